@@ -1,0 +1,128 @@
+#include "cli/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/preload.h"
+#include "trace/family.h"
+#include "views/terminal.h"
+
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
+
+static const int passed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+
+static pid_t program;
+
+/* What the terminal sends reaches the whole group, and so the program, by itself. */
+static void pass_on(int number, siginfo_t *info, void *context) {
+    if (info->si_code != SI_KERNEL && info->si_pid != program)
+        kill(program, number);
+}
+
+static int wait_for_program(const sigset_t *mask) {
+    struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction before[G_N_ELEMENTS(passed_signals)];
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_signals); i++)
+        sigaction(passed_signals[i], &passing, &before[i]);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    int status = 0;
+    waitpid(program, &status, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_signals); i++)
+        sigaction(passed_signals[i], &before[i], NULL);
+    return status;
+}
+
+static void announce_run(uint64_t run, const char *pattern) {
+    g_autofree char *folder = g_get_current_dir();
+    g_autofree char *value = g_strdup_printf(TRACE_RUN_FORMAT, run, (unsigned)getpid(),
+                                             trace_checksum(pattern, strlen(pattern)), "", folder);
+    g_setenv(TRACE_RUN_VARIABLE, value, true);
+}
+
+/* Returns the error number of a failed start, or 0. */
+static int run_program(char **argv, uint64_t run, const char *pattern, int *status) {
+    int failure[2], error = 0;
+    if (pipe2(failure, O_CLOEXEC) != 0)
+        return errno;
+    sigset_t all, mask;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &mask);
+    /* With SIGCHLD ignored there would be no status to wait for. */
+    sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+    program = fork();
+    if (program == 0) {
+        (void)signal(SIGCHLD, inherited);
+        sigprocmask(SIG_SETMASK, &mask, NULL);
+        announce_run(run, pattern);
+        execvp(argv[0], argv);
+        _exit(write(failure[1], &errno, sizeof errno) > 0 ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+    }
+    if (program < 0)
+        error = errno;
+    close(failure[1]);
+    if (program > 0 && read(failure[0], &error, sizeof error) != sizeof error)
+        error = 0;
+    close(failure[0]);
+    if (program > 0)
+        *status = wait_for_program(&mask);
+    return error;
+}
+
+/* A process cannot note in its own trace which signal killed it. */
+static void note_signal(const char *path, int number) {
+    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0)
+        return;
+    struct trace_header header;
+    const uint32_t ending[] = {TRACE_KILLED, (uint32_t)number};
+    if (trace_read_header(fd, path, &header, NULL) && header.pid == (uint32_t)program &&
+        pwrite(fd, ending, sizeof ending, offsetof(struct trace_header, ending)) < 0)
+        terminal_complain("cannot note the signal in %s: %s.", path, g_strerror(errno));
+    close(fd);
+}
+
+bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
+                 GError **error) {
+    *launch = (struct launch){.status = EXIT_ERROR};
+    char **argv = invocation->arguments;
+    if (!preload_set_variables(&invocation->recording, error))
+        return false;
+    if (quiet)
+        g_setenv("ALLOCTRACE_QUIET", "1", true);
+    const char *output = g_getenv("ALLOCTRACE_OUTPUT");
+    g_autofree char *pattern = g_strdup(output && *output ? output : TRACE_DEFAULT_OUTPUT);
+    uint64_t run = (uint64_t)g_random_int() << 32 | g_random_int();
+    int status = 0, failure = run_program(argv, run, pattern, &status);
+    if (failure) {
+        launch->status = failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+        return FAIL(error, "cannot run %s: %s. %s", argv[0], g_strerror(failure),
+                    failure == ENOENT ? "Give its path, as in ./prog."
+                                      : "Check that it is an executable for this machine.");
+    }
+    launch->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    launch->status = launch->signal ? EXIT_SIGNAL_BASE + launch->signal : WEXITSTATUS(status);
+    launch->traces = family_by_pattern(pattern, run);
+    if (launch->traces->len == 0)
+        return FAIL(error,
+                    "%s left no trace. Unless a message above says why, it is static, setuid or "
+                    "for another processor, and takes no preload. Link it dynamically.",
+                    argv[0]);
+    if (launch->signal)
+        note_signal(launch->traces->pdata[0], launch->signal);
+    return true;
+}
+
+int launch_deinit(struct launch *launch) {
+    g_clear_pointer(&launch->traces, g_ptr_array_unref);
+    if (launch->signal) {
+        (void)fflush(NULL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        (void)signal(launch->signal, SIG_DFL);
+        (void)raise(launch->signal);
+    }
+    return launch->status;
+}

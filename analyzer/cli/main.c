@@ -1,0 +1,67 @@
+#include <errno.h>
+#include <locale.h>
+
+#include "cli/command.h"
+#include "views/terminal.h"
+
+/* With LD_PRELOAD still exported, tracing the analyzer would replace the trace that it reads. */
+__attribute__((visibility("default"), used)) const char TRACE_EXEMPT_SYMBOL = 1;
+
+static const struct command *const commands[] = {&run_command, &record_command, &report_command,
+                                                 &tree_command, &source_command};
+
+static void print_help(FILE *stream) {
+    (void)fputs("alloctrace shows where a program allocates.\n\n"
+                "Usage: alloctrace COMMAND [OPTIONS] ...\n\nCommands:\n",
+                stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        (void)fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    (void)fputs(
+        "\nExamples:\n"
+        "  alloctrace run -- ./prog arg\n"
+        "  LD_PRELOAD=liballoctrace.so ./prog; alloctrace report alloctrace.prog.*.trace\n\n"
+        "Each command has its own --help.\n",
+        stream);
+}
+
+static int dispatch(char **argv, GError **error) {
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (strcmp(commands[i]->name, argv[0]) != 0)
+            continue;
+        struct invocation invocation;
+        int status = invocation_init(&invocation, commands[i], argv, error)
+                         ? commands[i]->run(&invocation, error)
+                         : EXIT_ERROR;
+        invocation_deinit(&invocation);
+        return status;
+    }
+    g_set_error(error, ALLOCTRACE_ERROR, 0, "unknown command '%s'. See: alloctrace --help",
+                argv[0]);
+    return EXIT_ERROR;
+}
+
+int main(int argc, char **argv) {
+    /* Names are UTF-8 whatever the user's locale, and so is the help. */
+    (void)setlocale(LC_CTYPE, "C.UTF-8");
+    g_autoptr(GError) error = NULL;
+    int status = 0;
+    if (argc < 2) {
+        print_help(stderr);
+        status = EXIT_ERROR;
+    } else if (strcmp(argv[1], "help") == 0 && argc > 2) {
+        status = dispatch((char *[]){argv[2], "--help", NULL}, &error);
+    } else if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_help(stdout);
+    } else if (strcmp(argv[1], "--version") == 0) {
+        puts("alloctrace " ALLOCTRACE_VERSION);
+    } else {
+        status = dispatch(argv + 1, &error);
+    }
+    if (error)
+        terminal_complain("%s", error->message);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        terminal_complain("cannot write the output: %s.", g_strerror(errno));
+        return EXIT_ERROR;
+    }
+    return status;
+}

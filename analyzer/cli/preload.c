@@ -1,0 +1,87 @@
+#include "cli/preload.h"
+
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LIBRARY "liballoctrace.so"
+
+/* Beside this program in a build folder, or where it was installed, even if all of that has moved.
+ */
+static char *find_library(GError **error) {
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(program ? program : "");
+    const char *const places[] = {LIBRARY, "../" ALLOCTRACE_LIBDIR "/" LIBRARY,
+                                  ALLOCTRACE_INSTALLED_LIBDIR "/" LIBRARY};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_canonicalize_filename(places[i], program ? folder : NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return g_steal_pointer(&path);
+    }
+    g_set_error(error, ALLOCTRACE_ERROR, 0,
+                "cannot find " LIBRARY " in %s or in " ALLOCTRACE_INSTALLED_LIBDIR
+                ". Put it beside this program, or run meson install.",
+                folder);
+    return NULL;
+}
+
+/* Asked in a child, since an allocator cannot be loaded late without harm. */
+static bool loader_finds(const char *file) {
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!dlopen(file, RTLD_LAZY) && strstr(dlerror(), "cannot open shared object"));
+    int status = 0;
+    waitpid(child, &status, 0);
+    return !(WIFEXITED(status) && WEXITSTATUS(status));
+}
+
+static bool find_allocator(const char *name, const char **file, GError **error) {
+    *file = NULL;
+    if (!name || !*name || strcmp(name, "glibc") == 0)
+        return true;
+    const struct known_allocator *known = allocator_named(name);
+    if (!known)
+        return FAIL(error,
+                    "--allocator: unknown allocator '%s'. Choose from: glibc, jemalloc, tcmalloc, "
+                    "mimalloc.",
+                    name);
+    *file = known->file;
+    return loader_finds(known->file) ||
+           FAIL(error,
+                "--allocator: cannot find %s. Install it (on Debian, %s), or add its folder "
+                "to LD_LIBRARY_PATH.",
+                known->file, known->package);
+}
+
+static void prepend_to(const char *variable, const char *first, const char *second) {
+    GString *value = g_string_new(first);
+    const char *rest[] = {second, g_getenv(variable)};
+    for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
+        if (rest[i] && *rest[i])
+            g_string_append_printf(value, ":%s", rest[i]);
+    g_setenv(variable, value->str, true);
+    g_string_free(value, true);
+}
+
+bool preload_set_variables(const struct recording *recording, GError **error) {
+    if (recording->output)
+        g_setenv("ALLOCTRACE_OUTPUT", recording->output, true);
+    if (recording->allocator)
+        g_setenv("ALLOCTRACE_ALLOCATOR", recording->allocator, true);
+    const char *output = g_getenv("ALLOCTRACE_OUTPUT"), *allocator;
+    if (output && g_file_test(output, G_FILE_TEST_IS_DIR))
+        return FAIL(error, "%s is a folder. Name a file in it: -o %s/app.trace", output, output);
+    g_autofree char *library = find_library(error);
+    if (!library || !find_allocator(g_getenv("ALLOCTRACE_ALLOCATOR"), &allocator, error))
+        return false;
+    if (strchr(library, ':'))
+        return FAIL(error, "the loader cannot preload %s, whose path has a colon. Move it.",
+                    library);
+    /* LD_PRELOAD is split at spaces too, and LD_LIBRARY_PATH is not. */
+    bool by_name = strchr(library, ' ');
+    g_autofree char *folder = g_path_get_dirname(library);
+    if (by_name)
+        prepend_to("LD_LIBRARY_PATH", folder, NULL);
+    prepend_to("LD_PRELOAD", by_name ? LIBRARY : library, allocator);
+    return true;
+}

@@ -1,0 +1,10 @@
+/* The variables that put a program under the tracer. */
+#ifndef ANALYZER_PRELOAD_H
+#define ANALYZER_PRELOAD_H
+
+#include "cli/command.h"
+
+/* Sets them in our own environment, for the program to inherit. */
+bool preload_set_variables(const struct recording *recording, GError **error);
+
+#endif

@@ -1,0 +1,27 @@
+#include "cli/command.h"
+#include "views/views.h"
+
+int command_report(char *const *traces, const struct query *query, GError **error) {
+    struct profile *profile = command_load(traces, query, error);
+    if (!profile)
+        return EXIT_ERROR;
+    (query->json ? view_report_json : view_report_text)(profile, query);
+    profile_free(profile);
+    return 0;
+}
+
+static int run(const struct invocation *invocation, GError **error) {
+    return command_report(invocation->arguments, &invocation->query, error);
+}
+
+const struct command report_command = {
+    .name = "report",
+    .arguments = "TRACE...",
+    .summary = "Show the lines that allocate most.",
+    .examples = "  alloctrace report app.trace\n"
+                "  alloctrace report app.trace --metric leaked --by stack\n"
+                "  alloctrace report app.trace --focus parse_ --by line,size --json\n",
+    .fewest_arguments = 1,
+    .queries = true,
+    .run = run,
+};

@@ -1,0 +1,26 @@
+#include "numbers.h"
+
+#include <glib.h>
+
+struct formatted format_count(uint64_t count) {
+    char digits[24];
+    int length = g_snprintf(digits, sizeof digits, "%" G_GUINT64_FORMAT, count);
+    struct formatted result = {0};
+    for (int from = 0, to = 0; from < length; from++) {
+        if (from > 0 && (length - from) % 3 == 0)
+            result.text[to++] = ',';
+        result.text[to++] = digits[from];
+    }
+    return result;
+}
+
+struct formatted format_bytes(uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    for (; value >= 1023.95; value /= 1024)
+        unit++;
+    struct formatted result;
+    g_snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, value, units[unit]);
+    return result;
+}

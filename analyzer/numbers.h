@@ -1,0 +1,17 @@
+/* Numbers as people read them. */
+#ifndef ANALYZER_NUMBERS_H
+#define ANALYZER_NUMBERS_H
+
+#include <stdint.h>
+
+/* Returned by value, so that `format_count(n).text` lasts until the end of the statement. */
+struct formatted {
+    char text[32];
+};
+
+struct formatted format_count(uint64_t count); /* 1,234,567 */
+struct formatted format_bytes(uint64_t bytes); /* 600 B, 1.2 MiB */
+
+static inline const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
+
+#endif

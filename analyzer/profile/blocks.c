@@ -1,0 +1,19 @@
+#include "profile/blocks.h"
+
+enum { FIRST_CAPACITY = 4096 };
+
+void blocks_deinit(struct blocks *blocks) {
+    g_free(blocks->slots);
+    *blocks = (struct blocks){0};
+}
+
+void blocks_grow(struct blocks *blocks) {
+    struct blocks old = *blocks;
+    size_t capacity = old.slots ? 2 * (old.mask + 1) : FIRST_CAPACITY;
+    blocks->slots = g_new0(struct block, capacity);
+    blocks->mask = capacity - 1;
+    for (size_t i = 0; old.slots && i <= old.mask; i++)
+        if (old.slots[i].address)
+            *blocks_probe(blocks, old.slots[i].address) = old.slots[i];
+    g_free(old.slots);
+}

@@ -1,0 +1,55 @@
+/* What is counted of any group of allocations. All of it adds up. */
+#ifndef ANALYZER_COUNTS_H
+#define ANALYZER_COUNTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum metric {
+    METRIC_ALLOCATIONS,
+    METRIC_BYTES,
+    METRIC_PEAK,
+    METRIC_LEAKED,
+    METRIC_TEMPORARY,
+    METRIC_CPU,
+    METRIC_COUNT,
+};
+
+struct counts {
+    uint64_t allocations, bytes, frees, temporary;
+    uint64_t peak_bytes;     /* live at the moment of the whole process's peak */
+    uint64_t leaked_bytes;   /* live at the end */
+    uint64_t kept_bytes;     /* the same, but in buffers that the system's libraries mean to keep */
+    uint64_t rounding_bytes; /* lost to the allocator's size classes, where it tells */
+    bool frees_unknown;      /* then frees, temporary, peak and leaks are not known either */
+};
+
+static inline void counts_add(struct counts *sum, const struct counts *more) {
+    sum->allocations += more->allocations;
+    sum->bytes += more->bytes;
+    sum->frees += more->frees;
+    sum->temporary += more->temporary;
+    sum->peak_bytes += more->peak_bytes;
+    sum->leaked_bytes += more->leaked_bytes;
+    sum->kept_bytes += more->kept_bytes;
+    sum->rounding_bytes += more->rounding_bytes;
+    sum->frees_unknown |= more->frees_unknown;
+}
+
+static inline uint64_t counts_get(const struct counts *counts, enum metric metric) {
+    const uint64_t values[METRIC_COUNT] = {counts->allocations, counts->bytes, counts->peak_bytes,
+                                           counts->leaked_bytes, counts->temporary};
+    return values[metric];
+}
+
+/* For sorting: the greater by `metric` comes first, then by bytes, then by count. */
+static inline int counts_compare(const struct counts *a, const struct counts *b,
+                                 enum metric metric) {
+    const enum metric order[] = {metric, METRIC_BYTES, METRIC_ALLOCATIONS};
+    for (int i = 0; i < 3; i++)
+        if (counts_get(a, order[i]) != counts_get(b, order[i]))
+            return counts_get(a, order[i]) > counts_get(b, order[i]) ? -1 : 1;
+    return 0;
+}
+
+#endif

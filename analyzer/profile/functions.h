@@ -1,0 +1,11 @@
+/* Finds the functions that a user means by a name. */
+#ifndef ANALYZER_FUNCTIONS_H
+#define ANALYZER_FUNCTIONS_H
+
+#include "profile/profile.h"
+
+/* The full, interned names of all functions of the traced program that `wanted` may mean, sorted;
+ * whether they allocated or not. If there is none, the error suggests some. */
+GPtrArray *functions_find(const struct profile *profile, const char *wanted, GError **error);
+
+#endif

@@ -1,0 +1,89 @@
+#include "profile/health.h"
+
+#include "numbers.h"
+
+static void check_ending(struct profile *profile, const struct trace *trace) {
+    const struct trace_header *header = &trace->header;
+    const char *path = trace->path;
+    if (header->stop_errno)
+        profile_note(profile, "Partial report: tracing into %s stopped before the program did: %s.",
+                     path, g_strerror((int)header->stop_errno));
+    else if (header->ending == TRACE_KILLED)
+        profile_note(profile,
+                     "Partial report: the program of %s was killed by signal %u (%s). Blocks that "
+                     "were live then count as leaked.",
+                     path, header->status, g_strsignal((int)header->status));
+    else if (header->ending != TRACE_EXITED && trace->running)
+        profile_note(profile, "Partial report: the program of %s is still running.", path);
+    else if (header->ending != TRACE_EXITED)
+        profile_note(
+            profile,
+            "Partial report: the program of %s did not exit: it was killed, crashed, or "
+            "became a program that is not traced. Blocks that were live then count as leaked.",
+            path);
+    else
+        return;
+    profile->complete = false;
+}
+
+static void check_file(struct profile *profile, const struct trace *trace) {
+    if (trace->missing_bytes)
+        profile_note(profile, "Partial report: %s is cut short by %s. Copy it again, whole.",
+                     trace->path, format_bytes(trace->missing_bytes).text);
+    if (trace->damaged_parts)
+        profile_note(profile,
+                     "Partial report: %s has damaged parts, which were left out (%s, the first at "
+                     "byte %s).",
+                     trace->path, format_count(trace->damaged_parts).text,
+                     format_count(trace->first_damage).text);
+    if (trace->header.lost_events)
+        profile_note(profile, "%s events were lost in nested signal handlers.",
+                     format_count(trace->header.lost_events).text);
+    profile->complete &= !trace->missing_bytes && !trace->damaged_parts;
+}
+
+/* Samples may miss a short peak. The kernel's high-water mark does not, but it includes files. */
+static void add_memory(struct profile *profile, const struct catalog *catalog,
+                       const struct replay_result *result) {
+    enum { NOTABLE = 32 << 20 };
+    struct memory_sample peak = {0}, before = {0};
+    uint64_t programs_own = 0;
+    for (guint i = 0; i < catalog->memory->len; i++) {
+        struct memory_sample sample = g_array_index(catalog->memory, struct memory_sample, i);
+        uint64_t anonymous = sample.anonymous, file = MAX(sample.file, before.file);
+        if (sample.peak > before.peak && sample.peak > file)
+            anonymous = MAX(anonymous, sample.peak - file);
+        peak.anonymous = MAX(peak.anonymous, anonymous);
+        peak.file = MAX(peak.file, sample.file);
+        programs_own = MAX(programs_own, anonymous - MIN(anonymous, sample.tracer));
+        before = sample;
+    }
+    profile->memory.peak_anonymous += peak.anonymous;
+    profile->memory.peak_file += peak.file;
+    profile->memory.peak_mapped += result->on_request_peak_bytes;
+    if (programs_own < NOTABLE || result->usual_peak_bytes >= programs_own / 2)
+        return;
+    bool mapped = result->on_request_peak_bytes >= (programs_own - result->usual_peak_bytes) / 2;
+    profile_note(
+        profile,
+        "Most resident memory is outside the traced heap: %s were resident, and the heap's "
+        "peak was %s. %s",
+        format_bytes(peak.anonymous).text, format_bytes(result->usual_peak_bytes).text,
+        mapped ? "The program maps memory itself: see --heap mmap."
+               : "The rest may be a private allocator, static data, stacks or fragmentation.");
+}
+
+void health_add(struct profile *profile, const struct trace *trace, const struct catalog *catalog,
+                const struct replay_result *result) {
+    check_ending(profile, trace);
+    check_file(profile, trace);
+    for (guint i = 0; i < catalog->notes->len; i++)
+        profile_note(profile, "%s", (const char *)catalog->notes->pdata[i]);
+    add_memory(profile, catalog, result);
+    profile->lost_events += trace->header.lost_events;
+    profile->stacks_verified += trace->header.stacks_verified;
+    profile->stacks_different += trace->header.stacks_different;
+    profile->memory.jemalloc.allocated += catalog->allocator.allocated;
+    profile->memory.jemalloc.active += catalog->allocator.active;
+    profile->memory.jemalloc.resident += catalog->allocator.resident;
+}

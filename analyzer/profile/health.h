@@ -1,0 +1,12 @@
+/* What a trace says of itself: how the program ended, what is missing, and how much memory was
+ * resident. */
+#ifndef ANALYZER_HEALTH_H
+#define ANALYZER_HEALTH_H
+
+#include "profile/profile.h"
+
+/* After the replay, which finds the damage. */
+void health_add(struct profile *profile, const struct trace *trace, const struct catalog *catalog,
+                const struct replay_result *result);
+
+#endif

@@ -1,0 +1,58 @@
+/* Stacks as the user reads them: a tree of frames, with inlined calls spelt out and machinery
+ * folded away. A path is an index, and its parent's is lower. Path 0 is empty. */
+#ifndef ANALYZER_PATHS_H
+#define ANALYZER_PATHS_H
+
+#include "profile/query.h"
+#include "symbols/symbolizer.h"
+
+struct path {
+    const struct frame *frame;
+    uint32_t parent;
+    uint32_t own; /* the path that ends in the innermost frame of the user's own code, or 0 */
+};
+
+static inline const struct path *path_at(const GArray *paths, uint32_t index) {
+    return &g_array_index(paths, struct path, index);
+}
+
+/* The path that ends in the frame that is charged: the own one, or else the allocator's caller. */
+static inline uint32_t path_charged(const GArray *paths, uint32_t index) {
+    return path_at(paths, index)->own ? path_at(paths, index)->own : index;
+}
+
+GArray *paths_new(void);
+
+/* What one of a trace's nodes amounts to. */
+struct stack {
+    uint32_t path;
+    uint8_t phase; /* enum trace_phase */
+    bool cut;
+    bool kept; /* a buffer that a system library means to keep */
+};
+
+/* Turns the nodes of one trace into paths. */
+struct path_builder {
+    GArray *paths;
+    struct symbolizer *symbolizer;
+    const struct catalog *catalog;
+    const GRegex *own;
+    struct built_node *nodes;
+    struct built_site *sites;
+    GArray *pending;
+};
+
+void path_builder_init(struct path_builder *builder, GArray *paths, struct symbolizer *symbolizer,
+                       const struct catalog *catalog, const GRegex *own);
+void path_builder_deinit(struct path_builder *builder);
+
+/* The stack of an allocation at that node. */
+struct stack path_builder_stack(struct path_builder *builder, uint32_t node);
+
+/* For each path, whether the pattern matches a frame of it. The caller frees the array.
+ *
+ * A pattern is tried on function names. If it matches none at all, it is tried on the names of
+ * files and modules, or on their whole paths if it has a slash. */
+bool *paths_matching(const GArray *paths, const GRegex *pattern);
+
+#endif

@@ -1,0 +1,55 @@
+/* The one table that every view reads: the allocations that pass the query's filters, from any
+ * number of traces. Texts are interned. */
+#ifndef ANALYZER_PROFILE_H
+#define ANALYZER_PROFILE_H
+
+#include "profile/paths.h"
+#include "profile/replay.h"
+
+struct process {
+    const char *trace, *program, *command, *host;
+    uint32_t pid;
+    uint64_t start_unix_ns;
+};
+
+struct entry {
+    struct counts counts;
+    uint32_t path;
+    uint8_t phase;
+    bool cut;
+    const char *heap, *type;
+    const struct process *process;
+    struct thread thread; /* these two only if the query groups by them */
+    uint64_t size;
+};
+
+/* Summed over the processes. */
+struct memory {
+    uint64_t peak_anonymous, peak_file;
+    uint64_t peak_mapped; /* of the mmap heap */
+    struct allocator_figures jemalloc;
+};
+
+struct profile {
+    GPtrArray *processes;
+    GArray *entries, *paths;
+    struct counts totals;
+    struct counts folded[PHASE_COUNT]; /* what profile_fold_phases took out */
+    struct memory memory;
+    bool complete;
+    uint64_t lost_events, cut_allocations, stacks_verified, stacks_different;
+    GPtrArray *notes; /* what the reader must be told */
+    struct symbolizer *symbolizer;
+};
+
+/* `paths` ends with NULL. The query must outlive the profile. */
+struct profile *profile_load(char *const *paths, const struct query *query,
+                             progress_function *progress, GError **error);
+void profile_free(struct profile *profile);
+
+/* Leaves the program's own phase in the entries and totals. */
+void profile_fold_phases(struct profile *profile);
+
+G_GNUC_PRINTF(2, 3) void profile_note(struct profile *profile, const char *format, ...);
+
+#endif

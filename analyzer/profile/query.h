@@ -1,0 +1,39 @@
+/* What the user asked for: which allocations, grouped how, in which order. */
+#ifndef ANALYZER_QUERY_H
+#define ANALYZER_QUERY_H
+
+#include <alloctrace/format.h>
+
+#include "fail.h"
+#include "profile/counts.h"
+
+enum group_key {
+    BY_LINE = 1 << 0,
+    BY_FUNCTION = 1 << 1,
+    BY_STACK = 1 << 2,
+    BY_TYPE = 1 << 3,
+    BY_THREAD = 1 << 4,
+    BY_REGION = 1 << 5,
+    BY_MODULE = 1 << 6,
+    BY_SIZE = 1 << 7,
+    BY_PROCESS = 1 << 8,
+};
+
+enum { ALL_PHASES = (1 << PHASE_COUNT) - 1, LIMIT_UNSET = -1 };
+
+/* What is NULL or 0 was not asked for. */
+struct query {
+    GRegex *focus, *ignore, *own;
+    char **heaps, **threads, **debug_dirs;
+    char *region;
+    unsigned phases; /* a bit for each enum trace_phase */
+    double from, to; /* seconds */
+    bool has_to, children;
+    unsigned keys; /* enum group_key */
+    enum metric metric;
+    bool has_metric;
+    int limit; /* 0 is all */
+    bool json;
+};
+
+#endif

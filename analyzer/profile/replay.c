@@ -1,0 +1,309 @@
+#include "profile/replay.h"
+
+#include "profile/blocks.h"
+#include "profile/ranges.h"
+#include "trace/events.h"
+
+enum { BATCH = 128 };
+
+struct level {
+    uint64_t live, peak;
+};
+
+struct heap_state {
+    unsigned flags;
+    bool wanted;
+    struct level *level; /* the other measure that it counts towards, wanted or not */
+    struct blocks blocks;
+    GTree *ranges;
+};
+
+struct thread_state {
+    uint64_t last_address; /* of its last allocation in a wanted heap, until that is freed */
+    bool wanted, freed_range;
+};
+
+struct replayer {
+    const struct query *query;
+    GArray *cells;
+    GHashTable *cell_numbers; /* struct cell_key to 1 + its index */
+    uint32_t *recent_cells;   /* by node: 1 + the index of the cell that it was last seen in */
+    struct heap_state *heaps;
+    struct thread_state *threads;
+    uint32_t node_count, heap_count, thread_count; /* each array has one more, for unknown ids */
+    uint64_t from;
+    struct level wanted, usual, on_request;
+    uint64_t peak_number;
+    const struct event *event;
+};
+
+static guint hash_cell_key(gconstpointer key) {
+    return trace_checksum(key, sizeof(struct cell_key));
+}
+
+static inline gboolean cell_keys_equal(gconstpointer a, gconstpointer b) {
+    return memcmp(a, b, sizeof(struct cell_key)) == 0;
+}
+
+static inline struct cell *cell_at(const struct replayer *replayer, uint32_t index) {
+    return &g_array_index(replayer->cells, struct cell, index);
+}
+
+/* Most nodes only ever have one cell, so the table holds just those that were displaced. */
+static uint32_t change_cell(struct replayer *replayer, const struct cell_key *key,
+                            uint32_t recent) {
+    if (recent &&
+        !g_hash_table_contains(replayer->cell_numbers, &cell_at(replayer, recent - 1)->key))
+        g_hash_table_insert(replayer->cell_numbers,
+                            g_memdup2(&cell_at(replayer, recent - 1)->key, sizeof *key),
+                            GUINT_TO_POINTER(recent));
+    uint32_t number =
+        recent ? GPOINTER_TO_UINT(g_hash_table_lookup(replayer->cell_numbers, key)) : 0;
+    return number ? number
+                  : g_array_append_vals(replayer->cells, &(struct cell){.key = *key}, 1)->len;
+}
+
+static inline uint32_t cell_for(struct replayer *replayer, const struct event *event,
+                                bool excluded) {
+    unsigned keys = replayer->query->keys;
+    struct cell_key key = {.size = keys & BY_SIZE ? event->size : 0,
+                           .node = event->node,
+                           .heap = event->heap,
+                           .type = event->type,
+                           .thread = keys & BY_THREAD ? event->thread : 0,
+                           .phase = event->phase,
+                           .excluded = excluded};
+    uint32_t *recent = &replayer->recent_cells[MIN(key.node, replayer->node_count)];
+    if (G_UNLIKELY(!*recent || !cell_keys_equal(&cell_at(replayer, *recent - 1)->key, &key)))
+        *recent = change_cell(replayer, &key, *recent);
+    return *recent - 1;
+}
+
+/* A cell's share of the peak is taken lazily: before its first change after a new peak. */
+static inline void settle_peak(const struct replayer *replayer, struct cell *cell) {
+    if (cell->peak_number != replayer->peak_number) {
+        cell->peak_number = replayer->peak_number;
+        cell->counts.peak_bytes = cell->counts.leaked_bytes;
+    }
+}
+
+static inline struct heap_state *heap_of(const struct replayer *replayer, uint32_t id) {
+    return &replayer->heaps[MIN(id, replayer->heap_count)];
+}
+
+static inline struct thread_state *thread_of(const struct replayer *replayer, uint32_t id) {
+    return &replayer->threads[MIN(id, replayer->thread_count)];
+}
+
+static inline void release(void *context, const struct block *block, uint64_t bytes, bool last) {
+    struct replayer *replayer = context;
+    const struct event *event = replayer->event;
+    struct heap_state *heap = heap_of(replayer, event->heap);
+    heap->level->live -= bytes;
+    if (!heap->wanted)
+        return;
+    struct cell *cell = cell_at(replayer, block->cell);
+    settle_peak(replayer, cell);
+    cell->counts.leaked_bytes -= bytes;
+    replayer->wanted.live -= bytes;
+    cell->counts.frees += last;
+    cell->counts.temporary += last & event->is_free & (block->thread == event->thread) &
+                              (thread_of(replayer, event->thread)->last_address == block->address);
+}
+
+static inline void play_free(struct replayer *replayer, const struct event *event) {
+    struct heap_state *heap = heap_of(replayer, event->heap);
+    if (G_UNLIKELY(heap->ranges)) {
+        thread_of(replayer, event->thread)->freed_range =
+            ranges_contain(heap->ranges, event->address);
+        ranges_release(heap->ranges, event->address, event->size, release, replayer);
+        return;
+    }
+    struct block block = blocks_take(&heap->blocks, event->address);
+    if (block.address)
+        release(replayer, &block, block.size, true);
+}
+
+static inline void note_peak(struct replayer *replayer) {
+    if (replayer->wanted.live > replayer->wanted.peak) {
+        replayer->wanted.peak = replayer->wanted.live;
+        replayer->peak_number++;
+    }
+}
+
+static inline void play_allocation(struct replayer *replayer, const struct event *event) {
+    struct heap_state *heap = heap_of(replayer, event->heap);
+    struct thread_state *thread = thread_of(replayer, event->thread);
+    if (G_UNLIKELY(heap->ranges))
+        ranges_release(heap->ranges, event->address, event->size, release, replayer);
+    if (G_UNLIKELY(event->moved && !thread->freed_range))
+        return;
+    struct block block = {event->address, event->size, 0, event->thread};
+    if (heap->wanted) {
+        block.cell = cell_for(replayer, event, !thread->wanted || event->stamp < replayer->from);
+        struct counts *counts = &cell_at(replayer, block.cell)->counts;
+        counts->allocations++;
+        counts->bytes += event->size;
+        counts->rounding_bytes += event->usable;
+        counts->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
+        thread->last_address = event->address;
+    }
+    if (!(heap->flags & HEAP_FREES_KNOWN) || !block.address)
+        return;
+    if (G_UNLIKELY(heap->ranges)) {
+        ranges_put(heap->ranges, block);
+    } else {
+        /* A block that is still here was freed in a way that we did not see. */
+        struct block replaced = blocks_put(&heap->blocks, block);
+        if (G_UNLIKELY(replaced.address))
+            release(replayer, &replaced, replaced.size, true);
+    }
+    heap->level->live += block.size;
+    heap->level->peak = MAX(heap->level->peak, heap->level->live);
+    if (heap->wanted) {
+        struct cell *cell = cell_at(replayer, block.cell);
+        settle_peak(replayer, cell);
+        cell->counts.leaked_bytes += block.size;
+        replayer->wanted.live += block.size;
+        note_peak(replayer);
+    }
+}
+
+/* exec replaces the address space: its blocks are neither freed nor leaked. */
+static void drop_all_blocks(struct replayer *replayer) {
+    for (guint i = 0; i < replayer->cells->len; i++) {
+        settle_peak(replayer, cell_at(replayer, i));
+        cell_at(replayer, i)->counts.leaked_bytes = 0;
+    }
+    for (uint32_t i = 0; i <= replayer->heap_count; i++) {
+        blocks_deinit(&replayer->heaps[i].blocks);
+        if (replayer->heaps[i].ranges)
+            g_tree_remove_all(replayer->heaps[i].ranges);
+    }
+    replayer->wanted.live = replayer->usual.live = replayer->on_request.live = 0;
+}
+
+bool query_wants_heap(const struct query *query, struct heap heap) {
+    const char *const *names = (const char *const *)query->heaps;
+    if (!names)
+        return !(heap.flags & HEAP_ON_REQUEST);
+    return g_strv_contains(names, "all") || (heap.name && g_strv_contains(names, heap.name));
+}
+
+bool query_wants_thread(const struct query *query, struct thread thread) {
+    const char *const *names = (const char *const *)query->threads;
+    g_autofree char *tid = g_strdup_printf("%u", thread.tid);
+    return !names || g_strv_contains(names, tid) ||
+           (thread.name && g_strv_contains(names, thread.name));
+}
+
+static void replayer_init(struct replayer *replayer, const struct catalog *catalog,
+                          const struct query *query) {
+    *replayer = (struct replayer){
+        .query = query,
+        .cells = g_array_new(false, false, sizeof(struct cell)),
+        .cell_numbers = g_hash_table_new_full(hash_cell_key, cell_keys_equal, g_free, NULL),
+        .recent_cells = g_new0(uint32_t, catalog->nodes->len + 1),
+        .heaps = g_new0(struct heap_state, catalog->heaps->len + 1),
+        .threads = g_new0(struct thread_state, catalog->threads->len + 1),
+        .node_count = catalog->nodes->len,
+        .heap_count = catalog->heaps->len,
+        .thread_count = catalog->threads->len,
+        .from = catalog_stamp_at(catalog, query->from),
+    };
+    for (uint32_t i = 0; i <= replayer->heap_count; i++) {
+        struct heap heap = CATALOG_ENTRY(catalog->heaps, struct heap, i);
+        replayer->heaps[i] = (struct heap_state){
+            .flags = heap.flags,
+            .wanted = query_wants_heap(query, heap),
+            .level = heap.flags & HEAP_ON_REQUEST ? &replayer->on_request : &replayer->usual,
+            .ranges = heap.flags & HEAP_RANGES ? ranges_new() : NULL,
+        };
+    }
+    for (uint32_t i = 0; i <= replayer->thread_count; i++)
+        replayer->threads[i].wanted =
+            query_wants_thread(query, CATALOG_ENTRY(catalog->threads, struct thread, i));
+}
+
+static void replayer_deinit(struct replayer *replayer) {
+    for (uint32_t i = 0; i <= replayer->heap_count; i++) {
+        blocks_deinit(&replayer->heaps[i].blocks);
+        g_clear_pointer(&replayer->heaps[i].ranges, g_tree_unref);
+    }
+    g_hash_table_unref(replayer->cell_numbers);
+    g_free(replayer->recent_cells);
+    g_free(replayer->heaps);
+    g_free(replayer->threads);
+}
+
+/* The moments, other than events, at which something happens: an exec, or the window's edges. */
+struct timeline {
+    const GArray *images;
+    guint next_image;
+    uint64_t from, to, next;
+    bool begun;
+};
+
+/* False once `stamp` is past the window. */
+static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint64_t stamp) {
+    const struct image *images = (const void *)timeline->images->data;
+    guint count = timeline->images->len;
+    for (; timeline->next_image < count &&
+           images[timeline->next_image].stamp <= MIN(stamp, timeline->to);
+         timeline->next_image++)
+        drop_all_blocks(replayer);
+    if (!timeline->begun && stamp >= timeline->from) {
+        timeline->begun = true;
+        replayer->wanted.peak = 0;
+        note_peak(replayer);
+    }
+    timeline->next = MIN(timeline->to, timeline->begun ? UINT64_MAX : timeline->from);
+    if (timeline->next_image < count)
+        timeline->next = MIN(timeline->next, images[timeline->next_image].stamp);
+    return stamp <= timeline->to;
+}
+
+static bool play_batch(struct replayer *replayer, struct timeline *timeline,
+                       const struct event *events, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        blocks_prefetch(&replayer->heaps[HEAP_MALLOC].blocks, events[i].address);
+        __builtin_prefetch(&replayer->recent_cells[MIN(events[i].node, replayer->node_count)]);
+    }
+    for (const struct event *event = events; event < events + count; event++) {
+        if (G_UNLIKELY(event->stamp >= timeline->next) &&
+            !pass_time(replayer, timeline, event->stamp))
+            return false;
+        replayer->event = event;
+        if (event->is_free)
+            play_free(replayer, event);
+        else
+            play_allocation(replayer, event);
+    }
+    return count > 0;
+}
+
+struct replay_result replay(struct trace *trace, const struct catalog *catalog,
+                            const struct query *query, progress_function *progress) {
+    enum { BATCHES_PER_PROGRESS = 4096 };
+    struct replayer replayer;
+    replayer_init(&replayer, catalog, query);
+    struct timeline timeline = {
+        .images = catalog->images,
+        .next_image = 1,
+        .from = replayer.from,
+        .to = query->has_to ? catalog_stamp_at(catalog, query->to) : UINT64_MAX,
+    };
+    struct event_reader *reader = event_reader_new(trace);
+    struct event events[BATCH];
+    for (size_t batch = 0;
+         play_batch(&replayer, &timeline, events, event_reader_next(reader, events, BATCH));
+         batch++)
+        if (batch % BATCHES_PER_PROGRESS == 0)
+            progress("replaying", event_reader_progress(reader));
+    event_reader_free(reader);
+    pass_time(&replayer, &timeline, UINT64_MAX);
+    for (guint i = 0; i < replayer.cells->len; i++)
+        settle_peak(&replayer, cell_at(&replayer, i));
+    replayer_deinit(&replayer);
+    return (struct replay_result){replayer.cells, replayer.usual.peak, replayer.on_request.peak};
+}

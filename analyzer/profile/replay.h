@@ -1,0 +1,38 @@
+/* Plays one trace's events against its heaps. Memory grows with live blocks and distinct cells,
+ * never with the number of events. */
+#ifndef ANALYZER_REPLAY_H
+#define ANALYZER_REPLAY_H
+
+#include "profile/query.h"
+#include "trace/catalog.h"
+
+/* What tells allocations apart. Thread and size are 0 unless the query groups by them. */
+struct cell_key {
+    uint64_t size;
+    uint32_t node, heap, type, thread;
+    uint32_t phase;
+    uint32_t excluded; /* by thread or time: the block counts only towards the whole's peak */
+};
+
+struct cell {
+    struct cell_key key;
+    struct counts counts; /* with the live bytes as the leaked ones */
+    uint64_t peak_number; /* of the last peak that counts.peak_bytes takes account of */
+};
+
+struct replay_result {
+    GArray *cells;
+    /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. */
+    uint64_t usual_peak_bytes, on_request_peak_bytes;
+};
+
+/* With no activity, the work is over. */
+typedef void progress_function(const char *activity, double fraction);
+
+bool query_wants_heap(const struct query *query, struct heap heap);
+bool query_wants_thread(const struct query *query, struct thread thread);
+
+struct replay_result replay(struct trace *trace, const struct catalog *catalog,
+                            const struct query *query, progress_function *progress);
+
+#endif

@@ -1,0 +1,19 @@
+/* A profile's entries, grouped by the query's keys. */
+#ifndef ANALYZER_ROWS_H
+#define ANALYZER_ROWS_H
+
+#include "profile/profile.h"
+
+struct row {
+    struct counts counts;
+    const struct entry *leader; /* its greatest entry, which has the row's keys */
+    const char *heap, *type;    /* if all its entries agree */
+    bool several_paths;         /* from the charged frame down to the allocator */
+};
+
+/* The rows in which `metric` is not 0, greatest first. */
+GArray *rows_group(const struct profile *profile, unsigned keys, enum metric metric);
+
+void rows_sort(GArray *rows, enum metric metric);
+
+#endif

@@ -1,0 +1,20 @@
+/* From an address to frames, by DWARF. It walks the tree of entries itself: libdw's own lookups
+ * need .debug_aranges, which clang and JITs leave out. */
+#ifndef ANALYZER_DEBUG_INFO_H
+#define ANALYZER_DEBUG_INFO_H
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+
+#include "symbols/frame.h"
+
+struct debug_info;
+
+struct debug_info *debug_info_new(Dwarf *dwarf);
+void debug_info_free(struct debug_info *info);
+
+/* Appends the frames at `address`, outermost first, with function, file and position; none if the
+ * address is not covered. */
+void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames);
+
+#endif

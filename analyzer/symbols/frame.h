@@ -1,0 +1,34 @@
+/* A frame as the user reads it. One site in the machine code gives several if calls were inlined.
+ * Texts are interned, and NULL where they are not known. */
+#ifndef ANALYZER_FRAME_H
+#define ANALYZER_FRAME_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What the runtimes' tables say of a frame. */
+enum frame_trait {
+    FRAME_LIBRARY = 1 << 0,      /* not the user's own code */
+    FRAME_FOLDED = 1 << 1,       /* machinery that is left out of stacks */
+    FRAME_ALLOCATOR = 1 << 2,    /* left out where it is innermost */
+    FRAME_SYSTEM = 1 << 3,       /* in libc, the loader or the C++ library */
+    FRAME_KEEPS_BUFFER = 1 << 4, /* what system code allocates below it is meant to stay */
+    FRAME_CUT = 1 << 5,          /* stands for frames that are missing */
+    FRAME_LOADER = 1 << 6,
+};
+
+struct frame {
+    const char *function;
+    const char *name; /* the function without its parameters and template arguments */
+    const char *file, *module;
+    uint64_t offset; /* in the module; an address if there is none */
+    uint32_t line, column, discriminator;
+    uint32_t function_line; /* where the function begins */
+    unsigned traits;
+    bool inlined; /* into the next frame outward */
+
+    /* The one frame that stands for all of this line, and of this function. */
+    const struct frame *line_key, *function_key;
+};
+
+#endif

@@ -1,0 +1,163 @@
+#include "symbols/object.h"
+
+#include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "symbols/debug_info.h"
+#include "symbols/names.h"
+#include "symbols/spans.h"
+
+struct object {
+    Dwfl_Callbacks callbacks;
+    char *debug_path;
+    Dwfl *session;
+    Dwfl_Module *module;
+    GArray *symbols; /* spans of names */
+    struct debug_info *debug_info;
+    Dwarf_Addr debug_bias;
+};
+
+static long read_at(int fd, void *into, size_t size, uint64_t offset) {
+    return pread(fd, into, size, (off_t)offset);
+}
+
+static char *build_id_of(int fd) {
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    const void *id = NULL;
+    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+    GString *text = g_string_new("");
+    for (ssize_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", ((const uint8_t *)id)[i]);
+    elf_end(elf);
+    return g_string_free(text, false);
+}
+
+static bool check_identity(int fd, const char *path, const struct code *code, GError **error) {
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return FAIL(error, "%s is not a regular file.", path);
+    if (*code->build_id) {
+        g_autofree char *id = build_id_of(fd);
+        return strcmp(id, code->build_id) == 0 ||
+               FAIL(error,
+                    "%s was rebuilt after this trace was taken (build id %.8s…, now %.8s%s).", path,
+                    code->build_id, *id ? id : "none", *id ? "…" : "");
+    }
+    uint64_t size = (uint64_t)status.st_size;
+    return (size == code->file_size && trace_fingerprint(fd, size, read_at) == code->fingerprint) ||
+           FAIL(error, "%s was rebuilt or changed after this trace was taken.", path);
+}
+
+static int open_if_same(const char *path, const struct code *code, GError **error) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        g_set_error(error, ALLOCTRACE_ERROR, 0, "%s cannot be read: %s.", path, g_strerror(errno));
+    } else if (!check_identity(fd, path, code, error)) {
+        close(fd);
+        fd = -1;
+    }
+    return fd;
+}
+
+static int find_file(const struct code *code, char *const *debug_dirs, char **path,
+                     GError **error) {
+    *path = g_strdup(code->path);
+    int fd = open_if_same(*path, code, error);
+    g_autofree char *name = g_path_get_basename(code->path);
+    for (; fd < 0 && debug_dirs && *debug_dirs; debug_dirs++) {
+        g_free(*path);
+        *path = g_build_filename(*debug_dirs, name, NULL);
+        fd = open_if_same(*path, code, NULL);
+    }
+    if (fd >= 0)
+        g_clear_error(error);
+    return fd;
+}
+
+static char *debug_path_with(char *const *debug_dirs) {
+    GString *path = g_string_new(":.debug:/usr/lib/debug");
+    for (; debug_dirs && *debug_dirs; debug_dirs++) {
+        g_autofree char *folder = g_canonicalize_filename(*debug_dirs, NULL);
+        g_string_append_printf(path, ":%s", folder);
+    }
+    return g_string_free(path, false);
+}
+
+/* Of several names for one function, users know the exported one with the fewest underscores. */
+static void index_symbols(struct object *object) {
+    int count = dwfl_module_getsymtab(object->module);
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name =
+            dwfl_module_getsym_info(object->module, i, &symbol, &address, &section, NULL, NULL);
+        if (!name || !*name || section == SHN_UNDEF)
+            continue;
+        int type = GELF_ST_TYPE(symbol.st_info), binding = GELF_ST_BIND(symbol.st_info);
+        unsigned rank =
+            4 * (unsigned)strspn(name, "_") + (binding != STB_GLOBAL) + (binding == STB_LOCAL);
+        if (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE)
+            spans_add(object->symbols, address, address + symbol.st_size, name, rank);
+    }
+    spans_sort(object->symbols);
+}
+
+struct object *object_open(const struct code *code, char *const *debug_dirs, GError **error) {
+    g_autofree char *path = NULL;
+    int fd = find_file(code, debug_dirs, &path, error);
+    if (fd < 0)
+        return NULL;
+    struct object *object = g_new0(struct object, 1);
+    object->symbols = spans_new();
+    object->debug_path = debug_path_with(debug_dirs);
+    object->callbacks = (Dwfl_Callbacks){.find_elf = dwfl_build_id_find_elf,
+                                         .find_debuginfo = dwfl_standard_find_debuginfo,
+                                         .section_address = dwfl_offline_section_address,
+                                         .debuginfo_path = &object->debug_path};
+    object->session = dwfl_begin(&object->callbacks);
+    object->module = dwfl_report_elf(object->session, path, path, fd, 0, true);
+    dwfl_report_end(object->session, NULL, NULL);
+    if (!object->module) {
+        g_set_error(error, ALLOCTRACE_ERROR, 0, "%s cannot be read: %s.", path, dwfl_errmsg(-1));
+        close(fd);
+        object_close(object);
+        return NULL;
+    }
+    index_symbols(object);
+    Dwarf *dwarf = dwfl_module_getdwarf(object->module, &object->debug_bias);
+    object->debug_info = dwarf ? debug_info_new(dwarf) : NULL;
+    return object;
+}
+
+void object_close(struct object *object) {
+    g_clear_pointer(&object->debug_info, debug_info_free);
+    g_array_unref(object->symbols);
+    dwfl_end(object->session);
+    g_free(object->debug_path);
+    g_free(object);
+}
+
+void object_frames(struct object *object, uint64_t offset, GArray *frames) {
+    guint first = frames->len;
+    if (object->debug_info)
+        debug_info_frames(object->debug_info, offset - object->debug_bias, frames);
+    if (frames->len == first)
+        g_array_append_vals(frames, &(struct frame){0}, 1);
+    /* DWARF gives a static C++ function no scope, and one of libc's its internal name. */
+    struct frame *outermost = &g_array_index(frames, struct frame, first);
+    const char *symbol = spans_find(object->symbols, offset), *known = outermost->function;
+    if (symbol && (!known || known[0] == '_' || (name_is_mangled(symbol) && !strpbrk(known, "(:"))))
+        outermost->function = name_demangle(symbol);
+}
+
+void object_list_functions(struct object *object, GHashTable *names) {
+    for (guint i = 0; i < object->symbols->len; i++)
+        g_hash_table_add(
+            names, (gpointer)name_demangle(g_array_index(object->symbols, struct span, i).value));
+}

@@ -1,0 +1,27 @@
+/* From sites to frames, each worked out once for all traces. */
+#ifndef ANALYZER_SYMBOLIZER_H
+#define ANALYZER_SYMBOLIZER_H
+
+#include "symbols/frame.h"
+#include "trace/catalog.h"
+
+/* Outermost first. They last as long as the symbolizer. */
+struct frames {
+    size_t count;
+    struct frame at[];
+};
+
+struct symbolizer;
+
+/* Files that cannot be used are added to `notes`, as interned texts. */
+struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* For a site that the catalog lacks too. */
+const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const struct catalog *catalog,
+                                       uint32_t site);
+
+/* The set of the names of all functions in the modules that stacks have passed through. */
+GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer);
+
+#endif

@@ -1,0 +1,231 @@
+#include "trace/catalog.h"
+
+#include "trace/cursor.h"
+
+struct parser {
+    struct catalog *catalog;
+    uint64_t greatest_id; /* no sound trace of this size has a greater one */
+};
+
+static const char *read_text(struct cursor *fields) {
+    struct cursor text = cursor_block(fields);
+    g_autofree char *copy = g_strndup((const char *)text.at, cursor_left(&text));
+    return g_intern_string(copy);
+}
+
+static const char *read_hexadecimal(struct cursor *fields) {
+    g_autoptr(GString) text = g_string_new("");
+    for (struct cursor bytes = cursor_block(fields); cursor_left(&bytes);)
+        g_string_append_printf(text, "%02x", (unsigned)cursor_fixed(&bytes, 1));
+    return g_intern_string(text->str);
+}
+
+static const char *read_command(struct cursor *fields) {
+    g_autoptr(GString) text = g_string_new("");
+    for (struct cursor bytes = cursor_block(fields); cursor_left(&bytes);) {
+        char letter = (char)cursor_fixed(&bytes, 1);
+        g_string_append_c(text, letter && letter != '\n' ? letter : ' ');
+    }
+    return g_intern_string(g_strchomp(text->str));
+}
+
+/* Reads an id, and returns its entry in `array`; NULL if the id is absurd. */
+static void *read_slot(const struct parser *parser, struct cursor *fields, GArray *array,
+                       uint32_t *id) {
+    uint64_t wanted = cursor_varint(fields);
+    if (fields->failed || wanted == 0 || wanted > parser->greatest_id) {
+        cursor_fail(fields);
+        return NULL;
+    }
+    *id = (uint32_t)wanted;
+    if (*id >= array->len)
+        g_array_set_size(array, *id + 1);
+    return array->data + (size_t)*id * g_array_get_element_size(array);
+}
+
+static void read_image(struct catalog *catalog, struct cursor *fields) {
+    struct image image = {.stamp = cursor_varint(fields)};
+    image.program = read_text(fields);
+    image.command = read_command(fields);
+    image.allocator = read_text(fields);
+    g_array_append_val(catalog->images, image);
+}
+
+static void read_thread(struct thread *thread, struct cursor *fields) {
+    thread->tid = (uint32_t)cursor_varint(fields);
+    thread->name = read_text(fields);
+}
+
+static void read_module(struct code *code, struct cursor *fields) {
+    cursor_varint(fields); /* the stamp: each load has a code id of its own */
+    code->bias = cursor_varint(fields);
+    code->start = cursor_varint(fields);
+    code->size = cursor_varint(fields);
+    code->flags = (unsigned)cursor_varint(fields);
+    code->path = read_text(fields);
+    code->build_id = read_hexadecimal(fields);
+    code->file_size = cursor_varint(fields);
+    code->fingerprint = cursor_varint(fields);
+}
+
+static void read_site(struct site *site, struct cursor *fields) {
+    site->kind = (uint8_t)cursor_varint(fields);
+    site->code = (uint32_t)cursor_varint(fields);
+    site->offset = cursor_varint(fields);
+    site->known = !fields->failed;
+}
+
+static void read_node(struct node *node, uint32_t id, struct cursor *fields) {
+    uint64_t distance = cursor_varint(fields), site = cursor_varint(fields);
+    if (distance == 0 || distance > id)
+        cursor_fail(fields);
+    else
+        *node = (struct node){id - (uint32_t)distance, (uint32_t)site};
+}
+
+static void read_heap(struct heap *heap, struct cursor *fields) {
+    heap->flags = (unsigned)cursor_varint(fields);
+    heap->name = read_text(fields);
+}
+
+static void read_memory(struct catalog *catalog, struct cursor *fields) {
+    struct memory_sample sample = {.stamp = cursor_varint(fields)};
+    sample.ns = cursor_varint(fields);
+    sample.anonymous = cursor_varint(fields);
+    sample.file = cursor_varint(fields);
+    sample.peak = cursor_varint(fields);
+    sample.tracer = cursor_varint(fields);
+    if (!fields->failed)
+        g_array_append_val(catalog->memory, sample);
+}
+
+static void read_allocator(struct allocator_figures *figures, struct cursor *fields) {
+    figures->allocated = cursor_varint(fields);
+    figures->active = cursor_varint(fields);
+    figures->resident = cursor_varint(fields);
+}
+
+/* The array that holds records of this kind by id; NULL for the other kinds. */
+static GArray *array_for(const struct catalog *catalog, uint64_t kind) {
+    switch (kind) {
+    case RECORD_NODE:
+        return catalog->nodes;
+    case RECORD_SITE:
+        return catalog->sites;
+    case RECORD_THREAD:
+        return catalog->threads;
+    case RECORD_MODULE:
+        return catalog->codes;
+    case RECORD_HEAP:
+        return catalog->heaps;
+    case RECORD_TYPE:
+        return catalog->types;
+    default:
+        return NULL;
+    }
+}
+
+static void read_record(const struct parser *parser, uint64_t kind, struct cursor *fields) {
+    struct catalog *catalog = parser->catalog;
+    GArray *array = array_for(catalog, kind);
+    uint32_t id = 0;
+    void *slot = array ? read_slot(parser, fields, array, &id) : catalog;
+    if (!slot)
+        return;
+    switch (kind) {
+    case RECORD_NODE:
+        return read_node(slot, id, fields);
+    case RECORD_SITE:
+        return read_site(slot, fields);
+    case RECORD_THREAD:
+        return read_thread(slot, fields);
+    case RECORD_MODULE:
+        return read_module(slot, fields);
+    case RECORD_HEAP:
+        return read_heap(slot, fields);
+    case RECORD_TYPE:
+        *(const char **)slot = read_text(fields);
+        return;
+    case RECORD_IMAGE:
+        return read_image(catalog, fields);
+    case RECORD_MEMORY:
+        return read_memory(catalog, fields);
+    case RECORD_ALLOCATOR:
+        return read_allocator(&catalog->allocator, fields);
+    case RECORD_NOTE:
+        return g_ptr_array_add(catalog->notes, (gpointer)read_text(fields));
+    default:
+        return;
+    }
+}
+
+static void read_segment(const struct parser *parser, struct trace *trace,
+                         const struct segment *segment) {
+    g_autoptr(GBytes) bytes = trace_load(trace, segment);
+    if (!bytes)
+        return;
+    struct cursor cursor = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    bool damaged = false;
+    while (cursor_left(&cursor)) {
+        uint64_t kind = cursor_varint(&cursor);
+        struct cursor fields = cursor_block(&cursor);
+        if (!cursor.failed)
+            read_record(parser, kind, &fields);
+        damaged |= fields.failed;
+    }
+    if (damaged)
+        trace_count_damage(trace, segment->offset);
+}
+
+#define ARRAY_OF(type) g_array_new(false, true, sizeof(type))
+
+void catalog_init(struct catalog *catalog, struct trace *trace) {
+    *catalog = (struct catalog){
+        .threads = ARRAY_OF(struct thread),
+        .codes = ARRAY_OF(struct code),
+        .sites = ARRAY_OF(struct site),
+        .nodes = ARRAY_OF(struct node),
+        .heaps = ARRAY_OF(struct heap),
+        .types = ARRAY_OF(const char *),
+        .images = ARRAY_OF(struct image),
+        .memory = ARRAY_OF(struct memory_sample),
+        .notes = g_ptr_array_new(),
+        .start_stamp = trace->header.start_stamp,
+    };
+    const struct heap built_in[HEAP_FIRST_DECLARED] = {
+        [HEAP_MALLOC] = {g_intern_static_string("malloc"), HEAP_FREES_KNOWN},
+        [HEAP_MMAP] = {g_intern_static_string("mmap"),
+                       HEAP_FREES_KNOWN | HEAP_RANGES | HEAP_ON_REQUEST},
+    };
+    g_array_append_vals(catalog->heaps, built_in, HEAP_FIRST_DECLARED);
+
+    /* A record takes at least four bytes; the margin is for those that a cut has lost. */
+    enum { MARGIN = 1 << 20, CEILING = 1 << 28 };
+    const struct segment *segments = (const void *)trace->catalog_segments->data;
+    struct parser parser = {catalog, MARGIN};
+    for (guint i = 0; i < trace->catalog_segments->len; i++)
+        parser.greatest_id = MIN(parser.greatest_id + segments[i].chunk.size / 4, CEILING);
+    for (guint i = 0; i < trace->catalog_segments->len; i++)
+        read_segment(&parser, trace, &segments[i]);
+
+    struct memory_sample last =
+        CATALOG_ENTRY(catalog->memory, struct memory_sample, catalog->memory->len - 1);
+    if (last.stamp > catalog->start_stamp && last.ns > trace->header.start_ns)
+        catalog->seconds_per_stamp = (double)(last.ns - trace->header.start_ns) * 1e-9 /
+                                     (double)(last.stamp - catalog->start_stamp);
+}
+
+void catalog_deinit(struct catalog *catalog) {
+    GArray *arrays[] = {catalog->threads, catalog->codes, catalog->sites,  catalog->nodes,
+                        catalog->heaps,   catalog->types, catalog->images, catalog->memory};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+    g_ptr_array_unref(catalog->notes);
+}
+
+uint64_t catalog_stamp_at(const struct catalog *catalog, double seconds) {
+    if (seconds <= 0)
+        return 0;
+    double stamps = catalog->seconds_per_stamp > 0 ? seconds / catalog->seconds_per_stamp : 1e30;
+    return stamps < (double)(UINT64_MAX / 2) ? catalog->start_stamp + (uint64_t)stamps : UINT64_MAX;
+}

@@ -1,0 +1,70 @@
+/* What a trace's events refer to. Any id may be missing from a damaged trace. All texts are
+ * interned, so they last, and equal ones are the same pointer. */
+#ifndef ANALYZER_CATALOG_H
+#define ANALYZER_CATALOG_H
+
+#include "trace/trace.h"
+
+/* A program that the process ran: one more after each exec. */
+struct image {
+    uint64_t stamp;
+    const char *program, *command, *allocator;
+};
+
+struct thread {
+    uint32_t tid;
+    const char *name;
+};
+
+struct code {
+    const char *path, *build_id; /* the id in hexadecimal, or "" */
+    uint64_t file_size, fingerprint;
+    uint64_t bias, start, size;
+    unsigned flags; /* enum module_flag */
+};
+
+struct site {
+    uint64_t offset;
+    uint32_t code;
+    uint8_t kind; /* enum site_kind */
+    bool known;
+};
+
+/* The site is 0 if the node is missing. A parent's id is below its children's. */
+struct node {
+    uint32_t parent, site;
+};
+
+struct heap {
+    const char *name;
+    unsigned flags; /* enum heap_flag */
+};
+
+struct memory_sample {
+    uint64_t stamp, ns, anonymous, file, peak, tracer;
+};
+
+struct allocator_figures {
+    uint64_t allocated, active, resident;
+};
+
+struct catalog {
+    GArray *threads, *codes, *sites, *nodes, *heaps, *types; /* by id */
+    GArray *images, *memory;                                 /* by time */
+    GPtrArray *notes;
+    struct allocator_figures allocator;
+    uint64_t start_stamp;
+    double seconds_per_stamp;
+};
+
+void catalog_init(struct catalog *catalog, struct trace *trace);
+void catalog_deinit(struct catalog *catalog);
+
+/* The entry of one of the arrays by id; all zeros if it is missing. */
+#define CATALOG_ENTRY(array, type, id)                                                             \
+    ((id) < (array)->len ? g_array_index(array, type, id) : (type){0})
+
+/* The stamp at that many seconds after the process's start. */
+uint64_t catalog_stamp_at(const struct catalog *catalog, double seconds);
+
+#endif

@@ -1,0 +1,262 @@
+#include "trace/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+struct indexer {
+    struct trace *trace;
+    uint64_t position;
+    GArray *rings;           /* of struct segment: found, and not read yet */
+    GHashTable *ring_number; /* stream to 1 + the sequence number that its ring was read at */
+    bool events_settled;
+};
+
+static bool read_exactly(int fd, void *into, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(fd, (char *)into + done, size - done, (off_t)(offset + done));
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
+bool trace_read_header(int fd, const char *path, struct trace_header *header, GError **error) {
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return FAIL(error, "%s is not a regular file. Name a trace file.", path);
+    *header = (struct trace_header){0};
+    ssize_t size = pread(fd, header, sizeof *header, 0);
+    if (size < 0)
+        return FAIL(error, "cannot read %s: %s.", path, g_strerror(errno));
+    if (size == 0)
+        return FAIL(error, "%s is empty. Record a trace with: alloctrace record -o FILE -- CMD",
+                    path);
+    if (memcmp(header->magic, TRACE_MAGIC, MIN((size_t)size, sizeof header->magic)) != 0)
+        return FAIL(error,
+                    "%s is not an alloctrace trace. To trace a program: alloctrace run -- CMD",
+                    path);
+    if (header->version > TRACE_VERSION)
+        return FAIL(error,
+                    "%s has format version %u, which is newer than this alloctrace reads (%d). "
+                    "Upgrade alloctrace.",
+                    path, header->version, TRACE_VERSION);
+    if ((size_t)size < sizeof *header)
+        return FAIL(error, "%s is cut short within its header, at %zd bytes. Copy it again, whole.",
+                    path, size);
+    if (header->checksum != trace_header_checksum(header) || header->size < sizeof *header)
+        return FAIL(
+            error, "the header of %s is damaged. Copy the trace again, or record a new one.", path);
+    header->host[sizeof header->host - 1] = '\0';
+    return true;
+}
+
+void trace_count_damage(struct trace *trace, uint64_t offset) {
+    if (trace->damaged_parts++ == 0)
+        trace->first_damage = offset;
+}
+
+static bool chunk_is_sound(const struct trace_chunk *chunk) {
+    return chunk->magic == TRACE_CHUNK_MAGIC && chunk->checksum == trace_chunk_checksum(chunk) &&
+           chunk->size <= TRACE_MAX_SEGMENT && chunk->stored_size <= TRACE_MAX_SEGMENT;
+}
+
+/* The offset of the next word that looks like the start of a chunk, or `end`. */
+static uint64_t skip_damage(int fd, uint64_t offset, uint64_t end) {
+    uint64_t words[512];
+    for (offset += TRACE_CHUNK_ALIGNMENT; offset < end; offset += sizeof words) {
+        ssize_t size = pread(fd, words, MIN(sizeof words, end - offset), (off_t)offset);
+        for (ssize_t i = 0; i < size / (ssize_t)sizeof *words; i++)
+            if ((uint32_t)words[i] == TRACE_CHUNK_MAGIC)
+                return offset + (uint64_t)i * sizeof *words;
+    }
+    return end;
+}
+
+static void add_segment(struct indexer *indexer, struct segment segment) {
+    const struct trace_chunk *chunk = &segment.chunk;
+    gpointer stream = GUINT_TO_POINTER(chunk->stream);
+    if (chunk->kind == CHUNK_RING)
+        g_array_append_val(indexer->rings, segment);
+    else if (chunk->kind == CHUNK_CATALOG)
+        g_array_append_val(indexer->trace->catalog_segments, segment);
+    else if (chunk->kind == CHUNK_EVENTS &&
+             (!indexer->events_settled ||
+              chunk->sequence + 1 <
+                  GPOINTER_TO_UINT(g_hash_table_lookup(indexer->ring_number, stream))))
+        g_array_append_val(indexer->trace->event_segments, segment);
+    else if (segment.ring)
+        g_bytes_unref(segment.ring);
+}
+
+static void index_chunks(struct indexer *indexer) {
+    struct trace *trace = indexer->trace;
+    struct stat status = {0};
+    read_exactly(trace->fd, &trace->header.end, sizeof trace->header.end,
+                 offsetof(struct trace_header, end));
+    fstat(trace->fd, &status);
+    uint64_t end = MIN(trace->header.end, (uint64_t)status.st_size);
+    trace->missing_bytes = trace->header.end - end;
+    while (indexer->position < end) {
+        struct segment segment = {.offset = indexer->position + sizeof segment.chunk};
+        bool whole =
+            read_exactly(trace->fd, &segment.chunk, sizeof segment.chunk, indexer->position);
+        if (whole && !chunk_is_sound(&segment.chunk)) {
+            trace_count_damage(trace, indexer->position);
+            indexer->position = skip_damage(trace->fd, indexer->position, end);
+        } else if (whole && trace_chunk_span(&segment.chunk) <= end - indexer->position) {
+            indexer->position += trace_chunk_span(&segment.chunk);
+            add_segment(indexer, segment);
+        } else {
+            break;
+        }
+    }
+    /* After a normal end, the header accounts for every byte. */
+    if (!trace->missing_bytes && !trace->running &&
+        (indexer->position != end ||
+         (trace->header.ending == TRACE_EXITED && end == trace->header.size)))
+        trace_count_damage(trace, indexer->position);
+}
+
+/* Copies what the ring holds. A live writer may begin a new segment meanwhile: then again. */
+static GBytes *copy_ring(int fd, const struct segment *segment, struct trace_ring *ring) {
+    enum { ATTEMPTS = 100 };
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        struct trace_ring before, after;
+        if (!read_exactly(fd, &before, sizeof before, segment->offset) ||
+            !read_exactly(fd, ring, sizeof *ring, segment->offset) ||
+            sizeof *ring + ring->used > segment->chunk.stored_size)
+            return NULL;
+        g_autofree uint8_t *bytes = g_malloc(ring->used + 1);
+        if (!read_exactly(fd, bytes, ring->used, segment->offset + sizeof *ring) ||
+            !read_exactly(fd, &after, sizeof after, segment->offset))
+            return NULL;
+        if (after.sequence == before.sequence)
+            return g_bytes_new_take(g_steal_pointer(&bytes), ring->used);
+    }
+    return NULL;
+}
+
+static void read_rings(struct indexer *indexer, enum chunk_kind kind) {
+    for (guint i = 0; i < indexer->rings->len; i++) {
+        struct segment segment = g_array_index(indexer->rings, struct segment, i);
+        struct trace_ring ring = {0};
+        segment.ring = copy_ring(indexer->trace->fd, &segment, &ring);
+        if (!segment.ring && kind == CHUNK_EVENTS)
+            trace_count_damage(indexer->trace, segment.offset);
+        if (!segment.ring || ring.kind != kind) {
+            g_bytes_unref(segment.ring);
+            continue;
+        }
+        g_hash_table_insert(indexer->ring_number, GUINT_TO_POINTER(segment.chunk.stream),
+                            GUINT_TO_POINTER(ring.sequence + 1));
+        segment.chunk = (struct trace_chunk){.kind = kind,
+                                             .size = ring.used,
+                                             .stream = segment.chunk.stream,
+                                             .sequence = ring.sequence,
+                                             .thread = ring.thread,
+                                             .first_stamp = ring.first_stamp};
+        if (ring.used)
+            add_segment(indexer, segment);
+        else
+            g_bytes_unref(segment.ring);
+    }
+}
+
+static int compare_segments(gconstpointer left, gconstpointer right) {
+    const struct segment *a = left, *b = right;
+    if (a->chunk.stream != b->chunk.stream)
+        return a->chunk.stream < b->chunk.stream ? -1 : 1;
+    if (a->chunk.sequence != b->chunk.sequence)
+        return a->chunk.sequence < b->chunk.sequence ? -1 : 1;
+    return (a->ring != NULL) - (b->ring != NULL);
+}
+
+/* A kill may leave a segment both in a chunk and in its ring. The chunk is kept. */
+static void sort_and_drop_copies(GArray *segments) {
+    g_array_sort(segments, compare_segments);
+    for (guint i = segments->len; i-- > 1;) {
+        const struct trace_chunk *a = &g_array_index(segments, struct segment, i - 1).chunk;
+        const struct trace_chunk *b = &g_array_index(segments, struct segment, i).chunk;
+        if (a->stream == b->stream && a->sequence == b->sequence)
+            g_array_remove_index(segments, i);
+    }
+}
+
+/* Events are settled first and the catalog last, so that it covers them in a growing file too. */
+static void build_index(struct trace *trace) {
+    g_autoptr(GArray) rings = g_array_new(false, false, sizeof(struct segment));
+    g_autoptr(GHashTable) ring_number = g_hash_table_new(NULL, NULL);
+    struct indexer indexer = {trace, trace->header.size, rings, ring_number, false};
+    index_chunks(&indexer);
+    read_rings(&indexer, CHUNK_EVENTS);
+    indexer.events_settled = true;
+    read_rings(&indexer, CHUNK_CATALOG);
+    if (trace->running)
+        index_chunks(&indexer);
+    sort_and_drop_copies(trace->event_segments);
+    sort_and_drop_copies(trace->catalog_segments);
+}
+
+static void segment_deinit(gpointer segment) { g_bytes_unref(((struct segment *)segment)->ring); }
+
+static GArray *segments_new(void) {
+    GArray *segments = g_array_new(false, false, sizeof(struct segment));
+    g_array_set_clear_func(segments, segment_deinit);
+    return segments;
+}
+
+struct trace *trace_open(const char *path, GError **error) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        g_set_error(error, ALLOCTRACE_ERROR, 0, "cannot open %s: %s. %s", path, g_strerror(errno),
+                    errno == ENOENT ? "Check the name; a traced program prints it at exit."
+                                    : "A trace is private to the user who recorded it.");
+        return NULL;
+    }
+    struct trace *trace = g_new(struct trace, 1);
+    *trace = (struct trace){.path = g_strdup(path),
+                            .fd = fd,
+                            .event_segments = segments_new(),
+                            .catalog_segments = segments_new(),
+                            .decompressor = ZSTD_createDCtx()};
+    struct flock lock = {.l_type = F_RDLCK};
+    trace->running = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    if (!trace_read_header(fd, path, &trace->header, error)) {
+        trace_close(trace);
+        return NULL;
+    }
+    build_index(trace);
+    return trace;
+}
+
+void trace_close(struct trace *trace) {
+    ZSTD_freeDCtx(trace->decompressor);
+    g_array_unref(trace->event_segments);
+    g_array_unref(trace->catalog_segments);
+    close(trace->fd);
+    g_free(trace->path);
+    g_free(trace);
+}
+
+GBytes *trace_load(struct trace *trace, const struct segment *segment) {
+    if (segment->ring)
+        return g_bytes_ref(segment->ring);
+    const struct trace_chunk *chunk = &segment->chunk;
+    g_autofree uint8_t *stored = g_malloc(chunk->stored_size + 1);
+    if (read_exactly(trace->fd, stored, chunk->stored_size, segment->offset) &&
+        trace_checksum(stored, chunk->stored_size) == chunk->payload_checksum) {
+        if (chunk->encoding == CHUNK_PLAIN)
+            return g_bytes_new_take(g_steal_pointer(&stored), chunk->stored_size);
+        g_autofree uint8_t *bytes = g_try_malloc(chunk->size + 1);
+        if (bytes && chunk->encoding == CHUNK_ZSTD &&
+            ZSTD_decompressDCtx(trace->decompressor, bytes, chunk->size, stored,
+                                chunk->stored_size) == chunk->size)
+            return g_bytes_new_take(g_steal_pointer(&bytes), chunk->size);
+    }
+    trace_count_damage(trace, segment->offset);
+    return NULL;
+}

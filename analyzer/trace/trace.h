@@ -1,0 +1,39 @@
+/* One process's trace file: its header, and an index of its segments. A cut or damaged file is
+ * read as far as it is sound, and so is one that is still being written. */
+#ifndef ANALYZER_TRACE_H
+#define ANALYZER_TRACE_H
+
+#include <alloctrace/format.h>
+
+#include "fail.h"
+
+struct segment {
+    struct trace_chunk chunk;
+    uint64_t offset; /* of the stored bytes */
+    GBytes *ring;    /* instead of them, if the segment was still in its ring */
+};
+
+struct trace {
+    char *path;
+    int fd;
+    struct trace_header header;
+    GArray *event_segments, *catalog_segments; /* of struct segment, by stream and sequence */
+    bool running;                              /* its writer lives */
+    uint64_t missing_bytes;                    /* by which the file is shorter than it was */
+    uint64_t damaged_parts;
+    uint64_t first_damage; /* an offset */
+    struct ZSTD_DCtx_s *decompressor;
+};
+
+struct trace *trace_open(const char *path, GError **error);
+void trace_close(struct trace *trace);
+
+/* The segment's bytes; or NULL, with the damage counted. */
+GBytes *trace_load(struct trace *trace, const struct segment *segment);
+
+void trace_count_damage(struct trace *trace, uint64_t offset);
+
+/* Reads just the header. */
+bool trace_read_header(int fd, const char *path, struct trace_header *header, GError **error);
+
+#endif

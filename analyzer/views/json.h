@@ -1,0 +1,33 @@
+/* JSON on standard output, and the parts that all JSON views share. `key` is NULL in an array. */
+#ifndef ANALYZER_JSON_H
+#define ANALYZER_JSON_H
+
+#include <yajl/yajl_gen.h>
+
+#include "profile/profile.h"
+
+/* Opens the document, and writes the schema, the totals and the notes. */
+yajl_gen json_begin(const struct profile *profile);
+void json_end(yajl_gen json);
+
+void json_object(yajl_gen json, const char *key);
+void json_array(yajl_gen json, const char *key);
+static inline void json_end_object(yajl_gen json) { yajl_gen_map_close(json); }
+static inline void json_end_array(yajl_gen json) { yajl_gen_array_close(json); }
+
+/* NULL is null. Bytes that are not UTF-8 are replaced. */
+void json_text(yajl_gen json, const char *key, const char *text);
+void json_number(yajl_gen json, const char *key, uint64_t value);
+void json_number_if(yajl_gen json, const char *key, bool known, uint64_t value);
+void json_bool(yajl_gen json, const char *key, bool value);
+
+/* As members of the open object. */
+void json_counts(yajl_gen json, const struct counts *counts);
+
+void json_frame(yajl_gen json, const struct frame *frame);
+
+/* An array of the frames from `bottom` outward, up to but without `top`. */
+void json_frames(yajl_gen json, const char *key, const GArray *paths, uint32_t top,
+                 uint32_t bottom);
+
+#endif

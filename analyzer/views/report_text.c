@@ -1,0 +1,186 @@
+#include "profile/rows.h"
+#include "views/text.h"
+#include "views/views.h"
+
+/* With the summary above them and the hint below, these fill 24 lines. */
+enum { USUAL_ROWS = 12, LEADERS_BY_COUNT = 7, USUAL_STACKS = 3 };
+
+struct table {
+    const struct profile *profile;
+    unsigned keys;
+    struct columns columns;
+    size_t where_width, what_width;
+};
+
+static void add_word(GString *text, const char *word) {
+    if (word && *word)
+        g_string_append_printf(text, "%s%s", text->len ? "  " : "", word);
+}
+
+static const struct frame *charged_frame(const struct table *table, const struct row *row) {
+    const GArray *paths = table->profile->paths;
+    return path_at(paths, path_charged(paths, row->leader->path))->frame;
+}
+
+static char *where_of(const struct table *table, const struct row *row) {
+    const struct entry *leader = row->leader;
+    const struct frame *frame = charged_frame(table, row);
+    unsigned keys = table->keys;
+    GString *text = g_string_new("");
+    if (keys & BY_PROCESS)
+        g_string_append_printf(text, "process %u %s  ", leader->process->pid,
+                               leader->process->program ? leader->process->program : "");
+    if (keys & BY_THREAD)
+        g_string_append_printf(text, "thread %u %s  ", leader->thread.tid,
+                               leader->thread.name ? leader->thread.name : "");
+    if (keys & BY_SIZE)
+        g_string_append_printf(text, "%s B each  ", format_count(leader->size).text);
+    g_string_truncate(text, strlen(g_strchomp(text->str)));
+    if (keys & BY_REGION)
+        add_word(text, "(no region)");
+    if (keys & BY_MODULE)
+        add_word(text, frame && frame->module ? frame->module : "(no module)");
+    if (frame && keys & (BY_LINE | BY_FUNCTION | BY_STACK)) {
+        g_autofree char *place =
+            text_frame(keys & (BY_LINE | BY_STACK) ? frame : frame->function_key);
+        add_word(text, place);
+    } else if (keys & BY_TYPE) {
+        add_word(text, row->type ? row->type : "(no type)");
+    }
+    return g_string_free(text, false);
+}
+
+static char *what_of(const struct table *table, const struct row *row) {
+    if (!(table->keys & (BY_LINE | BY_FUNCTION | BY_STACK)))
+        return g_strdup("");
+    const GArray *paths = table->profile->paths;
+    uint32_t path = row->leader->path;
+    g_autofree char *way = text_way_down(paths, path_charged(paths, path), path);
+    GString *text = g_string_new(row->type);
+    if (*way)
+        g_string_append_printf(text, "%sby %s", text->len ? ", " : "", way);
+    else if (!row->type)
+        g_string_append(text, "directly");
+    if (row->several_paths)
+        g_string_append(text, ", and otherwise");
+    return g_string_free(text, false);
+}
+
+static void print_stack(const struct table *table, uint32_t path) {
+    const GArray *paths = table->profile->paths;
+    for (uint32_t at = path; at; at = path_at(paths, at)->parent) {
+        const struct frame *frame = path_at(paths, at)->frame;
+        g_autofree char *text = text_frame(frame);
+        columns_print(&table->columns, NULL);
+        print(path_at(paths, at)->own == at ? PLAIN : DIM, "  %s%s", text,
+              frame->inlined ? " (inlined)" : "");
+        newline();
+    }
+}
+
+static void print_row(const struct table *table, const struct row *row) {
+    g_autofree char *whole_where = where_of(table, row), *whole_what = what_of(table, row);
+    g_autofree char *where = text_abbreviate(whole_where, table->where_width);
+    g_autofree char *what = text_abbreviate(whole_what, table->what_width);
+    columns_print(&table->columns, &row->counts);
+    print(PLACE, "%s", where);
+    if (*what)
+        print(DIM, "%*s%s", (int)(table->where_width - text_width(where) + 2), "", what);
+    newline();
+    if (table->keys & BY_STACK)
+        print_stack(table, row->leader->path);
+}
+
+static void fit_widths(struct table *table, const struct row *rows, size_t count) {
+    size_t room = terminal_width() - MIN(columns_width(&table->columns) + 2, terminal_width() / 2);
+    size_t what_width = 0;
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *where = where_of(table, &rows[i]), *what = what_of(table, &rows[i]);
+        table->where_width = MAX(table->where_width, text_width(where));
+        what_width = MAX(what_width, text_width(what));
+    }
+    table->where_width =
+        MAX(MIN(table->where_width, room - MIN(what_width, room / 3)), strlen("where"));
+    table->what_width = what_width ? room - table->where_width : 0;
+}
+
+/* Moves the leaders by bytes that are not among the first `by_count` rows up behind those.
+ * Returns their number. */
+static size_t promote_by_bytes(GArray *rows, size_t by_count, size_t most) {
+    g_autoptr(GArray) all = g_array_copy(rows);
+    rows_sort(all, METRIC_BYTES);
+    size_t promoted = 0;
+    for (size_t i = 0; i < MIN(most, all->len); i++) {
+        struct row leader = g_array_index(all, struct row, i);
+        for (size_t at = by_count + promoted; at < rows->len; at++) {
+            if (g_array_index(rows, struct row, at).leader == leader.leader) {
+                g_array_insert_val(g_array_remove_index(rows, at), by_count + promoted++, leader);
+                break;
+            }
+        }
+    }
+    return promoted;
+}
+
+static void print_rest(const struct table *table, const struct row *rows, size_t count) {
+    struct counts rest = {0};
+    for (size_t i = 0; i < count; i++)
+        counts_add(&rest, &rows[i].counts);
+    columns_print(&table->columns, &rest);
+    print(DIM, "in %s more row%s (--limit 0 shows all)", format_count(count).text, plural(count));
+    newline();
+}
+
+static void print_hint(const struct table *table, const struct row *first) {
+    const struct frame *frame = charged_frame(table, first);
+    g_autofree char *trace = text_for_shell(first->leader->process->trace);
+    newline();
+    if (frame && frame->name && frame->line && !(frame->traits & FRAME_LIBRARY)) {
+        g_autofree char *function = text_for_shell(frame->name);
+        print(PLAIN, "Next: alloctrace source %s %s", trace, function);
+    } else {
+        print(PLAIN, "Next: alloctrace tree %s --bottom-up", trace);
+    }
+    newline();
+}
+
+void view_report_text(const struct profile *profile, const struct query *query) {
+    struct table table = {profile, query->keys ? query->keys : BY_LINE,
+                          columns_for(profile, query->metric)};
+    table.columns.rounding = profile->totals.rounding_bytes > 0;
+    g_autoptr(GArray) rows = rows_group(profile, table.keys, query->metric);
+    text_print_summary(profile);
+    if (rows->len == 0) {
+        print(PLAIN, profile->totals.allocations ? "Nothing counts by this metric."
+                                                 : "No allocations to show.");
+        newline();
+        return;
+    }
+    size_t limit = query->limit > 0        ? (size_t)query->limit
+                   : query->limit == 0     ? rows->len
+                   : table.keys & BY_STACK ? USUAL_STACKS
+                                           : USUAL_ROWS;
+    size_t shown = MIN(limit, rows->len), by_count = shown;
+    if (!query->has_metric && limit < rows->len) {
+        by_count = (limit * LEADERS_BY_COUNT + USUAL_ROWS - 1) / USUAL_ROWS;
+        shown = by_count + promote_by_bytes(rows, by_count, limit - by_count);
+        if (shown == by_count)
+            shown = by_count = limit;
+    }
+    const struct row *all = (const void *)rows->data;
+    fit_widths(&table, all, shown);
+    columns_print_titles(&table.columns);
+    print(DIM, "%-*s%s", table.what_width ? (int)table.where_width + 2 : 0, "where",
+          table.what_width ? "what" : "");
+    newline();
+    for (size_t i = 0; i < shown; i++) {
+        if (i == by_count) {
+            print(DIM, "  and by bytes:");
+            newline();
+        }
+        print_row(&table, &all[i]);
+    }
+    if (shown < rows->len)
+        print_rest(&table, all + shown, rows->len - shown);
+    print_hint(&table, &all[0]);
+}

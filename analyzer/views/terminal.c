@@ -1,0 +1,100 @@
+#include "views/terminal.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static bool is_terminal(FILE *stream) {
+    static int answers[2] = {-1, -1};
+    int *answer = &answers[stream == stderr];
+    if (*answer < 0)
+        *answer = isatty(fileno(stream)) && g_strcmp0(getenv("TERM"), "dumb") != 0;
+    return *answer;
+}
+
+static void put_safely(FILE *stream, const char *text) {
+    while (*text) {
+        gunichar letter = g_utf8_get_char_validated(text, -1);
+        bool valid = letter < (gunichar)-2;
+        const char *next = valid ? g_utf8_next_char(text) : text + 1;
+        if (valid && !g_unichar_iscntrl(letter) && g_unichar_type(letter) != G_UNICODE_FORMAT)
+            (void)fwrite(text, 1, (size_t)(next - text), stream);
+        else
+            (void)fputs(letter == '\t' ? "    " : "\uFFFD", stream);
+        text = next;
+    }
+}
+
+void terminal_print(FILE *stream, enum style style, const char *format, ...) {
+    static const char *const codes[] = {
+        [BOLD] = "1", [DIM] = "2", [PLACE] = "36", [WARNING] = "33"};
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const char *refusal = getenv("NO_COLOR");
+    bool coloured = style != PLAIN && is_terminal(stream) && !(refusal && *refusal);
+    if (coloured)
+        (void)fprintf(stream, "\033[%sm", codes[style]);
+    put_safely(stream, text);
+    if (coloured)
+        (void)fputs("\033[0m", stream);
+}
+
+void terminal_complain(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    terminal_print(stderr, PLAIN, "alloctrace: %s", text);
+    (void)fputc('\n', stderr);
+}
+
+size_t terminal_width(void) {
+    enum { NARROWEST = 60, UNKNOWN = 140 };
+    struct winsize size;
+    if (!is_terminal(stdout) || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_col)
+        return UNKNOWN;
+    return MAX(size.ws_col, NARROWEST);
+}
+
+size_t text_width(const char *text) {
+    return g_utf8_validate(text, -1, NULL) ? (size_t)g_utf8_strlen(text, -1) : strlen(text);
+}
+
+char *text_abbreviate(const char *text, size_t width) {
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    glong length = g_utf8_strlen(valid, -1), tail = (glong)width / 2;
+    if ((size_t)length <= width || width < 2)
+        return g_steal_pointer(&valid);
+    g_autofree char *head = g_utf8_substring(valid, 0, (glong)width - tail - 1);
+    return g_strconcat(head, "…", g_utf8_offset_to_pointer(valid, length - tail), NULL);
+}
+
+char *text_for_shell(const char *text) {
+    bool plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./:,=@%")];
+    return plain ? g_strdup(text) : g_shell_quote(text);
+}
+
+void terminal_progress(const char *activity, double fraction) {
+    enum { PATIENCE_US = 500000, REDRAW_US = 100000, BAR = 30 };
+    static gint64 due;
+    static bool drawn;
+    if (!is_terminal(stderr))
+        return;
+    gint64 now = g_get_monotonic_time();
+    if (!activity) {
+        (void)fputs(drawn ? "\r\033[K" : "", stderr);
+        drawn = false;
+        due = 0;
+    } else if (!due) {
+        due = now + PATIENCE_US;
+    } else if (now >= due) {
+        g_autofree char *filled = g_strnfill((gsize)(fraction * BAR), '#');
+        (void)fprintf(stderr, "\r[%-*s] %3.0f%% %s\033[K", BAR, filled, 100 * fraction, activity);
+        drawn = true;
+        due = now + REDRAW_US;
+    }
+}

@@ -1,0 +1,35 @@
+/* Text output. Whatever came from a trace, a binary or a source file goes through terminal_print,
+ * which lets no control code through. */
+#ifndef ANALYZER_TERMINAL_H
+#define ANALYZER_TERMINAL_H
+
+#include <glib.h>
+#include <stdio.h>
+
+enum style { PLAIN, BOLD, DIM, PLACE, WARNING };
+
+/* In colour if the stream is a terminal and NO_COLOR is not set. */
+G_GNUC_PRINTF(3, 4) void terminal_print(FILE *stream, enum style style, const char *format, ...);
+
+#define print(style, ...) terminal_print(stdout, style, __VA_ARGS__)
+
+static inline void newline(void) { putchar('\n'); }
+
+/* "alloctrace: ..." on standard error. */
+G_GNUC_PRINTF(1, 2) void terminal_complain(const char *format, ...);
+
+/* The columns of standard output; a generous number if it is no terminal. */
+size_t terminal_width(void);
+
+size_t text_width(const char *text);
+
+/* At most `width` columns of the text, with an ellipsis in the middle. */
+char *text_abbreviate(const char *text, size_t width);
+
+/* The text as one word for a shell, quoted only if it must be. */
+char *text_for_shell(const char *text);
+
+/* A progress_function: a bar on standard error, once the work has taken a while. */
+void terminal_progress(const char *activity, double fraction);
+
+#endif

@@ -1,0 +1,179 @@
+#include "views/text.h"
+
+enum { BYTES_WIDTH = 10, GAP = 2 };
+
+static const char *last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *text_function(const struct frame *frame) {
+    if (frame->name)
+        return g_strdup(frame->name);
+    return g_strdup_printf("%s%s0x%" G_GINT64_MODIFIER "x",
+                           frame->module ? last_part(frame->module) : "", frame->module ? "+" : "",
+                           frame->offset);
+}
+
+char *text_position(const struct frame *frame) {
+    if (frame->file && frame->line)
+        return g_strdup_printf("%s:%u", last_part(frame->file), frame->line);
+    const char *place = frame->file ? frame->file : frame->name ? frame->module : NULL;
+    return g_strdup(place ? last_part(place) : "");
+}
+
+char *text_frame(const struct frame *frame) {
+    g_autofree char *position = text_position(frame), *function = text_function(frame);
+    return g_strconcat(position, *position ? "  " : "", function, NULL);
+}
+
+char *text_way_down(const GArray *paths, uint32_t top, uint32_t bottom) {
+    enum { SHOWN = 3 };
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (uint32_t at = bottom; at > top; at = path_at(paths, at)->parent) {
+        char *name = text_function(path_at(paths, at)->frame);
+        if (names->len && strcmp(name, names->pdata[0]) == 0)
+            g_free(name);
+        else
+            g_ptr_array_insert(names, 0, name);
+    }
+    if (names->len > SHOWN) {
+        g_ptr_array_remove_range(names, 1, names->len - 2);
+        g_ptr_array_insert(names, 1, g_strdup("…"));
+    }
+    g_ptr_array_add(names, NULL);
+    return g_strjoinv(" → ", (char **)names->pdata);
+}
+
+struct columns columns_for(const struct profile *profile, enum metric metric) {
+    size_t digits = strlen(format_count(profile->totals.allocations).text);
+    return (struct columns){.metric = metric, .count_width = (int)MAX(digits, strlen("count"))};
+}
+
+static bool has_metric_column(const struct columns *columns) {
+    return columns->metric > METRIC_BYTES;
+}
+
+static int metric_width(const struct columns *columns) {
+    return MAX(columns->count_width, BYTES_WIDTH);
+}
+
+size_t columns_width(const struct columns *columns) {
+    int width = GAP + columns->count_width + (GAP + BYTES_WIDTH) * (1 + columns->rounding) + GAP;
+    return (size_t)width + (has_metric_column(columns) ? (size_t)metric_width(columns) + GAP : 0);
+}
+
+static void print_cells(const struct columns *columns, enum style style, const char *metric,
+                        const char *count, const char *bytes, const char *rounding) {
+    if (has_metric_column(columns))
+        print(style, "  %*s", metric_width(columns), metric);
+    print(style, "  %*s  %*s  ", columns->count_width, count, BYTES_WIDTH, bytes);
+    if (columns->rounding)
+        print(style, "%*s  ", BYTES_WIDTH, rounding);
+}
+
+void columns_print_titles(const struct columns *columns) {
+    static const char *const titles[METRIC_COUNT] = {
+        [METRIC_PEAK] = "at peak", [METRIC_LEAKED] = "leaked", [METRIC_TEMPORARY] = "temporary"};
+    print_cells(columns, DIM, titles[columns->metric], "count", "bytes", "rounding");
+}
+
+void columns_print(const struct columns *columns, const struct counts *counts) {
+    if (!counts) {
+        print_cells(columns, PLAIN, "", "", "", "");
+        return;
+    }
+    uint64_t value = counts_get(counts, columns->metric);
+    print_cells(columns, PLAIN,
+                (columns->metric == METRIC_TEMPORARY ? format_count : format_bytes)(value).text,
+                format_count(counts->allocations).text, format_bytes(counts->bytes).text,
+                format_bytes(counts->rounding_bytes).text);
+}
+
+static void print_headline(const struct profile *profile) {
+    enum { LONGEST_COMMAND = 48 };
+    const struct process *first = profile->processes->pdata[0];
+    g_autofree char *command =
+        text_abbreviate(first->command ? first->command : first->trace, LONGEST_COMMAND);
+    guint others = profile->processes->len - 1;
+    print(BOLD, "%s", command);
+    if (others)
+        print(PLAIN, " and %s more process%s", format_count(others).text, others == 1 ? "" : "es");
+    print(BOLD, "    %s allocation%s    %s", format_count(profile->totals.allocations).text,
+          plural(profile->totals.allocations), format_bytes(profile->totals.bytes).text);
+    newline();
+}
+
+static void print_memory(const struct profile *profile) {
+    const struct counts *totals = &profile->totals;
+    const struct memory *memory = &profile->memory;
+    /* Processes peak at different moments. */
+    const char *bound = profile->processes->len > 1 ? "at most " : "";
+    uint64_t peak = totals->peak_bytes;
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        peak += profile->folded[phase].peak_bytes;
+    if (totals->frees_unknown)
+        print(PLAIN, "peak and leaks not known: a garbage collector frees these blocks unseen");
+    else
+        print(PLAIN, "peak %s%s    leaked %s    temporary %s", bound, format_bytes(peak).text,
+              format_bytes(totals->leaked_bytes).text, format_count(totals->temporary).text);
+    newline();
+    print(PLAIN, "peak resident %s%s anonymous, %s from files", bound,
+          format_bytes(memory->peak_anonymous).text, format_bytes(memory->peak_file).text);
+    newline();
+    if (memory->jemalloc.resident) {
+        print(PLAIN,
+              "jemalloc: %s lost to size classes; at exit %s allocated, %s active, %s resident",
+              format_bytes(totals->rounding_bytes).text,
+              format_bytes(memory->jemalloc.allocated).text,
+              format_bytes(memory->jemalloc.active).text,
+              format_bytes(memory->jemalloc.resident).text);
+        newline();
+    }
+}
+
+static void print_folded(const struct profile *profile) {
+    static const char *const titles[PHASE_COUNT][2] = {
+        [PHASE_STARTUP] = {"start-up", "startup"}, [PHASE_COMPILE] = {"compiler", "compile"}};
+    for (int phase = 0; phase < PHASE_COUNT; phase++) {
+        const struct counts *counts = &profile->folded[phase];
+        if (!counts->allocations)
+            continue;
+        print(DIM, "%s: %s more allocation%s, %s (--phase %s)", titles[phase][0],
+              format_count(counts->allocations).text, plural(counts->allocations),
+              format_bytes(counts->bytes).text, titles[phase][1]);
+        newline();
+    }
+}
+
+void text_print_notes(const struct profile *profile) {
+    enum { MOST = 8 };
+    for (guint i = 0; i < MIN(profile->notes->len, MOST); i++) {
+        print(WARNING, "%s", (const char *)profile->notes->pdata[i]);
+        newline();
+    }
+    if (profile->notes->len > MOST) {
+        print(WARNING, "… and %u more notes, which --json lists.", profile->notes->len - MOST);
+        newline();
+    }
+    if (profile->cut_allocations) {
+        print(WARNING, "The stack is cut in %s allocation%s: --by stack shows where, and why.",
+              format_count(profile->cut_allocations).text, plural(profile->cut_allocations));
+        newline();
+    }
+    if (profile->stacks_verified) {
+        print(profile->stacks_different ? WARNING : PLAIN,
+              "%s stacks were checked against libunwind, and %s differ.",
+              format_count(profile->stacks_verified).text,
+              format_count(profile->stacks_different).text);
+        newline();
+    }
+}
+
+void text_print_summary(const struct profile *profile) {
+    print_headline(profile);
+    print_memory(profile);
+    print_folded(profile);
+    text_print_notes(profile);
+    newline();
+}

@@ -1,0 +1,39 @@
+/* The parts that all text views share. Returned texts are the caller's to free. */
+#ifndef ANALYZER_TEXT_H
+#define ANALYZER_TEXT_H
+
+#include "numbers.h"
+#include "profile/profile.h"
+#include "views/terminal.h"
+
+/* "f", or "libx.so+0x1a2b" where there is no name. */
+char *text_function(const struct frame *frame);
+
+/* "demo.c:3"; the module where there is no file; or "". */
+char *text_position(const struct frame *frame);
+
+/* Both: "demo.c:3  f". */
+char *text_frame(const struct frame *frame);
+
+/* The calls from below `top` down to the allocator at `bottom`, as "a → … → z"; or "". */
+char *text_way_down(const GArray *paths, uint32_t top, uint32_t bottom);
+
+/* The columns of numbers that begin each line: the metric if it is another, count and bytes. */
+struct columns {
+    enum metric metric;
+    int count_width;
+    bool rounding;
+};
+
+struct columns columns_for(const struct profile *profile, enum metric metric);
+size_t columns_width(const struct columns *columns);
+void columns_print_titles(const struct columns *columns);
+/* Blanks if `counts` is NULL. */
+void columns_print(const struct columns *columns, const struct counts *counts);
+
+/* The command, the totals and the notes; then an empty line. */
+void text_print_summary(const struct profile *profile);
+
+void text_print_notes(const struct profile *profile);
+
+#endif

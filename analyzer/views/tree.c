@@ -1,0 +1,172 @@
+/* The call tree, from the entry points inward or from the allocators outward. Only the branches
+ * that are shown are ever built. */
+#include "views/json.h"
+#include "views/text.h"
+#include "views/views.h"
+
+enum { USUAL_BRANCHES = 6, SMALLEST_SHARE = 100 /* one in so many */ };
+
+/* An entry on its way through the tree: the frames that it has yet to pass. */
+struct walker {
+    const struct entry *entry;
+    const struct frame **frames; /* ends with NULL */
+};
+
+struct branch {
+    const struct frame *frame;
+    struct counts counts, self;
+    GArray *walkers; /* those that go on below it */
+};
+
+struct tree {
+    const struct query *query;
+    struct columns columns;
+    uint64_t smallest;
+    size_t most;
+    yajl_gen json;
+};
+
+static void branch_deinit(gpointer branch) { g_array_unref(((struct branch *)branch)->walkers); }
+
+static int compare_branches(gconstpointer a, gconstpointer b, gpointer metric) {
+    return counts_compare(&((const struct branch *)a)->counts, &((const struct branch *)b)->counts,
+                          *(const enum metric *)metric);
+}
+
+static GArray *split(const GArray *walkers, enum metric metric) {
+    GArray *branches = g_array_new(false, false, sizeof(struct branch));
+    g_array_set_clear_func(branches, branch_deinit);
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < walkers->len; i++) {
+        struct walker walker = g_array_index(walkers, struct walker, i);
+        const struct frame *frame = *walker.frames++;
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, frame));
+        if (!number) {
+            struct branch new = {frame, .walkers = g_array_new(false, false, sizeof walker)};
+            number = g_array_append_val(branches, new)->len;
+            g_hash_table_insert(numbers, (gpointer)frame, GUINT_TO_POINTER(number));
+        }
+        struct branch *branch = &g_array_index(branches, struct branch, number - 1);
+        counts_add(&branch->counts, &walker.entry->counts);
+        if (*walker.frames)
+            g_array_append_val(branch->walkers, walker);
+        else
+            counts_add(&branch->self, &walker.entry->counts);
+    }
+    g_array_sort_with_data(branches, compare_branches, &metric);
+    return branches;
+}
+
+static void put_branch(const struct tree *tree, const struct branch *branch, size_t depth) {
+    json_object(tree->json, NULL);
+    json_number(tree->json, "depth", depth);
+    json_counts(tree->json, &branch->counts);
+    json_object(tree->json, "self");
+    json_counts(tree->json, &branch->self);
+    json_end_object(tree->json);
+    json_array(tree->json, "frames");
+    json_frame(tree->json, branch->frame);
+    json_end_array(tree->json);
+    json_end_object(tree->json);
+}
+
+static void print_line(const struct tree *tree, const struct counts *counts, const char *indent,
+                       const char *joint, enum style style, const char *text) {
+    columns_print(&tree->columns, counts);
+    print(DIM, "%s%s", indent, joint);
+    print(style, "%s", text);
+    newline();
+}
+
+static size_t count_shown(const struct tree *tree, const GArray *branches) {
+    size_t shown = 0;
+    while (shown < MIN(branches->len, tree->most) &&
+           counts_get(&g_array_index(branches, struct branch, shown).counts, tree->query->metric) >=
+               tree->smallest)
+        shown++;
+    return shown;
+}
+
+/* A chain of only children stays in one column, or deep stacks would leave the screen. */
+static void show(const struct tree *tree, const GArray *walkers, size_t depth, const char *indent,
+                 bool only_way_on) {
+    g_autoptr(GArray) branches = split(walkers, tree->query->metric);
+    size_t shown = count_shown(tree, branches);
+    bool chain = only_way_on && branches->len == 1;
+    struct counts rest = {0};
+    for (size_t i = 0; i < branches->len; i++) {
+        const struct branch *branch = &g_array_index(branches, struct branch, i);
+        if (i >= shown) {
+            counts_add(&rest, &branch->counts);
+            continue;
+        }
+        bool last = i + 1 == branches->len;
+        g_autofree char *deeper = g_strconcat(indent, chain ? "" : last ? "  " : "│ ", NULL);
+        g_autofree char *text = tree->json ? NULL : text_frame(branch->frame);
+        if (tree->json)
+            put_branch(tree, branch, depth);
+        else
+            print_line(tree, &branch->counts, indent,
+                       chain  ? ""
+                       : last ? "└ "
+                              : "├ ",
+                       branch->frame->traits & FRAME_LIBRARY ? PLAIN : PLACE, text);
+        show(tree, branch->walkers, depth + 1, deeper, !branch->self.allocations);
+    }
+    if (shown < branches->len && !tree->json) {
+        g_autofree char *text = g_strdup_printf("%zu more", branches->len - shown);
+        print_line(tree, &rest, indent, "└ ", DIM, text);
+    }
+}
+
+static const struct frame **frames_of(const GArray *paths, uint32_t path, bool by_line,
+                                      bool bottom_up) {
+    size_t count = 0;
+    for (uint32_t at = path; at; at = path_at(paths, at)->parent)
+        count++;
+    const struct frame **frames = g_new0(const struct frame *, count + 1);
+    size_t index = 0;
+    for (uint32_t at = path; at; at = path_at(paths, at)->parent, index++) {
+        const struct frame *frame = path_at(paths, at)->frame;
+        frames[bottom_up ? index : count - 1 - index] =
+            by_line ? frame->line_key : frame->function_key;
+    }
+    return frames;
+}
+
+void view_tree(const struct profile *profile, const struct query *query, bool bottom_up) {
+    g_autoptr(GArray) walkers = g_array_new(false, false, sizeof(struct walker));
+    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
+        if (!entry->path || !counts_get(&entry->counts, query->metric))
+            continue;
+        struct walker walker = {
+            entry, frames_of(profile->paths, entry->path, !(query->keys & BY_FUNCTION), bottom_up)};
+        g_ptr_array_add(owned, walker.frames);
+        g_array_append_val(walkers, walker);
+    }
+    bool pruned = query->limit == LIMIT_UNSET && !query->json;
+    struct tree tree = {
+        .query = query,
+        .columns = columns_for(profile, query->metric),
+        .smallest = pruned ? counts_get(&profile->totals, query->metric) / SMALLEST_SHARE : 0,
+        .most = query->limit > 0 ? (size_t)query->limit
+                : pruned         ? USUAL_BRANCHES
+                                 : SIZE_MAX,
+    };
+    if (query->json) {
+        tree.json = json_begin(profile);
+        json_array(tree.json, "rows");
+    } else {
+        text_print_summary(profile);
+        columns_print_titles(&tree.columns);
+        print(DIM, bottom_up ? "each frame, then its callers" : "each frame, then what it calls");
+        newline();
+    }
+    show(&tree, walkers, 0, "", true);
+    if (query->json) {
+        json_end_array(tree.json);
+        json_end(tree.json);
+    }
+}

@@ -1,0 +1,16 @@
+/* The views of a profile. Each prints text, or JSON if the query says so. */
+#ifndef ANALYZER_VIEWS_H
+#define ANALYZER_VIEWS_H
+
+#include "profile/profile.h"
+
+void view_report_text(const struct profile *profile, const struct query *query);
+void view_report_json(const struct profile *profile, const struct query *query);
+
+void view_tree(const struct profile *profile, const struct query *query, bool bottom_up);
+
+/* `subject` names functions or a file. */
+bool view_source(const struct profile *profile, const struct query *query, const char *subject,
+                 GError **error);
+
+#endif

@@ -1,0 +1,66 @@
+project(
+  'alloctrace',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+  error('alloctrace needs Linux on x86-64.')
+endif
+cc = meson.get_compiler('c')
+if not cc.has_function('_dl_find_object')
+  error('alloctrace needs glibc 2.35 or newer.')
+endif
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-Wno-unused-parameter',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+public_headers = include_directories('preload/include')
+xxhash_headers = dependency('libxxhash').partial_dependency(compile_args: true)
+
+# Both products are defined here so that they lie at the top of the build folder.
+subdir('preload')
+subdir('analyzer')
+
+# Whatever a preload links replaces the program's own copy. So it links libc alone: zstd is static
+# and hidden, and libunwind is loaded into a namespace of its own.
+if get_option('b_sanitize') == 'none'
+  libunwind = dependency('libunwind-generic')
+  shared_library(
+    'alloctrace',
+    preload_sources,
+    include_directories: [public_headers, 'preload'],
+    c_args: [
+      '-DLIBUNWIND_FOLDER="@0@"'.format(libunwind.get_variable('libdir')),
+      '-U_FORTIFY_SOURCE',
+      '-fno-plt',
+      '-fno-semantic-interposition',
+    ],
+    dependencies: [
+      dependency('libzstd', static: true),
+      libunwind.partial_dependency(compile_args: true),
+      xxhash_headers,
+    ],
+    gnu_symbol_visibility: 'hidden',
+    link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections', '-Wl,-z,now,-z,nodelete'],
+    override_options: ['optimization=2', 'b_lto=false'],
+    install: true,
+  )
+endif
+
+executable(
+  'alloctrace',
+  analyzer_main,
+  dependencies: analyzer,
+  link_args: '-Wl,--export-dynamic-symbol=alloctrace_exempt',
+  install: true,
+)

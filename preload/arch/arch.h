@@ -1,0 +1,91 @@
+/* All that is particular to x86-64, but for the libunwind names in libunwind_names.h. */
+#ifndef PRELOAD_ARCH_H
+#define PRELOAD_ARCH_H
+
+#ifndef __x86_64__
+#error "alloctrace runs on x86-64 only"
+#endif
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/ucontext.h>
+
+enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS, HUGE_PAGE_BYTES = 2 << 20, WORD = 8 };
+
+#define ARCH_VDSO_CLOCK "__vdso_clock_gettime"
+#define ARCH_CYCLE_CLOCKSOURCE "tsc\n"
+#define ARCH_RELOCATION_GOT R_X86_64_GLOB_DAT
+
+/* Returns minus the error number on failure. */
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+/* The cycle counter in units of 16, read after all earlier loads. A plain rdtsc may run ahead of
+ * the load that took a block over from another thread. The read itself outlasts one unit, so of
+ * two events that the program orders, the later has the greater stamp. */
+static inline uint64_t arch_cycles(void) {
+    uint32_t low, high;
+    __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high)::"memory");
+    return ((uint64_t)high << 32 | low) >> 4;
+}
+
+static inline void arch_relax(void) { __builtin_ia32_pause(); }
+
+/* ---- Frames ---- */
+
+/* The registers that it takes to find a frame's caller. */
+struct frame {
+    uintptr_t pc, sp, fp;
+};
+
+/* The frame that called this function. Only in the function that the program calls. */
+#define CALLER_FRAME arch_caller_frame(__builtin_frame_address(0))
+
+static inline struct frame arch_caller_frame(const uintptr_t *own) {
+    return (struct frame){.pc = own[1], .sp = (uintptr_t)(own + 2), .fp = own[0]};
+}
+
+enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_PC = 16, DWARF_REGISTERS = 17 };
+
+/* The return address lies this far below the caller's stack pointer. */
+enum { RETURN_SLOT = WORD };
+
+/* Where a signal trampoline's frame keeps the interrupted registers, from its stack pointer. */
+enum {
+    SIGNAL_PC_SLOT = offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]),
+    SIGNAL_SP_SLOT = offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]),
+    SIGNAL_FP_SLOT = offsetof(ucontext_t, uc_mcontext.gregs[REG_RBP]),
+};
+
+/* Fills in the registers that calls preserve, by their DWARF numbers. */
+__attribute__((always_inline)) static inline void
+arch_save_registers(uintptr_t (*registers)[DWARF_REGISTERS]) {
+    __asm__ volatile("movq %%rbx, 24(%0); movq %%rbp, 48(%0); movq %%rsp, 56(%0);"
+                     "movq %%r12, 96(%0); movq %%r13, 104(%0); movq %%r14, 112(%0);"
+                     "movq %%r15, 120(%0); leaq 0(%%rip), %%rax; movq %%rax, 128(%0)"
+                     :
+                     : "D"(registers)
+                     : "rax", "memory");
+}
+
+/* If the DWARF expression is the one that linkers write for a PLT, the frame's size at `pc`.
+ * Otherwise 0. An entry pushes one word, at the offset that the expression names. */
+static inline unsigned arch_plt_frame_size(const uint8_t *expression, size_t size, uintptr_t pc) {
+    static const uint8_t head[] = {0x77, 8, 0x80, 0, 0x3f, 0x1a}, tail[] = {0x2a, 0x33, 0x24, 0x22};
+    enum { LITERAL_0 = 0x30, ENTRY_SIZE = 16 };
+    if (size != sizeof head + 1 + sizeof tail || memcmp(expression, head, sizeof head) != 0 ||
+        memcmp(expression + sizeof head + 1, tail, sizeof tail) != 0)
+        return 0;
+    return (int)(pc % ENTRY_SIZE) >= expression[sizeof head] - LITERAL_0 ? 2 * WORD : WORD;
+}
+
+#endif

@@ -1,0 +1,47 @@
+#include "base/environment.h"
+
+#include <unistd.h>
+
+#include "base/sys.h"
+
+extern uintptr_t *libc_stack_end __asm__("__libc_stack_end"); /* argc, argv, NULL, envp */
+
+char **environment_arguments(void) { return (char **)(libc_stack_end + 1); }
+
+static char **entries(void) {
+    return environ ? environ : environment_arguments() + libc_stack_end[0] + 1;
+}
+
+/* The entry for the name, or the NULL after the last. */
+static char **find(const char *name, size_t length) {
+    char **entry = entries();
+    while (*entry && (strncmp(*entry, name, length) != 0 || (*entry)[length] != '='))
+        entry++;
+    return entry;
+}
+
+const char *environment_get(const char *name) {
+    size_t length = strlen(name);
+    const char *entry = *find(name, length);
+    return entry && entry[length + 1] ? entry + length + 1 : NULL;
+}
+
+bool environment_flag(const char *name) {
+    const char *value = environment_get(name);
+    return value && strcmp(value, "0") != 0;
+}
+
+void environment_put(char *entry) {
+    char **place = find(entry, strcspn(entry, "="));
+    if (*place) {
+        *place = entry;
+        return;
+    }
+    size_t count = (size_t)(place - entries());
+    char **longer = pages_map((count + 2) * sizeof *longer);
+    if (!longer)
+        return;
+    memcpy(longer, entries(), count * sizeof *longer);
+    longer[count] = entry;
+    environ = longer;
+}

@@ -1,0 +1,19 @@
+/* The environment, without malloc, and before libc has set `environ` too. */
+#ifndef PRELOAD_ENVIRONMENT_H
+#define PRELOAD_ENVIRONMENT_H
+
+#include <stdbool.h>
+
+/* The argv that the kernel passed. */
+char **environment_arguments(void);
+
+/* NULL if the variable is unset or empty. */
+const char *environment_get(const char *name);
+
+/* Whether the variable is set to anything but "0". */
+bool environment_flag(const char *name);
+
+/* `entry` is "NAME=value" and must stay. Only while the process has one thread. */
+void environment_put(char *entry);
+
+#endif

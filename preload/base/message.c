@@ -1,0 +1,41 @@
+#include "base/message.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/sys.h"
+
+static struct stat original;
+
+void message_init(void) { SYS(SYS_fstat, STDERR_FILENO, &original); }
+
+/* A failed write raises SIGPIPE or SIGXFSZ, which the program must not get. */
+static void write_quietly(const char *text, size_t length) {
+    uint64_t mask = sys_block_signals();
+    long result = SYS(SYS_write, STDERR_FILENO, text, length);
+    if (result == -EPIPE || result == -EFBIG) {
+        uint64_t raised = (uint64_t)1 << ((result == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
+        SYS(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
+    }
+    sys_restore_signals(mask);
+}
+
+void message(const char *format, ...) {
+    struct stat now = {0};
+    if (SYS(SYS_fstat, STDERR_FILENO, &now) < 0 || now.st_dev != original.st_dev ||
+        now.st_ino != original.st_ino)
+        return;
+    char line[1024] = "alloctrace: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    length = strlen(line);
+    line[length++] = '\n';
+    write_quietly(line, length);
+}

@@ -1,0 +1,10 @@
+/* Lines for the user, on the standard error that the process started with. */
+#ifndef PRELOAD_MESSAGE_H
+#define PRELOAD_MESSAGE_H
+
+void message_init(void);
+
+/* Prints "alloctrace: ...\n", unless descriptor 2 has since become another file. */
+__attribute__((format(printf, 1, 2))) void message(const char *format, ...);
+
+#endif

@@ -1,0 +1,56 @@
+/* The kernel, called directly. Unlike libc's wrappers these leave errno alone, are no cancellation
+ * points, and never enter another preload's hooks. Failure is minus the error number. */
+#ifndef PRELOAD_SYS_H
+#define PRELOAD_SYS_H
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include "arch/arch.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define INLINE __attribute__((always_inline)) static inline
+#define SLOW __attribute__((noinline, cold))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Plain words are shared through these, since many lie in the trace file or in foreign tables. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
+#define ADD(place, value) __atomic_add_fetch(&(place), (value), __ATOMIC_SEQ_CST)
+#define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                  \
+    arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+static inline int sys_open(const char *path, int flags) {
+    return (int)SYS(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
+}
+
+static inline void sys_close(int fd) { SYS(SYS_close, fd); }
+static inline uint32_t sys_pid(void) { return (uint32_t)SYS(SYS_getpid); }
+static inline uint32_t sys_tid(void) { return (uint32_t)SYS(SYS_gettid); }
+
+long sys_read_at(int fd, void *into, size_t size, uint64_t offset);
+
+/* Reads the start of a file and ends it with NUL. Returns its length; 0 on failure. */
+size_t sys_read_file(const char *path, char *into, size_t capacity);
+
+/* Whether the word at `address` can be read. */
+bool sys_readable(uintptr_t address);
+
+/* Blocks every signal, and returns the mask to restore. */
+uint64_t sys_block_signals(void);
+void sys_restore_signals(uint64_t mask);
+
+/* The tracer's own memory: zeroed pages, or NULL. */
+void *pages_map(size_t size);
+void pages_unmap(void *pages, size_t size);
+/* Gives the memory back but leaves it readable, as zeros, for readers that take no lock. */
+void pages_retire(void *pages, size_t size);
+/* The bytes mapped and not given back: an upper bound of what the tracer keeps resident. */
+uint64_t pages_in_use(void);
+
+#endif

@@ -1,0 +1,61 @@
+/* A hash table from words to words that is read without a lock. Writers hold one.
+ *
+ * Neither keys nor values are 0. A reader that races with growth may miss an entry, so a miss
+ * counts only once it has been seen again under the lock. */
+#ifndef PRELOAD_TABLE_H
+#define PRELOAD_TABLE_H
+
+#include "base/sys.h"
+
+struct table_entry {
+    uint64_t key, value;
+};
+
+struct table {
+    /* The entries' address, and in its low bits the shift that turns a hash into an index. One
+     * word, so that a reader gets a pair that belongs together. */
+    uintptr_t entries_and_shift;
+    size_t count;
+    uint32_t (*hash_of)(const struct table_entry *entry);
+};
+
+enum { TABLE_SHIFT_MASK = 63 };
+
+/* Makes the table empty, and frees what it held. No reader may be in it. */
+bool table_reset(struct table *table);
+
+/* The entry that holds `key`, or the empty one where it belongs. */
+INLINE struct table_entry *table_probe(uintptr_t entries_and_shift, uint64_t key, uint32_t hash,
+                                       bool *found) {
+    struct table_entry *entries = (void *)(entries_and_shift & ~(uintptr_t)TABLE_SHIFT_MASK);
+    unsigned shift = entries_and_shift & TABLE_SHIFT_MASK;
+    for (uint32_t index = hash >> shift;; index = (index + 1) & (UINT32_MAX >> shift)) {
+        uint64_t held = LOAD(entries[index].key);
+        *found = held == key;
+        if (likely(*found) || !held)
+            return &entries[index];
+    }
+}
+
+/* The value of `key`, or 0. */
+INLINE uint64_t table_find(const struct table *table, uint64_t key, uint32_t hash) {
+    bool found;
+    struct table_entry *entry = table_probe(LOAD(table->entries_and_shift), key, hash, &found);
+    return found ? LOAD(entry->value) : 0;
+}
+
+INLINE void table_prefetch(const struct table *table, uint32_t hash) {
+    uintptr_t both = LOAD(table->entries_and_shift);
+    struct table_entry *entries = (void *)(both & ~(uintptr_t)TABLE_SHIFT_MASK);
+    __builtin_prefetch(&entries[hash >> (both & TABLE_SHIFT_MASK)]);
+}
+
+/* Fails when memory has run out. */
+bool table_put(struct table *table, uint64_t key, uint64_t value);
+
+/* Removes the entries for which `(key & mask) - start < size`. */
+void table_remove_range(struct table *table, uint64_t mask, uint64_t start, uint64_t size);
+
+INLINE uint32_t hash_word(uint64_t word) { return (uint32_t)(word * 0x9e3779b97f4a7c15U >> 32); }
+
+#endif

@@ -1,0 +1,32 @@
+/* What the ELF headers of a loaded module say. */
+#ifndef PRELOAD_IMAGE_H
+#define PRELOAD_IMAGE_H
+
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct image {
+    const struct link_map *module;
+    uintptr_t start, end;
+    const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL */
+};
+
+static inline bool image_contains(const struct image *image, uintptr_t address) {
+    return address - image->start < image->end - image->start;
+}
+
+/* Finds the module around an address. Takes no lock, and is safe in a signal handler. */
+bool image_find(uintptr_t address, struct image *image);
+
+/* The build id and its size; NULL if there is none. */
+const uint8_t *image_build_id(const struct image *image, size_t *size);
+
+/* The PROT_ bits that the loader left on the page of `address`; 0 if they are not known. */
+int image_protection(const struct image *image, uintptr_t address);
+
+/* The absolute path of the module's file, whatever the current folder has become. */
+void image_path(const struct image *image, char *path, size_t capacity);
+
+#endif

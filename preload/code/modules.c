@@ -1,0 +1,83 @@
+#include "code/modules.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "log/catalog.h"
+#include "log/clock.h"
+#include "log/file.h"
+#include "unwind/rules.h"
+
+enum { MAX_MODULES = 16384 };
+
+struct image loader_image, tracer_image;
+
+static struct known_module {
+    const struct link_map *module;
+    uintptr_t start, end;
+    uint32_t code;
+} known[MAX_MODULES];
+static size_t known_count;
+
+void modules_init(void) {
+    image_find(_r_debug.r_brk, &loader_image);
+    image_find((uintptr_t)modules_init, &tracer_image);
+}
+
+void modules_reset(void) { known_count = 0; }
+
+static struct known_module *find_known(const void *module) {
+    for (size_t i = 0; i < known_count; i++)
+        if (known[i].module == module)
+            return &known[i];
+    return NULL;
+}
+
+static unsigned flags_of(const struct link_map *module) {
+    return (module == _r_debug.r_map ? MODULE_PROGRAM : 0) |
+           (module == loader_image.module ? MODULE_LOADER : 0) |
+           (module == tracer_image.module ? MODULE_TRACER : 0);
+}
+
+static void announce(const struct image *image, uint32_t code) {
+    static char path[PATH_MAX];
+    image_path(image, path, sizeof path);
+    size_t id_size;
+    const uint8_t *id = image_build_id(image, &id_size);
+    struct stat status = {0};
+    uint64_t fingerprint = 0;
+    int fd = id ? -1 : sys_open(path, O_RDONLY);
+    if (fd >= 0) {
+        SYS(SYS_fstat, fd, &status);
+        fingerprint = trace_fingerprint(fd, (uint64_t)status.st_size, sys_read_at);
+        sys_close(fd);
+    }
+    CATALOG_WRITE(RECORD_MODULE, NUMBER(code), NUMBER(clock_stamp()), NUMBER(image->module->l_addr),
+                  NUMBER(image->start), NUMBER(image->end - image->start),
+                  NUMBER(flags_of(image->module)), TEXT(path), BYTES(id, id_size),
+                  NUMBER(status.st_size), NUMBER(fingerprint));
+}
+
+uint32_t modules_code_of(const struct image *image) {
+    struct known_module *entry = find_known(image->module);
+    if (entry)
+        return entry->code;
+    if (known_count == MAX_MODULES)
+        return 0;
+    entry = &known[known_count++];
+    *entry = (struct known_module){image->module, image->start, image->end, file_next_id(ID_CODE)};
+    announce(image, entry->code);
+    return entry->code;
+}
+
+void modules_loader_frees(const void *block) {
+    if (!catalog_lock())
+        return;
+    struct known_module *entry = find_known(block);
+    if (entry) {
+        CATALOG_WRITE(RECORD_UNLOAD, NUMBER(entry->code), NUMBER(clock_stamp()));
+        rules_forget(entry->start, entry->end - entry->start);
+        *entry = known[--known_count];
+    }
+    catalog_unlock();
+}

@@ -1,0 +1,23 @@
+/* Which module lay where and when. A module gets its code id when a stack first passes through
+ * it, so dlopen needs no hook and keeps its true caller. */
+#ifndef PRELOAD_MODULES_H
+#define PRELOAD_MODULES_H
+
+#include "code/image.h"
+
+/* The loader and the tracer themselves. */
+extern struct image loader_image, tracer_image;
+
+void modules_init(void);
+
+/* Forgets every code id: a forked child announces its own. */
+void modules_reset(void);
+
+/* The module's code id, announced if it is new; 0 on failure. Under the catalog's lock. */
+uint32_t modules_code_of(const struct image *image);
+
+/* Called for each block that the loader frees. When it unloads a module it frees the link map, and
+ * it does so under its lock, before anything else can be loaded at that address. */
+void modules_loader_frees(const void *block);
+
+#endif

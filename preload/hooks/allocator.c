@@ -1,0 +1,30 @@
+#include "hooks/allocator.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "code/dynamic.h"
+#include "log/catalog.h"
+
+void allocator_switch(void) {
+    const char *name = environment_get("ALLOCTRACE_ALLOCATOR");
+    const char *preloads = environment_get("LD_PRELOAD");
+    if (!name || !preloads || strcmp(name, "glibc") == 0)
+        return;
+    const struct known_allocator *known = allocator_named(name);
+    if (known && dynamic_module_named(known->file))
+        return;
+    static char entry[2 * PATH_MAX], program[PATH_MAX];
+    if (known && !strstr(preloads, known->file) &&
+        snprintf(entry, sizeof entry, "LD_PRELOAD=%s:%s", preloads, known->file) <
+            (int)sizeof entry &&
+        SYS(SYS_readlink, "/proc/self/exe", program, sizeof program - 1) > 0) {
+        environment_put(entry);
+        SYS(SYS_execve, program, environment_arguments(), environ);
+    }
+    catalog_note("ALLOCTRACE_ALLOCATOR=%s is unknown or not installed, so the program kept its own "
+                 "allocator.",
+                 name);
+}

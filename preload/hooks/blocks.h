@@ -1,0 +1,43 @@
+/* What the hooks of the malloc heap share. */
+#ifndef PRELOAD_BLOCKS_H
+#define PRELOAD_BLOCKS_H
+
+#include "hooks/call.h"
+#include "log/events.h"
+
+/* jemalloc's malloc_usable_size while jemalloc serves malloc; otherwise NULL. */
+extern size_t (*blocks_usable_size)(const void *block);
+
+/* For a block of the program's own allocator. `alignment` is 0 if none was asked for. */
+INLINE void log_block(const void *block, size_t size, size_t alignment, struct frame caller) {
+    if (likely(!alignment && !blocks_usable_size)) {
+        log_allocation(block, size, NO_ATTRIBUTES, caller);
+        return;
+    }
+    size_t usable = blocks_usable_size ? blocks_usable_size(block) - size : 0;
+    log_any_allocation(block, size, (struct attributes){.alignment = alignment, .usable = usable},
+                       caller);
+}
+
+/* Logs a free that is about to be made, and begins its call. */
+INLINE struct call free_begin(const void *block, const struct callee *callee, struct frame caller) {
+    struct call call = call_prepare(caller);
+    if (likely(block && call.counted))
+        log_free(block, NO_ATTRIBUTES, caller);
+    call_enter(callee);
+    return call;
+}
+
+/* The same for a call that may free `block`, or may fail and keep it. */
+INLINE struct call resize_begin(const void *block, struct frame caller) {
+    struct call call = call_prepare(caller);
+    if (block && call.counted)
+        log_stamp(caller);
+    call_enter(&callee_allocator);
+    return call;
+}
+
+/* Writes jemalloc's own figures to the trace, if it is there. */
+void jemalloc_report(void);
+
+#endif

@@ -1,0 +1,54 @@
+/* A hook's call to the real function. A block is counted once, by the outermost hook, so a hook
+ * has to know whether it was reached from inside another one's call.
+ *
+ * The thread notes what it is calling. That note is never trusted alone, since an exception or a
+ * longjmp may leave it behind, and a signal handler may find it set: the caller's address decides,
+ * or else its stack. */
+#ifndef PRELOAD_CALL_H
+#define PRELOAD_CALL_H
+
+#include "log/lanes.h"
+
+/* A function that may run the program's own code, as operator new runs the new-handler. Only calls
+ * from this range of addresses are nested in it. */
+struct callee {
+    uintptr_t start, size;
+};
+
+extern const struct callee callee_allocator; /* all that it calls is nested in it */
+extern const struct callee callee_tracer;    /* the same, and is known not to be left abruptly */
+extern const struct callee callee_unseen;    /* the thread has not been in a hook yet */
+
+struct call {
+    const struct callee *outer;
+    bool counted;
+};
+
+struct call call_classify(uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
+/* Once this has returned, the real functions are known. */
+INLINE struct call call_prepare(struct frame caller) {
+    if (unlikely(self.callee))
+        return call_classify(caller.pc, caller.sp, caller.fp);
+    return (struct call){.counted = true};
+}
+
+INLINE void call_enter(const struct callee *callee) {
+    self.callee = callee;
+    SIGNAL_FENCE();
+}
+
+INLINE struct call call_begin(struct frame caller) {
+    struct call call = call_prepare(caller);
+    call_enter(&callee_allocator);
+    return call;
+}
+
+/* Returns whether this hook is the one to log. */
+INLINE bool call_end(struct call call) {
+    SIGNAL_FENCE();
+    self.callee = call.outer;
+    return call.counted;
+}
+
+#endif

@@ -1,0 +1,162 @@
+/* The malloc family. Each function is hooked twice: the exported one forwards to the program's
+ * allocator, and the one that libc's own symbol is pointed at forwards to libc's. */
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "code/modules.h"
+#include "hooks/blocks.h"
+#include "hooks/families.h"
+#include "log/catalog.h"
+
+/* X(result, name, parameters, arguments...) */
+#define FAMILY(X)                                                                                  \
+    X(void *, malloc, (size_t size), size)                                                         \
+    X(void *, calloc, (size_t count, size_t size), count, size)                                    \
+    X(void *, realloc, (void *old, size_t size), old, size)                                        \
+    X(void *, reallocarray, (void *old, size_t count, size_t size), old, count, size)              \
+    X(void, free, (void *block), block)                                                            \
+    X(void, free_sized, (void *block, size_t size), block, size)                                   \
+    X(void, free_aligned_sized, (void *block, size_t align, size_t size), block, align, size)      \
+    X(int, posix_memalign, (void **block, size_t align, size_t size), block, align, size)          \
+    X(void *, aligned_alloc, (size_t align, size_t size), align, size)                             \
+    X(void *, memalign, (size_t align, size_t size), align, size)                                  \
+    X(void *, valloc, (size_t size), size)                                                         \
+    X(void *, pvalloc, (size_t size), size)
+
+#define MEMBER(result, name, parameters, ...) result(*name) parameters;
+static struct allocator { FAMILY(MEMBER) } next, libc;
+
+INLINE void log_from(const struct allocator *allocator, const void *block, size_t size,
+                     size_t alignment, struct frame caller) {
+    if (allocator == &next)
+        log_block(block, size, alignment, caller);
+    else
+        log_any_allocation(block, size, (struct attributes){.alignment = alignment}, caller);
+}
+
+INLINE void *allocated(const struct allocator *allocator, struct call call, void *block,
+                       size_t size, size_t alignment, struct frame caller) {
+    if (likely(call_end(call) && block))
+        log_from(allocator, block, size, alignment, caller);
+    return block;
+}
+
+/* Asked for no bytes, realloc may free the block and return NULL. */
+INLINE void *resized(const struct allocator *allocator, struct call call, const void *old,
+                     void *block, size_t size, struct frame caller) {
+    if (!call_end(call))
+        return block;
+    if (old && (block || size == 0))
+        log_stamped_free(old, NO_ATTRIBUTES, caller);
+    if (block)
+        log_from(allocator, block, size, 0, caller);
+    return block;
+}
+
+#define HOOK(name, ...)                                                                            \
+    traced_##name(const struct allocator *real, struct frame caller, __VA_ARGS__)
+
+INLINE void *HOOK(malloc, size_t size) {
+    struct call call = call_begin(caller);
+    return allocated(real, call, real->malloc(size), size, 0, caller);
+}
+
+INLINE void *HOOK(calloc, size_t count, size_t size) {
+    struct call call = call_begin(caller);
+    return allocated(real, call, real->calloc(count, size), count * size, 0, caller);
+}
+
+INLINE void *HOOK(realloc, void *old, size_t size) {
+    struct call call = resize_begin(old, caller);
+    return resized(real, call, old, real->realloc(old, size), size, caller);
+}
+
+INLINE void *HOOK(reallocarray, void *old, size_t count, size_t size) {
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total))
+        total = SIZE_MAX;
+    struct call call = resize_begin(old, caller);
+    return resized(real, call, old, real->reallocarray(old, count, size), total, caller);
+}
+
+INLINE void HOOK(free, void *block) {
+    if (unlikely(image_contains(&loader_image, caller.pc)))
+        modules_loader_frees(block);
+    struct call call = free_begin(block, &callee_allocator, caller);
+    real->free(block);
+    call_end(call);
+}
+
+INLINE void HOOK(free_sized, void *block, size_t size) {
+    struct call call = free_begin(block, &callee_allocator, caller);
+    real->free_sized ? real->free_sized(block, size) : real->free(block);
+    call_end(call);
+}
+
+INLINE void HOOK(free_aligned_sized, void *block, size_t align, size_t size) {
+    struct call call = free_begin(block, &callee_allocator, caller);
+    real->free_aligned_sized ? real->free_aligned_sized(block, align, size) : real->free(block);
+    call_end(call);
+}
+
+INLINE int HOOK(posix_memalign, void **block, size_t align, size_t size) {
+    struct call call = call_begin(caller);
+    int error = real->posix_memalign(block, align, size);
+    allocated(real, call, error ? NULL : *block, size, align, caller);
+    return error;
+}
+
+INLINE void *HOOK(aligned_alloc, size_t align, size_t size) {
+    struct call call = call_begin(caller);
+    return allocated(real, call, real->aligned_alloc(align, size), size, align, caller);
+}
+
+INLINE void *HOOK(memalign, size_t align, size_t size) {
+    struct call call = call_begin(caller);
+    return allocated(real, call, real->memalign(align, size), size, align, caller);
+}
+
+INLINE void *HOOK(valloc, size_t size) {
+    struct call call = call_begin(caller);
+    return allocated(real, call, real->valloc(size), size, PAGE_BYTES, caller);
+}
+
+/* jemalloc may lack this one, and must not be asked about the block that libc then returns. */
+INLINE void *HOOK(pvalloc, size_t size) {
+    struct call call = call_begin(caller);
+    return allocated(&libc, call, real->pvalloc(size), size, PAGE_BYTES, caller);
+}
+
+#define DEFINE(result, name, parameters, ...)                                                      \
+    EXPORT result name parameters;                                                                 \
+    EXPORT result name parameters { return traced_##name(&next, CALLER_FRAME, __VA_ARGS__); }      \
+    static result libc_##name parameters { return traced_##name(&libc, CALLER_FRAME, __VA_ARGS__); }
+FAMILY(DEFINE)
+
+void malloc_resolve(void) {
+    const struct link_map *libc_module = dynamic_module_named("libc.so");
+#define RESOLVE(result, name, ...)                                                                 \
+    RESOLVE_NEXT(next, name);                                                                      \
+    libc.name = dynamic_find_in(libc_module, #name).address;
+    FAMILY(RESOLVE)
+}
+
+static void note_earlier_allocator(void) {
+    const struct link_map *module = dynamic_first_module();
+    while (module != tracer_image.module && !dynamic_find_in(module, "malloc").address)
+        module = module->l_next;
+    if (module == dynamic_first_module())
+        catalog_note("The executable defines malloc itself, so the calls that it does not pass on "
+                     "are not traced. Link its allocator as a shared library.");
+    else if (module != tracer_image.module)
+        catalog_note("%s defines malloc and comes before the tracer, so the calls that it does "
+                     "not pass on are not traced. Put liballoctrace.so first in LD_PRELOAD.",
+                     module->l_name);
+}
+
+void malloc_install(void) {
+#define DIVERSION(result, name, ...) {#name, libc_##name},
+    const struct hook hooks[] = {FAMILY(DIVERSION)};
+    families_divert_libc(hooks, COUNT_OF(hooks));
+    note_earlier_allocator();
+}

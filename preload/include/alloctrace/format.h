@@ -1,0 +1,234 @@
+/* The trace format: all that the preload and the analyzer share. docs/trace-format.md explains it.
+ *
+ * Glossary
+ *   stamp    a reading of the process's clock; memory samples tie stamps to nanoseconds
+ *   stream   a numbered sequence of segments with one writer at a time
+ *   segment  a stretch of a stream that decodes alone: a chunk's payload, or what is in a ring
+ *   catalog  the streams whose records define what events refer to
+ *   code     one load of a module or of a JIT object
+ *   site     a place in code: (kind, code, offset)
+ *   node     a stack: (parent node, site). Node 0 is the empty stack.
+ *
+ * Integers are little-endian. A varint is unsigned LEB128. A text is a varint length and bytes. */
+#ifndef ALLOCTRACE_FORMAT_H
+#define ALLOCTRACE_FORMAT_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define TRACE_MAGIC "ALLOCTRC"
+#define TRACE_CHUNK_MAGIC 0x4b4843a7U
+
+enum {
+    TRACE_VERSION = 1,
+    TRACE_CHUNK_ALIGNMENT = 8,
+    TRACE_MAX_SEGMENT = 1 << 30,
+    TRACE_MAX_DEPTH = 2048, /* machine frames; a deeper stack keeps its innermost, and is cut */
+};
+
+static inline uint32_t trace_checksum(const void *bytes, size_t size) {
+    return (uint32_t)XXH3_64bits(bytes, size);
+}
+
+/* ---- The header ---- */
+
+enum trace_ending { TRACE_RUNNING, TRACE_EXITED, TRACE_KILLED };
+
+enum trace_id { ID_STREAM, ID_THREAD, ID_CODE, ID_SITE, ID_NODE, ID_TYPE, ID_KINDS = 16 };
+
+struct trace_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t size; /* the offset of the first chunk */
+    uint64_t run;  /* shared by a process and its descendants */
+    uint64_t start_stamp;
+    uint64_t start_ns; /* CLOCK_MONOTONIC at start_stamp */
+    uint64_t start_unix_ns;
+    uint32_t pid;
+    uint32_t parent_pid; /* 0 in the first process of a run */
+    char host[68];
+    uint32_t checksum; /* of all above */
+
+    /* The rest changes while the program runs. */
+    uint64_t end; /* the offset after the last whole chunk */
+    uint64_t lost_events;
+    uint64_t stacks_verified;
+    uint64_t stacks_different;
+    uint32_t ending;     /* enum trace_ending */
+    uint32_t status;     /* the exit status, or the signal */
+    uint32_t stop_errno; /* why tracing stopped before the program did, or 0 */
+    uint32_t paused;
+    uint32_t last_id[ID_KINDS]; /* lets the next image go on counting after exec */
+    uint8_t reserved[272];
+};
+_Static_assert(sizeof(struct trace_header) == 512, "the header's layout is fixed");
+
+static inline uint32_t trace_header_checksum(const struct trace_header *header) {
+    return trace_checksum(header, offsetof(struct trace_header, checksum));
+}
+
+/* ---- Chunks ---- */
+
+enum chunk_kind { CHUNK_EVENTS = 1, CHUNK_CATALOG = 2, CHUNK_RING = 3 };
+enum chunk_encoding { CHUNK_PLAIN, CHUNK_ZSTD };
+
+/* Followed by `stored_size` bytes, and by padding to TRACE_CHUNK_ALIGNMENT. */
+struct trace_chunk {
+    uint32_t magic;
+    uint16_t kind;
+    uint16_t encoding;
+    uint32_t stored_size;
+    uint32_t size;
+    uint32_t stream;
+    uint32_t sequence;
+    uint32_t thread;
+    uint32_t payload_checksum; /* of the stored bytes; a ring has none */
+    uint64_t first_stamp;
+    uint64_t last_stamp;
+    uint32_t reserved;
+    uint32_t checksum; /* of all above */
+};
+_Static_assert(sizeof(struct trace_chunk) == 56, "a chunk's layout is fixed");
+
+static inline uint32_t trace_chunk_checksum(const struct trace_chunk *chunk) {
+    return trace_checksum(chunk, offsetof(struct trace_chunk, checksum));
+}
+
+static inline uint64_t trace_chunk_span(const struct trace_chunk *chunk) {
+    uint64_t size = sizeof *chunk + (uint64_t)chunk->stored_size;
+    return (size + TRACE_CHUNK_ALIGNMENT - 1) & -(uint64_t)TRACE_CHUNK_ALIGNMENT;
+}
+
+/* The payload of a CHUNK_RING: the segment that its stream is writing now. */
+struct trace_ring {
+    uint32_t used; /* advances after each whole record */
+    uint32_t sequence;
+    uint32_t thread;
+    uint32_t kind; /* of the chunk that it will become */
+    uint64_t first_stamp;
+    uint8_t bytes[];
+};
+
+/* ---- Events: a tag byte, then what the tag calls for ---- */
+
+enum event_tag {
+    TAG_TICKS_MAX = 0x3f, /* 0x01 and up: the stamp advances by the tag */
+    TAG_FREE = 0x40,      /* 01000aaa: address */
+
+    /* Attributes of the event before them, each a varint. Written later, they amend it. */
+    TAG_FIRST_ATTRIBUTE = 0x48,
+    TAG_HEAP = TAG_FIRST_ATTRIBUTE,
+    TAG_ALIGNMENT,  /* asked for */
+    TAG_USABLE,     /* bytes beyond the size, as the allocator rounds it */
+    TAG_LENGTH,     /* of the range that a free releases, in a heap with HEAP_RANGES */
+    TAG_TYPE,       /* a RECORD_TYPE */
+    TAG_WEIGHT,     /* what a sampled event stands for */
+    TAG_SUPERSEDED, /* an outer heap counts this block */
+    TAG_MOVED, /* counts only if the thread's last free, in a heap with HEAP_RANGES, hit a block */
+
+    /* State of the thread from here to the end of the segment, each a varint. */
+    TAG_FIRST_STATE = 0x60,
+    TAG_TICKS = TAG_FIRST_STATE,
+    TAG_REGION,
+    TAG_PHASE,
+
+    TAG_ALLOCATION = 0x80, /* 1aaasskk: address, size, node */
+};
+
+/* aaa below 7: that many bytes of the zigzagged distance from the last address, in units of 8.
+ * ss below 3: ss + 1 bytes of size. Otherwise either is 8 bytes, as it is. kk + 1 bytes of node. */
+enum { ADDRESS_WHOLE = 7, ADDRESS_UNIT_BITS = 3, SIZE_WHOLE = 3 };
+
+enum trace_heap { HEAP_MALLOC, HEAP_MMAP, HEAP_FIRST_DECLARED };
+enum heap_flag {
+    HEAP_FREES_KNOWN = 1,
+    HEAP_RANGES = 2,    /* any part of a block may be freed */
+    HEAP_ON_REQUEST = 4 /* stays out of totals unless it is asked for */
+};
+
+enum trace_phase { PHASE_PROGRAM, PHASE_STARTUP, PHASE_COMPILE, PHASE_COUNT };
+
+/* ---- The catalog: a varint kind, a varint length, and fields. Later fields may be added. ---- */
+
+enum record_kind {
+    RECORD_IMAGE = 1, /* stamp, text program, text arguments (NUL after each), text allocator */
+    RECORD_THREAD,    /* id, tid, text name; a later record renames */
+    RECORD_MODULE,    /* code, stamp, bias, start, size, flags, text path, text build id,
+                         file size, fingerprint */
+    RECORD_UNLOAD,    /* code, stamp */
+    RECORD_SITE,      /* id, kind, code, offset; in code 0 the offset is an address */
+    RECORD_NODE,      /* id, id minus the parent's id, site */
+    RECORD_HEAP,      /* id, flags, text name */
+    RECORD_MEMORY,    /* stamp, ns, then bytes: anonymous, file, peak of both, the tracer's */
+    RECORD_ALLOCATOR, /* bytes, as the allocator reports at exit: allocated, active, resident */
+    RECORD_NOTE,      /* text: something that the reader of a report must be told */
+    RECORD_TYPE,      /* id, text name */
+};
+
+enum module_flag { MODULE_PROGRAM = 1, MODULE_LOADER = 2, MODULE_TRACER = 4 };
+
+enum site_kind {
+    SITE_RETURN,      /* a return address: the call is just before it */
+    SITE_INTERRUPTED, /* the instruction that a signal interrupted */
+    SITE_INTERPRETED, /* a position in an interpreter's code object */
+    SITE_SPAWN,       /* the outer frames made the task that the inner ones run in */
+    SITE_CUT,         /* outer frames are missing; the offset is an enum cut_reason */
+};
+
+enum cut_reason { CUT_NO_RULE, CUT_BAD_RULE, CUT_TOO_DEEP, CUT_BUSY, CUT_REASONS };
+
+/* ---- The identity of a file that has no build id ---- */
+
+enum { FINGERPRINT_BLOCK = 1024, FINGERPRINT_BLOCKS = 512 };
+
+/* Reads `size` bytes at `offset`, and returns how many it got. */
+typedef long fingerprint_reader(int fd, void *into, size_t size, uint64_t offset);
+
+/* A hash of a small file, or of evenly spaced blocks of a large one. */
+static inline uint64_t trace_fingerprint(int fd, uint64_t file_size, fingerprint_reader *read_at) {
+    uint64_t stride = file_size / FINGERPRINT_BLOCKS, hash = file_size;
+    if (stride < FINGERPRINT_BLOCK)
+        stride = FINGERPRINT_BLOCK;
+    for (uint64_t offset = 0; offset < file_size; offset += stride) {
+        uint8_t block[FINGERPRINT_BLOCK];
+        long size = read_at(fd, block, sizeof block, offset);
+        if (size <= 0)
+            break;
+        hash = XXH3_64bits_withSeed(block, (size_t)size, hash);
+    }
+    return hash;
+}
+
+/* ---- Between the processes of a run ---- */
+
+/* "RUN:PID:HASH:PROGRAM/FOLDER": the run's id, its first process, a checksum of ALLOCTRACE_OUTPUT,
+ * the image that set the variable, and the folder where the run began. */
+#define TRACE_RUN_VARIABLE "ALLOCTRACE_RUN"
+#define TRACE_RUN_FORMAT "%lx:%x:%x:%s%s"
+#define TRACE_DEFAULT_OUTPUT "alloctrace.%n.%p.trace"
+
+/* What ALLOCTRACE_ALLOCATOR may name. */
+struct known_allocator {
+    const char *name, *file, *package;
+};
+
+static inline const struct known_allocator *allocator_named(const char *name) {
+    static const struct known_allocator known[] = {
+        {"jemalloc", "libjemalloc.so.2", "libjemalloc2"},
+        {"tcmalloc", "libtcmalloc_minimal.so.4", "libtcmalloc-minimal4"},
+        {"mimalloc", "libmimalloc.so.2", "libmimalloc2.0"},
+    };
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (strcmp(known[i].name, name) == 0)
+            return &known[i];
+    return NULL;
+}
+
+/* An executable that exports this symbol is never traced. The analyzer does. */
+#define TRACE_EXEMPT_SYMBOL alloctrace_exempt
+
+#endif

@@ -1,0 +1,78 @@
+#include "log/catalog.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "log/ring.h"
+#include "log/tracer.h"
+
+static struct ring ring;
+
+bool catalog_start(void) {
+    ring_deinit(&ring);
+    return ring_init(&ring, CHUNK_CATALOG);
+}
+
+bool catalog_lock(void) {
+    return tracer_state() == TRACER_ON && lock_try_acquire(&tracer.catalog_lock);
+}
+
+void catalog_unlock(void) { lock_release(&tracer.catalog_lock); }
+
+static size_t varint_size(uint64_t value) {
+    size_t size = 1;
+    while (value >>= 7)
+        size++;
+    return size;
+}
+
+static uint8_t *encode(uint8_t *at, enum record_kind kind, size_t length,
+                       const struct field *fields, size_t count) {
+    at = put_varint(put_varint(at, kind), length);
+    for (size_t i = 0; i < count; i++) {
+        at = put_varint(at, fields[i].number);
+        if (fields[i].bytes)
+            at = mempcpy(at, fields[i].bytes, fields[i].number);
+    }
+    return at;
+}
+
+void catalog_write(enum record_kind kind, const struct field *fields, size_t count) {
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++)
+        length += varint_size(fields[i].number) + (fields[i].bytes ? fields[i].number : 0);
+    size_t size = varint_size(kind) + varint_size(length) + length;
+    if (size > TRACE_MAX_SEGMENT ||
+        (ring.shared->used + size > ring.capacity && !ring_make_room(&ring, 0)))
+        return;
+    if (size <= ring.capacity) {
+        uint8_t *at = ring.shared->bytes + ring.shared->used;
+        ring_commit(&ring, encode(at, kind, length, fields, count));
+        return;
+    }
+    uint8_t *large = pages_map(size);
+    if (!large) {
+        tracer_stop(ENOMEM);
+        return;
+    }
+    encode(large, kind, length, fields, count);
+    ring_bypass(&ring, large, size);
+    pages_unmap(large, size);
+}
+
+void catalog_note(const char *format, ...) {
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    CATALOG_ADD(RECORD_NOTE, TEXT(text));
+}
+
+void catalog_flush(void) {
+    if (catalog_lock()) {
+        ring_flush(&ring, 0);
+        catalog_unlock();
+    }
+}

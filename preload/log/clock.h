@@ -1,0 +1,33 @@
+/* Stamps: the cycle counter where the kernel trusts it across processors, else its own clock. */
+#ifndef PRELOAD_CLOCK_H
+#define PRELOAD_CLOCK_H
+
+#include <time.h>
+
+#include "base/sys.h"
+
+extern struct clock {
+    /* The vDSO's own, since a preload may have replaced libc's with one that allocates. */
+    int (*read)(clockid_t which, struct timespec *time);
+    bool counts_cycles;
+} tracer_clock;
+
+/* About a hundredth of a second, with either source. */
+enum { CLOCK_STAMPS_PER_MOMENT = 1 << 21 };
+
+void clock_init(void);
+
+uint64_t clock_ns(clockid_t which);
+
+INLINE uint64_t clock_stamp(void) {
+    return likely(tracer_clock.counts_cycles) ? arch_cycles() : clock_ns(CLOCK_MONOTONIC) / 8;
+}
+
+/* A value that changes with the kernel's tick, every 1 to 10 ms. Far cheaper than a stamp. */
+INLINE uint64_t clock_tick(void) {
+    struct timespec time;
+    tracer_clock.read(CLOCK_MONOTONIC_COARSE, &time);
+    return (uint64_t)time.tv_sec << 32 | (uint64_t)time.tv_nsec;
+}
+
+#endif

@@ -1,0 +1,152 @@
+/* The fast path: from a hook to a record in the thread's ring.
+ *
+ * An allocation costs one walk (unwind/walk.h), one reading of the clock and about six bytes; a
+ * free costs the clock and about three. There is no lock, no system call and no shared write. */
+#ifndef PRELOAD_EVENTS_H
+#define PRELOAD_EVENTS_H
+
+#include "log/clock.h"
+#include "log/lanes.h"
+#include "log/resident.h"
+
+/* What an event has beyond the usual. Zeros are not written. */
+struct attributes {
+    uint32_t heap, type;
+    size_t alignment, usable, length;
+    bool moved;
+};
+
+#define NO_ATTRIBUTES ((struct attributes){0})
+
+/* ALLOCTRACE_VERIFY. */
+extern bool events_verify_stacks;
+
+/* Stores a whole word, and keeps `size` bytes of it. */
+INLINE uint8_t *put_bytes(uint8_t *at, uint64_t value, unsigned size) {
+    memcpy(at, &value, sizeof value);
+    return at + size;
+}
+
+INLINE uint8_t *put_tagged(uint8_t *at, enum event_tag tag, uint64_t value) {
+    if (!value)
+        return at;
+    *at = (uint8_t)tag;
+    return put_varint(at + 1, value);
+}
+
+INLINE unsigned bytes_in(uint64_t value) { return (unsigned)(71 - __builtin_clzll(value | 1)) / 8; }
+
+/* Brings the lane's stamp up to now. While events cannot race, their order is that of the ring,
+ * and a new stamp at each of the kernel's ticks is enough. */
+INLINE uint8_t *put_time(struct lane *lane, uint8_t *at, bool may_race) {
+    if (!may_race) {
+        uint64_t tick = clock_tick();
+        if (likely(tick == lane->tick))
+            return at;
+        lane->tick = tick;
+    }
+    uint64_t stamp = clock_stamp(), ticks = stamp - lane->stamp;
+    if (unlikely(stamp >= tracer.next_sample))
+        resident_sample(false);
+    if (unlikely((int64_t)ticks <= 0))
+        return at;
+    lane->stamp = stamp;
+    if (unlikely(ticks > TAG_TICKS_MAX))
+        return put_tagged(at, TAG_TICKS, ticks);
+    *at = (uint8_t)ticks;
+    return at + 1;
+}
+
+/* Returns the tag's `aaa`. */
+INLINE unsigned put_address(struct lane *lane, uint8_t **at, const void *block) {
+    int64_t distance = (int64_t)((uintptr_t)block - lane->address);
+    uint64_t zigzag = (uint64_t)(distance >> ADDRESS_UNIT_BITS) << 1 ^ (uint64_t)(distance >> 63);
+    lane->address = (uintptr_t)block;
+    if (unlikely(distance % (1 << ADDRESS_UNIT_BITS) || zigzag >> 8 * (ADDRESS_WHOLE - 1))) {
+        *at = put_bytes(*at, (uintptr_t)block, WORD);
+        return ADDRESS_WHOLE;
+    }
+    unsigned size = bytes_in(zigzag) - !zigzag;
+    *at = put_bytes(*at, zigzag, size);
+    return size;
+}
+
+INLINE uint8_t *put_attributes(uint8_t *at, struct attributes attributes) {
+    at = put_tagged(at, TAG_HEAP, attributes.heap);
+    at = put_tagged(at, TAG_TYPE, attributes.type);
+    at = put_tagged(at, TAG_ALIGNMENT, attributes.alignment);
+    at = put_tagged(at, TAG_USABLE, attributes.usable);
+    at = put_tagged(at, TAG_MOVED, attributes.moved);
+    return put_tagged(at, TAG_LENGTH, attributes.length);
+}
+
+INLINE uint8_t *put_free(struct lane *lane, uint8_t *tag, const void *block) {
+    uint8_t *at = tag + 1;
+    *tag = (uint8_t)(TAG_FREE | put_address(lane, &at, block));
+    return at;
+}
+
+INLINE uint8_t *put_allocation(struct lane *lane, uint8_t *tag, const void *block, size_t size,
+                               uint32_t node) {
+    uint8_t *at = tag + 1;
+    unsigned aaa = put_address(lane, &at, block);
+    unsigned ss = (size > 0xff) + (size > 0xffff) + (size > 0xffffff);
+    unsigned kk = (node > 0xff) + (node > 0xffff) + (node > 0xffffff);
+    at = put_bytes(at, size, ss == SIZE_WHOLE ? WORD : ss + 1);
+    *tag = (uint8_t)(TAG_ALLOCATION | aaa << 4 | ss << 2 | kk);
+    return put_bytes(at, node, kk + 1);
+}
+
+/* The thread's lane, with room for an event; NULL if nothing is to be logged. */
+INLINE struct lane *event_begin(struct frame caller) {
+    struct lane *lane = lane_take(caller);
+    if (likely(lane) && unlikely(lane->at >= lane->limit) && !lane_make_room(lane)) {
+        lane_release();
+        return NULL;
+    }
+    return lane;
+}
+
+INLINE void event_end(struct lane *lane, uint8_t *end) {
+    lane->at = end;
+    ring_commit(&lane->ring, end);
+    lane_release();
+}
+
+INLINE uint32_t event_stack(struct lane *lane, struct frame caller) {
+    uint32_t node = walker_walk(&lane->walker, caller.pc, caller.sp, caller.fp);
+    if (unlikely(events_verify_stacks))
+        walker_verify(&lane->walker, caller, node);
+    return node;
+}
+
+/* After the real call, so that it follows the free that made the address available. */
+INLINE void log_allocation(const void *block, size_t size, struct attributes attributes,
+                           struct frame caller) {
+    struct lane *lane = event_begin(caller);
+    if (unlikely(!lane))
+        return;
+    uint32_t node = event_stack(lane, caller);
+    uint8_t *at = put_time(lane, lane->at, LOAD(tracer.ordered));
+    self.last_block = block;
+    event_end(lane, put_attributes(put_allocation(lane, at, block, size, node), attributes));
+}
+
+/* Before the real call. */
+INLINE void log_free(const void *block, struct attributes attributes, struct frame caller) {
+    struct lane *lane = event_begin(caller);
+    if (unlikely(!lane))
+        return;
+    uint8_t *at = put_time(lane, lane->at, LOAD(tracer.ordered));
+    event_end(lane, put_attributes(put_free(lane, at, block), attributes));
+}
+
+/* The same, out of line, for the hooks that are not the hottest. */
+void log_any_allocation(const void *block, size_t size, struct attributes attributes,
+                        struct frame caller);
+
+/* A call that frees only if it succeeds, such as realloc, stamps first and logs afterwards. */
+void log_stamp(struct frame caller);
+void log_stamped_free(const void *block, struct attributes attributes, struct frame caller);
+
+#endif

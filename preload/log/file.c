@@ -1,0 +1,216 @@
+#include "log/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "log/clock.h"
+#include "log/run.h"
+#include "log/tracer.h"
+
+struct trace_header *file_header;
+
+static char path[PATH_MAX];
+static struct stat identity;
+
+const char *file_path(void) { return path; }
+
+static int open_existing(const char *name) {
+    return sys_open(name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+}
+
+static bool is_file(int fd, const struct stat *expected) {
+    struct stat status = {0};
+    SYS(SYS_fstat, fd, &status);
+    return status.st_dev == expected->st_dev && status.st_ino == expected->st_ino;
+}
+
+/* False only if another writer holds the file: not every file system has locks. */
+static bool claim(int fd) {
+    long result = SYS(SYS_fcntl, fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
+    return result != -EAGAIN && result != -EACCES;
+}
+
+/* With `bytes` NULL, writes zeros. Returns 0 or an error number. */
+static int write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
+    static uint8_t zeros[16 * PAGE_BYTES];
+    /* Beyond its limit a write would not just fail, but raise SIGXFSZ. */
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYS(SYS_getrlimit, RLIMIT_FSIZE, &limit);
+    if (offset + size > limit.rlim_cur)
+        return EFBIG;
+    for (size_t done = 0; done < size;) {
+        size_t part = bytes || size - done < sizeof zeros ? size - done : sizeof zeros;
+        long written = SYS(SYS_pwrite64, fd, bytes ? (const uint8_t *)bytes + done : zeros, part,
+                           offset + done);
+        if (written <= 0)
+            return written ? (int)-written : EIO;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+static int map_at(int fd, uint64_t offset, size_t size, void **mapped) {
+    size_t lead = offset % PAGE_BYTES;
+    long pages =
+        SYS(SYS_mmap, NULL, lead + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset - lead);
+    if (pages < 0)
+        return (int)-pages;
+    *mapped = (void *)(pages + lead);
+    return 0;
+}
+
+void file_unmap(void *payload, size_t size) {
+    size_t lead = (uintptr_t)payload % PAGE_BYTES;
+    SYS(SYS_munmap, (uintptr_t)payload - lead, lead + size);
+}
+
+void file_abandon(void) {
+    if (file_header)
+        file_unmap(file_header, sizeof *file_header);
+    file_header = NULL;
+}
+
+static int adopt(int fd) {
+    SYS(SYS_fstat, fd, &identity);
+    return map_at(fd, 0, sizeof *file_header, (void **)&file_header);
+}
+
+static long rename_unless_taken(const char *from, const char *to) {
+    long result = SYS(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
+    if (result != -EINVAL && result != -ENOSYS)
+        return result;
+    return SYS(SYS_faccessat, AT_FDCWD, to, F_OK) == 0 ? -EEXIST : SYS(SYS_rename, from, to);
+}
+
+/* Renames `from` to `path`. What is there is replaced only if it is empty or a finished trace. */
+static long install(const char *from) {
+    long result = rename_unless_taken(from, path);
+    int fd = result == -EEXIST ? open_existing(path) : -1;
+    if (fd < 0)
+        return result;
+    char magic[sizeof file_header->magic] = "";
+    struct stat status = {0};
+    if (claim(fd) && SYS(SYS_lstat, path, &status) == 0 && S_ISREG(status.st_mode) &&
+        is_file(fd, &status) && sys_read_at(fd, magic, sizeof magic, 0) >= 0 &&
+        (status.st_size == 0 || memcmp(magic, TRACE_MAGIC, sizeof magic) == 0))
+        result = SYS(SYS_rename, from, path);
+    sys_close(fd);
+    return result;
+}
+
+static int write_header(int fd) {
+    uint32_t parent = (uint32_t)SYS(SYS_getppid);
+    struct trace_header header = {
+        .version = TRACE_VERSION,
+        .size = sizeof header,
+        .run = run_id(),
+        .start_stamp = clock_stamp(),
+        .start_ns = clock_ns(CLOCK_MONOTONIC),
+        .start_unix_ns = clock_ns(CLOCK_REALTIME),
+        .pid = sys_pid(),
+        .parent_pid = run_is_first_process() ? 0 : parent + !parent,
+        .end = sizeof header,
+    };
+    memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
+    (void)snprintf(header.host, sizeof header.host, "%s", run_host());
+    header.checksum = trace_header_checksum(&header);
+    return write_at(fd, &header, sizeof header, 0);
+}
+
+/* The file gets its name only when it is locked and has a header, so two runs cannot share one. */
+static int create(void) {
+    static char draft[PATH_MAX + sizeof ".new"];
+    if (!run_trace_path(path, run_program(), true))
+        return ENAMETOOLONG;
+    (void)snprintf(draft, sizeof draft, "%s.new", path);
+    run_trace_path(path, run_program(), false);
+    int fd = sys_open(draft, O_RDWR | O_CREAT | O_EXCL);
+    if (fd < 0)
+        return -fd;
+    claim(fd);
+    int error = write_header(fd);
+    if (!error)
+        error = (int)-install(draft);
+    if (error == EEXIST && run_trace_path(path, run_program(), true))
+        error = (int)-install(draft);
+    if (error)
+        SYS(SYS_unlink, draft);
+    else
+        error = adopt(fd);
+    sys_close(fd);
+    return error;
+}
+
+/* Takes up the trace that this process wrote before exec, and renames it after the new program. */
+static bool resume(bool fallback) {
+    static char earlier[PATH_MAX];
+    int fd =
+        run_trace_path(earlier, run_previous_program(), fallback) ? open_existing(earlier) : -1;
+    if (fd < 0)
+        return false;
+    struct trace_header header = {0};
+    sys_read_at(fd, &header, sizeof header, 0);
+    bool ours = header.version == TRACE_VERSION && header.run == run_id() &&
+                header.pid == sys_pid() && header.ending == TRACE_RUNNING &&
+                strncmp(header.host, run_host(), sizeof header.host) == 0 && adopt(fd) == 0;
+    if (ours) {
+        claim(fd);
+        if (!run_trace_path(path, run_program(), fallback) || strcmp(path, earlier) == 0 ||
+            install(earlier) != 0)
+            memcpy(path, earlier, strlen(earlier) + 1);
+    }
+    sys_close(fd);
+    return ours;
+}
+
+int file_open(bool forked) {
+    return !forked && run_previous_program() && (resume(false) || resume(true)) ? 0 : create();
+}
+
+static int write_chunk(int fd, const struct trace_chunk *chunk, const void *payload,
+                       void **mapped) {
+    uint64_t start = file_header->end, body = start + sizeof *chunk;
+    uint64_t end = start + trace_chunk_span(chunk), padding = end - body - chunk->stored_size;
+    int error = is_file(fd, &identity) ? 0 : ESTALE;
+    if (!error)
+        error = write_at(fd, chunk, sizeof *chunk, start);
+    if (!error)
+        error = write_at(fd, payload, chunk->stored_size, body);
+    if (!error && padding)
+        error = write_at(fd, NULL, padding, end - padding);
+    if (!error && mapped)
+        error = map_at(fd, body, chunk->stored_size, mapped);
+    if (!error)
+        STORE(file_header->end, end);
+    return error;
+}
+
+static bool append(struct trace_chunk *chunk, const void *payload, void **mapped) {
+    if (tracer_state() == TRACER_OFF)
+        return false;
+    chunk->magic = TRACE_CHUNK_MAGIC;
+    chunk->payload_checksum = payload ? trace_checksum(payload, chunk->stored_size) : 0;
+    chunk->checksum = trace_chunk_checksum(chunk);
+    lock_acquire(&tracer.file_lock);
+    int fd = open_existing(path), error = fd < 0 ? -fd : write_chunk(fd, chunk, payload, mapped);
+    if (fd >= 0)
+        sys_close(fd);
+    lock_release(&tracer.file_lock);
+    if (error)
+        tracer_stop(error);
+    return !error;
+}
+
+bool file_append(struct trace_chunk *chunk, const void *payload) {
+    return append(chunk, payload, NULL);
+}
+
+void *file_append_mapped(struct trace_chunk *chunk) {
+    void *mapped = NULL;
+    append(chunk, NULL, &mapped);
+    return mapped;
+}

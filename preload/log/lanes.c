@@ -1,0 +1,179 @@
+#include "log/lanes.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+
+#include "hooks/call.h"
+#include "log/catalog.h"
+#include "log/clock.h"
+#include "log/file.h"
+
+/* How many lanes a new thread looks at before it makes its own. */
+enum { CANDIDATES = 16 };
+
+_Thread_local struct thread self = {.callee = &callee_unseen, .epoch = UINT32_MAX};
+
+static struct lane *lanes, *next_candidate;
+
+static void begin_segment(struct lane *lane) {
+    lane->at = lane->ring.shared->bytes;
+    lane->limit = lane->at + lane->ring.capacity - LANE_EVENT_MAX;
+    lane->address = 0;
+}
+
+SLOW bool lane_make_room(struct lane *lane) {
+    if (!ring_make_room(&lane->ring, lane->stamp))
+        return false;
+    begin_segment(lane);
+    return true;
+}
+
+static bool flush(struct lane *lane, uint64_t next_stamp) {
+    if (!ring_flush(&lane->ring, lane->stamp))
+        return false;
+    lane->stamp = lane->ring.shared->first_stamp = next_stamp;
+    begin_segment(lane);
+    return true;
+}
+
+static bool owner_is_gone(const struct lane *lane) {
+    return SYS(SYS_tgkill, file_header->pid, lane->tid, 0) == -ESRCH;
+}
+
+static struct lane *find_orphan(void) {
+    const struct lane *first = NULL;
+    for (int i = 0; i < CANDIDATES && lanes; i++) {
+        struct lane *lane = next_candidate ? next_candidate : lanes;
+        if (lane == first)
+            break;
+        first = first ? first : lane;
+        if (owner_is_gone(lane))
+            return next_candidate = lane; /* short threads tend to come one after another */
+        next_candidate = lane->next;
+    }
+    return NULL;
+}
+
+static struct lane *make_lane(void) {
+    struct lane *lane = pages_map(sizeof *lane);
+    if (!lane) {
+        tracer_stop(ENOMEM);
+        return NULL;
+    }
+    if (!ring_init(&lane->ring, CHUNK_EVENTS))
+        return NULL;
+    if (lanes)
+        __atomic_store_n(&tracer.ordered, true, __ATOMIC_SEQ_CST);
+    lane->next = lanes;
+    STORE(lanes, lane);
+    return lane;
+}
+
+static void announce_thread(void) {
+    char name[16] = "";
+    SYS(SYS_prctl, PR_GET_NAME, name);
+    CATALOG_ADD(RECORD_THREAD, NUMBER(self.id), NUMBER(sys_tid()), TEXT(name));
+}
+
+static struct lane *acquire_lane(void) {
+    uint64_t mask = sys_block_signals();
+    if (!self.id) {
+        self.id = file_next_id(ID_THREAD);
+        announce_thread();
+    }
+    lock_acquire(&tracer.lanes_lock);
+    struct lane *lane = find_orphan();
+    if (!lane)
+        lane = make_lane();
+    if (lane && flush(lane, clock_stamp())) {
+        lane->tid = sys_tid();
+        lane->owner = pthread_self();
+        lane->epoch = 0;
+        lane->thread = lane->ring.shared->thread = self.id;
+    } else {
+        lane = NULL;
+    }
+    lock_release(&tracer.lanes_lock);
+    sys_restore_signals(mask);
+    return lane;
+}
+
+static void drop_lanes(void) {
+    self.lanes[0] = self.lanes[1] = NULL;
+    self.lanes_in_use = 0;
+    self.epoch = UINT32_MAX;
+}
+
+__attribute__((noinline)) struct lane *lane_take_slowly(uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    if (!tracer_start())
+        return NULL;
+    if (self.generation != tracer.generation) {
+        drop_lanes();
+        self.id = 0;
+        self.generation = tracer.generation;
+    }
+    /* A handler that left by longjmp has left its lanes in an unknown state, but readable. */
+    if (self.lanes_in_use && walk_to_hook((struct frame){pc, sp, fp}) == NOT_ENCLOSED)
+        drop_lanes();
+    uint32_t index = self.lanes_in_use;
+    if (index == LANES_PER_THREAD) {
+        ADD(file_header->lost_events, 1);
+        return NULL;
+    }
+    self.lanes_in_use = index + 1;
+    SIGNAL_FENCE();
+    if (!self.lanes[index])
+        self.lanes[index] = acquire_lane();
+    struct lane *lane = self.lanes[index];
+    uint32_t epoch = LOAD(tracer.epoch);
+    if (!lane || tracer_state() != TRACER_ON) {
+        lane_release();
+        return NULL;
+    }
+    if (lane->epoch != epoch)
+        walker_forget(&lane->walker);
+    lane->epoch = epoch;
+    if (index == 0)
+        self.epoch = epoch;
+    return lane;
+}
+
+void lanes_flush_idle(void) {
+    uint64_t mask = sys_block_signals();
+    if (self.id && self.generation == tracer.generation)
+        announce_thread();
+    lock_acquire(&tracer.lanes_lock);
+    for (struct lane *lane = lanes; lane; lane = lane->next)
+        if (lane->tid == sys_tid() ? !self.lanes_in_use : owner_is_gone(lane))
+            flush(lane, lane->stamp);
+    lock_release(&tracer.lanes_lock);
+    sys_restore_signals(mask);
+}
+
+void lanes_rename_thread(pthread_t thread, const char *name) {
+    if (tracer_state() != TRACER_ON)
+        return;
+    uint32_t id = 0, tid = 0;
+    uint64_t mask = sys_block_signals();
+    lock_acquire(&tracer.lanes_lock);
+    for (const struct lane *lane = lanes; lane && !id; lane = lane->next) {
+        if (lane->owner == thread && !owner_is_gone(lane)) {
+            id = lane->thread;
+            tid = lane->tid;
+        }
+    }
+    lock_release(&tracer.lanes_lock);
+    sys_restore_signals(mask);
+    if (id)
+        CATALOG_ADD(RECORD_THREAD, NUMBER(id), NUMBER(tid), TEXT(name));
+}
+
+void lanes_abandon(void) {
+    while (lanes) {
+        struct lane *lane = lanes;
+        lanes = lane->next;
+        ring_deinit(&lane->ring);
+        pages_unmap(lane, sizeof *lane);
+    }
+    next_candidate = NULL;
+}

@@ -1,0 +1,66 @@
+/* A lane is what one thread needs to log without a lock: a ring and a walker. A thread has one,
+ * and gets a second if a signal handler allocates while the first is in use.
+ *
+ * No hook tells of a thread's end, as it may allocate until its last instruction. A new thread
+ * takes over the lane of one that the kernel says is gone. */
+#ifndef PRELOAD_LANES_H
+#define PRELOAD_LANES_H
+
+#include <pthread.h>
+
+#include "log/ring.h"
+#include "log/tracer.h"
+#include "unwind/walk.h"
+
+/* The most that one event takes, with its time, its attributes and one amendment. */
+enum { LANE_EVENT_MAX = 128, LANES_PER_THREAD = 2 };
+
+struct lane {
+    uint8_t *at;          /* where the next record goes */
+    const uint8_t *limit; /* from here on an event may not fit */
+    uint64_t stamp, tick;
+    uintptr_t address; /* of the last event */
+    struct ring ring;
+    uint32_t epoch, thread, tid;
+    pthread_t owner;
+    struct lane *next;
+    struct walker walker;
+};
+
+struct thread {
+    const struct callee *callee; /* see hooks/call.h */
+    uint32_t epoch, lanes_in_use;
+    struct lane *lanes[LANES_PER_THREAD];
+    const void *last_block; /* the last that this thread logged as allocated */
+    uint32_t id, generation;
+};
+
+extern _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
+
+struct lane *lane_take_slowly(uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
+/* NULL if nothing is to be logged. */
+INLINE struct lane *lane_take(struct frame caller) {
+    if (unlikely(self.lanes_in_use || self.epoch != LOAD(tracer.epoch)))
+        return lane_take_slowly(caller.pc, caller.sp, caller.fp);
+    self.lanes_in_use = 1;
+    SIGNAL_FENCE();
+    return self.lanes[0];
+}
+
+INLINE void lane_release(void) {
+    SIGNAL_FENCE();
+    self.lanes_in_use--;
+}
+
+bool lane_make_room(struct lane *lane);
+
+/* Turns the rings of this thread, and of those that are gone, into chunks. */
+void lanes_flush_idle(void);
+
+void lanes_rename_thread(pthread_t thread, const char *name);
+
+/* In a forked child: lets go of the parent's lanes. */
+void lanes_abandon(void);
+
+#endif

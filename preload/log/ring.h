@@ -1,0 +1,45 @@
+/* A stream's current segment, in a shared mapping of the trace file, so that what is written to it
+ * survives any end of the process. When it is full, its writer compresses it into a chunk. */
+#ifndef PRELOAD_RING_H
+#define PRELOAD_RING_H
+
+#include <alloctrace/format.h>
+
+#include "base/sys.h"
+
+enum { RING_SMALL = 8 << 10, RING_LARGE = 64 << 10 };
+
+struct ring {
+    struct trace_ring *shared;
+    uint32_t capacity, stream;
+};
+
+/* Whatever fails here has stopped the tracer. */
+
+/* Begins a new stream. */
+bool ring_init(struct ring *ring, enum chunk_kind kind);
+void ring_deinit(struct ring *ring);
+
+/* Appends what the ring holds as a chunk, and begins the next segment at `stamp`. */
+bool ring_flush(struct ring *ring, uint64_t stamp);
+
+/* The same for a ring that has filled up, which earns a small one a large successor. */
+bool ring_make_room(struct ring *ring, uint64_t stamp);
+
+/* Appends a segment that is too large for the ring, which must be empty. */
+bool ring_bypass(struct ring *ring, const void *bytes, size_t size);
+
+INLINE void ring_commit(const struct ring *ring, const uint8_t *end) {
+    STORE(ring->shared->used, (uint32_t)(end - ring->shared->bytes));
+}
+
+INLINE uint8_t *put_varint(uint8_t *at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
+enum { VARINT_MAX = 10 };
+
+#endif

@@ -1,0 +1,128 @@
+#include "log/run.h"
+
+#include <alloctrace/format.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+
+#include "base/environment.h"
+#include "log/clock.h"
+
+enum { PROGRAM_MAX = 128 };
+
+static struct {
+    uint64_t id;
+    uint32_t first_pid, pattern_checksum;
+    char program[PROGRAM_MAX], previous_program[PROGRAM_MAX];
+    char folder[PATH_MAX], pattern[PATH_MAX];
+    struct utsname system;
+} run;
+
+static uint64_t read_hex_field(const char **text) {
+    uint64_t value = 0;
+    for (; **text && **text != ':'; ++*text)
+        value = value << 4 | (uint64_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
+    *text += **text == ':';
+    return value;
+}
+
+/* A process that was given another ALLOCTRACE_OUTPUT than its parent's begins a run of its own. */
+static bool inherit(const char *text) {
+    run.id = read_hex_field(&text);
+    run.first_pid = (uint32_t)read_hex_field(&text);
+    bool same_output = read_hex_field(&text) == run.pattern_checksum;
+    const char *folder = strchr(text, '/');
+    if (!same_output || !folder)
+        return false;
+    (void)snprintf(run.previous_program, PROGRAM_MAX, "%.*s", (int)(folder - text), text);
+    (void)snprintf(run.folder, PATH_MAX, "%s", folder);
+    return true;
+}
+
+static void begin(void) {
+    run.first_pid = sys_pid();
+    run.id = clock_ns(CLOCK_REALTIME) ^ (uint64_t)run.first_pid << 40;
+    if (SYS(SYS_getcwd, run.folder, PATH_MAX) < 0 || run.folder[0] != '/')
+        (void)snprintf(run.folder, PATH_MAX, "/proc/self/cwd");
+}
+
+void run_init(void) {
+    const char *file = (const char *)getauxval(AT_EXECFN);
+    const char *slash = file ? strrchr(file, '/') : NULL;
+    (void)snprintf(run.program, PROGRAM_MAX, "%s", slash ? slash + 1 : file ? file : "program");
+    SYS(SYS_uname, &run.system);
+    const char *pattern = environment_get("ALLOCTRACE_OUTPUT");
+    (void)snprintf(run.pattern, PATH_MAX, "%s", pattern ? pattern : TRACE_DEFAULT_OUTPUT);
+    run.pattern_checksum = trace_checksum(run.pattern, strlen(run.pattern));
+    const char *inherited = environment_get(TRACE_RUN_VARIABLE);
+    if (!inherited || !inherit(inherited))
+        begin();
+}
+
+void run_publish(void) {
+    static char entry[PATH_MAX + 2 * PROGRAM_MAX];
+    (void)snprintf(entry, sizeof entry, TRACE_RUN_VARIABLE "=" TRACE_RUN_FORMAT, run.id,
+                   run.first_pid, run.pattern_checksum, run.program, run.folder);
+    environment_put(entry);
+}
+
+uint64_t run_id(void) { return run.id; }
+bool run_is_first_process(void) { return sys_pid() == run.first_pid; }
+const char *run_program(void) { return run.program; }
+const char *run_host(void) { return run.system.nodename; }
+const char *run_previous_program(void) {
+    return *run.previous_program ? run.previous_program : NULL;
+}
+
+static const char *mpi_rank(void) {
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (environment_get(variables[i]))
+            return environment_get(variables[i]);
+    return "0";
+}
+
+struct builder {
+    char *text;
+    size_t length;
+};
+
+static void append(struct builder *builder, const char *first, const char *second) {
+    if (builder->length < PATH_MAX)
+        builder->length += (size_t)snprintf(builder->text + builder->length,
+                                            PATH_MAX - builder->length, "%s%s", first, second);
+}
+
+bool run_trace_path(char path[PATH_MAX], const char *program, bool fallback) {
+    char pid[16];
+    (void)snprintf(pid, sizeof pid, "%u", sys_pid());
+    struct builder builder = {.length = 0};
+    builder.text = path;
+    if (run.pattern[0] != '/')
+        append(&builder, run.folder, run.folder[1] ? "/" : "");
+    bool has_pid = false;
+    for (const char *at = run.pattern; *at; at++) {
+        int code = *at == '%' ? at[1] : 0;
+        const char *expansion = code == 'p'   ? pid
+                                : code == 'n' ? program
+                                : code == 'h' ? run_host()
+                                : code == 'r' ? mpi_rank()
+                                : code == '%' ? "%"
+                                              : NULL;
+        append(&builder, expansion ? expansion : (char[]){*at, '\0'}, "");
+        has_pid |= code == 'p';
+        at += expansion != NULL;
+    }
+    if (fallback)
+        append(&builder, ".", run_host());
+    if (fallback || !(has_pid || run_is_first_process()))
+        append(&builder, ".", pid);
+    return builder.length < PATH_MAX;
+}
+
+const char *run_shorten(const char *path) {
+    size_t length = strlen(run.folder);
+    return strncmp(path, run.folder, length) == 0 && path[length] == '/' ? path + length + 1 : path;
+}

@@ -1,0 +1,31 @@
+/* The run that this process belongs to, and from that the name of its trace. A run is a first
+ * process and its descendants; it passes through exec in TRACE_RUN_VARIABLE. */
+#ifndef PRELOAD_RUN_H
+#define PRELOAD_RUN_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Joins the inherited run, or begins one. */
+void run_init(void);
+
+/* Hands the run on to later images. From the constructor, since a hook may be inside setenv. */
+void run_publish(void);
+
+uint64_t run_id(void);
+bool run_is_first_process(void);
+const char *run_program(void);
+const char *run_host(void);
+
+/* The image that ran before this one, in this process or in its parent; NULL in a new run. */
+const char *run_previous_program(void);
+
+/* The absolute path of this process's trace if it runs `program`; with `.HOST.PID` if `fallback`.
+ * False if it is too long. */
+bool run_trace_path(char path[PATH_MAX], const char *program, bool fallback);
+
+/* The path as seen from the folder where the run began. */
+const char *run_shorten(const char *path);
+
+#endif

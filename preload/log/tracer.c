@@ -1,0 +1,141 @@
+#include "log/tracer.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/environment.h"
+#include "base/message.h"
+#include "code/dynamic.h"
+#include "code/modules.h"
+#include "log/catalog.h"
+#include "log/clock.h"
+#include "log/file.h"
+#include "log/lanes.h"
+#include "log/resident.h"
+#include "log/run.h"
+#include "log/stacks.h"
+#include "unwind/reference.h"
+
+struct tracer tracer;
+
+/* These outlive a fork. */
+static uint32_t last_epoch, last_generation;
+static bool may_trace = true;
+
+void tracer_new_epoch(void) { STORE(tracer.epoch, ADD(last_epoch, 1)); }
+
+static const char *describe(int error) {
+    const char *text = strerrordesc_np(error);
+    return text ? text : "unknown error";
+}
+
+void tracer_stop(int error) {
+    if (__atomic_exchange_n(&tracer.state, TRACER_OFF, __ATOMIC_SEQ_CST) == TRACER_OFF)
+        return;
+    tracer_new_epoch();
+    if (!file_header) {
+        message("cannot create %s: %s. The program runs untraced; set ALLOCTRACE_OUTPUT to a "
+                "place that can be written.",
+                file_path(), describe(error));
+        may_trace = false;
+        return;
+    }
+    STORE(file_header->stop_errno, (uint32_t)error);
+    message("tracing stopped: cannot add to %s: %s. The program goes on, and what was written "
+            "can be read.",
+            file_path(), describe(error));
+}
+
+static void announce_image(void) {
+    static char arguments[4096];
+    size_t length = sys_read_file("/proc/self/cmdline", arguments, sizeof arguments);
+    const struct link_map *allocator = dynamic_find_next("malloc").module;
+    CATALOG_WRITE(RECORD_IMAGE, NUMBER(clock_stamp()), TEXT(run_program()),
+                  BYTES(arguments, length), TEXT(allocator ? allocator->l_name : ""));
+}
+
+static void start_image(void) {
+    message_init();
+    clock_init();
+    run_init();
+    if (SYS(SYS_madvise, &tracer, sizeof tracer, MADV_WIPEONFORK) < 0) {
+        message("this kernel lacks MADV_WIPEONFORK, so the program runs untraced. "
+                "Use Linux 4.14 or newer.");
+        may_trace = false;
+    }
+}
+
+static void start_child(void) {
+    reference_after_fork();
+    lanes_abandon();
+    modules_reset();
+    resident_reset();
+    file_abandon();
+}
+
+static void start(void) {
+    bool forked = last_generation != 0;
+    tracer.generation = ++last_generation;
+    if (forked)
+        start_child();
+    else
+        start_image();
+    if (!may_trace) {
+        STORE(tracer.state, TRACER_OFF);
+        return;
+    }
+    int error = file_open(forked);
+    if (!error && !(catalog_start() && stacks_reset() && rules_reset()))
+        error = ENOMEM;
+    if (error) {
+        tracer_stop(error);
+        return;
+    }
+    announce_image();
+    tracer_new_epoch();
+    if (tracer_state() == TRACER_UNSTARTED)
+        STORE(tracer.state, file_header->stop_errno ? TRACER_OFF : TRACER_ON);
+}
+
+#define QUOTE(name) #name
+#define NAME_OF(macro) QUOTE(macro)
+
+bool tracer_start(void) {
+    if (tracer_state() == TRACER_UNSTARTED) {
+        uint64_t mask = sys_block_signals();
+        lock_acquire(&tracer.start_lock);
+        if (dynamic_find_in(dynamic_first_module(), NAME_OF(TRACE_EXEMPT_SYMBOL)).address)
+            STORE(tracer.state, TRACER_OFF);
+        if (tracer_state() == TRACER_UNSTARTED)
+            start();
+        lock_release(&tracer.start_lock);
+        sys_restore_signals(mask);
+    }
+    return tracer_state() == TRACER_ON;
+}
+
+bool tracer_owns_trace(void) {
+    return tracer_state() != TRACER_UNSTARTED && file_header && file_header->pid == sys_pid();
+}
+
+void tracer_say_farewell(void) {
+    static bool said;
+    /* Children stay silent: there may be thousands, and a report mentions them. */
+    if (!tracer_owns_trace() || file_header->parent_pid || file_header->stop_errno ||
+        environment_flag("ALLOCTRACE_QUIET") || __atomic_exchange_n(&said, true, __ATOMIC_SEQ_CST))
+        return;
+    const char *path = run_shorten(file_path());
+    const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\]`|#")] ? "'" : "";
+    message("trace written. Read it with: alloctrace report %s%s%s", quote, path, quote);
+}
+
+void tracer_exit(int status) {
+    if (!tracer_owns_trace())
+        return;
+    resident_sample(true);
+    lanes_flush_idle();
+    catalog_flush();
+    file_header->status = (uint8_t)status;
+    STORE(file_header->ending, TRACE_EXITED);
+    tracer_say_farewell();
+}

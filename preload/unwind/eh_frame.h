@@ -1,0 +1,46 @@
+/* The layout of .eh_frame and of its index, .eh_frame_hdr. */
+#ifndef PRELOAD_EH_FRAME_H
+#define PRELOAD_EH_FRAME_H
+
+#include "base/sys.h"
+
+/* Reads past `end` give 0 and set `failed`. */
+struct reader {
+    const uint8_t *at, *end;
+    bool failed;
+};
+
+uint64_t reader_fixed(struct reader *reader, size_t size);
+uint64_t reader_unsigned(struct reader *reader);
+int64_t reader_signed(struct reader *reader);
+/* A length, then that many bytes. */
+struct reader reader_block(struct reader *reader);
+/* In one of the DW_EH_PE encodings. */
+uintptr_t reader_pointer(struct reader *reader, uint8_t encoding);
+
+/* The description of one function, with what its CIE adds. */
+struct fde {
+    uintptr_t start, size;
+    struct reader common_instructions, instructions;
+    uint64_t code_factor;
+    int64_t data_factor;
+    uint64_t return_column;
+    uint8_t pointer_encoding;
+    bool signal_frame;
+};
+
+/* Sorted pairs of a function's start and its FDE, both as distances from `base`. */
+struct fde_index {
+    uintptr_t base;
+    const struct fde_index_entry { int32_t start, fde; } * entries;
+    size_t count;
+};
+
+bool fde_parse(const uint8_t *bytes, struct fde *fde);
+
+/* Reads a module's .eh_frame_hdr, which may be NULL. */
+bool fde_index_init(struct fde_index *index, const uint8_t *header);
+
+bool fde_index_find(const struct fde_index *index, uintptr_t address, struct fde *fde);
+
+#endif

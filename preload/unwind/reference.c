@@ -1,0 +1,162 @@
+#include "unwind/reference.h"
+
+#include <dlfcn.h>
+#include <libunwind.h>
+
+#include "arch/libunwind_names.h"
+#include "log/tracer.h"
+
+enum { MAX_OWN_FRAMES = 16 };
+
+static struct {
+    __typeof__(unw_create_addr_space) *create_addr_space;
+    __typeof__(unw_set_caching_policy) *set_caching_policy;
+    __typeof__(unw_flush_cache) *flush_cache;
+    __typeof__(unw_init_remote) *init_remote;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get_reg;
+    int (*dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
+                                     unw_proc_info_t *, int, void *);
+} api;
+
+static unw_addr_space_t address_space;
+static uint32_t cached_epoch;
+static unsigned walks_under_way;
+
+struct target {
+    uintptr_t registers[DWARF_REGISTERS];
+    struct readable_pages *pages;
+};
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
+                          int need_unwind_info, void *target) {
+    struct fde_index index;
+    if (!rules_find_tables(address, &index))
+        return -UNW_EINVALIDIP; /* UNW_ENOINFO would make it guess from frame pointers */
+    unw_dyn_info_t table = {
+        .start_ip = address,
+        .end_ip = address + 1,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.segbase = index.base,
+                  .table_data = (unw_word_t)index.entries,
+                  .table_len = index.count * sizeof *index.entries / sizeof(unw_word_t)}};
+    int result =
+        api.dwarf_search_unwind_table(space, address, &table, info, need_unwind_info, target);
+    return result == -UNW_ENOINFO ? -UNW_EINVALIDIP : result;
+}
+
+static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *target) {}
+
+static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *list, void *target) {
+    *list = 0;
+    return -UNW_ENOINFO;
+}
+
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
+                      void *target) {
+    if (write || !readable(((struct target *)target)->pages, address))
+        return -UNW_EINVAL;
+    *value = word_at(address);
+    return 0;
+}
+
+static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
+                      void *target) {
+    if (write || number < 0 || number >= DWARF_REGISTERS)
+        return -UNW_EBADREG;
+    *value = ((struct target *)target)->registers[number];
+    return 0;
+}
+
+#define BIND(library, name) (api.name = dlsym(library, LIBUNWIND_PREFIX #name))
+
+bool reference_load(void) {
+    Lmid_t namespace;
+    void *base = dlmopen(LM_ID_NEWLM, LIBUNWIND_FOLDER "/" LIBUNWIND_BASE_FILE, RTLD_LAZY);
+    void *remote = base && dlinfo(base, RTLD_DI_LMID, &namespace) == 0
+                       ? dlmopen(namespace, LIBUNWIND_FOLDER "/" LIBUNWIND_REMOTE_FILE, RTLD_LAZY)
+                       : NULL;
+    if (!remote || !BIND(remote, create_addr_space) || !BIND(remote, set_caching_policy) ||
+        !BIND(remote, flush_cache) || !BIND(remote, init_remote) || !BIND(remote, step) ||
+        !BIND(remote, get_reg) || !BIND(remote, dwarf_search_unwind_table)) {
+        while (dlerror())
+            continue;
+        return false;
+    }
+    unw_accessors_t accessors = {.find_proc_info = find_proc_info,
+                                 .put_unwind_info = put_unwind_info,
+                                 .get_dyn_info_list_addr = get_dyn_info_list_addr,
+                                 .access_mem = access_mem,
+                                 .access_reg = access_reg};
+    unw_addr_space_t space = api.create_addr_space(&accessors, 0);
+    if (space)
+        api.set_caching_policy(space, UNW_CACHE_GLOBAL);
+    STORE(address_space, space);
+    return space != NULL;
+}
+
+void reference_after_fork(void) {
+    /* A thread that is gone may hold one of libunwind's locks. */
+    if (walks_under_way)
+        address_space = NULL;
+}
+
+static struct frame frame_at(unw_cursor_t *cursor) {
+    struct frame frame = {0};
+    api.get_reg(cursor, UNW_REG_IP, &frame.pc);
+    api.get_reg(cursor, UNW_REG_SP, &frame.sp);
+    return frame;
+}
+
+static bool leave_own_frames(unw_cursor_t *cursor, struct frame caller) {
+    for (int i = 0; i < MAX_OWN_FRAMES && api.step(cursor) > 0; i++) {
+        struct frame frame = frame_at(cursor);
+        if (frame.sp == caller.sp)
+            return frame.pc == caller.pc;
+    }
+    return false;
+}
+
+static size_t collect(unw_cursor_t *cursor, struct walked_frame *frames, struct stack *root) {
+    uintptr_t interrupted = 0;
+    for (size_t count = 0;;) {
+        struct frame frame = frame_at(cursor);
+        frame.pc |= interrupted;
+        struct landmark landmark = rules_find(frame.pc);
+        frames[count++] = (struct walked_frame){frame, landmark};
+        enum rule_kind kind = rule_kind(landmark.rule);
+        interrupted = kind == RULE_SIGNAL ? PC_INTERRUPTED : 0;
+        int result = api.step(cursor);
+        if (result > 0 && count < TRACE_MAX_DEPTH)
+            continue;
+        *root = result > 0                              ? stacks_cut(CUT_TOO_DEEP)
+                : kind == RULE_NONE                     ? stacks_cut(CUT_NO_RULE)
+                : result == 0 || kind == RULE_OUTERMOST ? (struct stack){0}
+                                                        : stacks_cut(CUT_BAD_RULE);
+        return count;
+    }
+}
+
+__attribute__((noinline)) size_t reference_walk(struct readable_pages *pages, struct frame caller,
+                                                struct walked_frame frames[TRACE_MAX_DEPTH],
+                                                struct stack *root) {
+    unw_addr_space_t space = LOAD(address_space);
+    if (!space)
+        return 0;
+    uint64_t mask = sys_block_signals();
+    ADD(walks_under_way, 1);
+    uint32_t epoch = LOAD(tracer.epoch);
+    if (LOAD(cached_epoch) != epoch) {
+        api.flush_cache(space, 0, 0);
+        STORE(cached_epoch, epoch);
+    }
+    struct target target = {.pages = pages};
+    arch_save_registers(&target.registers);
+    unw_cursor_t cursor;
+    size_t count = 0;
+    if (api.init_remote(&cursor, space, &target) == 0 && leave_own_frames(&cursor, caller))
+        count = collect(&cursor, frames, root);
+    ADD(walks_under_way, -1);
+    sys_restore_signals(mask);
+    return count;
+}

@@ -1,0 +1,59 @@
+/* One step outward by a small rule, never into memory that cannot be read. */
+#ifndef PRELOAD_STEP_H
+#define PRELOAD_STEP_H
+
+#include "unwind/rules.h"
+
+/* Pages that were seen to be readable. A stack's bounds would not do: fibers bring their own. */
+struct readable_pages {
+    uintptr_t last_byte[256];
+};
+
+/* For a word that is aligned, so that it lies on one page. */
+INLINE bool readable(struct readable_pages *pages, uintptr_t address) {
+    uintptr_t *known = &pages->last_byte[(address >> PAGE_BITS) % COUNT_OF(pages->last_byte)];
+    uintptr_t last_byte = (address | (PAGE_BYTES - WORD)) + (WORD - 1);
+    if (likely(*known == last_byte))
+        return true;
+    if (address % WORD || !sys_readable(address))
+        return false;
+    *known = last_byte;
+    return true;
+}
+
+INLINE uintptr_t word_at(uintptr_t address) { return *(const uintptr_t *)address; }
+
+/* Moves `frame` to its caller. False, with `frame` spoilt, if the rule is not one for stepping or
+ * leads astray. */
+INLINE bool step(struct readable_pages *pages, struct frame *frame, uint32_t rule) {
+    uintptr_t cfa, fp_slot = 0;
+    enum rule_kind kind = rule_kind(rule);
+    if (likely(kind <= RULE_FP)) {
+        cfa = (kind == RULE_SP ? frame->sp : frame->fp) + rule_size(rule);
+        /* With no saved fp, read the return slot and drop it: cheaper than a branch. */
+        fp_slot = cfa - (rule_fp_slot(rule) ? rule_fp_slot(rule) : RETURN_SLOT);
+    } else if (kind == RULE_REALIGNED && readable(pages, frame->fp - rule_size(rule))) {
+        cfa = word_at(frame->fp - rule_size(rule));
+        fp_slot = frame->fp;
+    } else if (kind == RULE_SIGNAL && readable(pages, frame->sp + SIGNAL_FP_SLOT) &&
+               readable(pages, frame->sp + SIGNAL_SP_SLOT) &&
+               readable(pages, frame->sp + SIGNAL_PC_SLOT)) {
+        *frame = (struct frame){.pc = word_at(frame->sp + SIGNAL_PC_SLOT) | PC_INTERRUPTED,
+                                .sp = word_at(frame->sp + SIGNAL_SP_SLOT),
+                                .fp = word_at(frame->sp + SIGNAL_FP_SLOT)};
+        return true;
+    } else {
+        return false;
+    }
+    uintptr_t pc_slot = cfa - RETURN_SLOT;
+    if (unlikely(cfa <= frame->sp || !readable(pages, pc_slot)) ||
+        unlikely((fp_slot ^ pc_slot) & ~(uintptr_t)(PAGE_BYTES - WORD) &&
+                 !readable(pages, fp_slot)))
+        return false;
+    uintptr_t saved_fp = word_at(fp_slot);
+    *frame = (struct frame){
+        .pc = word_at(pc_slot), .sp = cfa, .fp = fp_slot == pc_slot ? frame->fp : saved_fp};
+    return true;
+}
+
+#endif
