@@ -43,6 +43,7 @@ if get_option('b_sanitize') == 'none'
       '-DLIBUNWIND_FOLDER="@0@"'.format(libunwind.get_variable('libdir')),
       '-U_FORTIFY_SOURCE',
       '-fno-plt',
+      '-fno-tree-slp-vectorize', # it would pass frames through memory
       '-fno-semantic-interposition',
     ],
     dependencies: [
@@ -64,3 +65,7 @@ executable(
   link_args: '-Wl,--export-dynamic-symbol=alloctrace_exempt',
   install: true,
 )
+
+if get_option('tests')
+  executable('unit-tests', 'tests/unit/analyzer.c', dependencies: [analyzer, dependency('cmocka')])
+endif

@@ -114,7 +114,7 @@ INLINE void event_end(struct lane *lane, uint8_t *end) {
 }
 
 INLINE uint32_t event_stack(struct lane *lane, struct frame caller) {
-    uint32_t node = walker_walk(&lane->walker, caller.pc, caller.sp, caller.fp);
+    uint32_t node = walker_node(&lane->walker, caller);
     if (unlikely(events_verify_stacks))
         walker_verify(&lane->walker, caller, node);
     return node;

@@ -35,10 +35,23 @@ void ring_deinit(struct ring *ring) {
     ring->shared = NULL;
 }
 
+/* Random sizes, addresses and times take longest to compress and gain least. After a segment of
+ * such events, the next few are stored as they are. */
+static struct compressed compress_if_worthwhile(struct ring *ring, const void *bytes, size_t size) {
+    enum { PLAIN_SEGMENTS = 15 };
+    uint32_t sequence = ring->shared->sequence;
+    if (sequence < ring->plain_until)
+        return (struct compressed){bytes, size};
+    struct compressed compressed = compress_begin(bytes, size);
+    if (ring->shared->kind == CHUNK_EVENTS && size > RING_SMALL && compressed.size > size * 3 / 5)
+        ring->plain_until = sequence + 1 + PLAIN_SEGMENTS;
+    return compressed;
+}
+
 static bool append_segment(struct ring *ring, const void *bytes, size_t size, uint64_t stamp) {
     struct trace_ring *shared = ring->shared;
     uint64_t mask = sys_block_signals();
-    struct compressed compressed = compress_begin(bytes, size);
+    struct compressed compressed = compress_if_worthwhile(ring, bytes, size);
     struct trace_chunk chunk = {
         .kind = (uint16_t)shared->kind,
         .encoding = compressed.bytes == bytes ? CHUNK_PLAIN : CHUNK_ZSTD,

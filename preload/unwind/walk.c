@@ -42,7 +42,7 @@ INLINE uint32_t remember(struct walker *walker, size_t kept, size_t count) {
         const struct walked_frame *inner = &walker->walked[i];
         stack = stacks_find(stack, inner->landmark.site);
         if (unlikely(!stack.node)) {
-            walker_forget(walker);
+            walker->depth = 0;
             return stacks_cut(CUT_BUSY).node;
         }
         bool needs_fp = false;
@@ -87,16 +87,16 @@ SLOW static uint32_t finish(struct walker *walker, size_t count, bool ended) {
                          stacks_cut(kind == RULE_HARD ? CUT_NO_RULE : CUT_BAD_RULE));
 }
 
-uint32_t walker_walk(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    struct frame frame = {pc, sp, fp};
+INLINE uint32_t walk(struct walker *walker, struct frame frame) {
     const struct known_frame *known = &walker->known[walker->depth];
     walker->known[0].frame.sp = UINTPTR_MAX;
     for (size_t count = 0;;) {
         while (known->frame.sp < frame.sp)
             known--;
         size_t kept = (size_t)(known - walker->known);
-        if (known_frame_is(known, frame) && likely(kept && kept + count <= TRACE_MAX_DEPTH)) {
-            size_t failing = walker_failing_checks(walker, known);
+        if (frames_match(&known->frame, known->needs_fp, frame) &&
+            likely(kept && kept + count <= TRACE_MAX_DEPTH)) {
+            size_t failing = checks_left(walker->checks, known->check_count);
             if (!failing)
                 return remember(walker, kept, count);
             while (known->check_count >= failing)
@@ -109,6 +109,45 @@ uint32_t walker_walk(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_
         if (unlikely(!frame.pc || count == TRACE_MAX_DEPTH))
             return finish(walker, count, !frame.pc);
     }
+}
+
+static void drop_habits(struct walker *walker) {
+    if (walker->habit_checks_used)
+        memset(walker->habits, 0, sizeof walker->habits);
+    walker->habit_checks_used = 0;
+}
+
+void walker_forget(struct walker *walker) {
+    walker->depth = 0;
+    drop_habits(walker);
+}
+
+static void form_habit(struct walker *walker, struct habit *habit,
+                       const struct known_frame *known) {
+    uint32_t count = known->check_count;
+    if (count > HABIT_CHECKS / 16)
+        return;
+    /* A habit's successor takes over its room if it fits. */
+    uint32_t first = habit->first_check;
+    if (!habit->node || count > habit->check_count) {
+        if (walker->habit_checks_used + count + 1 > HABIT_CHECKS)
+            drop_habits(walker);
+        first = walker->habit_checks_used;
+        walker->habit_checks_used += count + 1;
+    }
+    memcpy(walker->habit_checks + first, walker->checks, count * sizeof *walker->checks);
+    *habit = (struct habit){known->frame, known->stack.node, 0, first, count, known->needs_fp};
+}
+
+uint32_t walker_walk(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp,
+                     struct habit *habit) {
+    uint32_t node = walk(walker, (struct frame){pc, sp, fp});
+    const struct known_frame *innermost = &walker->known[walker->depth];
+    if (node == habit->candidate && walker->depth && node == innermost->stack.node)
+        form_habit(walker, habit, innermost);
+    else
+        habit->candidate = node;
+    return node;
 }
 
 void walker_verify(struct walker *walker, struct frame caller, uint32_t node) {

@@ -3,7 +3,10 @@
  * Consecutive stacks of a thread share most outer frames. A walk steps outward by cached rules
  * until it meets a frame of the last stack, then checks in place, still outward, each word that the
  * rest of that stack was derived from. It stops at the first difference, so it never reads a slot
- * that a full walk would not. Only the frames inside the meeting point are looked up as nodes. */
+ * that a full walk would not. Only the frames inside the meeting point are looked up as nodes.
+ *
+ * Loops make the same few stacks over and over. One that was walked twice from the same frame,
+ * after the same stack, becomes a habit, which is only checked in place from then on. */
 #ifndef PRELOAD_WALK_H
 #define PRELOAD_WALK_H
 
@@ -29,31 +32,54 @@ struct check {
     uintptr_t value;
 };
 
+/* A whole stack that keeps coming back, with its own copy of the checks. */
+struct habit {
+    struct frame frame;
+    uint32_t node;
+    uint32_t candidate; /* the node that was last walked in its place */
+    uint16_t first_check, check_count;
+    bool needs_fp;
+};
+
+enum { HABITS = 1024, HABIT_CHECKS = 8192 };
+
 /* All zeros is a walker that remembers nothing. */
 struct walker {
     size_t depth;
+    uint32_t last_node, habit_checks_used;
     struct readable_pages pages;
+    struct habit habits[HABITS];
     struct known_frame known[1 + TRACE_MAX_DEPTH]; /* the last stack: [0] its root, then inward */
     struct walked_frame walked[TRACE_MAX_DEPTH];   /* this walk, innermost first */
     struct check checks[3 * TRACE_MAX_DEPTH];      /* outermost first */
+    struct check habit_checks[HABIT_CHECKS];
 };
 
-static inline void walker_forget(struct walker *walker) { walker->depth = 0; }
+void walker_forget(struct walker *walker);
 
-/* The number of checks, counted from the outermost, that are left when the first one fails. */
-INLINE size_t walker_failing_checks(const struct walker *walker, const struct known_frame *known) {
-    const struct check *check = walker->checks + known->check_count;
-    while (check != walker->checks && *check[-1].slot == check[-1].value)
+/* Runs checks from the last to the first. Returns how many are left when one fails. */
+INLINE size_t checks_left(const struct check *checks, size_t count) {
+    const struct check *check = checks + count;
+    while (check != checks && *check[-1].slot == check[-1].value)
         check--;
-    return (size_t)(check - walker->checks);
+    return (size_t)(check - checks);
 }
 
-INLINE bool known_frame_is(const struct known_frame *known, struct frame frame) {
-    return known->frame.sp == frame.sp && known->frame.pc == frame.pc &&
-           (!known->needs_fp || known->frame.fp == frame.fp);
+INLINE bool frames_match(const struct frame *known, bool needs_fp, struct frame frame) {
+    return known->sp == frame.sp && known->pc == frame.pc && (!needs_fp || known->fp == frame.fp);
 }
 
-uint32_t walker_walk(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+uint32_t walker_walk(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp,
+                     struct habit *habit);
+
+INLINE uint32_t walker_node(struct walker *walker, struct frame caller) {
+    uint32_t hash = hash_word(caller.pc ^ caller.sp << 16 ^ (uint64_t)walker->last_node << 32);
+    struct habit *habit = &walker->habits[hash / (UINT32_MAX / HABITS + 1)];
+    if (frames_match(&habit->frame, habit->needs_fp, caller) &&
+        !checks_left(walker->habit_checks + habit->first_check, habit->check_count))
+        return walker->last_node = habit->node;
+    return walker->last_node = walker_walk(walker, caller.pc, caller.sp, caller.fp, habit);
+}
 
 /* Walks again with libunwind, and counts in the trace whether it gets to the same node. */
 void walker_verify(struct walker *walker, struct frame caller, uint32_t node);

@@ -1,0 +1,33 @@
+"""Measures alloctrace beside its peers, and prints the tables of docs/performance.md."""
+
+import argparse
+import os
+import tempfile
+
+from . import native
+from .measure import ROOT
+
+OTHERS = {"scale": native.run_scale}
+
+
+def main() -> None:
+    known = [*native.NAMES, *OTHERS]
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {' '.join(known)}")
+    parser.add_argument("--rounds", type=int, default=3, help="the median counts (default 3)")
+    arguments = parser.parse_args()
+    names = arguments.names or known
+    if unknown := set(names) - set(known):
+        parser.error(f"unknown: {' '.join(unknown)}. Choose from: {' '.join(known)}")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
+        os.chdir(folder)
+        if chosen := [name for name in names if name in native.NAMES]:
+            native.run_native(chosen, arguments.rounds)
+        for name in names:
+            if name in OTHERS:
+                OTHERS[name](arguments.rounds)
+
+
+main()

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it moves to the top of the checkout.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+say() { printf '== %s\n' "$*" >&2; }
+
+# Installs the Debian packages that are missing. Where it cannot, it lists them and goes on.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "This is not Debian or Ubuntu. Install your system's equivalents of: $*"
+        return
+    fi
+    local missing=() package as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            say "Ask root to run: apt-get install ${missing[*]}"
+            return
+        fi
+        as_root=(sudo)
+    fi
+    say "Installing ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build_in FOLDER [MESON OPTION]...
+build_in() {
+    local folder=$1 output
+    shift
+    if [[ -f $folder/build.ninja ]]; then
+        (($# == 0)) || meson configure "$folder" "$@" >/dev/null
+    elif ! output=$(meson setup "$folder" "$@" 2>&1); then
+        printf '%s\n' "$output" >&2
+        return 1
+    fi
+    ninja -C "$folder" --quiet
+}
+
+# Makes .venv hold tests/requirements.txt.
+install_python_tools() {
+    install_packages python3 python3-venv
+    cmp -s tests/requirements.txt .venv/requirements.txt && return
+    say "Installing Python tools into .venv"
+    local python=/usr/bin/python3
+    [[ -x $python ]] || python=python3
+    "$python" -m venv .venv
+    .venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+    cp tests/requirements.txt .venv/
+}

@@ -1,0 +1,170 @@
+"""The command line, bad input, and the installed product."""
+
+import gzip
+import random
+import signal
+import struct
+
+import pytest
+from harness import BUILD, ROOT, WORKLOADS
+
+COMMANDS = ["run", "record", "report", "tree", "source"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples(analyzed, command):
+    assert f"Examples:\n  alloctrace {command} " in analyzed.cli(command, "--help").stdout
+    assert f"  {command} " in analyzed.cli("--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("reprot", "unknown command 'reprot'"),
+        ("report", "Usage: alloctrace report"),
+        ("source t.trace", "FUNC|FILE"),
+        ("report t.trace --frob", "--frob"),
+        ("report t.trace --by lines", "Choose from: line, function"),
+        ("report t.trace --metric speed", "Choose from: allocations"),
+        ("report t.trace --metric cpu", "no CPU samples"),
+        ("report t.trace --focus a(", "--focus: bad regular expression"),
+        ("report t.trace --limit many", "--limit"),
+        ("report t.trace --from 2 --to 1", "is after"),
+        ("report t.trace --to soon", "not a time"),
+        ("report t.trace --heap stack", "no heap 'stack'"),
+        ("report t.trace --thread nobody", "--by thread"),
+        ("report t.trace --region warm", "no region 'warm'"),
+        ("report missing.trace", "missing.trace: No such file"),
+        ("report .", "not a regular file"),
+        ("report /bin/sh", "not an alloctrace trace"),
+        ("record --allocator dlmalloc -- true", "unknown allocator"),
+        ("run --focus ( -- touch ran", "bad regular expression"),
+    ],
+)
+def test_bad_arguments(analyzed, arguments, message):
+    analyzed.trace("true")
+    result = analyzed.cli(*arguments.split(), status=2)
+    assert message in result.stderr and result.stdout == ""
+    assert not (analyzed.folder / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda data: b"", "is empty"),
+        (lambda data: data[:100], "cut short"),
+        (lambda data: data[:8] + struct.pack("<I", 99) + data[12:], "version 99, which is newer"),
+        (lambda data: data[:20] + bytes(8) + data[28:], "header of t.trace is damaged"),
+    ],
+)
+def test_unreadable_traces(analyzed, change, message):
+    analyzed.trace("true")
+    path = analyzed.folder / "t.trace"
+    path.write_bytes(change(path.read_bytes()))
+    assert message in analyzed.cli("report", "t.trace", status=2).stderr
+
+
+def chunks(data):
+    """(kind, offset of the payload, its size), as docs/trace-format.md has them."""
+    offset = struct.unpack_from("<I", data, 12)[0]
+    while offset < len(data):
+        kind, _, size = struct.unpack_from("<HHI", data, offset + 4)
+        yield kind, offset + 56, size
+        offset += (56 + size + 7) // 8 * 8
+
+
+@pytest.fixture
+def scattered(analyzed):
+    analyzed.trace(analyzed.build(WORKLOADS / "scatter.c"), "30000")
+    return analyzed.folder / "t.trace"
+
+
+def test_cut_trace_gives_a_partial_report(analyzed, scattered):
+    data = scattered.read_bytes()
+    counts = []
+    for size in 512, len(data) // 2, len(data) - 1:
+        scattered.write_bytes(data[:size])
+        report = analyzed.report("--limit", "1")
+        assert not report["complete"] and "is cut short" in analyzed.cli("report", "t.trace").stdout
+        counts.append(report["totals"]["allocations"])
+    assert 0 == counts[0] < counts[1] < counts[2] <= 30001
+
+
+def test_damaged_stacks_keep_their_events(analyzed, scattered):
+    data = bytearray(scattered.read_bytes())
+    _, offset, size = [chunk for chunk in chunks(data) if chunk[0] == 2][2]
+    data[offset + size // 2] ^= 1
+    scattered.write_bytes(data)
+    report = analyzed.report()
+    assert (report["complete"], report["totals"]["allocations"]) == (False, 30001)
+    assert "[unknown stack]" in analyzed.cli("report", "t.trace", "--limit", "0").stdout
+
+
+def test_random_damage_never_crashes(analyzed):
+    # A killed program leaves its records in the rings, where no checksum shields the parsers.
+    analyzed.trace(analyzed.build("processes.c"), "kill", status=-signal.SIGKILL)
+    path = analyzed.folder / "t.trace"
+    data, chance = path.read_bytes(), random.Random(1)
+    rings = [offset for kind, offset, _ in chunks(data) if kind == 3]
+    for _ in range(30):
+        damaged = bytearray(data)
+        for _ in range(8):
+            damaged[chance.choice([0, *rings]) + chance.randrange(128, 600)] = chance.randrange(256)
+        path.write_bytes(damaged)
+        assert "\033" not in analyzed.cli(chance.choice(["report", "tree"]), "t.trace").stdout
+
+
+def test_trace_of_format_1_opens(analyzed):
+    """Taken from programs/counts.c, whose answers these are, with one block for puts."""
+    data = gzip.decompress((ROOT / "tests/traces/format-1.trace.gz").read_bytes())
+    (analyzed.folder / "t.trace").write_bytes(data)
+    report = analyzed.report("--by", "stack")
+    assert report["complete"]
+    assert [row["allocations"] for row in report["rows"]][:4] == [1000, 300, 50, 21]
+    assert report["totals"]["bytes"] == 24000 + 24000 + 2097151 + 1740 + 600 + 4096
+
+
+def test_run_reports_on_children_and_exits_as_the_program_did(space):
+    program = space.build("counts.c")
+    result = space.cli("run", "--", "sh", "-c", f"{program} >/dev/null; exit 7", status=7)
+    assert "by_malloc" in result.stdout and "1 more process" in result.stdout
+    assert result.stderr == ""
+
+
+def test_run_dies_as_the_program_did(space):
+    result = space.cli("run", "--", space.build("processes.c"), "kill", status=-signal.SIGKILL)
+    assert "killed by signal 9" in result.stdout and "123,456" in result.stdout
+
+
+def test_run_that_fails_to_start_keeps_the_old_trace(space):
+    space.trace(space.build("counts.c"))
+    before = (space.folder / "t.trace").read_bytes()
+    library = space.library("plugin.c", "libgone.so")
+    broken = space.build("hidden.c", "-Wl,--no-as-needed", library)
+    library.unlink()
+    for command, status in ("./absent", 127), ("./t.trace", 126), (broken, 127):
+        assert space.cli("record", "-o", "t.trace", "--", command, status=status).stderr
+        assert (space.folder / "t.trace").read_bytes() == before
+
+
+def test_file_that_is_no_trace_is_not_replaced(space):
+    (space.folder / "t.trace").write_text("precious")
+    assert "alloctrace report t.trace." in space.trace("true").stderr
+    assert (space.folder / "t.trace").read_text() == "precious"
+
+
+def test_static_program_is_said_to_be_untraced(space):
+    result = space.cli("run", "--", space.build("counts.c", "-static"))
+    assert "static" in result.stderr and "allocations" not in result.stdout
+
+
+def test_installed_command_finds_its_library(space):
+    stage = space.folder / "with space"
+    space.run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", stage)
+    (command,) = stage.glob("**/bin/alloctrace")
+    assert str(stage) in space.run(command, "record", "--", "cat", "/proc/self/maps").stdout
+    assert "by_malloc" in space.run(command, "run", "--", space.build("counts.c")).stdout
+
+
+def test_demo(space):
+    assert "lower_case" in space.run(ROOT / "scripts/demo").stdout
