@@ -25,14 +25,13 @@ add_project_arguments(
 )
 
 public_headers = include_directories('preload/include')
-xxhash_headers = dependency('libxxhash').partial_dependency(compile_args: true)
 
 # Both products are defined here so that they lie at the top of the build folder.
 subdir('preload')
 subdir('analyzer')
 
-# Whatever a preload links replaces the program's own copy. So it links libc alone: zstd is static
-# and hidden, and libunwind is loaded into a namespace of its own.
+# Whatever a preload links replaces the program's own copy. So it links libc alone: zstd and xxHash are
+# static and hidden, and libunwind is loaded into a namespace of its own.
 if get_option('b_sanitize') == 'none'
   libunwind = dependency('libunwind-generic')
   shared_library(
@@ -41,6 +40,7 @@ if get_option('b_sanitize') == 'none'
     include_directories: [public_headers, 'preload'],
     c_args: [
       '-DLIBUNWIND_FOLDER="@0@"'.format(libunwind.get_variable('libdir')),
+      '-U_FILE_OFFSET_BITS', # these two would rename the functions that we define
       '-U_FORTIFY_SOURCE',
       '-fno-plt',
       '-fno-tree-slp-vectorize', # it would pass frames through memory
@@ -49,7 +49,7 @@ if get_option('b_sanitize') == 'none'
     dependencies: [
       dependency('libzstd', static: true),
       libunwind.partial_dependency(compile_args: true),
-      xxhash_headers,
+      dependency('libxxhash', static: true),
     ],
     gnu_symbol_visibility: 'hidden',
     link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections', '-Wl,-z,now,-z,nodelete'],

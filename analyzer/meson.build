@@ -7,6 +7,7 @@ analyzer_sources = files(
   'cli/run.c',
   'cli/source.c',
   'cli/tree.c',
+  'intern.c',
   'numbers.c',
   'profile/blocks.c',
   'profile/functions.c',
@@ -45,7 +46,7 @@ analyzer_libraries = [
   dependency('libzstd'),
   dependency('yajl'),
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
-  xxhash_headers,
+  dependency('libxxhash'),
 ]
 analyzer_headers = [public_headers, include_directories('.')]
 analyzer_arguments = [

@@ -18,8 +18,10 @@ struct formatted format_bytes(uint64_t bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double value = (double)bytes;
     size_t unit = 0;
-    for (; value >= 1023.95; value /= 1024)
+    while (value >= 1023.95) {
+        value /= 1024;
         unit++;
+    }
     struct formatted result;
     g_snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, value, units[unit]);
     return result;

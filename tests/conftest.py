@@ -1,7 +1,9 @@
 import os
 
 import pytest
-from harness import BUILD, Workspace
+
+pytest.register_assert_rewrite("harness")
+from harness import BUILD, Workspace  # noqa: E402
 
 
 @pytest.fixture

@@ -82,7 +82,9 @@ def test_program_sees_the_same_surroundings(space):
 def test_preload_links_libc_alone(space):
     needed = re.findall(r"NEEDED.*\[(.*)\]", space.run("readelf", "-d", PRELOAD).stdout)
     assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
-    assert "ZSTD" not in space.run("nm", "-D", "--defined-only", PRELOAD).stdout
+    exported = space.run("nm", "-Dj", "--defined-only", PRELOAD).stdout.split()
+    assert {"mmap", "mmap64", "realpath"} <= set(exported)
+    assert not [name for name in exported if re.match("ZSTD|XXH|_U|unw_|dl", name)]
 
 
 def test_allocator_before_the_tracer_is_named(space):

@@ -34,12 +34,12 @@ def test_deepbind_plugin_is_counted_and_keeps_libc(space, preload):
 def test_another_plugin_at_the_same_address(space):
     first = space.library("plugin.c", "a.so", "-DNAME=first", "-DFRAME=200")
     second = space.library("plugin.c", "b.so", "-DNAME=other", "-DFRAME=900")
-    addresses = space.trace(host(space), "plain", first, second, first).stdout.split()
-    assert addresses[1] == addresses[2]
+    addresses = space.trace(host(space), "plain", first, second, first, second).stdout.split()
+    assert addresses[2] == addresses[3]
     rows = space.report("--by", "stack", "--focus", "plugin_work")["rows"]
     assert [(row["allocations"], functions(row)[:3]) for row in rows] == [
+        (6000, ["other", "plugin_work", "main"]),
         (4000, ["first", "plugin_work", "main"]),
-        (2000, ["other", "plugin_work", "main"]),
     ]
 
 

@@ -27,15 +27,15 @@ def test_inlined_cxx_is_charged_to_own_lines(analyzed, build):
     assert (names["allocations"], grows["allocations"], grows["bytes"]) == (20, 11, 8 * 2047)
     assert place(names["frames"][0]) == (
         "shop::fill(char const*)",
-        line_of("containers.cpp", "// names"),
+        line_of("containers.cpp", "// by name"),
         False,
     )
     assert grows["frames"][0]["file"] == str(PROGRAMS / "containers.cpp")
     assert "push_back" in grows["path"][-1]["function"]
     (row,) = analyzed.report("--by", "stack", "--focus", "Basket")["rows"]
     assert [place(frame) for frame in row["frames"] if frame["function"].startswith("shop::")] == [
-        ("shop::Basket<long>::add(long)", line_of("containers.cpp", "// grows"), True),
-        ("shop::fill(int)", line_of("containers.cpp", "// adds"), False),
+        ("shop::Basket<long>::add(long)", line_of("containers.cpp", "// appends"), True),
+        ("shop::fill(int)", line_of("containers.cpp", "// calls add"), False),
     ]
 
 

@@ -71,8 +71,10 @@ bool preload_set_variables(const struct recording *recording, GError **error) {
     const char *output = g_getenv("ALLOCTRACE_OUTPUT"), *allocator;
     if (output && g_file_test(output, G_FILE_TEST_IS_DIR))
         return FAIL(error, "%s is a folder. Name a file in it: -o %s/app.trace", output, output);
+    if (!find_allocator(g_getenv("ALLOCTRACE_ALLOCATOR"), &allocator, error))
+        return false;
     g_autofree char *library = find_library(error);
-    if (!library || !find_allocator(g_getenv("ALLOCTRACE_ALLOCATOR"), &allocator, error))
+    if (!library)
         return false;
     if (strchr(library, ':'))
         return FAIL(error, "the loader cannot preload %s, whose path has a colon. Move it.",

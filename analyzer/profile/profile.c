@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "intern.h"
 #include "numbers.h"
 #include "profile/health.h"
 #include "trace/family.h"
@@ -21,7 +22,7 @@ void profile_note(struct profile *profile, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    gpointer note = (gpointer)g_intern_string(text);
+    gpointer note = (gpointer)intern(text);
     if (!g_ptr_array_find(profile->notes, note, NULL))
         g_ptr_array_add(profile->notes, note);
 }
@@ -30,10 +31,10 @@ static const struct process *add_process(struct profile *profile, const struct t
                                          const struct catalog *catalog) {
     struct image image = CATALOG_ENTRY(catalog->images, struct image, catalog->images->len - 1);
     struct process *process = g_new(struct process, 1);
-    *process = (struct process){.trace = g_intern_string(trace->path),
+    *process = (struct process){.trace = intern(trace->path),
                                 .program = image.program,
                                 .command = image.command,
-                                .host = g_intern_string(trace->header.host),
+                                .host = intern(trace->header.host),
                                 .pid = trace->header.pid,
                                 .start_unix_ns = trace->header.start_unix_ns};
     g_ptr_array_add(profile->processes, process);

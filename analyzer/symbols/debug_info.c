@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "intern.h"
 #include "symbols/names.h"
 #include "symbols/spans.h"
 
@@ -121,7 +122,7 @@ static const char *function_name(struct debug_info *info, Dwarf_Die *die) {
     if (!symbol)
         symbol = text_of(die, DW_AT_MIPS_linkage_name);
     if (!symbol || !name_is_mangled(symbol))
-        return g_intern_string(text_of(die, DW_AT_name));
+        return intern(text_of(die, DW_AT_name));
     const char *name = g_hash_table_lookup(info->texts, symbol);
     if (!name) {
         name = name_demangle(symbol);
@@ -138,7 +139,7 @@ static const char *full_path(struct debug_info *info, struct unit *unit, const c
         g_autofree char *joined =
             can_anchor ? g_canonicalize_filename(file, g_path_is_absolute(file) ? "/" : folder)
                        : g_strdup(file);
-        path = g_intern_string(joined);
+        path = intern(joined);
         g_hash_table_insert(info->texts, (gpointer)file, (gpointer)path);
     }
     return path;

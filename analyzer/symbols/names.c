@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "intern.h"
+
 /* The demangler's use of the stack grows with the name. Its own limit refuses many real ones. */
 enum { LONGEST_MANGLED = 32 << 10 };
 
@@ -30,14 +32,14 @@ const char *name_demangle(const char *symbol) {
     char *demangled = name_is_mangled(bare) && strlen(bare) <= LONGEST_MANGLED
                           ? cplus_demangle(bare, options)
                           : NULL;
-    const char *name = g_intern_string(demangled ? demangled : bare);
+    const char *name = intern(demangled ? demangled : bare);
     free(demangled);
     return name;
 }
 
 /* `at` is at an opening bracket. */
 static const char *skip_brackets(const char *at) {
-    char open = *at, close = open == '<' ? '>' : open == '(' ? ')' : ']';
+    char open = *at, close = strchr("<>()[]", open)[1];
     int depth = 0;
     for (; *at; at++) {
         depth += (*at == open) - (*at == close && !(close == '>' && at[-1] == '-'));
@@ -72,7 +74,7 @@ const char *name_shorten(const char *function) {
             at = copy_operator(name, at);
         }
     }
-    return g_intern_string(name->len ? name->str : function);
+    return intern(name->len ? name->str : function);
 }
 
 static bool ends_in_part(const char *name, const char *wanted) {

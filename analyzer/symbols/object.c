@@ -88,7 +88,8 @@ static char *debug_path_with(char *const *debug_dirs) {
     return g_string_free(path, false);
 }
 
-/* Of several names for one function, users know the exported one with the fewest underscores. */
+/* Of several names for one function, users know the exported one with the fewest underscores, or
+ * the shortest. */
 static void index_symbols(struct object *object) {
     int count = dwfl_module_getsymtab(object->module);
     for (int i = 1; i < count; i++) {
@@ -100,8 +101,8 @@ static void index_symbols(struct object *object) {
         if (!name || !*name || section == SHN_UNDEF)
             continue;
         int type = GELF_ST_TYPE(symbol.st_info), binding = GELF_ST_BIND(symbol.st_info);
-        unsigned rank =
-            4 * (unsigned)strspn(name, "_") + (binding != STB_GLOBAL) + (binding == STB_LOCAL);
+        unsigned rank = (4 * (unsigned)strspn(name, "_") + (binding == STB_LOCAL)) << 16 |
+                        (unsigned)MIN(strcspn(name, "@"), 0xffff);
         if (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE)
             spans_add(object->symbols, address, address + symbol.st_size, name, rank);
     }

@@ -1,5 +1,6 @@
 #include "symbols/symbolizer.h"
 
+#include "intern.h"
 #include "runtimes/runtimes.h"
 #include "symbols/names.h"
 #include "symbols/object.h"
@@ -66,11 +67,10 @@ static struct object *open_object(struct symbolizer *symbolizer, const struct co
     g_autoptr(GError) error = NULL;
     struct object *object = object_open(code, symbolizer->debug_dirs, &error);
     if (!object) {
-        g_autofree char *note = g_strconcat(
-            error->message,
-            " Its frames are shown as addresses. Pass the old binary's folder with --debug-dir.",
-            NULL);
-        g_ptr_array_add(symbolizer->notes, (gpointer)g_intern_string(note));
+        const char *note = intern_printf(
+            "%s Its frames are shown as addresses. Pass the old binary's folder with --debug-dir.",
+            error->message);
+        g_ptr_array_add(symbolizer->notes, (gpointer)note);
     }
     return object;
 }
@@ -131,7 +131,7 @@ static const struct frames *cut_frames(struct symbolizer *symbolizer, uint64_t r
         [CUT_BUSY] = "[cut: a signal interrupted the tracer]",
         [CUT_REASONS] = "[unknown stack]",
     };
-    const char *text = g_intern_static_string(texts[MIN(reason, CUT_REASONS)]);
+    const char *text = intern(texts[MIN(reason, CUT_REASONS)]);
     struct frames *frames = g_hash_table_lookup(symbolizer->cuts, text);
     if (!frames) {
         struct frame frame = {.function = text, .name = text, .traits = FRAME_CUT | FRAME_LIBRARY};

@@ -1,5 +1,6 @@
 #include "trace/catalog.h"
 
+#include "intern.h"
 #include "trace/cursor.h"
 
 struct parser {
@@ -10,14 +11,14 @@ struct parser {
 static const char *read_text(struct cursor *fields) {
     struct cursor text = cursor_block(fields);
     g_autofree char *copy = g_strndup((const char *)text.at, cursor_left(&text));
-    return g_intern_string(copy);
+    return intern(copy);
 }
 
 static const char *read_hexadecimal(struct cursor *fields) {
     g_autoptr(GString) text = g_string_new("");
     for (struct cursor bytes = cursor_block(fields); cursor_left(&bytes);)
         g_string_append_printf(text, "%02x", (unsigned)cursor_fixed(&bytes, 1));
-    return g_intern_string(text->str);
+    return intern(text->str);
 }
 
 static const char *read_command(struct cursor *fields) {
@@ -26,7 +27,7 @@ static const char *read_command(struct cursor *fields) {
         char letter = (char)cursor_fixed(&bytes, 1);
         g_string_append_c(text, letter && letter != '\n' ? letter : ' ');
     }
-    return g_intern_string(g_strchomp(text->str));
+    return intern(g_strchomp(text->str));
 }
 
 /* Reads an id, and returns its entry in `array`; NULL if the id is absurd. */
@@ -193,9 +194,8 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .start_stamp = trace->header.start_stamp,
     };
     const struct heap built_in[HEAP_FIRST_DECLARED] = {
-        [HEAP_MALLOC] = {g_intern_static_string("malloc"), HEAP_FREES_KNOWN},
-        [HEAP_MMAP] = {g_intern_static_string("mmap"),
-                       HEAP_FREES_KNOWN | HEAP_RANGES | HEAP_ON_REQUEST},
+        [HEAP_MALLOC] = {intern("malloc"), HEAP_FREES_KNOWN},
+        [HEAP_MMAP] = {intern("mmap"), HEAP_FREES_KNOWN | HEAP_RANGES | HEAP_ON_REQUEST},
     };
     g_array_append_vals(catalog->heaps, built_in, HEAP_FIRST_DECLARED);
 

@@ -95,6 +95,14 @@ struct symbol dynamic_find_in(const struct link_map *module, const char *name) {
     return (struct symbol){address, entry->st_size, entry, module};
 }
 
+struct symbol dynamic_find_earlier(const char *name) {
+    struct symbol symbol = {0};
+    const struct link_map *own = dynamic_own_module(), *module = dynamic_first_module();
+    for (; module != own && !symbol.address; module = module->l_next)
+        symbol = dynamic_find_in(module, name);
+    return symbol;
+}
+
 struct symbol dynamic_find_next(const char *name) {
     struct symbol symbol = {0};
     const struct link_map *module = dynamic_own_module();

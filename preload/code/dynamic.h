@@ -29,6 +29,9 @@ uint64_t dynamic_value(const struct link_map *module, Elf64_Sxword tag);
 /* The default version of what `module`, which may be NULL, defines as `name`. */
 struct symbol dynamic_find_in(const struct link_map *module, const char *name);
 
+/* The definition, if any, that takes the calls before they can reach us. */
+struct symbol dynamic_find_earlier(const char *name);
+
 /* The definition that the program would have used without us. */
 struct symbol dynamic_find_next(const char *name);
 

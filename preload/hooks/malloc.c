@@ -142,13 +142,11 @@ void malloc_resolve(void) {
 }
 
 static void note_earlier_allocator(void) {
-    const struct link_map *module = dynamic_first_module();
-    while (module != tracer_image.module && !dynamic_find_in(module, "malloc").address)
-        module = module->l_next;
+    const struct link_map *module = dynamic_find_earlier("malloc").module;
     if (module == dynamic_first_module())
         catalog_note("The executable defines malloc itself, so the calls that it does not pass on "
                      "are not traced. Link its allocator as a shared library.");
-    else if (module != tracer_image.module)
+    else if (module)
         catalog_note("%s defines malloc and comes before the tracer, so the calls that it does "
                      "not pass on are not traced. Put liballoctrace.so first in LD_PRELOAD.",
                      module->l_name);

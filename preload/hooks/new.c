@@ -45,9 +45,15 @@ static struct real_operator {
     bool is_allocators; /* defined by the library that also serves malloc */
 } operators[OPERATOR_COUNT];
 
+/* If the program replaces operator new, the forms that it leaves out still come here, and end in
+ * its own. Then all of them are seen where that one calls malloc. */
+static bool program_has_own;
+
 INLINE void *traced_new(const struct real_operator *real, size_t size, uintptr_t second,
                         uintptr_t third, bool aligned, struct frame caller) {
     struct call call = call_prepare(caller);
+    if (unlikely(program_has_own))
+        return real->allocate(size, second, third);
     call_enter(&real->callee);
     self.last_block = NULL;
     void *block = real->allocate(size, second, third);
@@ -64,6 +70,8 @@ INLINE void *traced_new(const struct real_operator *real, size_t size, uintptr_t
 
 INLINE void traced_delete(const struct real_operator *real, void *block, uintptr_t second,
                           uintptr_t third, struct frame caller) {
+    if (unlikely(program_has_own))
+        return real->release(block, second, third);
     struct call call = free_begin(block, &real->callee, caller);
     real->release(block, second, third);
     call_end(call);
@@ -93,6 +101,7 @@ static void *unbacked_new(size_t size, uintptr_t second, uintptr_t third) {
 static void unbacked_delete(void *block, uintptr_t second, uintptr_t third) { free(block); }
 
 void new_resolve(void) {
+    program_has_own = dynamic_find_earlier(names[index_Znwm]).address;
     const struct link_map *allocator = dynamic_find_next("malloc").module;
     for (size_t i = 0; i < OPERATOR_COUNT; i++) {
         struct symbol symbol = dynamic_find_next(names[i]);

@@ -9,16 +9,39 @@
 
 static struct ring ring;
 
+static struct holder {
+    uint64_t mask;
+    bool blocked_signals;
+} holder;
+
 bool catalog_start(void) {
     ring_deinit(&ring);
     return ring_init(&ring, CHUNK_CATALOG);
 }
 
-bool catalog_lock(void) {
-    return tracer_state() == TRACER_ON && lock_try_acquire(&tracer.catalog_lock);
+static bool lock(bool block_signals) {
+    if (tracer_state() != TRACER_ON)
+        return false;
+    uint64_t mask = block_signals ? sys_block_signals() : 0;
+    if (!lock_try_acquire(&tracer.catalog_lock)) {
+        STORE(tracer.handlers_allocate, true);
+        if (block_signals)
+            sys_restore_signals(mask);
+        return false;
+    }
+    holder = (struct holder){mask, block_signals};
+    return true;
 }
 
-void catalog_unlock(void) { lock_release(&tracer.catalog_lock); }
+bool catalog_lock(void) { return lock(true); }
+bool catalog_lock_briefly(void) { return lock(LOAD(tracer.handlers_allocate)); }
+
+void catalog_unlock(void) {
+    struct holder last = holder;
+    lock_release(&tracer.catalog_lock);
+    if (last.blocked_signals)
+        sys_restore_signals(last.mask);
+}
 
 static size_t varint_size(uint64_t value) {
     size_t size = 1;

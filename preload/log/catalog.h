@@ -21,8 +21,14 @@ static inline struct field text_field(const char *text) { return BYTES(text, str
 
 bool catalog_start(void);
 
-/* Fails if tracing is off, or in a signal handler that interrupted the holder. */
+/* Blocks signals too. Fails if tracing is off, or in a handler that interrupted the holder. */
 bool catalog_lock(void);
+
+/* For work that takes less time than blocking signals would. They stay open until a signal handler
+ * has been seen to allocate, so only the first to do so can find the lock held by its own thread.
+ */
+bool catalog_lock_briefly(void);
+
 void catalog_unlock(void);
 
 /* Under the lock. */

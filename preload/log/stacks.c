@@ -42,7 +42,7 @@ struct stack stacks_cut(enum cut_reason reason) {
 }
 
 __attribute__((noinline)) uint32_t stacks_add(uint32_t parent, uint32_t site, uint32_t hash) {
-    if (!site || !catalog_lock())
+    if (!site || !catalog_lock_briefly())
         return 0;
     uint32_t node = (uint32_t)table_find(&stacks_table, stacks_key(parent, site), hash);
     if (!node)

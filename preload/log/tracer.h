@@ -17,6 +17,7 @@ struct tracer {
 
     _Alignas(64) enum tracer_state state;
     uint32_t generation; /* differs from every ancestor's */
+    bool handlers_allocate;
     /* In the order in which they are taken. */
     struct lock start_lock, catalog_lock, lanes_lock, file_lock;
 } __attribute__((aligned(PAGE_BYTES)));

@@ -68,6 +68,12 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
     return 0;
 }
 
+static int next_free_descriptor(int fd) {
+    while (SYS(SYS_fcntl, fd, F_GETFD) >= 0)
+        fd++;
+    return fd;
+}
+
 #define BIND(library, name) (api.name = dlsym(library, LIBUNWIND_PREFIX #name))
 
 bool reference_load(void) {
@@ -88,9 +94,16 @@ bool reference_load(void) {
                                  .get_dyn_info_list_addr = get_dyn_info_list_addr,
                                  .access_mem = access_mem,
                                  .access_reg = access_reg};
+    /* As it starts, libunwind may open a pipe that only its local interface uses. The program must
+     * not find those descriptors taken. */
+    int first = next_free_descriptor(0), second = next_free_descriptor(first + 1);
     unw_addr_space_t space = api.create_addr_space(&accessors, 0);
     if (space)
         api.set_caching_policy(space, UNW_CACHE_GLOBAL);
+    if (SYS(SYS_fcntl, first, F_GETPIPE_SZ) > 0 && SYS(SYS_fcntl, second, F_GETPIPE_SZ) > 0) {
+        sys_close(first);
+        sys_close(second);
+    }
     STORE(address_space, space);
     return space != NULL;
 }

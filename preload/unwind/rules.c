@@ -53,6 +53,8 @@ SLOW struct landmark rules_learn(uintptr_t pc) {
     if (!pc)
         return (struct landmark){RULE_NONE, 0};
     struct landmark landmark = {read_rule(pc), 0};
+    if (pc & PC_INTERRUPTED)
+        STORE(tracer.handlers_allocate, true);
     if (!catalog_lock())
         return landmark;
     uint64_t value = table_find(&rules_table, pc, hash_word(pc));

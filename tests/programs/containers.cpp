@@ -7,21 +7,21 @@ namespace shop {
 template <class Item> struct Basket {
     std::vector<Item> items;
     __attribute__((always_inline)) void add(Item item) {
-        items.push_back(item); // grows
+        items.push_back(item); // appends
     }
 };
 
 __attribute__((noinline)) size_t fill(int count) {
     Basket<long> basket;
     for (int i = 0; i < count; i++)
-        basket.add(i); // adds
+        basket.add(i); // calls add
     return basket.items.size();
 }
 
 __attribute__((noinline)) size_t fill(const char *name) {
     std::map<int, std::string> names;
     for (int i = 0; i < 10; i++)
-        names[i] = name; // names
+        names[i] = name; // by name
     return names.size();
 }
 } // namespace shop

@@ -16,8 +16,6 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define TRACE_MAGIC "ALLOCTRC"

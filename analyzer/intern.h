@@ -1,0 +1,12 @@
+/* Interned texts last until the process ends, and equal ones are the same pointer. */
+#ifndef ANALYZER_INTERN_H
+#define ANALYZER_INTERN_H
+
+#include <glib.h>
+
+/* NULL stays NULL. */
+const char *intern(const char *text);
+
+G_GNUC_PRINTF(1, 2) const char *intern_printf(const char *format, ...);
+
+#endif
