@@ -4,10 +4,10 @@ import argparse
 import os
 import tempfile
 
-from . import native
+from . import julia, native
 from .measure import ROOT
 
-OTHERS = {"scale": native.run_scale}
+OTHERS = {"scale": native.run_scale, "julia": julia.run_julia}
 
 
 def main() -> None:

@@ -44,6 +44,30 @@ build_in() {
     ninja -C "$folder" --quiet
 }
 
+JULIA_FOLDER=${XDG_CACHE_HOME:-$HOME/.cache}/alloctrace
+
+# install_julias VERSION...
+# Sets JULIAS to their executables, separated by colons: conda-forge's builds if micromamba or conda
+# is there, otherwise the Julia on the PATH, otherwise none.
+install_julias() {
+    local conda version prefix found=()
+    conda=$(command -v micromamba || command -v conda || true)
+    for version in "$@"; do
+        prefix=$JULIA_FOLDER/julia-$version
+        if [[ -n $conda && ! -x $prefix/bin/julia ]]; then
+            say "Installing Julia $version into $prefix"
+            "$conda" create --quiet --yes --prefix "$prefix" --override-channels \
+                --channel conda-forge "julia=$version" >/dev/null || say "That failed."
+        fi
+        [[ ! -x $prefix/bin/julia ]] || found+=("$prefix/bin/julia")
+    done
+    JULIAS=$(IFS=: && echo "${found[*]}")
+    [[ -n $JULIAS ]] || JULIAS=$(command -v julia || true)
+    [[ -n $JULIAS ]] || say "NO JULIA, so all that needs it is skipped. Put julia on the PATH" \
+        "(see julialang.org/install), or install micromamba and run this again."
+    export JULIAS
+}
+
 # Makes .venv hold tests/requirements.txt.
 install_python_tools() {
     install_packages python3 python3-venv

@@ -3,7 +3,7 @@ import os
 import pytest
 
 pytest.register_assert_rewrite("harness")
-from harness import BUILD, Workspace  # noqa: E402
+from harness import BUILD, JULIAS, Workspace  # noqa: E402
 
 
 @pytest.fixture
@@ -15,6 +15,15 @@ def space(tmp_path):
 def analyzed(request, tmp_path):
     """A workspace for tests of the analyzer, which run again under ASan and UBSan."""
     return Workspace(tmp_path, BUILD / "sanitized" if request.param == "sanitized" else BUILD)
+
+
+@pytest.fixture(
+    scope="module", params=JULIAS or [None], ids=lambda path: str(path).split("/")[-3:][0]
+)
+def julia(request):
+    if not request.param:
+        pytest.skip("No Julia. Put one on the PATH, or install micromamba; then run scripts/test.")
+    return request.param
 
 
 @pytest.hookimpl(wrapper=True)

@@ -13,6 +13,7 @@ WORKLOADS = ROOT / "bench/workloads"
 PRELOAD = str(BUILD / "liballoctrace.so")
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 JEMALLOC = str(LIBRARIES / "libjemalloc.so.2")
+JULIAS = [path for path in os.environ.get("JULIAS", "").split(":") if path]
 MIB = 1 << 20
 
 

@@ -6,7 +6,7 @@ import signal
 import struct
 
 import pytest
-from harness import BUILD, ROOT, WORKLOADS
+from harness import BUILD, JULIAS, ROOT, WORKLOADS
 
 COMMANDS = ["run", "record", "report", "tree", "source"]
 
@@ -167,4 +167,6 @@ def test_installed_command_finds_its_library(space):
 
 
 def test_demo(space):
-    assert "lower_case" in space.run(ROOT / "scripts/demo").stdout
+    output = space.run(ROOT / "scripts/demo").stdout
+    assert "lower_case" in output
+    assert "sum_of_diff_1" in output or not JULIAS

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/preload.h"
+#include "runtimes/runtimes.h"
 #include "trace/family.h"
 #include "views/terminal.h"
 
@@ -91,6 +92,7 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
     char **argv = invocation->arguments;
     if (!preload_set_variables(&invocation->recording, error))
         return false;
+    runtimes_prepare(argv[0]);
     if (quiet)
         g_setenv("ALLOCTRACE_QUIET", "1", true);
     const char *output = g_getenv("ALLOCTRACE_OUTPUT");

@@ -6,7 +6,7 @@
 /* The options' texts, before they are checked. */
 static struct {
     char *focus, *ignore, *own, *heap, *thread, *phase, *from, *to, *by, *metric, *limit;
-    gboolean children, json;
+    gboolean children, all_frames, json;
 } given;
 
 /* A "filename" is any bytes, with no conversion by locale. */
@@ -33,6 +33,8 @@ static void add_query_options(GOptionContext *context, struct query *query) {
         {"children", 0, 0, G_OPTION_ARG_NONE, &given.children, "Include child processes"},
         {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &query->debug_dirs,
          "Also look here for binaries and debug files", "DIR"},
+        {"all-frames", 0, 0, G_OPTION_ARG_NONE, &given.all_frames,
+         "Keep a runtime's wrappers and dispatch in the stacks"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &given.json, "Print JSON"},
         {0},
     };
@@ -118,6 +120,7 @@ static bool parse_query(struct query *query, GError **error) {
     query->threads = given.thread && *given.thread ? g_strsplit(given.thread, ",", -1) : NULL;
     query->has_to = given.to;
     query->children = given.children;
+    query->all_frames = given.all_frames;
     query->json = given.json;
     for (char **folder = query->debug_dirs; folder && *folder; folder++)
         if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))

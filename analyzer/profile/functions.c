@@ -19,12 +19,10 @@ static int compare_names(gconstpointer a, gconstpointer b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static GHashTable *functions_on_stacks(const GArray *paths) {
-    GHashTable *names = g_hash_table_new(NULL, NULL);
+static void add_functions_on_stacks(GHashTable *names, const GArray *paths) {
     for (guint i = 1; i < paths->len; i++)
         if (path_at(paths, i)->frame->function)
             g_hash_table_add(names, (gpointer)path_at(paths, i)->frame->function);
-    return names;
 }
 
 static void add_matches(GPtrArray *matches, GHashTable *names, const char *wanted) {
@@ -60,11 +58,13 @@ static void suggest(GHashTable *known, GHashTable *on_stacks, const char *wanted
 
 GPtrArray *functions_find(const struct profile *profile, const char *wanted, GError **error) {
     g_autoptr(GPtrArray) matches = g_ptr_array_new();
-    g_autoptr(GHashTable) on_stacks = functions_on_stacks(profile->paths);
+    g_autoptr(GHashTable) on_stacks = g_hash_table_new(NULL, NULL);
+    add_functions_on_stacks(on_stacks, profile->paths);
     add_matches(matches, on_stacks, wanted);
     if (matches->len == 0) {
         g_autoptr(GHashTable) known = symbolizer_list_functions(profile->symbolizer);
         add_matches(matches, known, wanted);
+        add_functions_on_stacks(known, profile->paths);
         if (matches->len == 0) {
             suggest(known, on_stacks, wanted, error);
             return NULL;

@@ -42,6 +42,14 @@ static void check_file(struct profile *profile, const struct trace *trace) {
     profile->complete &= !trace->missing_bytes && !trace->damaged_parts;
 }
 
+/* Then the heap's peak is not known, and says nothing of resident memory. */
+static bool has_collected_heap(const struct catalog *catalog) {
+    for (guint i = 0; i < catalog->heaps->len; i++)
+        if (!(g_array_index(catalog->heaps, struct heap, i).flags & HEAP_FREES_KNOWN))
+            return true;
+    return false;
+}
+
 /* Samples may miss a short peak. The kernel's high-water mark does not, but it includes files. */
 static void add_memory(struct profile *profile, const struct catalog *catalog,
                        const struct replay_result *result) {
@@ -61,7 +69,8 @@ static void add_memory(struct profile *profile, const struct catalog *catalog,
     profile->memory.peak_anonymous += peak.anonymous;
     profile->memory.peak_file += peak.file;
     profile->memory.peak_mapped += result->on_request_peak_bytes;
-    if (programs_own < NOTABLE || result->usual_peak_bytes >= programs_own / 2)
+    if (has_collected_heap(catalog) || programs_own < NOTABLE ||
+        result->usual_peak_bytes >= programs_own / 2)
         return;
     bool mapped = result->on_request_peak_bytes >= (programs_own - result->usual_peak_bytes) / 2;
     profile_note(

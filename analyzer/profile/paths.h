@@ -1,5 +1,6 @@
-/* Stacks as the user reads them: a tree of frames, with inlined calls spelt out and machinery
- * folded away. A path is an index, and its parent's is lower. Path 0 is empty. */
+/* Stacks as the user reads them: a tree of frames, with inlined calls spelt out, machinery
+ * folded away, and tasks inside the stacks that made them. A path is an index, and its parent's is
+ * lower. Path 0 is empty. */
 #ifndef ANALYZER_PATHS_H
 #define ANALYZER_PATHS_H
 
@@ -25,6 +26,7 @@ GArray *paths_new(void);
 
 /* What one of a trace's nodes amounts to. */
 struct stack {
+    const struct frame *wrapper; /* if the allocation is an entry wrapper's, which is folded */
     uint32_t path;
     uint8_t phase; /* enum trace_phase */
     bool cut;
@@ -36,23 +38,18 @@ struct path_builder {
     GArray *paths;
     struct symbolizer *symbolizer;
     const struct catalog *catalog;
-    const GRegex *own;
+    const struct query *query;
     struct built_node *nodes;
+    GHashTable *placed_nodes;
     struct built_site *sites;
     GArray *pending;
 };
 
 void path_builder_init(struct path_builder *builder, GArray *paths, struct symbolizer *symbolizer,
-                       const struct catalog *catalog, const GRegex *own);
+                       const struct catalog *catalog, const struct query *query);
 void path_builder_deinit(struct path_builder *builder);
 
 /* The stack of an allocation at that node. */
 struct stack path_builder_stack(struct path_builder *builder, uint32_t node);
-
-/* For each path, whether the pattern matches a frame of it. The caller frees the array.
- *
- * A pattern is tried on function names. If it matches none at all, it is tried on the names of
- * files and modules, or on their whole paths if it has a slash. */
-bool *paths_matching(const GArray *paths, const GRegex *pattern);
 
 #endif

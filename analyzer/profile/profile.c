@@ -3,6 +3,8 @@
 #include "intern.h"
 #include "numbers.h"
 #include "profile/health.h"
+#include "profile/matching.h"
+#include "runtimes/runtimes.h"
 #include "trace/family.h"
 
 struct loader {
@@ -45,8 +47,15 @@ static void add_entries(struct loader *loader, const struct process *process,
                         const struct catalog *catalog, const GArray *cells) {
     enum { CELLS_PER_PROGRESS = 256 };
     struct profile *profile = loader->profile;
+    g_autofree const char **types = g_new0(const char *, catalog->types->len + 1);
+    for (guint i = 0; i < catalog->types->len; i++) {
+        struct type type = g_array_index(catalog->types, struct type, i);
+        types[i] = runtimes_type_name(CATALOG_ENTRY(catalog->heaps, struct heap, type.heap).name,
+                                      type.name);
+    }
+    symbolizer_begin_trace(profile->symbolizer, catalog);
     struct path_builder builder;
-    path_builder_init(&builder, profile->paths, profile->symbolizer, catalog, loader->query->own);
+    path_builder_init(&builder, profile->paths, profile->symbolizer, catalog, loader->query);
     for (guint i = 0; i < cells->len; i++) {
         const struct cell *cell = &g_array_index(cells, struct cell, i);
         if (i % CELLS_PER_PROGRESS == 0)
@@ -56,11 +65,12 @@ static void add_entries(struct loader *loader, const struct process *process,
         struct stack stack = path_builder_stack(&builder, cell->key.node);
         struct entry entry = {
             .counts = cell->counts,
+            .wrapper = stack.wrapper,
             .path = stack.path,
             .phase = stack.phase != PHASE_PROGRAM ? stack.phase : (uint8_t)cell->key.phase,
             .cut = stack.cut,
             .heap = CATALOG_ENTRY(catalog->heaps, struct heap, cell->key.heap).name,
-            .type = CATALOG_ENTRY(catalog->types, const char *, cell->key.type),
+            .type = types[MIN(cell->key.type, catalog->types->len)],
             .process = process,
             .thread = CATALOG_ENTRY(catalog->threads, struct thread, cell->key.thread),
             .size = cell->key.size,
@@ -87,6 +97,14 @@ static void add_trace(struct loader *loader, struct trace *trace) {
     struct replay_result result = replay(trace, &catalog, loader->query, loader->progress);
     health_add(loader->profile, trace, &catalog, &result);
     add_entries(loader, add_process(loader->profile, trace, &catalog), &catalog, result.cells);
+    for (guint i = 0; i < catalog.heaps->len; i++) {
+        gpointer name = (gpointer)g_array_index(catalog.heaps, struct heap, i).name;
+        gsize before = GPOINTER_TO_SIZE(g_hash_table_lookup(loader->profile->other_heaps, name));
+        if (name && result.passed_over[i])
+            g_hash_table_insert(loader->profile->other_heaps, name,
+                                GSIZE_TO_POINTER(before + result.passed_over[i]));
+    }
+    g_free(result.passed_over);
     g_array_unref(result.cells);
     catalog_deinit(&catalog);
 }
@@ -198,6 +216,7 @@ struct profile *profile_load(char *const *paths, const struct query *query,
     *profile = (struct profile){.processes = g_ptr_array_new_with_free_func(g_free),
                                 .entries = g_array_new(false, false, sizeof(struct entry)),
                                 .paths = paths_new(),
+                                .other_heaps = g_hash_table_new(NULL, NULL),
                                 .complete = true,
                                 .notes = g_ptr_array_new()};
     profile->symbolizer = symbolizer_new(query->debug_dirs, profile->notes);
@@ -221,6 +240,7 @@ void profile_free(struct profile *profile) {
     g_ptr_array_unref(profile->processes);
     g_array_unref(profile->entries);
     g_array_unref(profile->paths);
+    g_hash_table_unref(profile->other_heaps);
     g_ptr_array_unref(profile->notes);
     g_free(profile);
 }

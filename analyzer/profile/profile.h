@@ -14,6 +14,7 @@ struct process {
 
 struct entry {
     struct counts counts;
+    const struct frame *wrapper; /* see struct stack */
     uint32_t path;
     uint8_t phase;
     bool cut;
@@ -35,6 +36,7 @@ struct profile {
     GArray *entries, *paths;
     struct counts totals;
     struct counts folded[PHASE_COUNT]; /* what profile_fold_phases took out */
+    GHashTable *other_heaps; /* the name of each that was not asked for: its allocations */
     struct memory memory;
     bool complete;
     uint64_t lost_events, cut_allocations, stacks_verified, stacks_different;

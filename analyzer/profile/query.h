@@ -28,7 +28,7 @@ struct query {
     char *region;
     unsigned phases; /* a bit for each enum trace_phase */
     double from, to; /* seconds */
-    bool has_to, children;
+    bool has_to, children, all_frames;
     unsigned keys; /* enum group_key */
     enum metric metric;
     bool has_metric;

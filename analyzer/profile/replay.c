@@ -13,6 +13,7 @@ struct level {
 struct heap_state {
     unsigned flags;
     bool wanted;
+    uint64_t passed_over;
     struct level *level; /* the other measure that it counts towards, wanted or not */
     struct blocks blocks;
     GTree *ranges;
@@ -147,6 +148,8 @@ static inline void play_allocation(struct replayer *replayer, const struct event
         counts->rounding_bytes += event->usable;
         counts->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
         thread->last_address = event->address;
+    } else {
+        heap->passed_over++;
     }
     if (!(heap->flags & HEAP_FREES_KNOWN) || !block.address)
         return;
@@ -304,6 +307,10 @@ struct replay_result replay(struct trace *trace, const struct catalog *catalog,
     pass_time(&replayer, &timeline, UINT64_MAX);
     for (guint i = 0; i < replayer.cells->len; i++)
         settle_peak(&replayer, cell_at(&replayer, i));
+    uint64_t *passed_over = g_new(uint64_t, replayer.heap_count);
+    for (uint32_t i = 0; i < replayer.heap_count; i++)
+        passed_over[i] = replayer.heaps[i].passed_over;
     replayer_deinit(&replayer);
-    return (struct replay_result){replayer.cells, replayer.usual.peak, replayer.on_request.peak};
+    return (struct replay_result){replayer.cells, passed_over, replayer.usual.peak,
+                                  replayer.on_request.peak};
 }

@@ -22,6 +22,7 @@ struct cell {
 
 struct replay_result {
     GArray *cells;
+    uint64_t *passed_over; /* by heap: the allocations in one that the query does not want */
     /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. */
     uint64_t usual_peak_bytes, on_request_peak_bytes;
 };

@@ -1,5 +1,7 @@
 #include "profile/rows.h"
 
+#include "runtimes/runtimes.h"
+
 /* Only the members that the query groups by are set. */
 struct row_key {
     const void *place, *module, *type, *process;
@@ -75,8 +77,26 @@ static void row_add(struct row *row, const struct entry *entry, const GArray *pa
     row->type = row->type == entry->type ? row->type : NULL;
     row->several_paths =
         row->several_paths || !same_way_down(paths, row->leader->path, entry->path);
-    if (counts_compare(&entry->counts, &row->leader->counts, metric) < 0)
+    if (counts_compare(&entry->counts, &row->leader->counts, metric) < 0) {
+        const struct entry *beaten = row->leader;
         row->leader = entry;
+        entry = beaten;
+        if (row->runner_up && row->runner_up->type == row->leader->type)
+            row->runner_up = NULL;
+    }
+    if (entry->type && entry->type != row->leader->type &&
+        (!row->runner_up || counts_compare(&entry->counts, &row->runner_up->counts, metric) < 0))
+        row->runner_up = entry;
+}
+
+const char *entry_cause(const struct profile *profile, const struct entry *entry) {
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    uint32_t charged = path_charged(profile->paths, entry->path);
+    for (uint32_t at = entry->path; at > charged; at = path_at(profile->paths, at)->parent)
+        g_ptr_array_insert(frames, 0, (gpointer)path_at(profile->paths, at)->frame);
+    struct evidence evidence = {(const void *)frames->pdata, frames->len, entry->wrapper,
+                                entry->type};
+    return runtimes_explain(entry->heap, &evidence);
 }
 
 static int compare_rows(gconstpointer a, gconstpointer b, gpointer metric) {

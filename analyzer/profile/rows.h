@@ -6,13 +6,17 @@
 
 struct row {
     struct counts counts;
-    const struct entry *leader; /* its greatest entry, which has the row's keys */
-    const char *heap, *type;    /* if all its entries agree */
-    bool several_paths;         /* from the charged frame down to the allocator */
+    const struct entry *leader;    /* its greatest entry, which has the row's keys */
+    const char *heap, *type;       /* if all its entries agree */
+    const struct entry *runner_up; /* the greatest of another type than the leader's, if any */
+    bool several_paths;            /* from the charged frame down to the allocator */
 };
 
 /* The rows in which `metric` is not 0, greatest first. */
 GArray *rows_group(const struct profile *profile, unsigned keys, enum metric metric);
+
+/* Why the entry's allocations happened, where its stack proves that; or NULL. */
+const char *entry_cause(const struct profile *profile, const struct entry *entry);
 
 void rows_sort(GArray *rows, enum metric metric);
 

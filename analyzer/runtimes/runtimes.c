@@ -1,25 +1,33 @@
 #include "runtimes/runtimes.h"
 
-static const struct runtime *const runtimes[] = {&native_runtime, &rust_runtime};
+#include "intern.h"
+#include "symbols/names.h"
 
-static bool matches(const char *text, size_t text_length, const char *pattern, size_t length) {
-    bool open_start = pattern[0] == '*', open_end = length > 1 && pattern[length - 1] == '*';
-    pattern += open_start;
-    length -= (size_t)open_start + open_end;
-    if (open_start && open_end)
-        return memmem(text, text_length, pattern, length);
-    if (length > text_length || (!open_start && !open_end && length != text_length))
+static const struct runtime *const runtimes[] = {&native_runtime, &rust_runtime, &julia_runtime,
+                                                 &node_runtime};
+
+static bool matches(const char *pattern, const char *end, const char *text) {
+    const char *star = memchr(pattern, '*', (size_t)(end - pattern));
+    size_t length = (size_t)((star ? star : end) - pattern);
+    if (strncmp(text, pattern, length) != 0)
         return false;
-    return memcmp(open_start ? text + text_length - length : text, pattern, length) == 0;
+    text += length;
+    if (!star)
+        return !*text;
+    if (star + 1 == end)
+        return true;
+    for (; (text = strchr(text, star[1])); text++)
+        if (matches(star + 1, end, text))
+            return true;
+    return false;
 }
 
-static bool matches_any(const char *text, const char *patterns) {
-    size_t text_length = text ? strlen(text) : 0;
+bool patterns_match(const char *patterns, const char *text) {
     while (text && *patterns) {
-        size_t length = strcspn(patterns, "|");
-        if (matches(text, text_length, patterns, length))
+        const char *end = strchrnul(patterns, '|');
+        if (matches(patterns, end, text))
             return true;
-        patterns += length + (patterns[length] == '|');
+        patterns = end + (*end == '|');
     }
     return false;
 }
@@ -32,6 +40,8 @@ static const char *part_of(const struct frame *frame, enum frame_part part) {
         return frame->file ? NULL : frame->name;
     case PART_SYSTEM_NAME:
         return frame->traits & FRAME_SYSTEM ? frame->name : NULL;
+    case PART_RUNTIME_NAME:
+        return frame->traits & FRAME_RUNTIME ? frame->name : NULL;
     case PART_FILE:
         return frame->file;
     default:
@@ -39,14 +49,59 @@ static const char *part_of(const struct frame *frame, enum frame_part part) {
     }
 }
 
-void runtimes_classify(struct frame *frame, const struct code *code) {
-    if (code->flags & MODULE_TRACER)
+void runtimes_classify(struct frame *frame, unsigned module_flags) {
+    if (module_flags & MODULE_TRACER)
         frame->traits |= FRAME_FOLDED | FRAME_LIBRARY | FRAME_SYSTEM;
-    if (code->flags & MODULE_LOADER)
+    if (module_flags & MODULE_LOADER)
         frame->traits |= FRAME_LOADER | FRAME_LIBRARY | FRAME_SYSTEM | FRAME_KEEPS_BUFFER;
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
         for (const struct frame_rule *rule = runtimes[i]->rules; rule->patterns; rule++)
             if (rule->traits & ~frame->traits &&
-                matches_any(part_of(frame, rule->part), rule->patterns))
+                patterns_match(rule->patterns, part_of(frame, rule->part)))
                 frame->traits |= rule->traits;
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (runtimes[i]->classify)
+            runtimes[i]->classify(frame);
+}
+
+void runtimes_prepare(const char *program) {
+    g_autofree char *name = g_path_get_basename(program);
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (runtimes[i]->programs && patterns_match(runtimes[i]->programs, name))
+            g_setenv(runtimes[i]->variable, runtimes[i]->value, false);
+}
+
+const char *runtimes_function_of(const char *symbol) {
+    struct frame frame = {.function = name_demangle(symbol), .symbol = symbol};
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (runtimes[i]->classify)
+            runtimes[i]->classify(&frame);
+    return frame.function;
+}
+
+const char *runtimes_library_folder(const char *module) {
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
+        g_autofree char *folder =
+            runtimes[i]->library_folder ? runtimes[i]->library_folder(module) : NULL;
+        if (folder)
+            return intern_printf("%s/", folder);
+    }
+    return NULL;
+}
+
+static const struct runtime *owner_of(const char *heap) {
+    for (size_t i = 0; heap && i < G_N_ELEMENTS(runtimes); i++)
+        if (g_strcmp0(runtimes[i]->heap, heap) == 0)
+            return runtimes[i];
+    return &native_runtime;
+}
+
+const char *runtimes_type_name(const char *heap, const char *recorded) {
+    const struct runtime *owner = owner_of(heap);
+    return recorded && owner->type_name ? owner->type_name(recorded) : recorded;
+}
+
+const char *runtimes_explain(const char *heap, const struct evidence *evidence) {
+    const struct runtime *owner = owner_of(heap);
+    return owner->explain ? intern(owner->explain(evidence)) : NULL;
 }

@@ -9,25 +9,62 @@ enum frame_part {
     PART_NAME,
     PART_NAME_WITHOUT_FILE, /* the name, if there is no file to go by */
     PART_SYSTEM_NAME,       /* the name, if an earlier rule gave FRAME_SYSTEM */
+    PART_RUNTIME_NAME,      /* the same for FRAME_RUNTIME */
     PART_FILE,
     PART_MODULE,
 };
 
 /* A frame gets `traits` if that part of it matches any of the patterns, which are separated by
- * '|'. A pattern may begin or end with '*'. */
+ * '|'. In a pattern, '*' is any text. */
 struct frame_rule {
     enum frame_part part;
     unsigned traits;
     const char *patterns;
 };
 
-struct runtime {
-    const struct frame_rule *rules; /* ends with one that has no patterns */
+/* What is known of an allocation, to say why it happened. */
+struct evidence {
+    const struct frame *const *frames; /* those inside the charged frame, outermost first */
+    size_t count;
+    const struct frame *wrapper; /* if an entry wrapper made it */
+    const char *type;
 };
 
-extern const struct runtime native_runtime, rust_runtime;
+/* Any function may be NULL. */
+struct runtime {
+    const struct frame_rule *rules;              /* ends with one that has no patterns */
+    void (*classify)(struct frame *frame);       /* after all rules; may rename the frame too */
+    char *(*library_folder)(const char *module); /* if the module shows where the runtime lies */
 
-/* Sets the frame's traits. */
-void runtimes_classify(struct frame *frame, const struct code *code);
+    /* What these programs need in their environment, where the preload cannot see that itself. */
+    const char *programs, *variable, *value;
+
+    const char *heap; /* the one whose types and causes these are */
+    const char *(*type_name)(const char *recorded);
+    const char *(*explain)(const struct evidence *evidence);
+};
+
+extern const struct runtime native_runtime, rust_runtime, julia_runtime, node_runtime;
+
+/* As in a frame_rule. False for no text. */
+bool patterns_match(const char *patterns, const char *text);
+
+/* Sets the frame's traits, and its names as its language has them. */
+void runtimes_classify(struct frame *frame, unsigned module_flags);
+
+/* Sets the variables that the program needs, unless the user has. */
+void runtimes_prepare(const char *program);
+
+/* The rest return interned texts. */
+
+const char *runtimes_function_of(const char *symbol);
+
+/* With a slash at its end; or NULL. */
+const char *runtimes_library_folder(const char *module);
+
+const char *runtimes_type_name(const char *heap, const char *recorded);
+
+/* NULL unless the evidence proves a cause. */
+const char *runtimes_explain(const char *heap, const struct evidence *evidence);
 
 #endif

@@ -9,17 +9,26 @@
 /* What the runtimes' tables say of a frame. */
 enum frame_trait {
     FRAME_LIBRARY = 1 << 0,      /* not the user's own code */
-    FRAME_FOLDED = 1 << 1,       /* machinery that is left out of stacks */
+    FRAME_FOLDED = 1 << 1,       /* the tracer's: never shown */
     FRAME_ALLOCATOR = 1 << 2,    /* left out where it is innermost */
     FRAME_SYSTEM = 1 << 3,       /* in libc, the loader or the C++ library */
     FRAME_KEEPS_BUFFER = 1 << 4, /* what system code allocates below it is meant to stay */
     FRAME_CUT = 1 << 5,          /* stands for frames that are missing */
     FRAME_LOADER = 1 << 6,
+    FRAME_RUNTIME = 1 << 7,      /* in a runtime's own C */
+    FRAME_MACHINERY = 1 << 8,    /* a runtime's dispatch: shown only on request */
+    FRAME_WRAPPER = 1 << 9,      /* adapts a function to dynamic calls, and may box its result */
+    FRAME_COMPILER = 1 << 10,    /* all below it is compilation */
+    FRAME_STARTUP = 1 << 11,     /* all below it is start-up */
+    FRAME_INTERPRETER = 1 << 12, /* the script's own frame belongs just inside it */
+    FRAME_TOP_LEVEL = 1 << 13,   /* is that frame, compiled */
+    FRAME_HOST = 1 << 14,        /* below it, with no code of the user's, is start-up */
 };
 
 struct frame {
     const char *function;
-    const char *name; /* the function without its parameters and template arguments */
+    const char *name;   /* the function without its parameters and template arguments */
+    const char *symbol; /* of the machine code that the frame is in, or is inlined in */
     const char *file, *module;
     uint64_t offset; /* in the module; an address if there is none */
     uint32_t line, column, discriminator;

@@ -4,9 +4,11 @@
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "intern.h"
 #include "symbols/debug_info.h"
 #include "symbols/names.h"
 #include "symbols/spans.h"
@@ -16,7 +18,8 @@ struct object {
     char *debug_path;
     Dwfl *session;
     Dwfl_Module *module;
-    GArray *symbols; /* spans of names */
+    GArray *symbols;  /* spans of names */
+    GArray *sections; /* of a JIT's object */
     struct debug_info *debug_info;
     Dwarf_Addr debug_bias;
 };
@@ -109,11 +112,7 @@ static void index_symbols(struct object *object) {
     spans_sort(object->symbols);
 }
 
-struct object *object_open(const struct code *code, char *const *debug_dirs, GError **error) {
-    g_autofree char *path = NULL;
-    int fd = find_file(code, debug_dirs, &path, error);
-    if (fd < 0)
-        return NULL;
+static struct object *object_new(char *const *debug_dirs) {
     struct object *object = g_new0(struct object, 1);
     object->symbols = spans_new();
     object->debug_path = debug_path_with(debug_dirs);
@@ -122,23 +121,91 @@ struct object *object_open(const struct code *code, char *const *debug_dirs, GEr
                                          .section_address = dwfl_offline_section_address,
                                          .debuginfo_path = &object->debug_path};
     object->session = dwfl_begin(&object->callbacks);
-    object->module = dwfl_report_elf(object->session, path, path, fd, 0, true);
+    return object;
+}
+
+/* `module` has taken the descriptor over, unless it is NULL; then the object is closed. */
+static struct object *object_load(struct object *object, Dwfl_Module *module, int fd) {
     dwfl_report_end(object->session, NULL, NULL);
-    if (!object->module) {
-        g_set_error(error, ALLOCTRACE_ERROR, 0, "%s cannot be read: %s.", path, dwfl_errmsg(-1));
+    if (!module) {
         close(fd);
         object_close(object);
         return NULL;
     }
+    object->module = module;
     index_symbols(object);
-    Dwarf *dwarf = dwfl_module_getdwarf(object->module, &object->debug_bias);
+    Dwarf *dwarf = dwfl_module_getdwarf(module, &object->debug_bias);
     object->debug_info = dwarf ? debug_info_new(dwarf) : NULL;
     return object;
+}
+
+struct object *object_open(const struct code *code, char *const *debug_dirs, GError **error) {
+    g_autofree char *path = NULL;
+    int fd = find_file(code, debug_dirs, &path, error);
+    if (fd < 0)
+        return NULL;
+    struct object *object = object_new(debug_dirs);
+    object = object_load(object, dwfl_report_elf(object->session, path, path, fd, 0, true), fd);
+    if (!object)
+        g_set_error(error, ALLOCTRACE_ERROR, 0, "%s cannot be read: %s.", path, dwfl_errmsg(-1));
+    return object;
+}
+
+/* libdw relocates the debug data of an object only if it may lay the sections out itself. So their
+ * addresses are taken out of `copy`, and kept as spans of section numbers. */
+static GArray *take_section_addresses(uint8_t *copy, size_t size) {
+    GArray *sections = spans_new();
+    Elf64_Ehdr header = {0};
+    memcpy(&header, copy, MIN(size, sizeof header));
+    for (size_t i = 1; header.e_type == ET_REL && header.e_shoff <= size &&
+                       i < MIN(header.e_shnum, (size - header.e_shoff) / sizeof(Elf64_Shdr));
+         i++) {
+        Elf64_Shdr section;
+        uint8_t *place = copy + header.e_shoff + i * sizeof section;
+        memcpy(&section, place, sizeof section);
+        if (section.sh_flags & SHF_EXECINSTR)
+            spans_add(sections, section.sh_addr, section.sh_addr + section.sh_size,
+                      GSIZE_TO_POINTER(i), 0);
+        section.sh_addr = 0;
+        memcpy(place, &section, sizeof section);
+    }
+    spans_sort(sections);
+    return sections;
+}
+
+struct object *object_open_jit(GBytes *bytes) {
+    size_t size = g_bytes_get_size(bytes);
+    g_autofree uint8_t *copy = g_memdup2(g_bytes_get_data(bytes, NULL), size);
+    int fd = copy ? memfd_create("jit", MFD_CLOEXEC) : -1;
+    if (fd < 0)
+        return NULL;
+    struct object *object = object_new(NULL);
+    object->sections = take_section_addresses(copy, size);
+    bool written = write(fd, copy, size) == (ssize_t)size;
+    /* Unlike dwfl_report_elf, this lets go of the descriptor; there may be thousands of objects. */
+    return object_load(object,
+                       written ? dwfl_report_offline(object->session, "jit", "jit", fd) : NULL, fd);
+}
+
+/* Where libdw has put the code that ran at `address`. */
+static uint64_t laid_out(const struct object *object, uint64_t address) {
+    for (guint i = 0; object->sections && i < object->sections->len; i++) {
+        const struct span *span = &g_array_index(object->sections, struct span, i);
+        Dwarf_Addr bias;
+        GElf_Shdr section;
+        if (address >= span->start && address < span->end &&
+            gelf_getshdr(elf_getscn(dwfl_module_getelf(object->module, &bias),
+                                    GPOINTER_TO_SIZE(span->value)),
+                         &section))
+            return section.sh_addr + bias + (address - span->start);
+    }
+    return address;
 }
 
 void object_close(struct object *object) {
     g_clear_pointer(&object->debug_info, debug_info_free);
     g_array_unref(object->symbols);
+    g_clear_pointer(&object->sections, g_array_unref);
     dwfl_end(object->session);
     g_free(object->debug_path);
     g_free(object);
@@ -146,19 +213,24 @@ void object_close(struct object *object) {
 
 void object_frames(struct object *object, uint64_t offset, GArray *frames) {
     guint first = frames->len;
+    offset = laid_out(object, offset);
     if (object->debug_info)
         debug_info_frames(object->debug_info, offset - object->debug_bias, frames);
     if (frames->len == first)
         g_array_append_vals(frames, &(struct frame){0}, 1);
-    /* DWARF gives a static C++ function no scope, and one of libc's its internal name. */
+    const char *symbol = intern(spans_find(object->symbols, offset));
+    for (guint i = first; i < frames->len; i++)
+        g_array_index(frames, struct frame, i).symbol = symbol;
+    /* DWARF gives a static C++ function no scope, and one of libc's its longer, internal name. */
     struct frame *outermost = &g_array_index(frames, struct frame, first);
-    const char *symbol = spans_find(object->symbols, offset), *known = outermost->function;
-    if (symbol && (!known || known[0] == '_' || (name_is_mangled(symbol) && !strpbrk(known, "(:"))))
+    const char *known = outermost->function;
+    if (symbol && (!known || (known[0] == '_' && strcspn(symbol, "@") < strlen(known)) ||
+                   (name_is_mangled(symbol) && !strpbrk(known, "(:"))))
         outermost->function = name_demangle(symbol);
 }
 
-void object_list_functions(struct object *object, GHashTable *names) {
+void object_list_symbols(struct object *object, GHashTable *symbols) {
     for (guint i = 0; i < object->symbols->len; i++)
-        g_hash_table_add(
-            names, (gpointer)name_demangle(g_array_index(object->symbols, struct span, i).value));
+        g_hash_table_add(symbols,
+                         (gpointer)intern(g_array_index(object->symbols, struct span, i).value));
 }

@@ -10,12 +10,16 @@ struct object;
 /* Looks at the recorded path, then in `debug_dirs`, which may be NULL. A file that is not the one
  * that ran is refused. */
 struct object *object_open(const struct code *code, char *const *debug_dirs, GError **error);
+
+/* An object that a JIT registered. Its offsets are the addresses that the code ran at. */
+struct object *object_open_jit(GBytes *bytes);
+
 void object_close(struct object *object);
 
 /* Appends the frames of the instruction at `offset`, outermost first; at least one. */
 void object_frames(struct object *object, uint64_t offset, GArray *frames);
 
-/* Adds the demangled name of each function in the symbol table to the set. */
-void object_list_functions(struct object *object, GHashTable *names);
+/* Adds the interned symbol of each function to the set. */
+void object_list_symbols(struct object *object, GHashTable *symbols);
 
 #endif

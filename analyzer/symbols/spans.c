@@ -26,9 +26,9 @@ void spans_sort(GArray *spans) {
     }
 }
 
-const void *spans_find(const GArray *spans, uint64_t address) {
-    const struct span *all = (const void *)spans->data;
-    size_t low = 0, high = spans->len;
+/* The last of the first `count` spans that is around `address`; or NULL. */
+static const struct span *find_among(const struct span *all, size_t count, uint64_t address) {
+    size_t low = 0, high = count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (all[middle].start <= address)
@@ -38,6 +38,17 @@ const void *spans_find(const GArray *spans, uint64_t address) {
     }
     while (low-- > 0 && all[low].reach > address)
         if (all[low].end > address)
-            return all[low].value;
+            return &all[low];
     return NULL;
+}
+
+const void *spans_find(const GArray *spans, uint64_t address) {
+    const struct span *span = find_among((const void *)spans->data, spans->len, address);
+    return span ? span->value : NULL;
+}
+
+const void *spans_find_only(const GArray *spans, uint64_t address) {
+    const struct span *all = (const void *)spans->data,
+                      *span = find_among(all, spans->len, address);
+    return span && !find_among(all, (size_t)(span - all), address) ? span->value : NULL;
 }

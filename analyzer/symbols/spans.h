@@ -21,4 +21,7 @@ void spans_sort(GArray *spans);
 /* The value of the span around `address` that starts last; or NULL. */
 const void *spans_find(const GArray *spans, uint64_t address);
 
+/* The same, but NULL too if several spans are around it. */
+const void *spans_find_only(const GArray *spans, uint64_t address);
+
 #endif

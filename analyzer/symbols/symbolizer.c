@@ -2,11 +2,17 @@
 
 #include "intern.h"
 #include "runtimes/runtimes.h"
+#include "symbols/jit_symbol.h"
 #include "symbols/names.h"
 #include "symbols/object.h"
+#include "symbols/spans.h"
 
-/* One file, however often and in however many processes it was loaded. */
+/* A JIT's object or symbol; or one file, however often and in however many processes it was loaded.
+ */
 struct module {
+    struct code code;
+    const char *name;
+    bool opened;
     struct object *object; /* NULL if it cannot be used */
     GHashTable *frames;    /* by the offset of an instruction */
 };
@@ -15,8 +21,10 @@ struct symbolizer {
     char *const *debug_dirs;
     GPtrArray *notes;
     GHashTable *modules; /* by path and identity */
-    GHashTable *cuts;    /* frames by the reason */
+    GHashTable *marks;   /* frames by their text */
     GHashTable *keys;    /* a set of frames */
+    GPtrArray *library_folders;
+    GArray *late_symbols; /* spans of this trace's struct code */
     GArray *scratch;
 };
 
@@ -35,6 +43,7 @@ static gboolean keys_equal(gconstpointer left, gconstpointer right) {
 static void module_free(gpointer pointer) {
     struct module *module = pointer;
     g_clear_pointer(&module->object, object_close);
+    g_bytes_unref(module->code.bytes);
     g_hash_table_unref(module->frames);
     g_free(module);
 }
@@ -45,8 +54,10 @@ struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes) {
         .debug_dirs = debug_dirs,
         .notes = notes,
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free),
-        .cuts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .marks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .keys = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL),
+        .library_folders = g_ptr_array_new(),
+        .late_symbols = spans_new(),
         .scratch = g_array_new(false, false, sizeof(struct frame)),
     };
     return symbolizer;
@@ -54,15 +65,19 @@ struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes) {
 
 void symbolizer_free(struct symbolizer *symbolizer) {
     g_hash_table_unref(symbolizer->modules);
-    g_hash_table_unref(symbolizer->cuts);
+    g_hash_table_unref(symbolizer->marks);
     g_hash_table_unref(symbolizer->keys);
+    g_ptr_array_unref(symbolizer->library_folders);
+    g_array_unref(symbolizer->late_symbols);
     g_array_unref(symbolizer->scratch);
     g_free(symbolizer);
 }
 
 static struct object *open_object(struct symbolizer *symbolizer, const struct code *code) {
+    if (code->kind == CODE_OBJECT)
+        return object_open_jit(code->bytes);
     /* The vDSO has a name and no file. */
-    if (!code->path || !strchr(code->path, '/') || code->flags & MODULE_TRACER)
+    if (code->kind != CODE_MODULE || !strchr(code->path, '/') || code->flags & MODULE_TRACER)
         return NULL;
     g_autoptr(GError) error = NULL;
     struct object *object = object_open(code, symbolizer->debug_dirs, &error);
@@ -75,17 +90,52 @@ static struct object *open_object(struct symbolizer *symbolizer, const struct co
     return object;
 }
 
+static struct object *object_of(struct symbolizer *symbolizer, struct module *module) {
+    if (!module->opened)
+        module->object = open_object(symbolizer, &module->code);
+    module->opened = true;
+    return module->object;
+}
+
 static struct module *module_of(struct symbolizer *symbolizer, const struct code *code) {
     g_autofree char *identity =
-        g_strdup_printf("%p %p %" G_GUINT64_FORMAT, code->path, code->build_id, code->fingerprint);
+        g_strdup_printf("%p %p %p %p %" G_GUINT64_FORMAT, code->path, code->build_id, code->name,
+                        (void *)code->bytes, code->fingerprint);
     struct module *module = g_hash_table_lookup(symbolizer->modules, identity);
-    if (!module) {
-        module = g_new(struct module, 1);
-        *module = (struct module){open_object(symbolizer, code),
-                                  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-        g_hash_table_insert(symbolizer->modules, g_steal_pointer(&identity), module);
+    if (module)
+        return module;
+    module = g_new(struct module, 1);
+    *module = (struct module){*code, .frames = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    if (code->bytes)
+        g_bytes_ref(code->bytes);
+    if (code->kind == CODE_MODULE && g_path_is_absolute(code->path)) {
+        g_autofree char *tidy = g_canonicalize_filename(code->path, NULL);
+        module->name = intern(tidy);
+    } else if (code->kind != CODE_SCRIPT) {
+        module->name = code->bytes ? intern("[jit]") : code->path;
     }
+    g_hash_table_insert(symbolizer->modules, g_steal_pointer(&identity), module);
     return module;
+}
+
+void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog) {
+    g_array_set_size(symbolizer->late_symbols, 0);
+    for (guint i = 0; i < catalog->codes->len; i++) {
+        const struct code *code = &g_array_index(catalog->codes, struct code, i);
+        const char *folder = runtimes_library_folder(module_of(symbolizer, code)->name);
+        if (folder && !g_ptr_array_find(symbolizer->library_folders, folder, NULL))
+            g_ptr_array_add(symbolizer->library_folders, (gpointer)folder);
+        if (code->kind == CODE_SYMBOL)
+            spans_add(symbolizer->late_symbols, code->start, code->start + code->size, code, 0);
+    }
+    spans_sort(symbolizer->late_symbols);
+}
+
+static bool came_with_runtime(const struct symbolizer *symbolizer, const char *module) {
+    for (guint i = 0; module && i < symbolizer->library_folders->len; i++)
+        if (g_str_has_prefix(module, symbolizer->library_folders->pdata[i]))
+            return true;
+    return false;
 }
 
 static const struct frame *key_for(struct symbolizer *symbolizer, struct frame frame) {
@@ -101,18 +151,20 @@ static const struct frame *key_for(struct symbolizer *symbolizer, struct frame f
 }
 
 /* Completes the frames in `scratch`, and moves them to memory of their own. */
-static struct frames *finish(struct symbolizer *symbolizer, const struct code *code,
+static struct frames *finish(struct symbolizer *symbolizer, const struct module *module,
                              uint64_t offset) {
     GArray *scratch = symbolizer->scratch;
     struct frames *frames = g_malloc(sizeof *frames + scratch->len * sizeof(struct frame));
     frames->count = scratch->len;
     for (guint i = 0; i < scratch->len; i++) {
         struct frame frame = g_array_index(scratch, struct frame, i);
-        frame.module = code->path;
+        frame.module = module->name;
+        frame.traits |=
+            came_with_runtime(symbolizer, module->name) ? FRAME_LIBRARY | FRAME_HOST : 0;
         frame.offset = offset;
         if (frame.function && !frame.name)
             frame.name = name_shorten(frame.function);
-        runtimes_classify(&frame, code);
+        runtimes_classify(&frame, module->code.flags);
         struct frame whole_function = frame;
         whole_function.line = 0;
         frame.line_key = key_for(symbolizer, frame);
@@ -123,7 +175,20 @@ static struct frames *finish(struct symbolizer *symbolizer, const struct code *c
     return frames;
 }
 
-static const struct frames *cut_frames(struct symbolizer *symbolizer, uint64_t reason) {
+/* A frame that is no code, but says something of the stack. */
+static const struct frames *mark(struct symbolizer *symbolizer, const char *text, unsigned traits) {
+    struct frames *frames = g_hash_table_lookup(symbolizer->marks, text);
+    if (!frames) {
+        const char *name = intern(text);
+        struct frame frame = {.function = name, .name = name, .traits = traits | FRAME_LIBRARY};
+        g_array_append_val(symbolizer->scratch, frame);
+        frames = finish(symbolizer, &(struct module){0}, 0);
+        g_hash_table_insert(symbolizer->marks, (gpointer)text, frames);
+    }
+    return frames;
+}
+
+static const char *cut_text(uint64_t reason) {
     static const char *const texts[CUT_REASONS + 1] = {
         [CUT_NO_RULE] = "[cut: no unwind table]",
         [CUT_BAD_RULE] = "[cut: wrong unwind table]",
@@ -131,48 +196,59 @@ static const struct frames *cut_frames(struct symbolizer *symbolizer, uint64_t r
         [CUT_BUSY] = "[cut: a signal interrupted the tracer]",
         [CUT_REASONS] = "[unknown stack]",
     };
-    const char *text = intern(texts[MIN(reason, CUT_REASONS)]);
-    struct frames *frames = g_hash_table_lookup(symbolizer->cuts, text);
-    if (!frames) {
-        struct frame frame = {.function = text, .name = text, .traits = FRAME_CUT | FRAME_LIBRARY};
-        g_array_append_val(symbolizer->scratch, frame);
-        frames = finish(symbolizer, &(struct code){0}, 0);
-        g_hash_table_insert(symbolizer->cuts, (gpointer)text, frames);
-    }
-    return frames;
+    return texts[MIN(reason, CUT_REASONS)];
+}
+
+static void look_up(struct symbolizer *symbolizer, struct module *module, uint64_t offset) {
+    const struct code *code = &module->code;
+    struct frame frame = {0};
+    if (object_of(symbolizer, module))
+        return object_frames(module->object, offset, symbolizer->scratch);
+    if (code->kind == CODE_SYMBOL)
+        frame = jit_symbol_frame(code, offset);
+    if (code->kind == CODE_SCRIPT)
+        frame =
+            (struct frame){code->name, code->name, .file = code->path, .line = (uint32_t)offset};
+    g_array_append_val(symbolizer->scratch, frame);
 }
 
 const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const struct catalog *catalog,
                                        uint32_t site_id) {
     struct site site = CATALOG_ENTRY(catalog->sites, struct site, site_id);
     if (!site.known || site.kind == SITE_CUT)
-        return cut_frames(symbolizer, site.known ? site.offset : CUT_REASONS);
-    struct code code = CATALOG_ENTRY(catalog->codes, struct code, site.code);
-    struct module *module = module_of(symbolizer, &code);
+        return mark(symbolizer, cut_text(site.known ? site.offset : CUT_REASONS), FRAME_CUT);
+    if (site.kind == SITE_SPAWN)
+        return mark(symbolizer, "[task]", 0);
     uint64_t instruction = site.offset - (site.kind == SITE_RETURN);
+    struct code code = CATALOG_ENTRY(catalog->codes, struct code, site.code);
+    /* A JIT may name its code only after it has run. That holds if no other code lay there. */
+    const struct code *late =
+        site.code ? NULL : spans_find_only(symbolizer->late_symbols, instruction);
+    struct module *module = module_of(symbolizer, late ? late : &code);
     struct frames *frames = g_hash_table_lookup(module->frames, GSIZE_TO_POINTER(instruction));
-    if (frames)
-        return frames;
-    if (module->object)
-        object_frames(module->object, instruction, symbolizer->scratch);
-    else
-        g_array_append_vals(symbolizer->scratch, &(struct frame){0}, 1);
-    frames = finish(symbolizer, &code, instruction);
-    g_hash_table_insert(module->frames, GSIZE_TO_POINTER(instruction), frames);
+    if (!frames) {
+        look_up(symbolizer, module, instruction);
+        frames = finish(symbolizer, module, instruction);
+        g_hash_table_insert(module->frames, GSIZE_TO_POINTER(instruction), frames);
+    }
     return frames;
 }
 
 GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer) {
+    g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);
     GHashTable *names = g_hash_table_new(NULL, NULL);
     GHashTableIter each;
     gpointer value;
-    for (g_hash_table_iter_init(&each, symbolizer->modules);
-         g_hash_table_iter_next(&each, NULL, &value);)
-        if (((struct module *)value)->object)
-            object_list_functions(((struct module *)value)->object, names);
-    for (g_hash_table_iter_init(&each, symbolizer->keys);
-         g_hash_table_iter_next(&each, &value, NULL);)
-        if (((struct frame *)value)->function && !(((struct frame *)value)->traits & FRAME_CUT))
-            g_hash_table_add(names, (gpointer)((struct frame *)value)->function);
+    g_hash_table_iter_init(&each, symbolizer->modules);
+    while (g_hash_table_iter_next(&each, NULL, &value)) {
+        struct module *module = value;
+        if (module->code.kind == CODE_SYMBOL)
+            g_hash_table_add(symbols, (gpointer)module->code.name);
+        else if (module->code.kind == CODE_OBJECT ? object_of(symbolizer, module) : module->object)
+            object_list_symbols(module->object, symbols);
+    }
+    g_hash_table_iter_init(&each, symbols);
+    while (g_hash_table_iter_next(&each, &value, NULL))
+        g_hash_table_add(names, (gpointer)runtimes_function_of(value));
     return names;
 }

@@ -17,11 +17,15 @@ struct symbolizer;
 struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes);
 void symbolizer_free(struct symbolizer *symbolizer);
 
+/* Before the first site of each trace. */
+void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog);
+
 /* For a site that the catalog lacks too. */
 const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const struct catalog *catalog,
                                        uint32_t site);
 
-/* The set of the names of all functions in the modules that stacks have passed through. */
+/* The set of the names of all functions in JIT code, and in the modules that stacks have passed
+ * through. */
 GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer);
 
 #endif

@@ -58,6 +58,7 @@ static void read_thread(struct thread *thread, struct cursor *fields) {
 }
 
 static void read_module(struct code *code, struct cursor *fields) {
+    code->kind = CODE_MODULE;
     cursor_varint(fields); /* the stamp: each load has a code id of its own */
     code->bias = cursor_varint(fields);
     code->start = cursor_varint(fields);
@@ -67,6 +68,37 @@ static void read_module(struct code *code, struct cursor *fields) {
     code->build_id = read_hexadecimal(fields);
     code->file_size = cursor_varint(fields);
     code->fingerprint = cursor_varint(fields);
+}
+
+static void read_code_bytes(struct code *code, enum code_kind kind, struct cursor *fields) {
+    struct cursor bytes = cursor_block(fields);
+    g_bytes_unref(code->bytes);
+    code->bytes = g_bytes_new(bytes.at, cursor_left(&bytes));
+    code->kind = kind;
+}
+
+static void read_object(struct code *code, struct cursor *fields) {
+    cursor_varint(fields);
+    read_code_bytes(code, CODE_OBJECT, fields);
+}
+
+static void read_symbol(struct code *code, struct cursor *fields) {
+    cursor_varint(fields);
+    code->start = cursor_varint(fields);
+    code->size = cursor_varint(fields);
+    code->name = read_text(fields);
+    read_code_bytes(code, CODE_SYMBOL, fields);
+}
+
+static void read_script(struct code *code, struct cursor *fields) {
+    code->kind = CODE_SCRIPT;
+    code->name = read_text(fields);
+    code->path = read_text(fields);
+}
+
+static void read_type(struct type *type, struct cursor *fields) {
+    type->name = read_text(fields);
+    type->heap = (uint32_t)cursor_varint(fields);
 }
 
 static void read_site(struct site *site, struct cursor *fields) {
@@ -116,6 +148,9 @@ static GArray *array_for(const struct catalog *catalog, uint64_t kind) {
     case RECORD_THREAD:
         return catalog->threads;
     case RECORD_MODULE:
+    case RECORD_OBJECT:
+    case RECORD_SYMBOL:
+    case RECORD_SCRIPT:
         return catalog->codes;
     case RECORD_HEAP:
         return catalog->heaps;
@@ -145,8 +180,13 @@ static void read_record(const struct parser *parser, uint64_t kind, struct curso
     case RECORD_HEAP:
         return read_heap(slot, fields);
     case RECORD_TYPE:
-        *(const char **)slot = read_text(fields);
-        return;
+        return read_type(slot, fields);
+    case RECORD_OBJECT:
+        return read_object(slot, fields);
+    case RECORD_SYMBOL:
+        return read_symbol(slot, fields);
+    case RECORD_SCRIPT:
+        return read_script(slot, fields);
     case RECORD_IMAGE:
         return read_image(catalog, fields);
     case RECORD_MEMORY:
@@ -187,7 +227,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .sites = ARRAY_OF(struct site),
         .nodes = ARRAY_OF(struct node),
         .heaps = ARRAY_OF(struct heap),
-        .types = ARRAY_OF(const char *),
+        .types = ARRAY_OF(struct type),
         .images = ARRAY_OF(struct image),
         .memory = ARRAY_OF(struct memory_sample),
         .notes = g_ptr_array_new(),
@@ -216,6 +256,8 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
 }
 
 void catalog_deinit(struct catalog *catalog) {
+    for (guint i = 0; i < catalog->codes->len; i++)
+        g_bytes_unref(g_array_index(catalog->codes, struct code, i).bytes);
     GArray *arrays[] = {catalog->threads, catalog->codes, catalog->sites,  catalog->nodes,
                         catalog->heaps,   catalog->types, catalog->images, catalog->memory};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)

@@ -16,7 +16,12 @@ struct thread {
     const char *name;
 };
 
+enum code_kind { CODE_UNKNOWN, CODE_MODULE, CODE_OBJECT, CODE_SYMBOL, CODE_SCRIPT };
+
 struct code {
+    enum code_kind kind;
+    const char *name;            /* of a symbol, or of a script's function */
+    GBytes *bytes;               /* a JIT's object, or a symbol's lines */
     const char *path, *build_id; /* the id in hexadecimal, or "" */
     uint64_t file_size, fingerprint;
     uint64_t bias, start, size;
@@ -38,6 +43,11 @@ struct node {
 struct heap {
     const char *name;
     unsigned flags; /* enum heap_flag */
+};
+
+struct type {
+    const char *name;
+    uint32_t heap;
 };
 
 struct memory_sample {

@@ -31,6 +31,8 @@ static void put_row(yajl_gen json, const struct profile *profile, const struct r
     json_text(json, "type", row->type);
     json_number_if(json, "thread", leader->thread.tid, leader->thread.tid);
     json_text(json, "region", NULL);
+    if (keys & (BY_LINE | BY_FUNCTION | BY_STACK))
+        json_text(json, "cause", entry_cause(profile, leader));
     if (keys & BY_THREAD)
         json_text(json, "thread_name", leader->thread.name);
     if (keys & BY_SIZE)

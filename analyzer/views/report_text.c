@@ -17,6 +17,12 @@ static void add_word(GString *text, const char *word) {
         g_string_append_printf(text, "%s%s", text->len ? "  " : "", word);
 }
 
+static void add_type(GString *text, const char *type, const char *separator) {
+    g_autofree char *shortened = type ? text_type(type) : NULL;
+    if (shortened)
+        g_string_append_printf(text, "%s%s", text->len ? separator : "", shortened);
+}
+
 static const struct frame *charged_frame(const struct table *table, const struct row *row) {
     const GArray *paths = table->profile->paths;
     return path_at(paths, path_charged(paths, row->leader->path))->frame;
@@ -45,7 +51,7 @@ static char *where_of(const struct table *table, const struct row *row) {
             text_frame(keys & (BY_LINE | BY_STACK) ? frame : frame->function_key);
         add_word(text, place);
     } else if (keys & BY_TYPE) {
-        add_word(text, row->type ? row->type : "(no type)");
+        add_type(text, row->type ? row->type : "(no type)", "  ");
     }
     return g_string_free(text, false);
 }
@@ -56,13 +62,18 @@ static char *what_of(const struct table *table, const struct row *row) {
     const GArray *paths = table->profile->paths;
     uint32_t path = row->leader->path;
     g_autofree char *way = text_way_down(paths, path_charged(paths, path), path);
-    GString *text = g_string_new(row->type);
-    if (*way)
+    const char *cause = entry_cause(table->profile, row->leader);
+    GString *text = g_string_new("");
+    add_type(text, row->leader->type, "");
+    add_type(text, row->runner_up ? row->runner_up->type : NULL, " and ");
+    if (cause)
+        g_string_append_printf(text, "%s%s", text->len ? ": " : "", cause);
+    else if (*way)
         g_string_append_printf(text, "%sby %s", text->len ? ", " : "", way);
-    else if (!row->type)
+    else if (!text->len)
         g_string_append(text, "directly");
-    if (row->several_paths)
-        g_string_append(text, ", and otherwise");
+    if (row->several_paths && !row->runner_up)
+        g_string_append(text, ", and more");
     return g_string_free(text, false);
 }
 

@@ -27,6 +27,23 @@ char *text_frame(const struct frame *frame) {
     return g_strconcat(position, *position ? "  " : "", function, NULL);
 }
 
+char *text_type(const char *type) {
+    enum { LONGEST = 44, MOST_LEVELS = 4 };
+    GString *text = g_string_new(type);
+    for (int levels = MOST_LEVELS; levels >= 0 && text_width(text->str) > LONGEST; levels--) {
+        g_string_truncate(text, 0);
+        int depth = 0;
+        for (const char *at = type; *at; at++) {
+            depth -= *at == '}';
+            if (depth <= levels)
+                g_string_append_c(text, *at);
+            if (*at == '{' && depth++ == levels && at[1] != '}')
+                g_string_append(text, "…");
+        }
+    }
+    return g_string_free(text, false);
+}
+
 char *text_way_down(const GArray *paths, uint32_t top, uint32_t bottom) {
     enum { SHOWN = 3 };
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -146,6 +163,20 @@ static void print_folded(const struct profile *profile) {
     }
 }
 
+static void print_other_heaps(const struct profile *profile) {
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_keys(profile->other_heaps), (GCompareFunc)strcmp);
+    for (const GList *name = names; name; name = name->next)
+        print(DIM, "%s%s in %s", name == names ? "other heaps: " : ", ",
+              format_count(GPOINTER_TO_SIZE(g_hash_table_lookup(profile->other_heaps, name->data)))
+                  .text,
+              (const char *)name->data);
+    if (names) {
+        print(DIM, " (--heap all)");
+        newline();
+    }
+}
+
 void text_print_notes(const struct profile *profile) {
     enum { MOST = 8 };
     for (guint i = 0; i < MIN(profile->notes->len, MOST); i++) {
@@ -174,6 +205,7 @@ void text_print_summary(const struct profile *profile) {
     print_headline(profile);
     print_memory(profile);
     print_folded(profile);
+    print_other_heaps(profile);
     text_print_notes(profile);
     newline();
 }

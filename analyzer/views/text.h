@@ -15,6 +15,9 @@ char *text_position(const struct frame *frame);
 /* Both: "demo.c:3  f". */
 char *text_frame(const struct frame *frame);
 
+/* With as many levels of parameters as leave it short: "Dict{String, Vector{…}}". */
+char *text_type(const char *type);
+
 /* The calls from below `top` down to the allocator at `bottom`, as "a → … → z"; or "". */
 char *text_way_down(const GArray *paths, uint32_t top, uint32_t bottom);
 

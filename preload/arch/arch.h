@@ -18,6 +18,7 @@ enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS, HUGE_PAGE_BYTES = 2 << 20, W
 #define ARCH_VDSO_CLOCK "__vdso_clock_gettime"
 #define ARCH_CYCLE_CLOCKSOURCE "tsc\n"
 #define ARCH_RELOCATION_GOT R_X86_64_GLOB_DAT
+#define ARCH_RELOCATION_PLT R_X86_64_JUMP_SLOT
 
 /* Returns minus the error number on failure. */
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f) {
@@ -39,6 +40,17 @@ static inline uint64_t arch_cycles(void) {
 }
 
 static inline void arch_relax(void) { __builtin_ia32_pause(); }
+
+/* For a function whose callers count on every register. It saves the vector ones itself. */
+#define PRESERVES_REGISTERS                                                                        \
+    __attribute__((no_caller_saved_registers, force_align_arg_pointer, target("general-regs-only")))
+
+struct vector_registers {
+    _Alignas(16) uint8_t bytes[512];
+};
+
+#define arch_save_vectors(saved) __asm__ volatile("fxsave64 %0" : "=m"(*(saved)))
+#define arch_restore_vectors(saved) __asm__ volatile("fxrstor64 %0" : : "m"(*(saved)))
 
 /* ---- Frames ---- */
 

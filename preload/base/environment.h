@@ -13,7 +13,7 @@ const char *environment_get(const char *name);
 /* Whether the variable is set to anything but "0". */
 bool environment_flag(const char *name);
 
-/* `entry` is "NAME=value" and must stay. Only while the process has one thread. */
+/* `entry` is "NAME=value" and must stay. Not beside another thread's setenv. */
 void environment_put(char *entry);
 
 #endif

@@ -19,6 +19,8 @@ static uintptr_t map_entries(unsigned shift) {
     return entries ? (uintptr_t)entries | shift : 0;
 }
 
+uint32_t table_hash_of_key(const struct table_entry *entry) { return hash_word(entry->key); }
+
 bool table_reset(struct table *table) {
     if (table->entries_and_shift)
         pages_unmap(entries_of(table->entries_and_shift), bytes_of(table->entries_and_shift));

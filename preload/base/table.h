@@ -58,4 +58,7 @@ void table_remove_range(struct table *table, uint64_t mask, uint64_t start, uint
 
 INLINE uint32_t hash_word(uint64_t word) { return (uint32_t)(word * 0x9e3779b97f4a7c15U >> 32); }
 
+/* The usual `hash_of`: hash_word of the key. */
+uint32_t table_hash_of_key(const struct table_entry *entry);
+
 #endif

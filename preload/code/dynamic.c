@@ -1,7 +1,6 @@
 #include "code/dynamic.h"
 
-#include <stdbool.h>
-#include <string.h>
+#include "arch/arch.h"
 
 enum { VERSION_HIDDEN = 0x8000 };
 
@@ -93,6 +92,38 @@ struct symbol dynamic_find_in(const struct link_map *module, const char *name) {
     if (ELF64_ST_TYPE(entry->st_info) == STT_GNU_IFUNC)
         address = ((void *(*)(void))address)();
     return (struct symbol){address, entry->st_size, entry, module};
+}
+
+bool dynamic_imports(const struct link_map *module, const char *name) {
+    const Elf64_Sym *symbols = dynamic_address(module, DT_SYMTAB);
+    const char *names = dynamic_address(module, DT_STRTAB);
+    const uint32_t *gnu_hash = dynamic_address(module, DT_GNU_HASH);
+    const uint32_t *hash = gnu_hash ? gnu_hash : dynamic_address(module, DT_HASH);
+    /* The second word counts all symbols; or in GNU's table, the undefined ones at the start. */
+    for (uint32_t i = 1; symbols && names && hash && i < hash[1]; i++)
+        if (symbols[i].st_shndx == SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
+            return true;
+    return false;
+}
+
+void **dynamic_next_slot(const struct link_map *module, const char *name, size_t *position) {
+    const Elf64_Sym *symbols = dynamic_address(module, DT_SYMTAB);
+    const char *names = dynamic_address(module, DT_STRTAB);
+    const Elf64_Rela *calls = dynamic_address(module, DT_JMPREL);
+    const Elf64_Rela *others = dynamic_address(module, DT_RELA);
+    size_t call_count = dynamic_value(module, DT_PLTRELSZ) / sizeof *calls;
+    size_t relative = dynamic_value(module, DT_RELACOUNT);
+    size_t count = call_count + dynamic_value(module, DT_RELASZ) / sizeof *others - relative;
+    while (*position < count) {
+        size_t index = (*position)++;
+        const Elf64_Rela *entry =
+            index < call_count ? &calls[index] : &others[relative + index - call_count];
+        uint32_t type = ELF64_R_TYPE(entry->r_info);
+        if ((type == ARCH_RELOCATION_GOT || type == ARCH_RELOCATION_PLT) &&
+            strcmp(names + symbols[ELF64_R_SYM(entry->r_info)].st_name, name) == 0)
+            return (void **)(module->l_addr + entry->r_offset);
+    }
+    return NULL;
 }
 
 struct symbol dynamic_find_earlier(const char *name) {

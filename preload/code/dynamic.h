@@ -4,6 +4,7 @@
 #define PRELOAD_DYNAMIC_H
 
 #include <link.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,6 +29,12 @@ uint64_t dynamic_value(const struct link_map *module, Elf64_Sxword tag);
 
 /* The default version of what `module`, which may be NULL, defines as `name`. */
 struct symbol dynamic_find_in(const struct link_map *module, const char *name);
+
+/* Whether the module uses `name` without defining it. */
+bool dynamic_imports(const struct link_map *module, const char *name);
+
+/* Each word through which the module reaches `name`, then NULL. `*position` starts at 0. */
+void **dynamic_next_slot(const struct link_map *module, const char *name, size_t *position);
 
 /* The definition, if any, that takes the calls before they can reach us. */
 struct symbol dynamic_find_earlier(const char *name);

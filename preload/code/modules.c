@@ -3,12 +3,11 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "code/discovery.h"
 #include "log/catalog.h"
 #include "log/clock.h"
 #include "log/file.h"
 #include "unwind/rules.h"
-
-enum { MAX_MODULES = 16384 };
 
 struct image loader_image, tracer_image;
 
@@ -71,6 +70,7 @@ uint32_t modules_code_of(const struct image *image) {
 }
 
 void modules_loader_frees(const void *block) {
+    discovery_forget(block);
     if (!catalog_lock())
         return;
     struct known_module *entry = find_known(block);

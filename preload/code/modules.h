@@ -5,6 +5,8 @@
 
 #include "code/image.h"
 
+enum { MAX_MODULES = 16384 };
+
 /* The loader and the tracer themselves. */
 extern struct image loader_image, tracer_image;
 

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "arch/instructions.h"
 #include "base/sys.h"
 #include "code/image.h"
 
@@ -48,15 +49,22 @@ bool patch_symbols(const struct redirection *redirections, size_t count) {
     return true;
 }
 
+bool patch_bytes(void *place, const void *bytes, size_t size) {
+    struct opening opening;
+    if (!open_pages(&opening, (uintptr_t)place, (uintptr_t)place + size))
+        return false;
+    if (size == WORD) /* a slot that other threads may be calling through */
+        STORE(*(uintptr_t *)place, *(const uintptr_t *)bytes);
+    else
+        memcpy(place, bytes, size);
+    close_pages(&opening);
+    return true;
+}
+
 static void clear_if_bound(void **slot, const struct redirection *redirections, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        struct opening opening;
-        if (*slot == redirections[i].symbol.address &&
-            open_pages(&opening, (uintptr_t)slot, (uintptr_t)(slot + 1))) {
-            *slot = NULL;
-            close_pages(&opening);
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        if (*slot == redirections[i].symbol.address)
+            patch_bytes(slot, &(void *){NULL}, WORD);
 }
 
 void patch_weak_references(const struct redirection *redirections, size_t count) {
@@ -72,4 +80,66 @@ void patch_weak_references(const struct redirection *redirections, size_t count)
                                count);
         }
     }
+}
+
+/* A slot that is bound lazily still points into its own module, and would be overwritten by the
+ * first call through it. */
+static void *bound_function(const struct link_map *module, const char *name, void *held) {
+    struct image image;
+    if (!image_find((uintptr_t)held, &image) || image.module != module)
+        return held;
+    void *found = NULL;
+    for (module = dynamic_first_module(); module && !found; module = module->l_next)
+        found = dynamic_find_in(module, name).address;
+    return found;
+}
+
+bool patch_import(const struct link_map *module, const char *name, const void *hook, void **real) {
+    if (!dynamic_imports(module, name))
+        return false;
+    size_t position = 0;
+    for (void **slot; (slot = dynamic_next_slot(module, name, &position));) {
+        if (*slot == hook)
+            continue;
+        void *function = bound_function(module, name, *slot);
+        if (!function || (*real && *real != function))
+            return false;
+        STORE(*real, function);
+        if (!patch_bytes(slot, &hook, WORD))
+            return false;
+    }
+    return true;
+}
+
+/* A page that a near jump at `address` can reach; or NULL. */
+static uint8_t *map_near(uintptr_t address) {
+    enum { STRIDE = 1 << 20 };
+    for (uintptr_t distance = STRIDE; distance < NEAR_REACH && distance < address;
+         distance += STRIDE) {
+        uintptr_t wanted = (address - distance) & -(uintptr_t)PAGE_BYTES;
+        long page = SYS(SYS_mmap, wanted, PAGE_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
+        if (page == (long)wanted)
+            return (uint8_t *)page;
+        if (page > 0)
+            SYS(SYS_munmap, page, PAGE_BYTES);
+    }
+    return NULL;
+}
+
+/* The function jumps to a nearby page, which holds a far jump to the hook, and after it the
+ * instructions that had to move, with a jump back. */
+bool patch_function(void *function, const void *hook, void **real) {
+    size_t moved = arch_movable_prologue(function);
+    uint8_t *page = moved ? map_near((uintptr_t)function) : NULL;
+    if (!page)
+        return false;
+    uint8_t *prologue = page + FAR_JUMP_SIZE, jump[NEAR_JUMP_SIZE];
+    arch_far_jump(page, (uintptr_t)hook);
+    arch_far_jump(mempcpy(prologue, function, moved), (uintptr_t)function + moved);
+    arch_near_jump(jump, (uintptr_t)function, (uintptr_t)page);
+    if (real)
+        STORE(*real, (void *)prologue);
+    return SYS(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0 &&
+           patch_bytes(function, jump, sizeof jump);
 }

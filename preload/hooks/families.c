@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/environment.h"
+#include "code/discovery.h"
 #include "code/modules.h"
 #include "hooks/allocator.h"
 #include "hooks/call.h"
@@ -66,10 +67,11 @@ __attribute__((constructor)) static void install(void) {
         if (!reference_load())
             catalog_note("libunwind could not be loaded from " LIBUNWIND_FOLDER ", so stacks "
                          "through unusual frames are cut. Install libunwind8.");
-        events_verify_stacks = environment_flag("ALLOCTRACE_VERIFY");
+        events_extras |= environment_flag("ALLOCTRACE_VERIFY") ? EXTRA_VERIFY : 0;
         malloc_install();
         mmap_install();
         process_install();
+        discovery_meet_loaded_modules();
     }
     call_enter(NULL);
     errno = program_errno;

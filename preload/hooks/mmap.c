@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
+#include "code/symbol_files.h"
 #include "hooks/blocks.h"
 #include "hooks/families.h"
 
@@ -26,6 +27,8 @@ static void *traced_mmap(void *address, size_t length, int protection, int flags
     void *pages = next.mmap(address, length, protection, flags, fd, offset);
     if (!call_end(call) || pages == MAP_FAILED)
         return pages;
+    if (protection & PROT_EXEC && !(flags & MAP_ANONYMOUS))
+        symbol_files_see_mapping(fd);
     if (replaces)
         log_stamped_free(pages, range_of(length), CALLER_FRAME);
     if (flags & MAP_ANONYMOUS)

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "log/file.h"
 #include "log/ring.h"
 #include "log/tracer.h"
 
@@ -82,6 +83,12 @@ void catalog_write(enum record_kind kind, const struct field *fields, size_t cou
     encode(large, kind, length, fields, count);
     ring_bypass(&ring, large, size);
     pages_unmap(large, size);
+}
+
+uint32_t catalog_declare_heap(const char *name, unsigned flags) {
+    uint32_t heap = HEAP_FIRST_DECLARED - 1 + file_next_id(ID_HEAP);
+    CATALOG_WRITE(RECORD_HEAP, NUMBER(heap), NUMBER(flags), TEXT(name));
+    return heap;
 }
 
 void catalog_note(const char *format, ...) {

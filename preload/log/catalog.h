@@ -47,6 +47,9 @@ void catalog_write(enum record_kind kind, const struct field *fields, size_t cou
         }                                                                                          \
     } while (0)
 
+/* Under the lock. Returns the new heap's id. */
+uint32_t catalog_declare_heap(const char *name, unsigned flags);
+
 /* Something that the reader of a report must be told. */
 __attribute__((format(printf, 1, 2))) void catalog_note(const char *format, ...);
 

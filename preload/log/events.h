@@ -18,8 +18,9 @@ struct attributes {
 
 #define NO_ATTRIBUTES ((struct attributes){0})
 
-/* ALLOCTRACE_VERIFY. */
-extern bool events_verify_stacks;
+/* Work that some processes need done for each stack. */
+enum { EXTRA_VERIFY = 1, EXTRA_SYMBOL_FILES = 2 };
+extern unsigned events_extras;
 
 /* Stores a whole word, and keeps `size` bytes of it. */
 INLINE uint8_t *put_bytes(uint8_t *at, uint64_t value, unsigned size) {
@@ -97,14 +98,18 @@ INLINE uint8_t *put_allocation(struct lane *lane, uint8_t *tag, const void *bloc
     return put_bytes(at, node, kk + 1);
 }
 
+/* Releases the lane if it fails. */
+INLINE bool event_make_room(struct lane *lane) {
+    if (likely(lane->at < lane->limit) || lane_make_room(lane))
+        return true;
+    lane_release();
+    return false;
+}
+
 /* The thread's lane, with room for an event; NULL if nothing is to be logged. */
 INLINE struct lane *event_begin(struct frame caller) {
     struct lane *lane = lane_take(caller);
-    if (likely(lane) && unlikely(lane->at >= lane->limit) && !lane_make_room(lane)) {
-        lane_release();
-        return NULL;
-    }
-    return lane;
+    return likely(lane) && event_make_room(lane) ? lane : NULL;
 }
 
 INLINE void event_end(struct lane *lane, uint8_t *end) {
@@ -113,11 +118,13 @@ INLINE void event_end(struct lane *lane, uint8_t *end) {
     lane_release();
 }
 
+uint32_t event_stack_with_extras(struct lane *lane, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
 INLINE uint32_t event_stack(struct lane *lane, struct frame caller) {
-    uint32_t node = walker_node(&lane->walker, caller);
-    if (unlikely(events_verify_stacks))
-        walker_verify(&lane->walker, caller, node);
-    return node;
+    uint32_t node = unlikely(events_extras)
+                        ? event_stack_with_extras(lane, caller.pc, caller.sp, caller.fp)
+                        : walker_node(&lane->walker, caller);
+    return unlikely(self.annotate) ? self.annotate(node) : node;
 }
 
 /* After the real call, so that it follows the free that made the address available. */
@@ -148,5 +155,24 @@ void log_any_allocation(const void *block, size_t size, struct attributes attrib
 /* A call that frees only if it succeeds, such as realloc, stamps first and logs afterwards. */
 void log_stamp(struct frame caller);
 void log_stamped_free(const void *block, struct attributes attributes, struct frame caller);
+
+/* Amends the lane's last event, if it still ends at `end`, so that it does not count. */
+void log_supersede(const uint8_t *end, struct frame caller);
+
+/* A type that is not known yet gets a slot of fixed size, to be filled in while the segment is
+ * still in the ring. The slot is the last LATE_TYPE_SIZE bytes. */
+enum { LATE_TYPE_SIZE = 4 };
+
+INLINE void set_late_type(uint8_t *slot, uint32_t type) {
+    uint32_t varint = (type & 0x7f) | (type << 1 & 0x7f00) | (type << 2 & 0x7f0000) |
+                      (type << 3 & 0x7f000000) | 0x808080;
+    memcpy(slot, &varint, LATE_TYPE_SIZE);
+}
+
+INLINE uint8_t *put_late_type(uint8_t *at) {
+    *at++ = TAG_TYPE;
+    set_late_type(at, 0);
+    return at + LATE_TYPE_SIZE;
+}
 
 #endif

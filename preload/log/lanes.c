@@ -21,7 +21,35 @@ static void begin_segment(struct lane *lane) {
     lane->address = 0;
 }
 
+static uint64_t lock_lanes(void) {
+    uint64_t mask = sys_block_signals();
+    lock_acquire(&tracer.lanes_lock);
+    return mask;
+}
+
+static void unlock_lanes(uint64_t mask) {
+    lock_release(&tracer.lanes_lock);
+    sys_restore_signals(mask);
+}
+
+static void settle(struct lane *lane, bool last_chance) {
+    if (lane->late.settle)
+        lane->late.settle(&lane->late, last_chance);
+}
+
+void lanes_settle_all(void) {
+    uint64_t mask = lock_lanes();
+    for (struct lane *lane = lanes; lane && tracer_state() == TRACER_ON; lane = lane->next)
+        settle(lane, false);
+    unlock_lanes(mask);
+}
+
 SLOW bool lane_make_room(struct lane *lane) {
+    if (lane->late.settle) {
+        uint64_t mask = lock_lanes();
+        settle(lane, true);
+        unlock_lanes(mask);
+    }
     if (!ring_make_room(&lane->ring, lane->stamp))
         return false;
     begin_segment(lane);
@@ -29,6 +57,7 @@ SLOW bool lane_make_room(struct lane *lane) {
 }
 
 static bool flush(struct lane *lane, uint64_t next_stamp) {
+    settle(lane, true);
     if (!ring_flush(&lane->ring, lane->stamp))
         return false;
     lane->stamp = lane->ring.shared->first_stamp = next_stamp;
@@ -76,12 +105,11 @@ static void announce_thread(void) {
 }
 
 static struct lane *acquire_lane(void) {
-    uint64_t mask = sys_block_signals();
     if (!self.id) {
         self.id = file_next_id(ID_THREAD);
         announce_thread();
     }
-    lock_acquire(&tracer.lanes_lock);
+    uint64_t mask = lock_lanes();
     struct lane *lane = find_orphan();
     if (!lane)
         lane = make_lane();
@@ -93,8 +121,7 @@ static struct lane *acquire_lane(void) {
     } else {
         lane = NULL;
     }
-    lock_release(&tracer.lanes_lock);
-    sys_restore_signals(mask);
+    unlock_lanes(mask);
     return lane;
 }
 
@@ -139,31 +166,28 @@ __attribute__((noinline)) struct lane *lane_take_slowly(uintptr_t pc, uintptr_t 
 }
 
 void lanes_flush_idle(void) {
-    uint64_t mask = sys_block_signals();
     if (self.id && self.generation == tracer.generation)
         announce_thread();
-    lock_acquire(&tracer.lanes_lock);
+    lanes_settle_all();
+    uint64_t mask = lock_lanes();
     for (struct lane *lane = lanes; lane; lane = lane->next)
         if (lane->tid == sys_tid() ? !self.lanes_in_use : owner_is_gone(lane))
             flush(lane, lane->stamp);
-    lock_release(&tracer.lanes_lock);
-    sys_restore_signals(mask);
+    unlock_lanes(mask);
 }
 
 void lanes_rename_thread(pthread_t thread, const char *name) {
     if (tracer_state() != TRACER_ON)
         return;
     uint32_t id = 0, tid = 0;
-    uint64_t mask = sys_block_signals();
-    lock_acquire(&tracer.lanes_lock);
+    uint64_t mask = lock_lanes();
     for (const struct lane *lane = lanes; lane && !id; lane = lane->next) {
         if (lane->owner == thread && !owner_is_gone(lane)) {
             id = lane->thread;
             tid = lane->tid;
         }
     }
-    lock_release(&tracer.lanes_lock);
-    sys_restore_signals(mask);
+    unlock_lanes(mask);
     if (id)
         CATALOG_ADD(RECORD_THREAD, NUMBER(id), NUMBER(tid), TEXT(name));
 }

@@ -24,6 +24,13 @@ struct lane {
     uint32_t epoch, thread, tid;
     pthread_t owner;
     struct lane *next;
+    /* A runtime's unfinished business with an event in the ring. `settle` is called before the
+     * segment is flushed, and by lanes_settle_all, one at a time. */
+    struct late_event {
+        void (*settle)(struct late_event *late, bool last_chance);
+        uint8_t *slot;
+        const void *object;
+    } late;
     struct walker walker;
 };
 
@@ -33,6 +40,7 @@ struct thread {
     struct lane *lanes[LANES_PER_THREAD];
     const void *last_block; /* the last that this thread logged as allocated */
     uint32_t id, generation;
+    uint32_t (*annotate)(uint32_t node); /* adds a runtime's own frames to each stack */
 };
 
 extern _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
@@ -57,6 +65,8 @@ bool lane_make_room(struct lane *lane);
 
 /* Turns the rings of this thread, and of those that are gone, into chunks. */
 void lanes_flush_idle(void);
+
+void lanes_settle_all(void);
 
 void lanes_rename_thread(pthread_t thread, const char *name);
 

@@ -43,4 +43,11 @@ INLINE struct stack stacks_find(struct stack parent, uint32_t site) {
     return (struct stack){likely(node) ? node : stacks_add(parent.node, site, hash), hash};
 }
 
+/* The node for a site that says where the machine frames of `node` belong; if there is no such
+ * site or node, `node` itself. */
+INLINE uint32_t stacks_annotate(uint32_t node, uint32_t site) {
+    uint32_t annotated = site ? stacks_find((struct stack){node, hash_word(node)}, site).node : 0;
+    return annotated ? annotated : node;
+}
+
 #endif

@@ -7,6 +7,7 @@
 #include "base/message.h"
 #include "code/dynamic.h"
 #include "code/modules.h"
+#include "code/symbol_files.h"
 #include "log/catalog.h"
 #include "log/clock.h"
 #include "log/file.h"
@@ -70,6 +71,7 @@ static void start_child(void) {
     lanes_abandon();
     modules_reset();
     resident_reset();
+    symbol_files_reset();
     file_abandon();
 }
 
@@ -133,6 +135,7 @@ void tracer_exit(int status) {
     if (!tracer_owns_trace())
         return;
     resident_sample(true);
+    symbol_files_finish();
     lanes_flush_idle();
     catalog_flush();
     file_header->status = (uint8_t)status;

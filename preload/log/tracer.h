@@ -19,7 +19,7 @@ struct tracer {
     uint32_t generation; /* differs from every ancestor's */
     bool handlers_allocate;
     /* In the order in which they are taken. */
-    struct lock start_lock, catalog_lock, lanes_lock, file_lock;
+    struct lock discovery_lock, start_lock, lanes_lock, catalog_lock, file_lock;
 } __attribute__((aligned(PAGE_BYTES)));
 
 extern struct tracer tracer;

@@ -78,6 +78,11 @@ static struct reader open_entry(const uint8_t *bytes) {
     return (struct reader){body, body + length, false};
 }
 
+const uint8_t *eh_frame_next(const uint8_t *entry) {
+    struct reader body = open_entry(entry);
+    return body.failed ? NULL : body.end;
+}
+
 static void read_augmentation(const char *letters, struct reader data, struct fde *fde) {
     for (; *letters; letters++) {
         if (*letters == 'R')
@@ -110,7 +115,7 @@ static bool parse_cie(const uint8_t *bytes, struct fde *fde, bool *augmented) {
 }
 
 bool fde_parse(const uint8_t *bytes, struct fde *fde) {
-    *fde = (struct fde){0};
+    *fde = (struct fde){.bytes = bytes};
     struct reader body = open_entry(bytes);
     const uint8_t *field = body.at;
     uint64_t cie_distance = reader_fixed(&body, 4);

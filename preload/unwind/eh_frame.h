@@ -20,6 +20,7 @@ uintptr_t reader_pointer(struct reader *reader, uint8_t encoding);
 
 /* The description of one function, with what its CIE adds. */
 struct fde {
+    const uint8_t *bytes;
     uintptr_t start, size;
     struct reader common_instructions, instructions;
     uint64_t code_factor;
@@ -36,6 +37,10 @@ struct fde_index {
     size_t count;
 };
 
+/* The entry after this CIE or FDE; NULL if this is the end mark. */
+const uint8_t *eh_frame_next(const uint8_t *entry);
+
+/* False for a CIE. */
 bool fde_parse(const uint8_t *bytes, struct fde *fde);
 
 /* Reads a module's .eh_frame_hdr, which may be NULL. */

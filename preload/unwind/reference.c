@@ -30,16 +30,17 @@ struct target {
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                           int need_unwind_info, void *target) {
-    struct fde_index index;
-    if (!rules_find_tables(address, &index))
+    struct fde fde;
+    if (!rules_find_fde(address, &fde))
         return -UNW_EINVALIDIP; /* UNW_ENOINFO would make it guess from frame pointers */
-    unw_dyn_info_t table = {
-        .start_ip = address,
-        .end_ip = address + 1,
-        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = index.base,
-                  .table_data = (unw_word_t)index.entries,
-                  .table_len = index.count * sizeof *index.entries / sizeof(unw_word_t)}};
+    /* A JIT's tables have no index, so libunwind gets one with this single entry. */
+    static const unw_word_t both_at_distance_0 = 0;
+    unw_dyn_info_t table = {.start_ip = fde.start,
+                            .end_ip = fde.start + fde.size,
+                            .format = UNW_INFO_FORMAT_IP_OFFSET,
+                            .u.rti = {.segbase = (unw_word_t)fde.bytes,
+                                      .table_data = (unw_word_t)&both_at_distance_0,
+                                      .table_len = 1}};
     int result =
         api.dwarf_search_unwind_table(space, address, &table, info, need_unwind_info, target);
     return result == -UNW_ENOINFO ? -UNW_EINVALIDIP : result;

@@ -1,14 +1,17 @@
 #include "unwind/rules.h"
 
+#include <sys/auxv.h>
+
+#include "arch/instructions.h"
+#include "code/discovery.h"
+#include "code/jit.h"
 #include "code/modules.h"
 #include "log/catalog.h"
 #include "log/stacks.h"
 #include "log/tracer.h"
 #include "unwind/cfi.h"
 
-static uint32_t hash_of(const struct table_entry *entry) { return hash_word(entry->key); }
-
-struct table rules_table = {.hash_of = hash_of};
+struct table rules_table = {.hash_of = table_hash_of_key};
 
 bool rules_reset(void) { return table_reset(&rules_table); }
 
@@ -23,45 +26,77 @@ static uintptr_t instruction_of(uintptr_t pc) {
     return pc & PC_INTERRUPTED ? pc & ~PC_INTERRUPTED : pc - 1;
 }
 
-bool rules_find_tables(uintptr_t address, struct fde_index *index) {
+static bool find_module_fde(uintptr_t address, struct fde *fde) {
     struct image image;
-    return image_find(address, &image) && fde_index_init(index, image.unwind_index);
+    struct fde_index index;
+    return image_find(address, &image) && fde_index_init(&index, image.unwind_index) &&
+           fde_index_find(&index, address, fde);
 }
 
-static uint32_t read_rule(uintptr_t pc) {
-    uintptr_t address = instruction_of(pc);
-    struct fde_index index;
+bool rules_find_fde(uintptr_t address, struct fde *fde) {
+    if (find_module_fde(address, fde))
+        return true;
+    if (!catalog_lock())
+        return false;
+    bool found = jit_find_fde(address, fde);
+    catalog_unlock();
+    return found;
+}
+
+static uint32_t module_rule(uintptr_t address) {
     struct fde fde;
-    if (rules_find_tables(address, &index) && fde_index_find(&index, address, &fde))
+    if (find_module_fde(address, &fde))
         return cfi_rule_at(&fde, address);
-    /* The loader's entry point, which runs the libraries' constructors, has no table. */
-    return image_contains(&loader_image, address) ? RULE_OUTERMOST : RULE_NONE;
+    /* The loader's entry point, which runs the libraries' constructors, has no table; nor has that
+     * of a program from an old toolchain. */
+    enum { ENTRY_CODE_SIZE = 48 };
+    return image_contains(&loader_image, address) || address - getauxval(AT_ENTRY) < ENTRY_CODE_SIZE
+               ? RULE_OUTERMOST
+               : RULE_NONE;
+}
+
+static uint32_t jit_rule(uintptr_t pc) {
+    struct fde fde;
+    if (jit_find_fde(instruction_of(pc), &fde))
+        return cfi_rule_at(&fde, instruction_of(pc));
+    /* An interrupted function may be in its epilogue. */
+    return !(pc & PC_INTERRUPTED) && jit_has_frame_pointer(instruction_of(pc))
+               ? rule_make(RULE_FP, FRAME_RECORD_SIZE, FRAME_RECORD_SIZE)
+               : RULE_NONE;
 }
 
 uint32_t rules_peek(uintptr_t pc) {
-    return tracer_state() == TRACER_ON ? rules_find(pc).rule : read_rule(pc);
+    return tracer_state() == TRACER_ON ? rules_find(pc).rule : module_rule(instruction_of(pc));
 }
 
-static uint32_t announce_site(uintptr_t pc) {
-    struct image image;
-    uint32_t code = image_find(instruction_of(pc), &image) ? modules_code_of(&image) : 0;
-    uintptr_t offset = (pc & ~PC_INTERRUPTED) - (code ? image.module->l_addr : 0);
-    return stacks_new_site(pc & PC_INTERRUPTED ? SITE_INTERRUPTED : SITE_RETURN, code, offset);
+/* `image` is NULL for code that lies in no module. */
+static uint64_t add_landmark(uintptr_t pc, const struct image *image, uint32_t rule) {
+    uint32_t code = image ? modules_code_of(image) : jit_code_at(instruction_of(pc));
+    uintptr_t offset = (pc & ~PC_INTERRUPTED) - (image && code ? image->module->l_addr : 0);
+    uint32_t site =
+        stacks_new_site(pc & PC_INTERRUPTED ? SITE_INTERRUPTED : SITE_RETURN, code, offset);
+    uint64_t value = (uint64_t)site << 32 | (rule == RULE_NONE ? jit_rule(pc) : rule);
+    table_put(&rules_table, pc, value);
+    return value;
 }
 
 SLOW struct landmark rules_learn(uintptr_t pc) {
     if (!pc)
         return (struct landmark){RULE_NONE, 0};
-    struct landmark landmark = {read_rule(pc), 0};
     if (pc & PC_INTERRUPTED)
         STORE(tracer.handlers_allocate, true);
+    struct image image;
+    bool in_module = image_find(instruction_of(pc), &image);
+    uint32_t rule = module_rule(instruction_of(pc));
+    if (in_module)
+        discovery_meet_module(image.module);
+    if (rule == RULE_NONE)
+        discovery_meet_stray(instruction_of(pc), in_module);
     if (!catalog_lock())
-        return landmark;
+        return (struct landmark){rule, 0};
     uint64_t value = table_find(&rules_table, pc, hash_word(pc));
-    if (!value) {
-        value = (uint64_t)announce_site(pc) << 32 | landmark.rule;
-        table_put(&rules_table, pc, value);
-    }
+    if (!value)
+        value = add_landmark(pc, in_module ? &image : NULL, rule);
     catalog_unlock();
     return rules_unpack(value);
 }

@@ -23,8 +23,8 @@ bool rules_reset(void);
  * the catalog's lock. */
 void rules_forget(uintptr_t start, size_t size);
 
-/* The unwind tables of the code around `address`. Takes no lock. */
-bool rules_find_tables(uintptr_t address, struct fde_index *index);
+/* The description of the function around `address`, in a module or from a JIT. */
+bool rules_find_fde(uintptr_t address, struct fde *fde);
 
 /* The rule alone. Needs no trace. */
 uint32_t rules_peek(uintptr_t pc);

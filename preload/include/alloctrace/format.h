@@ -36,7 +36,7 @@ static inline uint32_t trace_checksum(const void *bytes, size_t size) {
 
 enum trace_ending { TRACE_RUNNING, TRACE_EXITED, TRACE_KILLED };
 
-enum trace_id { ID_STREAM, ID_THREAD, ID_CODE, ID_SITE, ID_NODE, ID_TYPE, ID_KINDS = 16 };
+enum trace_id { ID_STREAM, ID_THREAD, ID_CODE, ID_SITE, ID_NODE, ID_TYPE, ID_HEAP, ID_KINDS = 16 };
 
 struct trace_header {
     char magic[8];
@@ -158,13 +158,16 @@ enum record_kind {
     RECORD_MODULE,    /* code, stamp, bias, start, size, flags, text path, text build id,
                          file size, fingerprint */
     RECORD_UNLOAD,    /* code, stamp */
-    RECORD_SITE,      /* id, kind, code, offset; in code 0 the offset is an address */
+    RECORD_SITE,      /* id, kind, code, offset; outside modules the offset is an address */
     RECORD_NODE,      /* id, id minus the parent's id, site */
     RECORD_HEAP,      /* id, flags, text name */
     RECORD_MEMORY,    /* stamp, ns, then bytes: anonymous, file, peak of both, the tracer's */
     RECORD_ALLOCATOR, /* bytes, as the allocator reports at exit: allocated, active, resident */
     RECORD_NOTE,      /* text: something that the reader of a report must be told */
-    RECORD_TYPE,      /* id, text name */
+    RECORD_TYPE,      /* id, text name, heap */
+    RECORD_OBJECT,    /* code, stamp, text: a JIT's ELF object, with addresses in its sections */
+    RECORD_SYMBOL,    /* code, stamp, start, size, text name, text: a jitdump's debug entries */
+    RECORD_SCRIPT,    /* code, text function, text file: its sites' offsets are lines */
 };
 
 enum module_flag { MODULE_PROGRAM = 1, MODULE_LOADER = 2, MODULE_TRACER = 4 };
@@ -172,8 +175,9 @@ enum module_flag { MODULE_PROGRAM = 1, MODULE_LOADER = 2, MODULE_TRACER = 4 };
 enum site_kind {
     SITE_RETURN,      /* a return address: the call is just before it */
     SITE_INTERRUPTED, /* the instruction that a signal interrupted */
-    SITE_INTERPRETED, /* a position in an interpreter's code object */
-    SITE_SPAWN,       /* the outer frames made the task that the inner ones run in */
+    /* These two come inside all machine frames, in this order, and say where they belong. */
+    SITE_INTERPRETED, /* what the innermost of the interpreter's own frames was running */
+    SITE_SPAWN,       /* the stack is a task's; the offset is the node that made the task */
     SITE_CUT,         /* outer frames are missing; the offset is an enum cut_reason */
 };
 

@@ -1,0 +1,15 @@
+/* What a user's regular expression means for frames. */
+#ifndef ANALYZER_MATCHING_H
+#define ANALYZER_MATCHING_H
+
+#include "profile/paths.h"
+
+/* By its function; or by the name of its file or module, or their paths if the pattern has a slash.
+ */
+bool frame_matches(const GRegex *pattern, const struct frame *frame);
+
+/* For each path, whether the pattern matches a frame of it. Files and modules are tried only if it
+ * matches no function at all. The caller frees the array. */
+bool *paths_matching(const GArray *paths, const GRegex *pattern);
+
+#endif

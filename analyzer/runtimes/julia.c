@@ -1,0 +1,138 @@
+/* Julia: which frames are whose, what they are called, and why they allocate. */
+#include "intern.h"
+#include "runtimes/julia_types.h"
+#include "runtimes/runtimes.h"
+
+static const struct frame_rule rules[] = {
+    {PART_MODULE, FRAME_LIBRARY | FRAME_RUNTIME | FRAME_HOST,
+     "*/libjulia*|*/bin/julia|*/bin/julia-debug"},
+    {PART_MODULE, FRAME_COMPILER, "*/libjulia-codegen*"},
+    {PART_MODULE, FRAME_LIBRARY, "*/.julia/artifacts/*"},
+    {PART_RUNTIME_NAME, FRAME_COMPILER,
+     "jl_type_infer|jl_compile_method_internal|ijl_compile_*|ijl_expand*|jl_expand*|ijl_lower|"
+     "jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse|ijl_method_def|ijl_method_table_insert"},
+    {PART_RUNTIME_NAME, FRAME_STARTUP, "ijl_init|ijl_init_*|julia_init|ijl_atexit_hook"},
+    {PART_RUNTIME_NAME, FRAME_INTERPRETER, "ijl_toplevel_eval"},
+    {0},
+};
+
+/* The runtime's functions that tell a user something. All its others are machinery. */
+#define TELLING_FUNCTIONS                                                                          \
+    "ijl_box_*|ijl_array_grow_*|ijl_new_struct*|ijl_new_bits|jl_f_tuple|jl_f_getfield|jl_f_apply_" \
+    "type|ijl_gc_collect|ijl_get_nth_field*"
+
+/* "julia_push!_123", in an image "julia_pushNOT._123.1". Returns NULL for any other symbol. */
+static const char *name_in_symbol(const char *symbol) {
+    static const char *const escapes[][2] = {{"NOT.", "!"}, {"YY.", "#"},  {"DOT.", "."},
+                                             {"MUL.", "*"}, {"SUM.", "+"}, {"SUB.", "-"},
+                                             {"DIV.", "/"}, {"EQ.", "="},  {"AT.", "@"}};
+    if (!patterns_match("julia_*|japi1_*|japi3_*|jfptr_*|jlplt_*|jlcapi_*|tojlinvoke*|j1_*",
+                        symbol))
+        return NULL;
+    const char *first = strchr(symbol, '_'), *last = strrchr(symbol, '_');
+    if (!first || last == first || !g_ascii_isdigit(last[1]))
+        return g_str_has_prefix(symbol, "julia_") ? NULL : symbol;
+    g_autoptr(GString) name = g_string_new_len(first + 1, last - first - 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++)
+        g_string_replace(name, escapes[i][0], escapes[i][1], 0);
+    return intern(name->str);
+}
+
+/* An inlined function ends in ';', and the body of one with keywords is "#name#123". */
+static const char *plain_name(const char *function) {
+    g_autofree char *name = g_strndup(function, strlen(function) - g_str_has_suffix(function, ";"));
+    char *mark = name[0] == '#' && !g_ascii_isdigit(name[1]) ? strchr(name + 1, '#') : NULL;
+    if (!mark || mark == name + 1 || !mark[1] || mark[1 + strspn(mark + 1, G_CSET_DIGITS)])
+        return intern(name);
+    *mark = '\0';
+    return intern(name + 1);
+}
+
+#define LIBRARY_FILES "*/share/julia/*|*/stdlib/v1.*|*/base/JuliaSyntax/*|*/.julia/packages/*"
+
+/* "DEPOT/packages/NAME/SLUG/...", in any depot. A slug has five letters. */
+static bool is_installed_package(const char *file) {
+    const char *packages = file ? strstr(file, "/packages/") : NULL;
+    const char *slug = packages ? strchr(packages + strlen("/packages/"), '/') : NULL;
+    return slug && strcspn(slug + 1, "/") == 5 && patterns_match("/src/*|/ext/*", slug + 6);
+}
+
+static void classify_julia_code(struct frame *frame, const char *from_symbol) {
+    bool has_debug_name = frame->function && frame->function != frame->symbol && frame->file;
+    const char *name = has_debug_name || !from_symbol ? frame->function : from_symbol;
+    frame->function = frame->name = name ? plain_name(name) : NULL;
+    if (frame->file && g_str_has_prefix(frame->file, "./"))
+        frame->file = intern(frame->file + 2);
+    /* Code that a macro or eval made may have no place at all. Then its caller's says more. */
+    if (frame->line > INT32_MAX) {
+        frame->line = 0;
+        frame->traits |= FRAME_LIBRARY;
+    }
+    /* Only Base's files are relative. What was typed or evaluated has no ".jl". */
+    bool in_base = frame->file && frame->file[0] != '/' && g_str_has_suffix(frame->file, ".jl");
+    if (in_base || patterns_match(LIBRARY_FILES, frame->file) || is_installed_package(frame->file))
+        frame->traits |= FRAME_LIBRARY;
+    if (in_base && patterns_match("compiler/*|*/Compiler/src/*", frame->file))
+        frame->traits |= FRAME_COMPILER;
+    if (in_base && g_strcmp0(frame->name, "require") == 0)
+        frame->traits |= FRAME_STARTUP;
+    if (g_strcmp0(frame->name, "top-level scope") == 0)
+        frame->traits |= FRAME_TOP_LEVEL;
+    if (from_symbol && !frame->inlined && !patterns_match("julia_*|japi*", frame->symbol))
+        frame->traits |= FRAME_LIBRARY | FRAME_MACHINERY |
+                         (g_str_has_prefix(frame->symbol, "jfptr_") ? FRAME_WRAPPER : 0);
+}
+
+static void classify(struct frame *frame) {
+    if (frame->traits & FRAME_RUNTIME) {
+        if (frame->inlined || !patterns_match(TELLING_FUNCTIONS, frame->name))
+            frame->traits |= FRAME_MACHINERY;
+        return;
+    }
+    const char *from_symbol = name_in_symbol(frame->symbol);
+    if (from_symbol || patterns_match("*.jl", frame->file))
+        classify_julia_code(frame, from_symbol);
+}
+
+/* "PREFIX/lib/julia/libjulia-internal.so": all else under PREFIX/lib came with Julia. */
+static char *library_folder(const char *module) {
+    if (!patterns_match("*/lib/julia/libjulia-internal*", module))
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(module);
+    return g_canonicalize_filename("..", folder);
+}
+
+static bool passes(const struct evidence *evidence, const char *patterns) {
+    for (size_t i = 0; i < evidence->count; i++)
+        if (patterns_match(patterns, evidence->frames[i]->name))
+            return true;
+    return false;
+}
+
+static const char *explain(const struct evidence *evidence) {
+    const char *first = evidence->count ? evidence->frames[0]->name : NULL;
+    if (g_strcmp0(evidence->type, "Core.Box") == 0)
+        return "a captured variable";
+    if (evidence->wrapper)
+        return "a result boxed for dynamic dispatch";
+    if (patterns_match("ijl_box_*", first))
+        return "a value boxed for a dynamic call or an untyped place";
+    if (passes(evidence, "rehash!"))
+        return "a hash table's growth";
+    if (passes(evidence, "_growend!|_growbeg!|_growat!|ijl_array_grow_*"))
+        return "an array's growth";
+    if (patterns_match("getindex", first) && passes(evidence, "similar"))
+        return "a slice's copy";
+    if (patterns_match("materialize", first) && passes(evidence, "similar"))
+        return "a broadcast's result";
+    return NULL;
+}
+
+const struct runtime julia_runtime = {
+    .rules = rules,
+    .classify = classify,
+    .library_folder = library_folder,
+    .heap = "julia",
+    .type_name = julia_type_name,
+    .explain = explain,
+};

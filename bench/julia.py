@@ -1,0 +1,46 @@
+"""Julia untraced, under Profile.Allocs and under alloctrace, in turns."""
+
+import os
+import statistics
+import subprocess
+
+from .measure import WORKLOADS, measure, median, print_table, share, traced
+
+COUNT = 10_000_000
+PEER_COUNT = 100_000  # Profile.Allocs keeps a copy of each stack
+
+
+def nanoseconds_each(command: list[str], count: int, *flags: str) -> float:
+    """The script times its loop itself, so that compiling it is not in the figure."""
+    output = measure([*command, str(WORKLOADS / "allocate.jl"), str(count), *flags]).output
+    return float(output) / count * 1e9
+
+
+def compare(julia: str, rounds: int) -> list[str]:
+    ours = traced([julia], "julia.trace")
+    turns = [
+        (
+            nanoseconds_each([julia], COUNT),
+            nanoseconds_each([julia], PEER_COUNT, "profile"),
+            nanoseconds_each(ours, COUNT),
+        )
+        for _ in range(rounds)
+    ]
+    plain, peer, own = (statistics.median(column) for column in zip(*turns, strict=True))
+    starts = [(measure([julia, "-e", "1"]), measure([*ours, "-e", "1"])) for _ in range(5 * rounds)]
+    before, after = (median(column) for column in zip(*starts, strict=True))
+    return [
+        subprocess.check_output([julia, "--version"], text=True).split()[-1],
+        f"{plain:.0f} ns",
+        f"{peer - plain:.0f} / {own - plain:.0f} ns",
+        share(own - plain, peer - plain),
+        f"{after.wall / before.wall:.2f}×",
+    ]
+
+
+def run_julia(rounds: int) -> None:
+    print_table(
+        "Julia (the pair is Profile.Allocs / alloctrace)",
+        ["version", "an allocation", "added to each", "of Profile.Allocs'", "julia -e 1"],
+        [compare(julia, rounds) for julia in os.environ.get("JULIAS", "").split(":") if julia],
+    )

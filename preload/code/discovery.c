@@ -1,0 +1,85 @@
+#include "code/discovery.h"
+
+#include "code/jit.h"
+#include "code/jit_interfaces.h"
+#include "code/modules.h"
+#include "code/symbol_files.h"
+#include "log/catalog.h"
+#include "log/tracer.h"
+#include "runtimes/runtimes.h"
+
+/* It outlives a fork, as the patches do. */
+static struct acquaintance {
+    const struct link_map *module;
+    bool searched;
+} met[MAX_MODULES];
+static size_t met_count;
+
+static struct acquaintance *find(const void *module) {
+    for (size_t i = 0; i < LOAD(met_count); i++)
+        if (LOAD(met[i].module) == module)
+            return &met[i];
+    return NULL;
+}
+
+static uint64_t lock(void) {
+    uint64_t mask = sys_block_signals();
+    lock_acquire(&tracer.discovery_lock);
+    return mask;
+}
+
+static void unlock(uint64_t mask) {
+    lock_release(&tracer.discovery_lock);
+    sys_restore_signals(mask);
+}
+
+void discovery_meet_module(const struct link_map *module) {
+    if (find(module))
+        return;
+    uint64_t mask = lock();
+    struct acquaintance *place = find(NULL);
+    if (!find(module) && (place || met_count < MAX_MODULES)) {
+        jit_interfaces_attach(module);
+        runtimes_attach(module);
+        *(place ? place : &met[met_count]) = (struct acquaintance){module};
+        STORE(met_count, met_count + !place);
+    }
+    unlock(mask);
+}
+
+void discovery_meet_loaded_modules(void) {
+    for (const struct link_map *module = dynamic_first_module(); module; module = module->l_next)
+        discovery_meet_module(module);
+}
+
+static bool is_known(uintptr_t address) {
+    if (!catalog_lock())
+        return true;
+    bool known = jit_code_at(address) != 0;
+    catalog_unlock();
+    return known;
+}
+
+void discovery_meet_stray(uintptr_t address, bool in_module) {
+    if (is_known(address))
+        return;
+    symbol_files_look();
+    if (in_module || is_known(address))
+        return;
+    uint64_t mask = lock();
+    for (size_t i = 0; i < met_count; i++) {
+        if (met[i].module && !met[i].searched)
+            jit_interfaces_search(met[i].module);
+        met[i].searched = true;
+    }
+    unlock(mask);
+}
+
+void discovery_forget(const void *block) {
+    struct acquaintance *gone = block ? find(block) : NULL;
+    if (!gone)
+        return;
+    uint64_t mask = lock();
+    gone->module = NULL;
+    unlock(mask);
+}

@@ -1,0 +1,14 @@
+/* Listens to what JITs tell debuggers and exception handling: the GDB JIT interface, and
+ * __register_frame. Neither can be interposed reliably, so both are patched in the JIT's module. */
+#ifndef PRELOAD_JIT_INTERFACES_H
+#define PRELOAD_JIT_INTERFACES_H
+
+#include "code/dynamic.h"
+
+/* By what the module exports and imports, which is quick. */
+void jit_interfaces_attach(const struct link_map *module);
+
+/* By the symbol table in the module's file, for a JIT that exports nothing. */
+void jit_interfaces_search(const struct link_map *module);
+
+#endif

@@ -1,0 +1,64 @@
+/* Julia 1.10 to 1.12.
+ *
+ * Every allocation of the garbage collector tests the flag of Julia's own allocation profiler, and
+ * then calls one function. We keep the flag set and take that function over. What the collector
+ * counts without that call, it gets from libc, where we see it by the caller. */
+#ifndef PRELOAD_JULIA_H
+#define PRELOAD_JULIA_H
+
+#include "base/sys.h"
+#include "code/dynamic.h"
+
+/* ---- attach.c: what is found in libjulia-internal ---- */
+
+/* Julia only ever sets its flag to 0 or 1, and tests it against 0. So with its "off" changed to
+ * this, 1 means that the program itself is profiling. */
+enum { PROFILER_ON_FOR_US = 2 };
+
+extern struct julia {
+    int minor_version;
+    const int *profiler_flag;
+    void (*record)(void *object, size_t size, uintptr_t type); /* the profiler's own */
+
+    /* The functions that compiled code calls, and those that count what they get from libc. */
+    struct symbol pool_allocators[3], counted_allocators[6], managed_realloc;
+
+    uintptr_t buffer_tag;
+    void *const *small_types;
+    const char *const *file; /* of the top-level statement that is running */
+    const int *line;
+    void *(*current_task)(void);
+    void (*on_collection)(void (*callback)(int full), int enable);
+} julia;
+
+/* ---- heap.c: the hooks ---- */
+
+void julia_record(void *object, size_t size, uintptr_t type);
+bool julia_divert_libc(const struct link_map *module);
+
+/* ---- types.c ---- */
+
+bool julia_types_reset(void);
+
+/* The id of the type that an object's tag, or the profiler's argument, stands for; 0 if it is none.
+ */
+uint32_t julia_type_id(uintptr_t tag, uint32_t heap);
+
+/* Whether the id is that of String, or of Task. */
+bool julia_is_string(uint32_t id);
+bool julia_is_task(uint32_t id);
+
+INLINE uintptr_t julia_tag_of(const void *object) {
+    return ((const uintptr_t *)object)[-1] & ~(uintptr_t)15;
+}
+
+/* ---- context.c: what a machine stack does not show ---- */
+
+bool julia_context_reset(void);
+
+/* Adds the top-level line, and the stack that made the current task. */
+uint32_t julia_annotate(uint32_t node);
+
+void julia_task_made(const void *task, uint32_t node);
+
+#endif

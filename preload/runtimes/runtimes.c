@@ -1,0 +1,3 @@
+#include "runtimes/runtimes.h"
+
+void runtimes_attach(const struct link_map *module) { julia_attach(module); }
