@@ -78,5 +78,9 @@ def test_node(space):
     (space.folder / "script.js").write_text(script)
     pid = space.cli("record", "-o", "t.trace", "--", "node", "script.js").stdout.strip()
     Path(f"/tmp/perf-{pid}.map").unlink()
-    rows = space.report("--by", "stack,size", "--focus", "makeBuffers")["rows"]
-    assert sum(row["allocations"] for row in rows if row["size"] == 12345) == 2000
+    rows = [row for row in space.report("--by", "stack,size")["rows"] if row["size"] == 12345]
+    named = [row for row in rows if any("makeBuffers" in (name or "") for name in functions(row))]
+    assert named and all("node::Start" in str(functions(row)) for row in named)
+    # V8 does not list the copies of its builtins that optimized code calls.
+    assert all(functions(row)[-1] == CUT for row in rows if row not in named)
+    assert sum(row["allocations"] for row in rows) == 2000

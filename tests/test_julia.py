@@ -94,7 +94,7 @@ def check_names(tour):
         name for name in names if re.search(r"^(julia|jfptr|japi1)_|apply_generic|;$", name)
     ]
     unfolded = tour.space.report("--by", "stack", "--focus", "^slice$", "--all-frames")
-    assert "ijl_apply_generic" in functions(unfolded["rows"][0])
+    assert any(name.startswith("jfptr_slice_") for name in functions(unfolded["rows"][0]) if name)
 
 
 def check_top_level(tour):
@@ -102,7 +102,9 @@ def check_top_level(tour):
     assert own_stack(large) == [("top-level scope", tour_line("# interpreted"), False)]
     assert "UInt16" in large["type"]
     (row,) = tour.of_type("Base.RefValue{Int16}")
-    assert (row["allocations"], own_stack(row)[0][1]) == (77, tour_line("compiled top level"))
+    # Julia 1.12 interprets this loop, and then tells only where it begins.
+    assert row["allocations"] == 77
+    assert tour_line("a top-level loop") - own_stack(row)[0][1] in (0, 1)
 
 
 def check_threads(tour):
@@ -173,8 +175,10 @@ BOXES = """
 """
 
 
-def assert_boxes(space):
-    (row,) = space.report("--focus", "^boxes$", "--by", "type", "--phase", "program")["rows"]
+def assert_boxes(space, *options):
+    (row,) = space.report("--focus", "^boxes$", "--by", "type", "--phase", "program", *options)[
+        "rows"
+    ]
     assert (row["type"], row["allocations"], row["bytes"]) == ("Base.RefValue{Int64}", 500, 8000)
 
 
@@ -241,7 +245,4 @@ def test_forked_julia_keeps_its_names(space, julia):
     wait = "ccall(:waitpid, Cint, (Cint, Ptr{Cint}, Cint), pid, C_NULL, 0)"
     definition = BOXES.replace("500", "0")
     trace_julia(space, julia, "-e", f"{definition} function f(); {fork}; {wait}; end; f()")
-    (row,) = space.report("--focus", "^boxes$", "--by", "type", "--phase", "program", "--children")[
-        "rows"
-    ]
-    assert (row["type"], row["allocations"]) == ("Base.RefValue{Int64}", 500)
+    assert_boxes(space, "--children")

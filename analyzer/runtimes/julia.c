@@ -12,7 +12,7 @@ static const struct frame_rule rules[] = {
      "jl_type_infer|jl_compile_method_internal|ijl_compile_*|ijl_expand*|jl_expand*|ijl_lower|"
      "jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse|ijl_method_def|ijl_method_table_insert"},
     {PART_RUNTIME_NAME, FRAME_STARTUP, "ijl_init|ijl_init_*|julia_init|ijl_atexit_hook"},
-    {PART_RUNTIME_NAME, FRAME_INTERPRETER, "ijl_toplevel_eval"},
+    {PART_RUNTIME_NAME, FRAME_INTERPRETER, "ijl_toplevel_eval|ijl_toplevel_eval_in"},
     {0},
 };
 
@@ -78,9 +78,11 @@ static void classify_julia_code(struct frame *frame, const char *from_symbol) {
         frame->traits |= FRAME_STARTUP;
     if (g_strcmp0(frame->name, "top-level scope") == 0)
         frame->traits |= FRAME_TOP_LEVEL;
-    if (from_symbol && !frame->inlined && !patterns_match("julia_*|japi*", frame->symbol))
+    if (from_symbol && !frame->inlined && !patterns_match("julia_*|japi*", frame->symbol)) {
+        frame->function = frame->name = frame->symbol;
         frame->traits |= FRAME_LIBRARY | FRAME_MACHINERY |
                          (g_str_has_prefix(frame->symbol, "jfptr_") ? FRAME_WRAPPER : 0);
+    }
 }
 
 static void classify(struct frame *frame) {

@@ -44,6 +44,13 @@ void families_divert_libc(const struct hook *hooks, size_t count) {
                      hooks[0].name);
 }
 
+void families_divert_if_next(const struct hook *hooks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (dynamic_find_next(hooks[i].name).module != dynamic_module_named("libc.so"))
+            return;
+    families_divert_libc(hooks, count);
+}
+
 void families_withdraw_unbacked(const char *const *names, size_t count) {
     struct redirection redirections[MAX_SYMBOLS];
     size_t found = 0;

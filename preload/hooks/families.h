@@ -32,6 +32,10 @@ struct hook {
  * finds those and not ours. */
 void families_divert_libc(const struct hook *hooks, size_t count);
 
+/* The same with the exported hooks themselves, where those forward to libc. Another library's hook
+ * in between would look libc's function up, get ours, and be called again. */
+void families_divert_if_next(const struct hook *hooks, size_t count);
+
 /* Makes those of our symbols undefined that nothing after us defines. A program that asks whether
  * they exist gets its untraced answer, and a plug-in that brings its own binds to those. */
 void families_withdraw_unbacked(const char *const *names, size_t count);

@@ -79,10 +79,5 @@ void mmap_install(void) {
                                  {"mmap64", traced_mmap},
                                  {"munmap", traced_munmap},
                                  {"mremap", traced_mremap}};
-    /* Another library's hook would look libc's function up, get ours, and be called again. */
-    const struct link_map *libc = dynamic_module_named("libc.so");
-    for (size_t i = 0; i < COUNT_OF(hooks); i++)
-        if (dynamic_find_next(hooks[i].name).module != libc)
-            return;
-    families_divert_libc(hooks, COUNT_OF(hooks));
+    families_divert_if_next(hooks, COUNT_OF(hooks));
 }

@@ -60,4 +60,8 @@ void process_resolve(void) {
     RESOLVE_NEXT(next, pthread_setname_np);
 }
 
-void process_install(void) { on_exit(at_exit, NULL); }
+void process_install(void) {
+    const struct hook hooks[] = {{"_exit", traced_exit}, {"_Exit", traced_exit}};
+    families_divert_if_next(hooks, COUNT_OF(hooks));
+    on_exit(at_exit, NULL);
+}

@@ -55,7 +55,7 @@ kinds(), difference!(X), with_keywords(X; times=3), outer(X), slice(X), grow(100
 dynamically(triple, X[1]), from_libc(), launches(), Tally.packaged(10), string(Date(2020))
 kept = zeros(UInt16, 12345) # interpreted
 for i in 1:77
-    global kept = Ref{Int16}(i) # compiled top level
+    global kept = Ref{Int16}(i) # a top-level loop
 end
 for _ in 1:3
     task = schedule(Task(() -> endless(1), 256 << 10))
