@@ -24,6 +24,10 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
+endif
+
 public_headers = include_directories('preload/include')
 
 # Both products are defined here so that they lie at the top of the build folder.
@@ -69,3 +73,12 @@ executable(
 if get_option('tests')
   executable('unit-tests', 'tests/unit/analyzer.c', dependencies: [analyzer, dependency('cmocka')])
 endif
+
+foreach name : get_option('fuzz') ? ['ir', 'trace'] : []
+  executable(
+    'fuzz-' + name,
+    'tests/fuzz' / name + '.c',
+    dependencies: analyzer,
+    link_args: '-fsanitize=fuzzer',
+  )
+endforeach

@@ -4,10 +4,10 @@ import argparse
 import os
 import tempfile
 
-from . import julia, native
+from . import ir, julia, native
 from .measure import ROOT
 
-OTHERS = {"scale": native.run_scale, "julia": julia.run_julia}
+OTHERS = {"scale": native.run_scale, "julia": julia.run_julia, "ir": ir.run_ir}
 
 
 def main() -> None:

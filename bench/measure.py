@@ -25,6 +25,7 @@ class Cost:
     cpu: float
     peak_bytes: float  # of the largest process
     output: str = ""
+    failed: bool = False
 
 
 def children_cpu() -> float:
@@ -32,7 +33,7 @@ def children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(command: Sequence[str], stdin: Path | None = None) -> Cost:
+def measure(command: Sequence[str], stdin: Path | None = None, may_fail: bool = False) -> Cost:
     """Processes that outlive their parent become ours, so their time is counted too."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     cpu, start = children_cpu(), time.perf_counter()
@@ -47,10 +48,10 @@ def measure(command: Sequence[str], stdin: Path | None = None) -> Cost:
         while True:
             os.wait()
     wall = time.perf_counter() - start
-    if result.returncode:
+    if result.returncode and not may_fail:
         raise SystemExit(f"{' '.join(command)} failed:\n{result.stderr}")
-    peak = int(Path("peak.txt").read_text()) * 1024
-    return Cost(wall, children_cpu() - cpu, peak, result.stdout)
+    peak = int(Path("peak.txt").read_text().split()[-1]) * 1024
+    return Cost(wall, children_cpu() - cpu, peak, result.stdout, result.returncode != 0)
 
 
 def median(costs: Sequence[Cost]) -> Cost:
@@ -58,6 +59,7 @@ def median(costs: Sequence[Cost]) -> Cost:
         statistics.median(cost.wall for cost in costs),
         statistics.median(cost.cpu for cost in costs),
         statistics.median(cost.peak_bytes for cost in costs),
+        failed=any(cost.failed for cost in costs),
     )
 
 

@@ -18,7 +18,7 @@ class Workload:
     command: list[str]
     stdin: Path | None = None
     variables: list[str] = field(default_factory=list)
-    peer_once: bool = False  # heaptrack takes minutes
+    peer_once: bool = False  # heaptrack takes minutes, and may run out of memory
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Result:
     plain: Cost
     peer: Cost
     ours: Cost
-    peer_report: Cost
+    peer_report: Cost | None
     our_report: Cost
     peer_size: int
     our_size: int
@@ -51,8 +51,8 @@ def prepare(name: str) -> Workload:
 
 
 def compare(workload: Workload, rounds: int) -> Result:
-    def run(command: list[str]) -> Cost:
-        return measure(["env", *workload.variables, *command], workload.stdin)
+    def run(command: list[str], may_fail: bool = False) -> Cost:
+        return measure(["env", *workload.variables, *command], workload.stdin, may_fail)
 
     plain, peer, ours = [], [], []
     for turn in range(rounds):
@@ -61,7 +61,7 @@ def compare(workload: Workload, rounds: int) -> Result:
         plain.append(run(workload.command))
         ours.append(run(traced(workload.command, "our.trace")))
         if turn == 0 or not workload.peer_once:
-            peer.append(run(["heaptrack", "-o", "peer", *workload.command]))
+            peer.append(run(["heaptrack", "-o", "peer", *workload.command], workload.peer_once))
     peer_trace = next(Path().glob("peer.*"))
     totals = json.loads(measure([ALLOCTRACE, "report", "our.trace", "--json"]).output)["totals"]
     if totals["lost_events"] or totals["cut_stacks"]:
@@ -71,7 +71,7 @@ def compare(workload: Workload, rounds: int) -> Result:
         median(plain),
         median(peer),
         median(ours),
-        measure(["heaptrack_print", str(peer_trace)]),
+        None if peer[0].failed else measure(["heaptrack_print", str(peer_trace)]),
         measure([ALLOCTRACE, "report", "our.trace"]),
         peer_trace.stat().st_size,
         Path("our.trace").stat().st_size,
@@ -86,7 +86,7 @@ def recording_row(result: Result) -> list[str]:
         f"{plain.cpu:.2f} s",
         f"{peer.cpu / plain.cpu:.1f}× / {ours.cpu / plain.cpu:.2f}×",
         f"{peer.wall / plain.wall:.1f}× / {ours.wall / plain.wall:.2f}×",
-        share(ours.cpu - plain.cpu, peer.cpu - plain.cpu),
+        share(ours.cpu - plain.cpu, peer.cpu - plain.cpu) + (" when it failed" * peer.failed),
         " / ".join(f"{(cost.peak_bytes - plain.peak_bytes) / MIB:.0f}" for cost in (peer, ours)),
     ]
 
@@ -96,9 +96,9 @@ def reading_row(result: Result) -> list[str]:
         result.name,
         f"{result.events / 1e6:.1f} M",
         f"{result.our_size / result.events:.2f}",
-        share(result.our_size, result.peer_size),
+        share(result.our_size, result.peer_size) if result.peer_report else "",
         f"{result.our_report.wall:.2f} s",
-        share(result.our_report.wall, result.peer_report.wall),
+        share(result.our_report.wall, result.peer_report.wall) if result.peer_report else "",
     ]
 
 

@@ -38,6 +38,7 @@ preload_sources = files(
   'runtimes/julia/context.c',
   'runtimes/julia/heap.c',
   'runtimes/julia/types.c',
+  'runtimes/llvm.c',
   'runtimes/runtimes.c',
   'unwind/cfi.c',
   'unwind/eh_frame.c',

@@ -44,6 +44,12 @@ build_in() {
     ninja -C "$folder" --quiet
 }
 
+build_fuzzers() {
+    install_packages clang libclang-rt-dev
+    CC=clang build_in build/fuzz -Dfuzz=true -Dwerror=true -Db_sanitize=address,undefined \
+        -Db_lundef=false
+}
+
 JULIA_FOLDER=${XDG_CACHE_HOME:-$HOME/.cache}/alloctrace
 
 # install_julias VERSION...

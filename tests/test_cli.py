@@ -8,7 +8,7 @@ import struct
 import pytest
 from harness import BUILD, JULIAS, ROOT, WORKLOADS
 
-COMMANDS = ["run", "record", "report", "tree", "source"]
+COMMANDS = ["run", "record", "report", "tree", "source", "hidden", "ir"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_COMMAND_H
 #define ANALYZER_COMMAND_H
 
-#include "profile/profile.h"
+#include "views/views.h"
 
 enum { EXIT_ERROR = 2 };
 
@@ -27,15 +27,21 @@ struct command {
 };
 
 extern const struct command run_command, record_command, report_command, tree_command,
-    source_command;
+    source_command, hidden_command, ir_command;
 
 /* `argv[0]` is the command's name. Prints the help and exits if that was asked for. */
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,
                      GError **error);
 void invocation_deinit(struct invocation *invocation);
 
-/* Loads the traces. A text view that names no phase gets the others folded away. */
-struct profile *command_load(char *const *traces, const struct query *query, GError **error);
+/* Loads the traces. A text view that names no phase gets the others folded away. A view that
+ * `follows_calls` gets every frame, though it shows no more of them than others do. */
+struct profile *command_load(char *const *traces, const struct query *query, bool follows_calls,
+                             GError **error);
+
+/* For "TRACE... SUBJECT". */
+int command_view_subject(const struct invocation *invocation, subject_view *view,
+                         bool follows_calls, GError **error);
 
 int command_report(char *const *traces, const struct query *query, GError **error);
 

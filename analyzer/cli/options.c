@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "cli/command.h"
-#include "views/terminal.h"
 
 /* The options' texts, before they are checked. */
 static struct {
@@ -174,11 +173,4 @@ void invocation_deinit(struct invocation *invocation) {
     g_free(invocation->recording.output);
     g_free(invocation->recording.allocator);
     g_strfreev(invocation->arguments);
-}
-
-struct profile *command_load(char *const *traces, const struct query *query, GError **error) {
-    struct profile *profile = profile_load(traces, query, terminal_progress, error);
-    if (profile && !query->json && !query->phases)
-        profile_fold_phases(profile);
-    return profile;
 }

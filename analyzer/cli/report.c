@@ -2,7 +2,7 @@
 #include "views/views.h"
 
 int command_report(char *const *traces, const struct query *query, GError **error) {
-    struct profile *profile = command_load(traces, query, error);
+    struct profile *profile = command_load(traces, query, false, error);
     if (!profile)
         return EXIT_ERROR;
     (query->json ? view_report_json : view_report_text)(profile, query);

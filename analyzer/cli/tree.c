@@ -14,7 +14,7 @@ static int run(const struct invocation *invocation, GError **error) {
                     "--by: a tree goes by line or by function. Use report for the other keys.");
         return EXIT_ERROR;
     }
-    struct profile *profile = command_load(invocation->arguments, &invocation->query, error);
+    struct profile *profile = command_load(invocation->arguments, &invocation->query, false, error);
     if (!profile)
         return EXIT_ERROR;
     view_tree(profile, &invocation->query, bottom_up);

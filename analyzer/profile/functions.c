@@ -32,7 +32,7 @@ static void add_matches(GPtrArray *matches, GHashTable *names, const char *wante
             g_ptr_array_add(matches, (gpointer)*name);
 }
 
-static void suggest(GHashTable *known, GHashTable *on_stacks, const char *wanted, GError **error) {
+char *functions_near(GHashTable *known, GHashTable *on_stacks, const char *wanted) {
     g_autoptr(GArray) near = g_array_new(false, false, sizeof(struct candidate));
     g_autofree const char **all = (const char **)g_hash_table_get_keys_as_array(known, NULL);
     unsigned farthest = (unsigned)strlen(wanted) / 3 + 1;
@@ -52,8 +52,7 @@ static void suggest(GHashTable *known, GHashTable *on_stacks, const char *wanted
     for (guint i = 0; i < MIN(near->len, SUGGESTIONS); i++)
         if (i == 0 || best[i].name != best[i - 1].name)
             g_string_append_printf(list, "%s%s", i ? ", " : "Near matches: ", best[i].name);
-    g_set_error(error, ALLOCTRACE_ERROR, 0, "the trace knows no function '%s'. %s.", wanted,
-                list->len ? list->str : "List them with: alloctrace report TRACE --by function");
+    return list->len ? g_strdup(list->str) : NULL;
 }
 
 GPtrArray *functions_find(const struct profile *profile, const char *wanted, GError **error) {
@@ -66,7 +65,9 @@ GPtrArray *functions_find(const struct profile *profile, const char *wanted, GEr
         add_matches(matches, known, wanted);
         add_functions_on_stacks(known, profile->paths);
         if (matches->len == 0) {
-            suggest(known, on_stacks, wanted, error);
+            g_autofree char *near = functions_near(known, on_stacks, wanted);
+            g_set_error(error, ALLOCTRACE_ERROR, 0, "the trace knows no function '%s'. %s.", wanted,
+                        near ? near : "List them with: alloctrace report TRACE --by function");
             return NULL;
         }
     }

@@ -8,4 +8,7 @@
  * whether they allocated or not. If there is none, the error suggests some. */
 GPtrArray *functions_find(const struct profile *profile, const char *wanted, GError **error);
 
+/* "Near matches: a, b" from the set `known`, those in `on_stacks` first; or NULL. */
+char *functions_near(GHashTable *known, GHashTable *on_stacks, const char *wanted);
+
 #endif

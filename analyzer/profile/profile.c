@@ -84,6 +84,10 @@ static void add_entries(struct loader *loader, const struct process *process,
     path_builder_deinit(&builder);
 }
 
+static gpointer keep_bytes(gconstpointer bytes, gpointer unused) {
+    return g_bytes_ref((GBytes *)bytes);
+}
+
 static void add_trace(struct loader *loader, struct trace *trace) {
     struct catalog catalog;
     catalog_init(&catalog, trace);
@@ -104,6 +108,7 @@ static void add_trace(struct loader *loader, struct trace *trace) {
             g_hash_table_insert(loader->profile->other_heaps, name,
                                 GSIZE_TO_POINTER(before + result.passed_over[i]));
     }
+    g_ptr_array_extend(loader->profile->ir_texts, catalog.ir_texts, keep_bytes, NULL);
     g_free(result.passed_over);
     g_array_unref(result.cells);
     catalog_deinit(&catalog);
@@ -213,12 +218,14 @@ static bool load_all(struct loader *loader, char *const *paths, GError **error) 
 struct profile *profile_load(char *const *paths, const struct query *query,
                              progress_function *progress, GError **error) {
     struct profile *profile = g_new(struct profile, 1);
-    *profile = (struct profile){.processes = g_ptr_array_new_with_free_func(g_free),
-                                .entries = g_array_new(false, false, sizeof(struct entry)),
-                                .paths = paths_new(),
-                                .other_heaps = g_hash_table_new(NULL, NULL),
-                                .complete = true,
-                                .notes = g_ptr_array_new()};
+    *profile =
+        (struct profile){.processes = g_ptr_array_new_with_free_func(g_free),
+                         .entries = g_array_new(false, false, sizeof(struct entry)),
+                         .paths = paths_new(),
+                         .other_heaps = g_hash_table_new(NULL, NULL),
+                         .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                         .complete = true,
+                         .notes = g_ptr_array_new()};
     profile->symbolizer = symbolizer_new(query->debug_dirs, profile->notes);
     g_autoptr(GHashTable) loaded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -242,5 +249,6 @@ void profile_free(struct profile *profile) {
     g_array_unref(profile->paths);
     g_hash_table_unref(profile->other_heaps);
     g_ptr_array_unref(profile->notes);
+    g_ptr_array_unref(profile->ir_texts);
     g_free(profile);
 }

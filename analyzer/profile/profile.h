@@ -40,11 +40,13 @@ struct profile {
     struct memory memory;
     bool complete;
     uint64_t lost_events, cut_allocations, stacks_verified, stacks_different;
-    GPtrArray *notes; /* what the reader must be told */
+    GPtrArray *notes;    /* what the reader must be told */
+    GPtrArray *ir_texts; /* of GBytes: what JITs compiled */
+    unsigned unshown;    /* the traits of frames that are in the paths only for their calls */
     struct symbolizer *symbolizer;
 };
 
-/* `paths` ends with NULL. The query must outlive the profile. */
+/* `paths` ends with NULL. The query's folders must outlive the profile. */
 struct profile *profile_load(char *const *paths, const struct query *query,
                              progress_function *progress, GError **error);
 void profile_free(struct profile *profile);

@@ -1,5 +1,6 @@
 /* Julia: which frames are whose, what they are called, and why they allocate. */
 #include "intern.h"
+#include "runtimes/julia_calls.h"
 #include "runtimes/julia_types.h"
 #include "runtimes/runtimes.h"
 
@@ -10,7 +11,9 @@ static const struct frame_rule rules[] = {
     {PART_MODULE, FRAME_LIBRARY, "*/.julia/artifacts/*"},
     {PART_RUNTIME_NAME, FRAME_COMPILER,
      "jl_type_infer|jl_compile_method_internal|ijl_compile_*|ijl_expand*|jl_expand*|ijl_lower|"
-     "jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse|ijl_method_def|ijl_method_table_insert"},
+     "jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse|ijl_method_def|ijl_method_table_insert|ijl_"
+     "generic_function_def|jl_declare_const_gf|ijl_declare_*|ijl_new_datatype|jl_f__structtype|jl_"
+     "f__typebody|jl_f__setsuper"},
     {PART_RUNTIME_NAME, FRAME_STARTUP, "ijl_init|ijl_init_*|julia_init|ijl_atexit_hook"},
     {PART_RUNTIME_NAME, FRAME_INTERPRETER, "ijl_toplevel_eval|ijl_toplevel_eval_in"},
     {0},
@@ -26,12 +29,13 @@ static const char *name_in_symbol(const char *symbol) {
     static const char *const escapes[][2] = {{"NOT.", "!"}, {"YY.", "#"},  {"DOT.", "."},
                                              {"MUL.", "*"}, {"SUM.", "+"}, {"SUB.", "-"},
                                              {"DIV.", "/"}, {"EQ.", "="},  {"AT.", "@"}};
-    if (!patterns_match("julia_*|japi1_*|japi3_*|jfptr_*|jlplt_*|jlcapi_*|tojlinvoke*|j1_*",
-                        symbol))
+    if (!patterns_match(
+            "julia_*|japi1_*|japi3_*|jfptr_*|jlplt_*|jlcapi_*|tojlinvoke*|j1_*|j_*|jlsys_*",
+            symbol))
         return NULL;
     const char *first = strchr(symbol, '_'), *last = strrchr(symbol, '_');
     if (!first || last == first || !g_ascii_isdigit(last[1]))
-        return g_str_has_prefix(symbol, "julia_") ? NULL : symbol;
+        return patterns_match("jlplt_*|tojlinvoke*", symbol) ? symbol : NULL;
     g_autoptr(GString) name = g_string_new_len(first + 1, last - first - 1);
     for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++)
         g_string_replace(name, escapes[i][0], escapes[i][1], 0);
@@ -85,13 +89,21 @@ static void classify_julia_code(struct frame *frame, const char *from_symbol) {
     }
 }
 
+static const char *callee_name(const char *symbol) {
+    const char *name = name_in_symbol(symbol);
+    return name ? plain_name(name) : NULL;
+}
+
 static void classify(struct frame *frame) {
     if (frame->traits & FRAME_RUNTIME) {
         if (frame->inlined || !patterns_match(TELLING_FUNCTIONS, frame->name))
             frame->traits |= FRAME_MACHINERY;
         return;
     }
-    const char *from_symbol = name_in_symbol(frame->symbol);
+    /* A C function may be named like one of Julia's. */
+    const char *from_symbol = patterns_match("*.c|*.h|*.cc|*.cpp|*.rs", frame->file)
+                                  ? NULL
+                                  : name_in_symbol(frame->symbol);
     if (from_symbol || patterns_match("*.jl", frame->file))
         classify_julia_code(frame, from_symbol);
 }
@@ -132,9 +144,12 @@ static const char *explain(const struct evidence *evidence) {
 
 const struct runtime julia_runtime = {
     .rules = rules,
+    .calls = julia_calls,
+    .callee_name = callee_name,
     .classify = classify,
     .library_folder = library_folder,
     .heap = "julia",
     .type_name = julia_type_name,
     .explain = explain,
+    .explain_allocator = julia_explain_allocator,
 };

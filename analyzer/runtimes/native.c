@@ -22,4 +22,34 @@ static const struct frame_rule rules[] = {
     {0},
 };
 
-const struct runtime native_runtime = {.rules = rules};
+static const struct call_rule calls[] = {
+    {CALL_HARMLESS, NULL,
+     "llvm.*|free|free_sized|free_aligned_sized|_Zdl*|_Zda*|dallocx|sdallocx|munmap|memcpy|memmove|"
+     "memset|memcmp|bcmp|memchr|strlen|strnlen|strcmp|strncmp|strcpy|strncpy|strcat|strchr|strrchr|"
+     "strstr|strtol|strtod|atoi|sqrt|sqrtf|sin|cos|tan|exp|log|pow|floor|ceil|fmod|__errno_"
+     "location|"
+     "__ctype_*|pthread_mutex_*|__cxa_begin_catch|__cxa_end_catch|__cxa_free_exception|"
+     "__cxa_guard_*|*setjmp|*longjmp"},
+    {CALL_ALLOCATES, "allocates a block", "malloc|mallocx|valloc|pvalloc"},
+    {CALL_ALLOCATES, "allocates a block of zeros", "calloc"},
+    {CALL_ALLOCATES, "allocates an aligned block", "posix_memalign|aligned_alloc|memalign"},
+    {CALL_ALLOCATES, "resizes a block", "realloc|reallocarray|rallocx|xallocx"},
+    {CALL_ALLOCATES, "new", "_Znw*"},
+    {CALL_ALLOCATES, "new[]", "_Zna*"},
+    {CALL_ALLOCATES, "allocates an exception", "__cxa_allocate_exception"},
+    {CALL_MAY_ALLOCATE, "returns a new string",
+     "strdup|strndup|asprintf|vasprintf|realpath|getline|getdelim"},
+    {CALL_MAY_ALLOCATE, "allocates inside libc",
+     "fopen|fopen64|fdopen|opendir|qsort|pthread_create|dlopen"},
+    {CALL_MAY_ALLOCATE, "may map anonymous pages", "mmap|mmap64|mremap"},
+    {CALL_MAY_ALLOCATE, "grows a std::string",
+     "_ZNSt7__cxx1112basic_string*_M_create*|_ZNSt7__cxx1112basic_string*_M_append*|"
+     "_ZNSt7__cxx1112basic_string*_M_replace*|_ZNSt7__cxx1112basic_string*_M_mutate*|"
+     "_ZNSt7__cxx1112basic_string*_M_assign*|_ZNSt7__cxx1112basic_string*7reserve*"},
+    {CALL_THROWS, "makes an exception and throws it", "_ZSt*__throw_*"},
+    {CALL_THROWS, NULL,
+     "__cxa_throw|__cxa_rethrow|abort|__assert_fail|__clang_call_terminate|_ZSt9terminatev"},
+    {0},
+};
+
+const struct runtime native_runtime = {.rules = rules, .calls = calls};

@@ -4,7 +4,7 @@
 #include "symbols/names.h"
 
 static const struct runtime *const runtimes[] = {&native_runtime, &rust_runtime, &julia_runtime,
-                                                 &node_runtime};
+                                                 &node_runtime, &kernel_runtime};
 
 static bool matches(const char *pattern, const char *end, const char *text) {
     const char *star = memchr(pattern, '*', (size_t)(end - pattern));
@@ -55,7 +55,7 @@ void runtimes_classify(struct frame *frame, unsigned module_flags) {
     if (module_flags & MODULE_LOADER)
         frame->traits |= FRAME_LOADER | FRAME_LIBRARY | FRAME_SYSTEM | FRAME_KEEPS_BUFFER;
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
-        for (const struct frame_rule *rule = runtimes[i]->rules; rule->patterns; rule++)
+        for (const struct frame_rule *rule = runtimes[i]->rules; rule && rule->patterns; rule++)
             if (rule->traits & ~frame->traits &&
                 patterns_match(rule->patterns, part_of(frame, rule->part)))
                 frame->traits |= rule->traits;
@@ -77,6 +77,53 @@ const char *runtimes_function_of(const char *symbol) {
         if (runtimes[i]->classify)
             runtimes[i]->classify(&frame);
     return frame.function;
+}
+
+/* What IR calls, worked out once for each symbol. */
+struct callee {
+    const struct call_rule *rule;
+    const struct runtime *runtime;
+    const char *name; /* once it is needed */
+};
+
+static struct callee *callee_for(const char *symbol) {
+    static const struct call_rule unknown = {CALL_UNKNOWN};
+    static GHashTable *callees;
+    if (!callees)
+        callees = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct callee *callee = g_hash_table_lookup(callees, symbol);
+    if (callee)
+        return callee;
+    callee = g_memdup2(&(struct callee){&unknown}, sizeof *callee);
+    g_hash_table_insert(callees, (gpointer)symbol, callee);
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
+        for (const struct call_rule *rule = runtimes[i]->calls; rule && rule->patterns; rule++) {
+            if (patterns_match(rule->patterns, symbol)) {
+                *callee = (struct callee){rule, runtimes[i]};
+                return callee;
+            }
+        }
+    }
+    return callee;
+}
+
+const struct call_rule *runtimes_call(const char *symbol) { return callee_for(symbol)->rule; }
+
+const char *runtimes_callee_name(const char *symbol) {
+    struct callee *callee = callee_for(symbol);
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes) && !callee->name; i++)
+        callee->name = runtimes[i]->callee_name ? runtimes[i]->callee_name(symbol) : NULL;
+    if (!callee->name)
+        callee->name = name_demangle(symbol);
+    return callee->name;
+}
+
+char *runtimes_explain_allocator(const char *symbol, const char *text, const char *type) {
+    const struct callee *callee = callee_for(symbol);
+    bool can_say_more = callee->runtime && callee->runtime->explain_allocator;
+    char *explanation =
+        can_say_more ? callee->runtime->explain_allocator(symbol, text, type) : NULL;
+    return explanation ? explanation : g_strdup(callee->rule->meaning);
 }
 
 const char *runtimes_library_folder(const char *module) {

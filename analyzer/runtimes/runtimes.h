@@ -22,6 +22,23 @@ struct frame_rule {
     const char *patterns;
 };
 
+enum call_kind {
+    CALL_UNKNOWN,
+    CALL_BY_NAME, /* stands for the function of the same name, whose symbol is another */
+    CALL_HARMLESS,
+    CALL_THROWS, /* if it does not return; it allocates for that if it has a meaning */
+    CALL_MAY_ALLOCATE,
+    CALL_DISPATCHES,
+    CALL_ALLOCATES,
+};
+
+/* What a call in IR does, by its callee's symbol. The first rule that matches holds. */
+struct call_rule {
+    enum call_kind kind;
+    const char *meaning;
+    const char *patterns;
+};
+
 /* What is known of an allocation, to say why it happened. */
 struct evidence {
     const struct frame *const *frames; /* those inside the charged frame, outermost first */
@@ -32,9 +49,11 @@ struct evidence {
 
 /* Any function may be NULL. */
 struct runtime {
-    const struct frame_rule *rules;              /* ends with one that has no patterns */
-    void (*classify)(struct frame *frame);       /* after all rules; may rename the frame too */
-    char *(*library_folder)(const char *module); /* if the module shows where the runtime lies */
+    const struct frame_rule *rules;                 /* ends with one that has no patterns */
+    const struct call_rule *calls;                  /* the same */
+    const char *(*callee_name)(const char *symbol); /* NULL for a symbol that is not its own */
+    void (*classify)(struct frame *frame);          /* after all rules; may rename the frame too */
+    char *(*library_folder)(const char *module);    /* if the module shows where the runtime lies */
 
     /* What these programs need in their environment, where the preload cannot see that itself. */
     const char *programs, *variable, *value;
@@ -42,9 +61,12 @@ struct runtime {
     const char *heap; /* the one whose types and causes these are */
     const char *(*type_name)(const char *recorded);
     const char *(*explain)(const struct evidence *evidence);
+    /* A call of one of its allocators, from its text and its measured type, which may be NULL. */
+    char *(*explain_allocator)(const char *callee, const char *text, const char *type);
 };
 
-extern const struct runtime native_runtime, rust_runtime, julia_runtime, node_runtime;
+extern const struct runtime native_runtime, rust_runtime, julia_runtime, node_runtime,
+    kernel_runtime;
 
 /* As in a frame_rule. False for no text. */
 bool patterns_match(const char *patterns, const char *text);
@@ -55,9 +77,17 @@ void runtimes_classify(struct frame *frame, unsigned module_flags);
 /* Sets the variables that the program needs, unless the user has. */
 void runtimes_prepare(const char *program);
 
+/* Never NULL. `symbol` is interned, or NULL. */
+const struct call_rule *runtimes_call(const char *symbol);
+
+char *runtimes_explain_allocator(const char *symbol, const char *text, const char *type);
+
 /* The rest return interned texts. */
 
 const char *runtimes_function_of(const char *symbol);
+
+/* The same, but a wrapper or a stub goes by the function that it stands for. */
+const char *runtimes_callee_name(const char *symbol);
 
 /* With a slash at its end; or NULL. */
 const char *runtimes_library_folder(const char *module);

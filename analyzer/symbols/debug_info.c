@@ -175,7 +175,7 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
     if (!unit)
         return;
     const Dwarf_Die *function = function_at(info, unit, address);
-    struct frame frame = {0};
+    struct frame frame = {.producer = intern(text_of(&unit->die, DW_AT_producer))};
     for (Dwarf_Die scope = function ? *function : (Dwarf_Die){0}; function;) {
         frame.function = function_name(info, &scope);
         frame.function_line = number_of(&scope, DW_AT_decl_line);

@@ -25,12 +25,15 @@ enum frame_trait {
     FRAME_HOST = 1 << 14,        /* below it, with no code of the user's, is start-up */
 };
 
+#define JIT_MODULE "[jit]"
+
 struct frame {
     const char *function;
     const char *name;   /* the function without its parameters and template arguments */
     const char *symbol; /* of the machine code that the frame is in, or is inlined in */
     const char *file, *module;
-    uint64_t offset; /* in the module; an address if there is none */
+    const char *producer; /* the compiler */
+    uint64_t offset;      /* in the module; an address if there is none */
     uint32_t line, column, discriminator;
     uint32_t function_line; /* where the function begins */
     unsigned traits;

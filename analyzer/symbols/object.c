@@ -15,6 +15,7 @@
 
 struct object {
     Dwfl_Callbacks callbacks;
+    const char *path;
     char *debug_path;
     Dwfl *session;
     Dwfl_Module *module;
@@ -145,6 +146,7 @@ struct object *object_open(const struct code *code, char *const *debug_dirs, GEr
     if (fd < 0)
         return NULL;
     struct object *object = object_new(debug_dirs);
+    object->path = intern(path);
     object = object_load(object, dwfl_report_elf(object->session, path, path, fd, 0, true), fd);
     if (!object)
         g_set_error(error, ALLOCTRACE_ERROR, 0, "%s cannot be read: %s.", path, dwfl_errmsg(-1));
@@ -218,7 +220,7 @@ void object_frames(struct object *object, uint64_t offset, GArray *frames) {
         debug_info_frames(object->debug_info, offset - object->debug_bias, frames);
     if (frames->len == first)
         g_array_append_vals(frames, &(struct frame){0}, 1);
-    const char *symbol = intern(spans_find(object->symbols, offset));
+    const char *symbol = object_symbol_at(object, offset);
     for (guint i = first; i < frames->len; i++)
         g_array_index(frames, struct frame, i).symbol = symbol;
     /* DWARF gives a static C++ function no scope, and one of libc's its longer, internal name. */
@@ -228,6 +230,12 @@ void object_frames(struct object *object, uint64_t offset, GArray *frames) {
                    (name_is_mangled(symbol) && !strpbrk(known, "(:"))))
         outermost->function = name_demangle(symbol);
 }
+
+const char *object_symbol_at(struct object *object, uint64_t offset) {
+    return intern(spans_find(object->symbols, offset));
+}
+
+const char *object_path(const struct object *object) { return object->path; }
 
 void object_list_symbols(struct object *object, GHashTable *symbols) {
     for (guint i = 0; i < object->symbols->len; i++)

@@ -19,6 +19,12 @@ void object_close(struct object *object);
 /* Appends the frames of the instruction at `offset`, outermost first; at least one. */
 void object_frames(struct object *object, uint64_t offset, GArray *frames);
 
+/* The symbol around `offset`, or NULL. */
+const char *object_symbol_at(struct object *object, uint64_t offset);
+
+/* Where the file was found; NULL for a JIT's object. */
+const char *object_path(const struct object *object);
+
 /* Adds the interned symbol of each function to the set. */
 void object_list_symbols(struct object *object, GHashTable *symbols);
 

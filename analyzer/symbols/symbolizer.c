@@ -20,6 +20,7 @@ struct module {
 struct symbolizer {
     char *const *debug_dirs;
     GPtrArray *notes;
+    GPtrArray *files;    /* the modules that are files */
     GHashTable *modules; /* by path and identity */
     GHashTable *marks;   /* frames by their text */
     GHashTable *keys;    /* a set of frames */
@@ -56,6 +57,7 @@ struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes) {
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free),
         .marks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .keys = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL),
+        .files = g_ptr_array_new(),
         .library_folders = g_ptr_array_new(),
         .late_symbols = spans_new(),
         .scratch = g_array_new(false, false, sizeof(struct frame)),
@@ -67,6 +69,7 @@ void symbolizer_free(struct symbolizer *symbolizer) {
     g_hash_table_unref(symbolizer->modules);
     g_hash_table_unref(symbolizer->marks);
     g_hash_table_unref(symbolizer->keys);
+    g_ptr_array_unref(symbolizer->files);
     g_ptr_array_unref(symbolizer->library_folders);
     g_array_unref(symbolizer->late_symbols);
     g_array_unref(symbolizer->scratch);
@@ -111,8 +114,9 @@ static struct module *module_of(struct symbolizer *symbolizer, const struct code
     if (code->kind == CODE_MODULE && g_path_is_absolute(code->path)) {
         g_autofree char *tidy = g_canonicalize_filename(code->path, NULL);
         module->name = intern(tidy);
+        g_ptr_array_add(symbolizer->files, module);
     } else if (code->kind != CODE_SCRIPT) {
-        module->name = code->bytes ? intern("[jit]") : code->path;
+        module->name = code->bytes ? intern(JIT_MODULE) : code->path;
     }
     g_hash_table_insert(symbolizer->modules, g_steal_pointer(&identity), module);
     return module;
@@ -251,4 +255,23 @@ GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer) {
     while (g_hash_table_iter_next(&each, &value, NULL))
         g_hash_table_add(names, (gpointer)runtimes_function_of(value));
     return names;
+}
+
+const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address) {
+    for (guint i = 0; i < symbolizer->files->len; i++) {
+        const struct module *module = symbolizer->files->pdata[i];
+        if (module->object && address - module->code.start < module->code.size)
+            return object_symbol_at(module->object, address - module->code.bias);
+    }
+    return NULL;
+}
+
+GPtrArray *symbolizer_list_binaries(struct symbolizer *symbolizer) {
+    GPtrArray *paths = g_ptr_array_new();
+    for (guint i = 0; i < symbolizer->files->len; i++) {
+        const struct module *module = symbolizer->files->pdata[i];
+        if (module->object)
+            g_ptr_array_add(paths, (gpointer)object_path(module->object));
+    }
+    return paths;
 }

@@ -28,4 +28,10 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
  * through. */
 GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer);
 
+/* The symbol at an address in a module that stacks have passed through; or NULL. */
+const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address);
+
+/* The paths of those modules' files, if they are the ones that ran. */
+GPtrArray *symbolizer_list_binaries(struct symbolizer *symbolizer);
+
 #endif

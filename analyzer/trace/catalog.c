@@ -14,6 +14,11 @@ static const char *read_text(struct cursor *fields) {
     return intern(copy);
 }
 
+static GBytes *read_bytes(struct cursor *fields) {
+    struct cursor bytes = cursor_block(fields);
+    return g_bytes_new(bytes.at, cursor_left(&bytes));
+}
+
 static const char *read_hexadecimal(struct cursor *fields) {
     g_autoptr(GString) text = g_string_new("");
     for (struct cursor bytes = cursor_block(fields); cursor_left(&bytes);)
@@ -71,9 +76,8 @@ static void read_module(struct code *code, struct cursor *fields) {
 }
 
 static void read_code_bytes(struct code *code, enum code_kind kind, struct cursor *fields) {
-    struct cursor bytes = cursor_block(fields);
     g_bytes_unref(code->bytes);
-    code->bytes = g_bytes_new(bytes.at, cursor_left(&bytes));
+    code->bytes = read_bytes(fields);
     code->kind = kind;
 }
 
@@ -187,6 +191,8 @@ static void read_record(const struct parser *parser, uint64_t kind, struct curso
         return read_symbol(slot, fields);
     case RECORD_SCRIPT:
         return read_script(slot, fields);
+    case RECORD_IR:
+        return g_ptr_array_add(catalog->ir_texts, read_bytes(fields));
     case RECORD_IMAGE:
         return read_image(catalog, fields);
     case RECORD_MEMORY:
@@ -231,6 +237,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .images = ARRAY_OF(struct image),
         .memory = ARRAY_OF(struct memory_sample),
         .notes = g_ptr_array_new(),
+        .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .start_stamp = trace->header.start_stamp,
     };
     const struct heap built_in[HEAP_FIRST_DECLARED] = {
@@ -263,6 +270,7 @@ void catalog_deinit(struct catalog *catalog) {
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(catalog->notes);
+    g_ptr_array_unref(catalog->ir_texts);
 }
 
 uint64_t catalog_stamp_at(const struct catalog *catalog, double seconds) {

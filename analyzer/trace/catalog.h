@@ -61,7 +61,7 @@ struct allocator_figures {
 struct catalog {
     GArray *threads, *codes, *sites, *nodes, *heaps, *types; /* by id */
     GArray *images, *memory;                                 /* by time */
-    GPtrArray *notes;
+    GPtrArray *notes, *ir_texts;                             /* the latter of GBytes */
     struct allocator_figures allocator;
     uint64_t start_stamp;
     double seconds_per_stamp;

@@ -81,11 +81,13 @@ void json_frame(yajl_gen json, const struct frame *frame) {
     json_end_object(json);
 }
 
-void json_frames(yajl_gen json, const char *key, const GArray *paths, uint32_t top,
+void json_frames(yajl_gen json, const char *key, const struct profile *profile, uint32_t top,
                  uint32_t bottom) {
+    const GArray *paths = profile->paths;
     json_array(json, key);
     for (uint32_t at = bottom; at > top; at = path_at(paths, at)->parent)
-        json_frame(json, path_at(paths, at)->frame);
+        if (!(path_at(paths, at)->frame->traits & profile->unshown))
+            json_frame(json, path_at(paths, at)->frame);
     json_end_array(json);
 }
 
@@ -135,6 +137,8 @@ yajl_gen json_begin(const struct profile *profile) {
     yajl_gen_config(json, yajl_gen_print_callback, write_out, NULL);
     json_object(json, NULL);
     json_number(json, "schema", SCHEMA);
+    if (!profile)
+        return json;
     json_bool(json, "complete", profile->complete);
     put_totals(json, profile);
     put_processes(json, profile);

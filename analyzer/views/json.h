@@ -6,7 +6,7 @@
 
 #include "profile/profile.h"
 
-/* Opens the document, and writes the schema, the totals and the notes. */
+/* Opens the document, and writes the schema; and the totals and notes if there is a profile. */
 yajl_gen json_begin(const struct profile *profile);
 void json_end(yajl_gen json);
 
@@ -27,7 +27,7 @@ void json_counts(yajl_gen json, const struct counts *counts);
 void json_frame(yajl_gen json, const struct frame *frame);
 
 /* An array of the frames from `bottom` outward, up to but without `top`. */
-void json_frames(yajl_gen json, const char *key, const GArray *paths, uint32_t top,
+void json_frames(yajl_gen json, const char *key, const struct profile *profile, uint32_t top,
                  uint32_t bottom);
 
 #endif

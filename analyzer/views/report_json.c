@@ -2,9 +2,10 @@
 #include "views/json.h"
 #include "views/views.h"
 
-static void put_frames(yajl_gen json, const GArray *paths, uint32_t path, unsigned keys) {
+static void put_frames(yajl_gen json, const struct profile *profile, uint32_t path, unsigned keys) {
+    const GArray *paths = profile->paths;
     if (keys & BY_STACK) {
-        json_frames(json, "frames", paths, 0, path);
+        json_frames(json, "frames", profile, 0, path);
         return;
     }
     uint32_t charged = path_charged(paths, path);
@@ -16,7 +17,7 @@ static void put_frames(yajl_gen json, const GArray *paths, uint32_t path, unsign
         json_frame(json, &(struct frame){.module = frame->module});
     json_end_array(json);
     if (keys & (BY_LINE | BY_FUNCTION))
-        json_frames(json, "path", paths, charged, path);
+        json_frames(json, "path", profile, charged, path);
 }
 
 static void put_row(yajl_gen json, const struct profile *profile, const struct row *row,
@@ -41,7 +42,7 @@ static void put_row(yajl_gen json, const struct profile *profile, const struct r
         json_number(json, "process", leader->process->pid);
         json_text(json, "program", leader->process->program);
     }
-    put_frames(json, profile->paths, leader->path, keys);
+    put_frames(json, profile, leader->path, keys);
     json_end_object(json);
 }
 

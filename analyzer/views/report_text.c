@@ -61,7 +61,7 @@ static char *what_of(const struct table *table, const struct row *row) {
         return g_strdup("");
     const GArray *paths = table->profile->paths;
     uint32_t path = row->leader->path;
-    g_autofree char *way = text_way_down(paths, path_charged(paths, path), path);
+    g_autofree char *way = text_way_down(table->profile, path_charged(paths, path), path);
     const char *cause = entry_cause(table->profile, row->leader);
     GString *text = g_string_new("");
     add_type(text, row->leader->type, "");
@@ -142,13 +142,27 @@ static void print_rest(const struct table *table, const struct row *rows, size_t
     newline();
 }
 
+/* Whether the charged function allocates in a call that was not inlined. */
+static bool is_out_of_sight(const GArray *paths, const struct entry *entry) {
+    for (uint32_t at = entry->path; at > path_charged(paths, entry->path);
+         at = path_at(paths, at)->parent)
+        if (!path_at(paths, at)->frame->inlined &&
+            !(path_at(paths, at)->frame->traits & FRAME_RUNTIME))
+            return true;
+    return false;
+}
+
 static void print_hint(const struct table *table, const struct row *first) {
     const struct frame *frame = charged_frame(table, first);
     g_autofree char *trace = text_for_shell(first->leader->process->trace);
     newline();
     if (frame && frame->name && frame->line && !(frame->traits & FRAME_LIBRARY)) {
         g_autofree char *function = text_for_shell(frame->name);
-        print(PLAIN, "Next: alloctrace source %s %s", trace, function);
+        bool has_ir = table->profile->ir_texts->len && g_strcmp0(frame->module, JIT_MODULE) == 0;
+        const char *command = is_out_of_sight(table->profile->paths, first->leader) ? "hidden"
+                              : has_ir                                              ? "ir"
+                                                                                    : "source";
+        print(PLAIN, "Next: alloctrace %s %s %s", command, trace, function);
     } else {
         print(PLAIN, "Next: alloctrace tree %s --bottom-up", trace);
     }

@@ -51,7 +51,7 @@ static void print_context(const struct columns *columns, const GPtrArray *source
 static void print_line(const struct profile *profile, const struct columns *columns,
                        const GPtrArray *source, const struct line *line) {
     const char *text = source_line(source, line->number);
-    g_autofree char *way = text_way_down(profile->paths, line->leader_path, line->leader->path);
+    g_autofree char *way = text_way_down(profile, line->leader_path, line->leader->path);
     columns_print(columns, &line->total);
     if (line->number)
         print(BOLD, "%5u  %s", line->number, text ? text : "");
@@ -64,16 +64,10 @@ static void print_line(const struct profile *profile, const struct columns *colu
 
 static void print_heading(const struct profile *profile, const struct listing *listing,
                           bool readable) {
-    const struct counts *total = &listing->total;
     print(BOLD, "%s", listing->function ? listing->function : listing->file);
     if (listing->function && listing->file)
         print(PLACE, "  %s", listing->file);
-    if (total->allocations)
-        print(PLAIN, "    %s allocation%s    %s", format_count(total->allocations).text,
-              plural(total->allocations), format_bytes(total->bytes).text);
-    else
-        print(PLAIN, " allocated nothing.");
-    newline();
+    text_print_total(&listing->total);
     if (listing->file && (!readable || changed_since_run(profile, listing->file))) {
         print(WARNING, readable ? "The file has changed since the run, so lines may have moved."
                                 : "The file cannot be read here, so only line numbers are shown.");
@@ -147,7 +141,7 @@ bool view_source(const struct profile *profile, const struct query *query, const
         json_end(json);
         return true;
     }
-    text_print_notes(profile);
+    text_print_caveats(profile);
     for (guint i = 0; i < listings->len; i++) {
         if (i > 0)
             newline();

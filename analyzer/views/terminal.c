@@ -15,7 +15,14 @@ static bool is_terminal(FILE *stream) {
 }
 
 static void put_safely(FILE *stream, const char *text) {
-    while (*text) {
+    for (;;) {
+        size_t plain = 0;
+        while (text[plain] >= ' ' && text[plain] <= '~')
+            plain++;
+        (void)fwrite_unlocked(text, 1, plain, stream);
+        text += plain;
+        if (!*text)
+            return;
         gunichar letter = g_utf8_get_char_validated(text, -1);
         bool valid = letter < (gunichar)-2;
         const char *next = valid ? g_utf8_next_char(text) : text + 1;
@@ -34,8 +41,8 @@ void terminal_print(FILE *stream, enum style style, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    const char *refusal = getenv("NO_COLOR");
-    bool coloured = style != PLAIN && is_terminal(stream) && !(refusal && *refusal);
+    const char *refusal = is_terminal(stream) ? getenv("NO_COLOR") : "yes";
+    bool coloured = style != PLAIN && !(refusal && *refusal);
     if (coloured)
         (void)fprintf(stream, "\033[%sm", codes[style]);
     put_safely(stream, text);

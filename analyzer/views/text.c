@@ -44,10 +44,13 @@ char *text_type(const char *type) {
     return g_string_free(text, false);
 }
 
-char *text_way_down(const GArray *paths, uint32_t top, uint32_t bottom) {
+char *text_way_down(const struct profile *profile, uint32_t top, uint32_t bottom) {
+    const GArray *paths = profile->paths;
     enum { SHOWN = 3 };
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t at = bottom; at > top; at = path_at(paths, at)->parent) {
+        if (path_at(paths, at)->frame->traits & profile->unshown)
+            continue;
         char *name = text_function(path_at(paths, at)->frame);
         if (names->len && strcmp(name, names->pdata[0]) == 0)
             g_free(name);
@@ -177,7 +180,7 @@ static void print_other_heaps(const struct profile *profile) {
     }
 }
 
-void text_print_notes(const struct profile *profile) {
+static void print_notes(const struct profile *profile) {
     enum { MOST = 8 };
     for (guint i = 0; i < MIN(profile->notes->len, MOST); i++) {
         print(WARNING, "%s", (const char *)profile->notes->pdata[i]);
@@ -201,11 +204,25 @@ void text_print_notes(const struct profile *profile) {
     }
 }
 
+void text_print_caveats(const struct profile *profile) {
+    print_folded(profile);
+    print_notes(profile);
+}
+
+void text_print_total(const struct counts *total) {
+    if (total->allocations)
+        print(PLAIN, "    %s allocation%s    %s", format_count(total->allocations).text,
+              plural(total->allocations), format_bytes(total->bytes).text);
+    else
+        print(PLAIN, " allocated nothing.");
+    newline();
+}
+
 void text_print_summary(const struct profile *profile) {
     print_headline(profile);
     print_memory(profile);
     print_folded(profile);
     print_other_heaps(profile);
-    text_print_notes(profile);
+    print_notes(profile);
     newline();
 }

@@ -19,7 +19,7 @@ char *text_frame(const struct frame *frame);
 char *text_type(const char *type);
 
 /* The calls from below `top` down to the allocator at `bottom`, as "a → … → z"; or "". */
-char *text_way_down(const GArray *paths, uint32_t top, uint32_t bottom);
+char *text_way_down(const struct profile *profile, uint32_t top, uint32_t bottom);
 
 /* The columns of numbers that begin each line: the metric if it is another, count and bytes. */
 struct columns {
@@ -37,6 +37,10 @@ void columns_print(const struct columns *columns, const struct counts *counts);
 /* The command, the totals and the notes; then an empty line. */
 void text_print_summary(const struct profile *profile);
 
-void text_print_notes(const struct profile *profile);
+/* Just the notes, and the phases that were left out. */
+void text_print_caveats(const struct profile *profile);
+
+/* Ends a line that names a function. */
+void text_print_total(const struct counts *total);
 
 #endif

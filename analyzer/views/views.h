@@ -9,8 +9,9 @@ void view_report_json(const struct profile *profile, const struct query *query);
 
 void view_tree(const struct profile *profile, const struct query *query, bool bottom_up);
 
-/* `subject` names functions or a file. */
-bool view_source(const struct profile *profile, const struct query *query, const char *subject,
-                 GError **error);
+/* A view of what `subject` names: functions, or for source a file too. */
+typedef bool subject_view(const struct profile *profile, const struct query *query,
+                          const char *subject, GError **error);
+subject_view view_source, view_hidden;
 
 #endif

@@ -1,3 +1,6 @@
 #include "runtimes/runtimes.h"
 
-void runtimes_attach(const struct link_map *module) { julia_attach(module); }
+void runtimes_attach(const struct link_map *module) {
+    julia_attach(module);
+    llvm_attach(module);
+}

@@ -8,5 +8,6 @@
 void runtimes_attach(const struct link_map *module);
 
 void julia_attach(const struct link_map *module);
+void llvm_attach(const struct link_map *module);
 
 #endif

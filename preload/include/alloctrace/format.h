@@ -168,6 +168,7 @@ enum record_kind {
     RECORD_OBJECT,    /* code, stamp, text: a JIT's ELF object, with addresses in its sections */
     RECORD_SYMBOL,    /* code, stamp, start, size, text name, text: a jitdump's debug entries */
     RECORD_SCRIPT,    /* code, text function, text file: its sites' offsets are lines */
+    RECORD_IR, /* text: a module of optimized LLVM IR, whose symbols are those of JIT objects */
 };
 
 enum module_flag { MODULE_PROGRAM = 1, MODULE_LOADER = 2, MODULE_TRACER = 4 };

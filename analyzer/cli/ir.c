@@ -1,0 +1,125 @@
+#include "views/ir.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "ir/sources.h"
+
+static char **ir_paths;
+static gboolean full;
+
+static const GOptionEntry options[] = {
+    {"ir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ir_paths,
+     "Read IR from a .ll or .bc file, or a folder", "PATH"},
+    {"full", 0, 0, G_OPTION_ARG_NONE, &full, "Print every instruction"},
+    {0},
+};
+
+static bool is_trace(const char *path) {
+    char magic[sizeof TRACE_MAGIC] = "";
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool found =
+        fd >= 0 && read(fd, magic, sizeof magic - 1) > 0 && strcmp(magic, TRACE_MAGIC) == 0;
+    if (fd >= 0)
+        close(fd);
+    return found || g_str_has_suffix(path, ".trace");
+}
+
+/* A function may well be named like a file beside it, so only its ending makes the last word one.
+ */
+static const char *sort_arguments(char **words, GPtrArray *traces, GPtrArray *files) {
+    for (char **word = words; *word; word++) {
+        if (is_trace(*word))
+            g_ptr_array_add(traces, *word);
+        else if (word == words || word[1] || patterns_match("*.ll|*.bc|-", *word))
+            g_ptr_array_add(files, *word);
+        else
+            return *word;
+    }
+    return NULL;
+}
+
+static bool add_captured(struct ir *ir, const struct profile *profile, GError **error) {
+    for (guint i = 0; i < profile->ir_texts->len; i++) {
+        size_t size;
+        const char *text = g_bytes_get_data(profile->ir_texts->pdata[i], &size);
+        g_autofree char *name = g_strdup_printf("the trace's module %u", i + 1);
+        if (!ir_add_text(ir, name, g_string_free(g_string_new_len(text, (gssize)size), false), size,
+                         error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_embedded(struct ir *ir, const struct profile *profile, GError **error) {
+    g_autoptr(GPtrArray) binaries = symbolizer_list_binaries(profile->symbolizer);
+    for (guint i = 0; i < binaries->len; i++)
+        if (!sources_add_embedded(ir, binaries->pdata[i], error))
+            return false;
+    return true;
+}
+
+static bool show(struct ir *ir, const struct profile *profile, const struct query *query,
+                 const char *wanted, GError **error) {
+    struct mapping mapping;
+    bool mapped = mapping_init(&mapping, ir, profile, wanted, error);
+    bool has_ir = !wanted && ir->functions->len;
+    for (guint i = 0; i < mapping.functions->len; i++)
+        has_ir |= ((struct mapped_function *)mapping.functions->pdata[i])->ir != NULL;
+    if (mapped && profile && !has_ir)
+        mapped =
+            FAIL(error, "there is no IR for %s. %s", wanted ? wanted : "this trace",
+                 profile->ir_texts->len
+                     ? "The trace has IR only for code that was compiled in the run, and not for "
+                       "what was precompiled. Try: alloctrace hidden. For native code: " IR_ADVICE
+                     : IR_ADVICE);
+    if (mapped)
+        (query->json ? view_ir_json
+                     : view_ir_text)(&(struct ir_view){&mapping, profile, query, full});
+    mapping_deinit(&mapping);
+    return mapped;
+}
+
+static int run(const struct invocation *invocation, GError **error) {
+    g_autoptr(GPtrArray) traces = g_ptr_array_new();
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    const char *wanted = sort_arguments(invocation->arguments, traces, files);
+    for (char **path = ir_paths; path && *path; path++)
+        g_ptr_array_add(files, *path);
+    if (!traces->len && !files->len && isatty(STDIN_FILENO)) {
+        g_set_error(error, ALLOCTRACE_ERROR, 0,
+                    "name a trace or an IR file; or give - and paste IR, ending with Ctrl-D.");
+        return EXIT_ERROR;
+    }
+    if (!traces->len && !files->len)
+        g_ptr_array_add(files, "-");
+    struct ir *ir = ir_new();
+    struct profile *profile = NULL;
+    bool fine = true;
+    for (guint i = 0; fine && i < files->len; i++)
+        fine = sources_add_path(ir, files->pdata[i], error);
+    if (fine && traces->len) {
+        g_ptr_array_add(traces, NULL);
+        profile = command_load((char **)traces->pdata, &invocation->query, true, error);
+        fine = profile && add_captured(ir, profile, error) &&
+               (files->len || add_embedded(ir, profile, error));
+    }
+    fine = fine && show(ir, profile, &invocation->query, wanted, error);
+    g_clear_pointer(&profile, profile_free);
+    ir_free(ir);
+    return fine ? 0 : EXIT_ERROR;
+}
+
+const struct command ir_command = {
+    .name = "ir",
+    .arguments = "TRACE|FILE.ll|- [FUNC]",
+    .summary = "Show a function's LLVM IR, with what each instruction allocates.",
+    .examples = "  alloctrace ir demo.trace sum_of_diff_1\n"
+                "  alloctrace ir app.trace render_frame --ir render.ll\n"
+                "  alloctrace ir render.ll render_frame\n"
+                "  julia -e 'using InteractiveUtils; @code_llvm diff([1.0])' | alloctrace ir -\n",
+    .queries = true,
+    .options = options,
+    .run = run,
+};

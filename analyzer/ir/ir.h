@@ -1,0 +1,71 @@
+/* LLVM IR, read as text. No LLVM library reads the IR of both older and newer versions, and the
+ * little that matters here has been stable: calls, allocas, branches and debug locations.
+ *
+ * A module is only indexed. A function's body is parsed, and metadata decoded, when needed. */
+#ifndef ANALYZER_IR_H
+#define ANALYZER_IR_H
+
+#include <stdint.h>
+
+#include "fail.h"
+
+/* A part of a module's text. */
+struct slice {
+    const char *at;
+    size_t length;
+};
+
+#define SLICE_FORMAT "%.*s"
+#define SLICE_ARGUMENTS(slice) (int)(slice).length, (slice).at
+
+enum { NO_METADATA = -1 };
+
+enum ir_kind { IR_OTHER, IR_LABEL, IR_ALLOCA, IR_CALL };
+
+struct ir_instruction {
+    struct slice text;
+    const char *callee;  /* the symbol; in an indirect call, the global that it came from, if any */
+    const char *comment; /* the last that gave a place, in text from Julia's @code_llvm */
+    uint64_t address;    /* of a callee that has no name */
+    int32_t location;    /* metadata */
+    uint8_t kind;        /* enum ir_kind */
+    bool indirect;
+    bool leads_to_throw; /* every way on from here ends in one */
+};
+
+struct ir_function {
+    struct ir_module *module;
+    const char *symbol;
+    struct slice head, body;
+    int32_t subprogram;           /* metadata */
+    GArray *instructions;         /* NULL until it is parsed */
+    struct ir_function *namesake; /* the next with this symbol, in another module */
+};
+
+struct ir_module {
+    const char *name;
+    char *text;
+    GArray *metadata;  /* of uint32_t: by number, the offset of its value, or 0 */
+    GHashTable *types; /* an interned name to its definition */
+    const char *producer;
+};
+
+/* All the IR that is at hand. Symbols are interned. */
+struct ir {
+    GPtrArray *modules, *functions;
+    GHashTable *by_symbol;
+};
+
+struct ir *ir_new(void);
+void ir_free(struct ir *ir);
+
+/* Takes `text`, which has a NUL after its `size` bytes. It may be pasted from a terminal. */
+bool ir_add_text(struct ir *ir, const char *name, char *text, size_t size, GError **error);
+
+bool ir_parse(struct ir_function *function, GError **error);
+
+/* Sets an error that names the module and the line of `at`, and is false. */
+bool ir_fail_at(const struct ir_module *module, const char *at, const char *problem,
+                GError **error);
+
+#endif

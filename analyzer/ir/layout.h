@@ -1,0 +1,15 @@
+/* The size of an alloca, by x86-64's layout of types. */
+#ifndef ANALYZER_LAYOUT_H
+#define ANALYZER_LAYOUT_H
+
+#include "ir/ir.h"
+
+struct stack_size {
+    enum { SIZE_KNOWN, SIZE_DYNAMIC, SIZE_UNKNOWN } kind;
+    uint64_t bytes;
+};
+
+struct stack_size layout_alloca(const struct ir_module *module,
+                                const struct ir_instruction *alloca);
+
+#endif

@@ -1,0 +1,107 @@
+#include "ir/matcher.h"
+
+#include "intern.h"
+#include "ir/metadata.h"
+#include "symbols/names.h"
+
+/* Each is better than those before it. */
+enum place_fit {
+    PLACE_OTHER,
+    PLACE_POSSIBLE, /* the back end merged calls and gave up their line, or one side has no lines */
+    PLACE_SAME_COLUMN,
+    PLACE_SAME,
+};
+
+enum callee_fit {
+    CALLEE_OTHER,
+    CALLEE_BY_TAIL_CALL, /* the callee may have jumped on to what was seen */
+    CALLEE_ANY,          /* the call is indirect or dynamic */
+    CALLEE_SAME,
+};
+
+static enum place_fit fit_place(const struct ir_module *module,
+                                const struct ir_instruction *instruction, const struct call *call) {
+    struct ir_location chain[DEEPEST_INLINING];
+    size_t count = metadata_chain(module, instruction->location, chain);
+    const struct frame *innermost = &call->frames[call->count - 1];
+    bool lost = innermost->line == 0;
+    if (count == 0)
+        return lost || module->metadata->len == 0 || !module->producer ? PLACE_POSSIBLE
+                                                                       : PLACE_OTHER;
+    if (count < call->count)
+        return PLACE_OTHER;
+    bool same_discriminators = true;
+    for (size_t i = 0; i < call->count; i++) {
+        const struct frame *frame = &call->frames[i];
+        uint32_t line = chain[i].line > INT32_MAX ? 0 : chain[i].line;
+        if (line != frame->line)
+            return frame->line == 0 ? PLACE_POSSIBLE : PLACE_OTHER;
+        if (frame->column && frame->column != chain[i].column)
+            return PLACE_OTHER;
+        same_discriminators &=
+            metadata_discriminator(module, chain[i].scope) == frame->discriminator;
+    }
+    if (lost || (!innermost->column && count > call->count))
+        return PLACE_POSSIBLE;
+    return count > call->count ? PLACE_OTHER : same_discriminators ? PLACE_SAME : PLACE_SAME_COLUMN;
+}
+
+static bool is_same_function(const char *symbol, const struct frame *frame) {
+    return symbol == frame->symbol || runtimes_callee_name(symbol) == frame->function;
+}
+
+static enum callee_fit fit_callee(struct reach reach, const struct ir_instruction *instruction,
+                                  const struct call *call) {
+    enum call_kind kind = reach.rule->kind;
+    if (call->callee && instruction->callee && !instruction->indirect &&
+        is_same_function(instruction->callee, call->callee))
+        return CALLEE_SAME;
+    if (kind == CALL_ALLOCATES)
+        return !call->target ? CALLEE_SAME : CALLEE_BY_TAIL_CALL;
+    if (instruction->indirect || kind == CALL_DISPATCHES)
+        return CALLEE_ANY;
+    return reach.level == REACH_NOTHING && kind != CALL_THROWS ? CALLEE_OTHER : CALLEE_BY_TAIL_CALL;
+}
+
+struct match matcher_match(struct call_graph *graph, const struct ir_function *function,
+                           const struct call *call) {
+    struct match match = {g_ptr_array_new()};
+    int best = 0;
+    for (guint i = 0; i < function->instructions->len; i++) {
+        struct ir_instruction *instruction =
+            &g_array_index(function->instructions, struct ir_instruction, i);
+        if (instruction->kind != IR_CALL)
+            continue;
+        enum callee_fit callee =
+            fit_callee(call_graph_reach(graph, function, instruction), instruction, call);
+        enum place_fit place =
+            callee ? fit_place(function->module, instruction, call) : PLACE_OTHER;
+        if (!place)
+            continue;
+        bool tail_call = callee == CALLEE_BY_TAIL_CALL || (callee == CALLEE_ANY && !call->callee);
+        /* With no place to go by, only the callee's own name sets one call above another. */
+        if (place == PLACE_POSSIBLE && callee == CALLEE_ANY)
+            callee = CALLEE_BY_TAIL_CALL;
+        int rank = (place > PLACE_POSSIBLE) << 4 | (int)callee << 2 | (int)place;
+        if (rank > best) {
+            g_ptr_array_set_size(match.instructions, 0);
+            match.tail_call = tail_call;
+            best = rank;
+        }
+        if (rank == best)
+            g_ptr_array_add(match.instructions, instruction);
+    }
+    return match;
+}
+
+const char *matcher_mismatch(const struct ir_function *function, const struct frame *code) {
+    const struct ir_module *module = function->module;
+    uint32_t line = metadata_line(module, function->subprogram);
+    if (module->producer && code->producer && module->producer != code->producer)
+        return intern_printf("it comes from %.40s, and the code from %.40s", module->producer,
+                             code->producer);
+    if (line && code->function_line && line != code->function_line)
+        return intern_printf("the function begins at line %u in it, and at line %u in the code",
+                             line, code->function_line);
+    return NULL;
+}

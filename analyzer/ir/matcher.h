@@ -1,0 +1,19 @@
+/* Which instructions of a function a machine call may have come from. */
+#ifndef ANALYZER_MATCHER_H
+#define ANALYZER_MATCHER_H
+
+#include "ir/reach.h"
+#include "profile/calls.h"
+
+struct match {
+    GPtrArray *instructions; /* one if the match is exact */
+    bool tail_call;
+};
+
+struct match matcher_match(struct call_graph *graph, const struct ir_function *function,
+                           const struct call *call);
+
+/* Why the function cannot be the IR of that code; or NULL. */
+const char *matcher_mismatch(const struct ir_function *function, const struct frame *code);
+
+#endif

@@ -1,0 +1,37 @@
+/* Debug locations, decoded from a module's metadata. Texts are interned, or NULL. */
+#ifndef ANALYZER_METADATA_H
+#define ANALYZER_METADATA_H
+
+#include "ir/ir.h"
+
+enum { DEEPEST_INLINING = 256 };
+
+struct ir_location {
+    uint32_t line, column;
+    int32_t scope;
+};
+
+/* Fills in the location and those that it is inlined at, outermost first. Returns their number. */
+size_t metadata_chain(const struct ir_module *module, int32_t location,
+                      struct ir_location chain[DEEPEST_INLINING]);
+
+uint32_t metadata_discriminator(const struct ir_module *module, int32_t scope);
+const char *metadata_file(const struct ir_module *module, int32_t scope);
+
+/* The line at which a subprogram begins, or 0. */
+uint32_t metadata_line(const struct ir_module *module, int32_t subprogram);
+
+/* The quoted text after `label` in a node. */
+const char *metadata_text(struct slice node, const char *label);
+
+struct ir_place {
+    const char *file;
+    uint32_t line;
+};
+
+/* Where the instruction stands in its function's own source; and in the innermost inlined one. */
+struct ir_place metadata_place(const struct ir_module *module,
+                               const struct ir_instruction *instruction,
+                               struct ir_place *innermost);
+
+#endif

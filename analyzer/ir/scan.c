@@ -1,0 +1,34 @@
+#include "ir/scan.h"
+
+#include "intern.h"
+
+const char *scan_interned_name(const char *at) {
+    const char *end = scan_name(at);
+    char room[256];
+    g_autofree char *large =
+        end - at >= (ptrdiff_t)sizeof room ? g_malloc((size_t)(end - at) + 1) : NULL;
+    char *name = large ? large : room;
+    size_t length = 0;
+    for (; at < end; at++) {
+        if (*at == '\\' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2])) {
+            name[length++] = (char)(g_ascii_xdigit_value(at[1]) << 4 | g_ascii_xdigit_value(at[2]));
+            at += 2;
+        } else if (*at != '"') {
+            name[length++] = *at;
+        }
+    }
+    name[length] = '\0';
+    return intern(name + (name[0] == '\1')); /* which asks for the name just as it is */
+}
+
+uint64_t scan_number(const char *at) {
+    uint64_t value = 0;
+    for (; at && g_ascii_isdigit(*at); at++)
+        value = value > UINT64_MAX / 10 - 1 ? UINT64_MAX : value * 10 + (uint64_t)(*at - '0');
+    return value;
+}
+
+int32_t scan_metadata(const char *at) {
+    return at && g_ascii_isdigit(*at) && scan_number(at) <= INT32_MAX ? (int32_t)scan_number(at)
+                                                                      : NO_METADATA;
+}

@@ -1,0 +1,50 @@
+/* Scanning IR text, which ends in a NUL. Nothing here goes beyond the end of a line. */
+#ifndef ANALYZER_SCAN_H
+#define ANALYZER_SCAN_H
+
+#include <string.h>
+
+#include "ir/ir.h"
+
+#define STARTS(text, literal) (strncmp(text, literal, sizeof(literal) - 1) == 0)
+
+static inline const char *scan_spaces(const char *at) {
+    while (*at == ' ' || *at == '\t')
+        at++;
+    return at;
+}
+
+static inline const char *scan_line_end(const char *at) { return strchrnul(at, '\n'); }
+
+static inline struct slice scan_line(const char *at) {
+    return (struct slice){at, (size_t)(scan_line_end(at) - at)};
+}
+
+/* What follows `literal` in the slice; or NULL. */
+static inline const char *scan_after(struct slice slice, const char *literal) {
+    size_t length = strlen(literal);
+    const char *found = slice.at ? memmem(slice.at, slice.length, literal, length) : NULL;
+    return found ? found + length : NULL;
+}
+
+/* The end of the name, plain or quoted, that starts at `at`. */
+static inline const char *scan_name(const char *at) {
+    if (*at == '"') {
+        at += 1 + strcspn(at + 1, "\"\n");
+        return at + (*at == '"');
+    }
+    while (g_ascii_isalnum(*at) || *at == '_' || *at == '.' || *at == '$' || *at == '-')
+        at++;
+    return at;
+}
+
+/* That name, interned, without its quotes and escapes. */
+const char *scan_interned_name(const char *at);
+
+/* 0 if `at` is NULL or at no digit. It saturates. */
+uint64_t scan_number(const char *at);
+
+/* The number of the node at `at`, as in "12" after a '!'; or NO_METADATA. */
+int32_t scan_metadata(const char *at);
+
+#endif

@@ -1,0 +1,9 @@
+#ifndef ANALYZER_THROWS_H
+#define ANALYZER_THROWS_H
+
+#include <glib.h>
+
+/* Sets `leads_to_throw` in a function's instructions. */
+void throws_mark(GArray *instructions);
+
+#endif

@@ -1,0 +1,115 @@
+#include "profile/calls.h"
+#include "profile/functions.h"
+#include "views/json.h"
+#include "views/text.h"
+#include "views/views.h"
+
+static size_t count_shown(const struct hidden *hidden, const struct query *query) {
+    return query->limit > 0 ? MIN((guint)query->limit, hidden->calls->len) : hidden->calls->len;
+}
+
+static void put_function(yajl_gen json, const struct profile *profile, const struct query *query,
+                         const struct hidden *hidden) {
+    json_object(json, NULL);
+    json_text(json, "function", hidden->function);
+    json_object(json, "direct");
+    json_counts(json, &hidden->direct);
+    json_end_object(json);
+    json_array(json, "calls");
+    for (size_t i = 0; i < count_shown(hidden, query); i++) {
+        const struct hidden_call *call = &g_array_index(hidden->calls, struct hidden_call, i);
+        json_object(json, NULL);
+        json_text(json, "callee", call_target_name(call->target));
+        json_text(json, "file", call->place->file);
+        json_number_if(json, "line", call->place->line, call->place->line);
+        json_counts(json, &call->counts);
+        json_bool(json, "dynamic", call->dynamic);
+        json_bool(json, "entry_wrapper", call->target->traits & FRAME_WRAPPER);
+        json_text(json, "type", call->leader->type);
+        json_frames(json, "frames", profile, call->leader_path, call->leader->path);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void print_call(const struct profile *profile, const struct columns *columns,
+                       const struct hidden_call *call) {
+    bool in_wrapper = call->target->traits & FRAME_WRAPPER;
+    g_autofree char *position = text_position(call->place);
+    g_autofree char *callee =
+        in_wrapper ? g_strdup(call_target_name(call->target)) : text_function(call->target);
+    g_autofree char *way = text_way_down(profile, call->leader_path, call->leader->path);
+    g_autofree char *type = call->leader->type ? text_type(call->leader->type) : NULL;
+    g_autofree char *last = text_position(
+        path_at(profile->paths, path_charged(profile->paths, call->leader->path))->frame);
+    columns_print(columns, &call->counts);
+    print(PLACE, "%s  ", position);
+    print(PLAIN, "hidden in the %scall to %s", call->dynamic ? "dynamic " : "", callee);
+    if (type)
+        print(DIM, "  %s", type);
+    if (in_wrapper)
+        print(DIM, ", its result, boxed by its entry wrapper");
+    else if (strcmp(way, callee) != 0)
+        print(DIM, "%s by %s", type ? "," : " ", way);
+    if (strcmp(last, position) != 0)
+        print(DIM, " (%s)", last);
+    newline();
+}
+
+static void print_function(const struct profile *profile, const struct query *query,
+                           const struct hidden *hidden) {
+    struct counts total = hidden->direct, rest = {0};
+    const struct hidden_call *calls = (const void *)hidden->calls->data;
+    size_t shown = count_shown(hidden, query);
+    for (guint i = 0; i < hidden->calls->len; i++) {
+        counts_add(&total, &calls[i].counts);
+        if (i >= shown)
+            counts_add(&rest, &calls[i].counts);
+    }
+    print(BOLD, "%s", hidden->function);
+    text_print_total(&total);
+    if (!total.allocations)
+        return;
+    struct columns columns = columns_for(profile, query->metric);
+    columns_print_titles(&columns);
+    print(DIM, "where");
+    newline();
+    columns_print(&columns, &hidden->direct);
+    print(PLAIN, "directly, inlined calls included");
+    newline();
+    for (size_t i = 0; i < shown; i++)
+        print_call(profile, &columns, &calls[i]);
+    if (rest.allocations) {
+        columns_print(&columns, &rest);
+        print(DIM, "in %zu more calls", hidden->calls->len - shown);
+        newline();
+    }
+}
+
+bool view_hidden(const struct profile *profile, const struct query *query, const char *wanted,
+                 GError **error) {
+    g_autoptr(GPtrArray) functions = functions_find(profile, wanted, error);
+    if (!functions)
+        return false;
+    yajl_gen json = query->json ? json_begin(profile) : NULL;
+    if (json)
+        json_array(json, "functions");
+    else
+        text_print_caveats(profile);
+    for (guint i = 0; i < functions->len; i++) {
+        struct hidden hidden = hidden_collect(profile, functions->pdata[i], query->metric);
+        if (i > 0 && !json)
+            newline();
+        if (json)
+            put_function(json, profile, query, &hidden);
+        else
+            print_function(profile, query, &hidden);
+        g_array_unref(hidden.calls);
+    }
+    if (json) {
+        json_end_array(json);
+        json_end(json);
+    }
+    return true;
+}

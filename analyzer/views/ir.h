@@ -1,0 +1,29 @@
+/* Functions' IR, with a class and the measured allocations beside each instruction that matters. */
+#ifndef ANALYZER_VIEWS_IR_H
+#define ANALYZER_VIEWS_IR_H
+
+#include "ir/classes.h"
+
+#define IR_ADVICE                                                                                  \
+    "Pass it with --ir: repeat the compile with clang -g -S -emit-llvm and the same flags, or "    \
+    "build with rustc -g --emit=llvm-ir,link. Or build with clang -g -fembed-bitcode."
+
+struct ir_view {
+    const struct mapping *mapping;
+    const struct profile *profile; /* NULL with no run */
+    const struct query *query;
+    bool full;
+};
+
+static inline size_t ir_view_count(const struct ir_view *view) {
+    guint all = view->mapping->functions->len;
+    return view->query->limit > 0 ? MIN((guint)view->query->limit, all) : all;
+}
+
+/* What is wrong with the function's IR, if anything is. */
+char *ir_view_warning(const struct mapped_function *function);
+
+void view_ir_text(const struct ir_view *view);
+void view_ir_json(const struct ir_view *view);
+
+#endif

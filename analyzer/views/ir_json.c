@@ -1,0 +1,112 @@
+#include "ir/metadata.h"
+#include "views/ir.h"
+#include "views/json.h"
+
+static void put_measurement(yajl_gen json, const struct profile *profile,
+                            const struct measurement *measurement) {
+    json_bool(json, "tail_call", measurement->tail_call);
+    json_array(json, "targets");
+    for (guint i = 0; i < measurement->targets->len; i++)
+        json_text(json, NULL, measurement->targets->pdata[i]);
+    json_end_array(json);
+    json_array(json, "offsets");
+    for (guint i = 0; i < measurement->offsets->len; i++)
+        json_number(json, NULL, g_array_index(measurement->offsets, uint64_t, i));
+    json_end_array(json);
+    if (measurement->leader) {
+        json_text(json, "type", measurement->leader->type);
+        json_frames(json, "frames", profile, measurement->leader_path, measurement->leader->path);
+    }
+}
+
+static void put_instruction(yajl_gen json, const struct ir_view *view,
+                            const struct ir_module *module,
+                            const struct ir_instruction *instruction,
+                            const struct verdict *verdict) {
+    const struct measurement *measurement = verdict->measurement;
+    struct ir_place innermost, place = metadata_place(module, instruction, &innermost);
+    g_autofree char *text = g_strndup(instruction->text.at, instruction->text.length);
+    json_object(json, NULL);
+    json_text(json, "text", text);
+    json_text(json, "file", place.file);
+    json_number_if(json, "line", place.line, place.line);
+    json_text(json, "class", class_name(verdict->class));
+    json_number(json, "allocations", measurement ? measurement->counts.allocations : 0);
+    json_number(json, "bytes", measurement ? measurement->counts.bytes : 0);
+    json_text(json, "match", measurement && measurement->ambiguous ? "ambiguous" : "exact");
+    json_text(json, "explanation", verdict->explanation);
+    if (innermost.file != place.file || innermost.line != place.line) {
+        json_text(json, "inlined_file", innermost.file);
+        json_number_if(json, "inlined_line", innermost.line, innermost.line);
+    }
+    if (verdict->class == CLASS_STACK) {
+        json_number_if(json, "size", verdict->stack.kind == SIZE_KNOWN, verdict->stack.bytes);
+        json_bool(json, "dynamic", verdict->stack.kind == SIZE_DYNAMIC);
+    } else if (verdict->class != CLASS_NONE) {
+        json_bool(json, "only_throwing", verdict->only_throwing);
+    }
+    if (measurement)
+        put_measurement(json, view->profile, measurement);
+    json_end_object(json);
+}
+
+static void put_strays(yajl_gen json, const struct mapped_function *function) {
+    json_array(json, "unmatched");
+    for (guint i = 0; i < function->strays->len; i++) {
+        const struct stray *stray = &g_array_index(function->strays, struct stray, i);
+        json_object(json, NULL);
+        json_counts(json, &stray->counts);
+        json_text(json, "callee", stray->call.target ? call_target_name(stray->call.target) : NULL);
+        json_array(json, "frames");
+        for (size_t n = stray->call.count; n-- > 0;)
+            json_frame(json, &stray->call.frames[n]);
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_function(yajl_gen json, const struct ir_view *view,
+                         const struct mapped_function *function) {
+    const struct ir_function *ir = function->ir;
+    g_autofree char *warning = ir_view_warning(function);
+    json_object(json, NULL);
+    json_text(json, "function", function->name);
+    json_text(json, "symbol", ir ? ir->symbol : function->code->symbol);
+    json_text(json, "inlined", function->inlined);
+    json_number(json, "allocations", function->total.allocations);
+    json_number(json, "bytes", function->total.bytes);
+    json_text(json, "warning", warning);
+    json_array(json, "instructions");
+    for (guint i = 0; ir && i < ir->instructions->len; i++) {
+        const struct ir_instruction *instruction =
+            &g_array_index(ir->instructions, struct ir_instruction, i);
+        struct verdict verdict = classes_judge(view->mapping, function, instruction, view->profile);
+        if (verdict.class != CLASS_NONE || view->full)
+            put_instruction(json, view, ir->module, instruction, &verdict);
+        g_free(verdict.explanation);
+    }
+    json_end_array(json);
+    put_strays(json, function);
+    json_end_object(json);
+}
+
+static void put_share(yajl_gen json, const char *key, struct match_share share) {
+    json_object(json, key);
+    json_number(json, "exact", share.exact);
+    json_number(json, "all", share.all);
+    json_end_object(json);
+}
+
+void view_ir_json(const struct ir_view *view) {
+    yajl_gen json = json_begin(view->profile);
+    json_array(json, "functions");
+    for (size_t i = 0; i < ir_view_count(view); i++)
+        put_function(json, view, view->mapping->functions->pdata[i]);
+    json_end_array(json);
+    if (view->profile) {
+        put_share(json, "innermost_frames", view->mapping->innermost);
+        put_share(json, "all_frames", view->mapping->all_frames);
+    }
+    json_end(json);
+}

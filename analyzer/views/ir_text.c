@@ -1,0 +1,183 @@
+#include "ir/metadata.h"
+#include "ir/scan.h"
+#include "views/ir.h"
+#include "views/text.h"
+
+enum { SHORT_FUNCTION = 24, CLASS_WIDTH = 12 };
+
+struct printer {
+    const struct ir_view *view;
+    const struct mapped_function *function;
+    struct columns columns;
+    size_t folded, folded_throws;
+};
+
+char *ir_view_warning(const struct mapped_function *function) {
+    if (!function->ir)
+        return g_strdup("There is no IR for this function. A JIT's is kept only for code that it "
+                        "compiled in this run. Native code? " IR_ADVICE);
+    const char *name = function->ir->module->name;
+    if (function->mismatch)
+        return g_strdup_printf(
+            "The IR in %s does not belong to this binary: %s. Make both in one build.", name,
+            function->mismatch);
+    if (function->strays->len)
+        return g_strdup_printf("Some calls match nothing in %s, so that IR may not belong to this "
+                               "binary. Make both from the same source, with the same flags.",
+                               name);
+    return NULL;
+}
+
+static void print_margin(const struct printer *printer, const struct counts *counts,
+                         const char *class, enum style style) {
+    if (printer->view->profile)
+        columns_print(&printer->columns, counts);
+    print(style, "%s%-*s  ", printer->view->profile ? "" : "  ", CLASS_WIDTH, class ? class : "");
+}
+
+static void print_fold(struct printer *printer) {
+    if (!printer->folded)
+        return;
+    print_margin(printer, NULL, NULL, PLAIN);
+    print(DIM, "⋮ %zu more", printer->folded);
+    if (printer->folded_throws)
+        print(DIM, ", of which %zu may allocate only on the way to a throw",
+              printer->folded_throws);
+    newline();
+    printer->folded = printer->folded_throws = 0;
+}
+
+static char *without_attributes(const char *code) {
+    static GRegex *attributes;
+    if (!attributes)
+        attributes = g_regex_new(" (?:noundef|nonnull|noalias|nocapture|readonly|writeonly|signext|"
+                                 "zeroext|swiftcc|swiftself|"
+                                 "dso_local|(?:local_)?unnamed_addr|align "
+                                 "\\d+|#\\d+|(?:dereferenceable\\w*|addrspace|captures)\\(\\w+\\))",
+                                 G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    char *shorter = g_regex_replace_literal(attributes, code, -1, 0, "", 0, NULL);
+    return shorter ? shorter : g_strdup(code);
+}
+
+/* On one line; and unless all was asked for, without metadata and what else does not fit. */
+static void print_code(const struct printer *printer, struct slice code, enum style style) {
+    size_t margin =
+        (printer->view->profile ? columns_width(&printer->columns) : 2) + CLASS_WIDTH + 2;
+    size_t room = terminal_width() - MIN(margin, terminal_width() / 2);
+    code.length = MIN(code.length, scan_line(code.at).length);
+    const char *metadata = printer->view->full ? NULL : scan_after(code, ", !");
+    g_autofree char *text =
+        g_strndup(code.at, metadata ? (size_t)(metadata - code.at) - 3 : code.length);
+    g_autofree char *shorter =
+        printer->view->full || strlen(text) <= room ? NULL : without_attributes(text);
+    if (shorter && strlen(shorter) > room)
+        print(style, "%.*s…", (int)room - 1, shorter);
+    else
+        print(style, "%s", shorter ? shorter : text);
+    newline();
+}
+
+static void print_explanation(const struct printer *printer,
+                              const struct ir_instruction *instruction,
+                              const struct verdict *verdict) {
+    const struct measurement *measurement = verdict->measurement;
+    struct ir_place innermost,
+        place = metadata_place(printer->function->ir->module, instruction, &innermost);
+    g_autofree char *position =
+        text_position(&(struct frame){.file = place.file, .line = place.line});
+    print_margin(printer, NULL, NULL, PLAIN);
+    print(PLACE, "  ^ %s%s", position, *position ? "  " : "");
+    print(PLAIN, "%s%s", verdict->explanation,
+          verdict->only_throwing ? "; only on the way to a throw" : "");
+    if (verdict->class == CLASS_HIDDEN && measurement->leader) {
+        g_autofree char *way = text_way_down(printer->view->profile, measurement->leader_path,
+                                             measurement->leader->path);
+        g_autofree char *type =
+            measurement->leader->type ? text_type(measurement->leader->type) : NULL;
+        print(DIM, "%s%s%s%s", type ? "; " : "", type ? type : "", strstr(way, "→") ? "; by " : "",
+              strstr(way, "→") ? way : "");
+    }
+    if (measurement && measurement->ambiguous)
+        print(WARNING, "; ambiguous: %s",
+              measurement->counts.allocations ? "the count is shared with a twin"
+                                              : "counted at a twin");
+    newline();
+}
+
+static void print_instruction(struct printer *printer, const struct ir_instruction *instruction,
+                              bool fold) {
+    const struct ir_view *view = printer->view;
+    struct verdict verdict =
+        classes_judge(view->mapping, printer->function, instruction, view->profile);
+    const struct measurement *measurement = verdict.measurement;
+    bool is_throw = verdict.class != CLASS_NONE && verdict.only_throwing && !measurement;
+    if (fold && (verdict.class == CLASS_NONE || is_throw)) {
+        printer->folded += instruction->kind != IR_LABEL;
+        printer->folded_throws += is_throw;
+    } else {
+        print_fold(printer);
+        print_margin(printer, measurement && measurement->leader ? &measurement->counts : NULL,
+                     class_name(verdict.class), measurement ? BOLD : PLAIN);
+        print_code(printer, instruction->text, verdict.class == CLASS_NONE ? DIM : PLAIN);
+        if (verdict.class != CLASS_NONE)
+            print_explanation(printer, instruction, &verdict);
+    }
+    g_free(verdict.explanation);
+}
+
+static void print_strays(const struct printer *printer) {
+    for (guint i = 0; i < printer->function->strays->len; i++) {
+        const struct stray *stray = &g_array_index(printer->function->strays, struct stray, i);
+        const struct call *call = &stray->call;
+        g_autofree char *place = text_frame(&call->frames[call->count - 1]);
+        g_autofree char *callee =
+            call->target ? text_function(call->target) : g_strdup("an allocator");
+        print_margin(printer, &stray->counts, "unmatched", WARNING);
+        print(PLAIN, "%s: a call of %s", place, callee);
+        newline();
+    }
+}
+
+static void print_function(const struct ir_view *view, const struct mapped_function *function) {
+    struct printer printer = {view, function};
+    g_autofree char *warning = ir_view_warning(function);
+    print(BOLD, "%s", function->name ? function->name : "(unnamed)");
+    if (function->inlined)
+        print(PLAIN, ", where %s is inlined", function->inlined);
+    if (view->profile) {
+        printer.columns = columns_for(view->profile, view->query->metric);
+        text_print_total(&function->total);
+        columns_print_titles(&printer.columns);
+        print(DIM, "class");
+    }
+    newline();
+    const GArray *instructions = function->ir ? function->ir->instructions : NULL;
+    if (instructions) {
+        print_margin(&printer, NULL, NULL, PLAIN);
+        print_code(&printer, function->ir->head, DIM);
+        for (guint i = 0; i < instructions->len; i++)
+            print_instruction(&printer, &g_array_index(instructions, struct ir_instruction, i),
+                              !view->full && instructions->len > SHORT_FUNCTION);
+        print_fold(&printer);
+    }
+    print_strays(&printer);
+    if (warning) {
+        print(WARNING, "%s", warning);
+        newline();
+    }
+}
+
+void view_ir_text(const struct ir_view *view) {
+    if (view->profile)
+        text_print_caveats(view->profile);
+    for (size_t i = 0; i < ir_view_count(view); i++) {
+        if (i > 0)
+            newline();
+        print_function(view, view->mapping->functions->pdata[i]);
+    }
+    if (ir_view_count(view) == 0) {
+        print(PLAIN,
+              view->profile ? "No function of the IR allocated." : "The IR defines no function.");
+        newline();
+    }
+}

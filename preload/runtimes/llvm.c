@@ -1,0 +1,91 @@
+/* Keeps the optimized IR of each module that LLVM's ORC compiles, as text in the trace. */
+#include "code/patch.h"
+#include "hooks/call.h"
+#include "log/catalog.h"
+#include "runtimes/runtimes.h"
+
+/* llvm::orc::SimpleCompiler::operator()(llvm::Module &), which turns final IR into machine code. */
+#define COMPILE "_ZN4llvm3orc14SimpleCompilerclERNS_6ModuleE"
+
+/* LLVM's C interface: X(result, name, parameters). All its references are pointers. */
+#define INTERFACE(X)                                                                               \
+    X(void *, GetModuleContext, (void *module))                                                    \
+    X(void *, GetFirstFunction, (void *module))                                                    \
+    X(void *, GetNextFunction, (void *function))                                                   \
+    X(void *, GetFirstBasicBlock, (void *function))                                                \
+    X(void *, GetNextBasicBlock, (void *block))                                                    \
+    X(void *, GetFirstInstruction, (void *block))                                                  \
+    X(void *, GetNextInstruction, (void *instruction))                                             \
+    X(void *, IsACallInst, (void *instruction))                                                    \
+    X(void *, IsAIntrinsicInst, (void *instruction))                                               \
+    X(void *, InstructionGetDebugLoc, (void *instruction))                                         \
+    X(void, InstructionSetDebugLoc, (void *instruction, void *location))                           \
+    X(unsigned, DILocationGetLine, (void *location))                                               \
+    X(unsigned, DILocationGetColumn, (void *location))                                             \
+    X(void *, DILocationGetScope, (void *location))                                                \
+    X(void *, DILocationGetInlinedAt, (void *location))                                            \
+    X(void *, DIBuilderCreateDebugLocation, (void *, unsigned, unsigned, void *, void *))          \
+    X(char *, PrintModuleToString, (void *module))                                                 \
+    X(void, DisposeMessage, (char *text))
+
+#define MEMBER(result, name, parameters) result(*name) parameters;
+static struct {
+    INTERFACE(MEMBER)
+    void *(*compile)(void *result, void *compiler, void *module);
+} llvm;
+
+/* Julia gives no columns, so two calls on one line could not be told apart. A serial number in the
+ * column comes back in the line table, and changes no code. */
+static void number_call(void *context, void *instruction, unsigned *serial) {
+    enum { LAST_COLUMN = 65535 };
+    if (!llvm.IsACallInst(instruction) || llvm.IsAIntrinsicInst(instruction))
+        return;
+    void *old = llvm.InstructionGetDebugLoc(instruction);
+    if (!old || llvm.DILocationGetColumn(old) || !llvm.DILocationGetLine(old))
+        return;
+    *serial = *serial % LAST_COLUMN + 1;
+    void *numbered = llvm.DIBuilderCreateDebugLocation(context, llvm.DILocationGetLine(old),
+                                                       *serial, llvm.DILocationGetScope(old),
+                                                       llvm.DILocationGetInlinedAt(old));
+    llvm.InstructionSetDebugLoc(instruction, numbered);
+}
+
+static void number_calls(void *context, void *function) {
+    unsigned serial = 0;
+    for (void *block = llvm.GetFirstBasicBlock(function); block;
+         block = llvm.GetNextBasicBlock(block))
+        for (void *each = llvm.GetFirstInstruction(block); each;
+             each = llvm.GetNextInstruction(each))
+            number_call(context, each, &serial);
+}
+
+static void keep(void *module) {
+    const struct callee *outer = self.callee;
+    call_enter(&callee_tracer);
+    for (void *each = llvm.GetFirstFunction(module); each; each = llvm.GetNextFunction(each))
+        number_calls(llvm.GetModuleContext(module), each);
+    char *text = llvm.PrintModuleToString(module);
+    if (text)
+        CATALOG_ADD(RECORD_IR, TEXT(text));
+    llvm.DisposeMessage(text);
+    call_enter(outer);
+}
+
+static void *compile(void *result, void *compiler, void *module) {
+    if (tracer_start())
+        keep(module);
+    return llvm.compile(result, compiler, module);
+}
+
+void llvm_attach(const struct link_map *module) {
+    void *function = dynamic_find_in(module, COMPILE).address;
+    if (!function)
+        return;
+    bool usable = !llvm.compile;
+#define FIND(result, name, parameters)                                                             \
+    usable = usable && (llvm.name = dynamic_find_in(module, "LLVM" #name).address);
+    INTERFACE(FIND)
+    if (!usable || !patch_function(function, compile, (void **)&llvm.compile))
+        catalog_note("The JIT in %s could not be hooked, so the trace has none of its IR.",
+                     *module->l_name ? module->l_name : "the executable");
+}
