@@ -52,6 +52,14 @@ static void read_constant_callee(struct ir_instruction *call, struct slice const
     call->indirect = !name;
 }
 
+static bool follows_constant(const char *line, const char *at) {
+    const char *word = at;
+    while (word > line && word[-1] != ' ')
+        word--;
+    return at[-1] == ')' || STARTS(word, "null(") || STARTS(word, "undef(") ||
+           STARTS(word, "poison(");
+}
+
 /* The callee is what stands just before a '(' outside all brackets. */
 static bool read_callee(struct parser *parser, struct ir_instruction *call, const char *at) {
     const char *end = call->text.at + call->text.length, *group = at;
@@ -66,9 +74,7 @@ static bool read_callee(struct parser *parser, struct ir_instruction *call, cons
         } else if (depth == 0 && STARTS(at, " asm ")) {
             call->kind = IR_OTHER;
             return true;
-        } else if (depth == 0 && *at == '(' &&
-                   (at[-1] == ')' || STARTS(at - 4, "null") || STARTS(at - 5, "undef") ||
-                    STARTS(at - 6, "poison"))) {
+        } else if (depth == 0 && *at == '(' && follows_constant(call->text.at, at)) {
             read_constant_callee(call, (struct slice){group, (size_t)(at - group)});
             return true;
         } else {
@@ -141,14 +147,13 @@ bool ir_parse(struct ir_function *function, GError **error) {
     g_autoptr(GArray) instructions = g_array_new(false, false, sizeof(struct ir_instruction));
     g_autoptr(GHashTable) loaded = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) loads = g_ptr_array_new();
-    struct parser parser = {function, NULL, loaded, loads};
+    struct parser parser = {function, function->comment, loaded, loads};
     const char *end = function->body.at + function->body.length;
     for (const char *at = function->body.at; at < end;) {
         at = scan_spaces(at + 1);
         struct ir_instruction instruction = {scan_line(at), .location = NO_METADATA};
         bool is_code = instruction.text.length && *at != ';' && *at != '{' && !is_debug_record(at);
-        /* Julia marks the places in inlined functions with lines and corners. */
-        if (*at == ';' && *scan_spaces(at + 1) == '@')
+        if (scan_is_place_comment(at))
             parser.comment = at;
         instruction.comment = parser.comment;
         const char *problem = is_code ? read_instruction(&parser, &instruction) : NULL;

@@ -37,6 +37,7 @@ struct ir_function {
     struct ir_module *module;
     const char *symbol;
     struct slice head, body;
+    const char *comment;          /* as in an instruction */
     int32_t subprogram;           /* metadata */
     GArray *instructions;         /* NULL until it is parsed */
     struct ir_function *namesake; /* the next with this symbol, in another module */

@@ -133,7 +133,10 @@ static const struct match *match_for(struct mapper *mapper, struct mapped_functi
         struct measurement *measurement = measurement_at(function, match->instructions->pdata[i]);
         measurement->ambiguous |= match->instructions->len > 1;
         measurement->tail_call |= match->tail_call;
-        g_array_append_val(measurement->offsets, call->frames->offset);
+        const uint64_t *offsets = (const void *)measurement->offsets->data;
+        if (!measurement->offsets->len ||
+            offsets[measurement->offsets->len - 1] != call->frames->offset)
+            g_array_append_val(measurement->offsets, call->frames->offset);
     }
     return match;
 }

@@ -2,6 +2,7 @@
 
 #include "intern.h"
 #include "ir/metadata.h"
+#include "ir/scan.h"
 #include "symbols/names.h"
 
 /* Each is better than those before it. */
@@ -36,7 +37,8 @@ static enum place_fit fit_place(const struct ir_module *module,
         uint32_t line = chain[i].line > INT32_MAX ? 0 : chain[i].line;
         if (line != frame->line)
             return frame->line == 0 ? PLACE_POSSIBLE : PLACE_OTHER;
-        if (frame->column && frame->column != chain[i].column)
+        /* With line 0, the line table just repeats the column before. */
+        if (line && frame->column && frame->column != chain[i].column)
             return PLACE_OTHER;
         same_discriminators &=
             metadata_discriminator(module, chain[i].scope) == frame->discriminator;
@@ -50,9 +52,20 @@ static bool is_same_function(const char *symbol, const struct frame *frame) {
     return symbol == frame->symbol || runtimes_callee_name(symbol) == frame->function;
 }
 
+/* A function of another module may be called through the GOT. */
+static bool fits_machine_code(struct reach reach, const struct ir_instruction *instruction,
+                              const struct frame *code) {
+    if (code->call_form == CALL_FORM_COMPUTED)
+        return instruction->indirect || !reach.function ||
+               !scan_after(reach.function->head, " internal ");
+    return code->call_form != CALL_FORM_DIRECT || !instruction->indirect;
+}
+
 static enum callee_fit fit_callee(struct reach reach, const struct ir_instruction *instruction,
                                   const struct call *call) {
     enum call_kind kind = reach.rule->kind;
+    if (!fits_machine_code(reach, instruction, call->frames))
+        return CALLEE_OTHER;
     if (call->callee && instruction->callee && !instruction->indirect &&
         is_same_function(instruction->callee, call->callee))
         return CALLEE_SAME;
@@ -79,8 +92,11 @@ struct match matcher_match(struct call_graph *graph, const struct ir_function *f
         if (!place)
             continue;
         bool tail_call = callee == CALLEE_BY_TAIL_CALL || (callee == CALLEE_ANY && !call->callee);
-        /* With no place to go by, only the callee's own name sets one call above another. */
-        if (place == PLACE_POSSIBLE && callee == CALLEE_ANY)
+        /* The machine code knows its callee even where a tail call has hidden it from the stack. */
+        if (call->frames->called && call->frames->called == instruction->callee)
+            callee = CALLEE_SAME;
+        else if (place == PLACE_POSSIBLE && callee == CALLEE_ANY &&
+                 call->frames->call_form != CALL_FORM_COMPUTED)
             callee = CALLEE_BY_TAIL_CALL;
         int rank = (place > PLACE_POSSIBLE) << 4 | (int)callee << 2 | (int)place;
         if (rank > best) {

@@ -42,7 +42,7 @@ bool ir_fail_at(const struct ir_module *module, const char *at, const char *prob
 
 /* Returns the end of the function; or NULL. */
 static const char *add_function(struct ir *ir, struct ir_module *module, const char *at,
-                                GError **error) {
+                                const char *comment, GError **error) {
     struct slice head = scan_line(at);
     const char *name = scan_after(head, "@"), *body = head.at + head.length, *line = body;
     if (!name || *scan_name(name) != '(') {
@@ -65,6 +65,7 @@ static const char *add_function(struct ir *ir, struct ir_module *module, const c
     *function = (struct ir_function){.module = module,
                                      .symbol = symbol,
                                      .head = head,
+                                     .comment = comment,
                                      .body = {body, (size_t)(line - body)},
                                      .subprogram = scan_metadata(scan_after(head, "!dbg !")),
                                      .namesake = g_hash_table_lookup(ir->by_symbol, symbol)};
@@ -111,14 +112,17 @@ bool ir_add_text(struct ir *ir, const char *name, char *text, size_t size, GErro
                           "a NUL byte, so this is not IR text. Give a trace, or a .ll or .bc file.",
                           error);
     bool is_ir = false;
+    const char *comment = NULL;
     for (; *(at = scan_spaces(at)); at = scan_line_end(at), at += *at == '\n') {
         if (*at == '!' && g_ascii_isdigit(at[1])) {
             if (!add_metadata(module, at, size, error))
                 return false;
+        } else if (scan_is_place_comment(at)) {
+            comment = at;
         } else if (*at == '%') {
             add_type(module, at);
         } else if (STARTS(at, "define ")) {
-            if (!(at = add_function(ir, module, at, error)))
+            if (!(at = add_function(ir, module, at, g_steal_pointer(&comment), error)))
                 return false;
             is_ir = true;
         } else {

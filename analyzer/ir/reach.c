@@ -44,7 +44,7 @@ static struct ir_function *function_named(struct call_graph *graph, const char *
                                 g_hash_table_contains(graph->by_name, name) ? NULL : function);
         }
     }
-    return g_hash_table_lookup(graph->by_name, runtimes_function_of(symbol));
+    return g_hash_table_lookup(graph->by_name, runtimes_callee_name(symbol));
 }
 
 /* Of functions with one symbol, the caller's own module has the one that it means. */

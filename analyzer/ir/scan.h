@@ -20,6 +20,11 @@ static inline struct slice scan_line(const char *at) {
     return (struct slice){at, (size_t)(scan_line_end(at) - at)};
 }
 
+/* "; @ file:line", from Julia. Those of inlined functions have lines and corners before the @. */
+static inline bool scan_is_place_comment(const char *at) {
+    return *at == ';' && *scan_spaces(at + 1) == '@';
+}
+
 /* What follows `literal` in the slice; or NULL. */
 static inline const char *scan_after(struct slice slice, const char *literal) {
     size_t length = strlen(literal);

@@ -27,6 +27,9 @@ enum frame_trait {
 
 #define JIT_MODULE "[jit]"
 
+/* How the machine code makes the call, where its bytes are at hand. */
+enum call_form { CALL_FORM_UNKNOWN, CALL_FORM_DIRECT, CALL_FORM_COMPUTED };
+
 struct frame {
     const char *function;
     const char *name;   /* the function without its parameters and template arguments */
@@ -37,7 +40,9 @@ struct frame {
     uint32_t line, column, discriminator;
     uint32_t function_line; /* where the function begins */
     unsigned traits;
-    bool inlined; /* into the next frame outward */
+    enum call_form call_form;
+    const char *called; /* the symbol that a direct call goes to, unless that is a PLT entry */
+    bool inlined;       /* into the next frame outward */
 
     /* The one frame that stands for all of this line, and of this function. */
     const struct frame *line_key, *function_key;

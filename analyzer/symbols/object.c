@@ -213,6 +213,38 @@ void object_close(struct object *object) {
     g_free(object);
 }
 
+/* The executable section around `offset`, if the file has its bytes. */
+static Elf_Scn *code_section(const struct object *object, uint64_t offset, GElf_Shdr *header) {
+    Dwarf_Addr bias;
+    Elf *elf = dwfl_module_getelf(object->module, &bias);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type == SHT_PROGBITS &&
+            header->sh_flags & SHF_EXECINSTR && offset - header->sh_addr < header->sh_size)
+            return section;
+    return NULL;
+}
+
+/* `offset` is that of the call's last byte. Other instructions may end in the bytes of a direct
+ * call, but then they hardly name the very start of a function. */
+static void read_call(struct object *object, uint64_t offset, struct frame *frame) {
+    enum { DIRECT_CALL = 0xe8, DIRECT_CALL_SIZE = 5 };
+    GElf_Shdr header;
+    Elf_Scn *section = object->sections ? NULL : code_section(object, offset, &header);
+    const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    uint64_t end = data ? offset + 1 - header.sh_addr : 0;
+    if (end < DIRECT_CALL_SIZE || !data->d_buf || end > data->d_size)
+        return;
+    const uint8_t *bytes = (const uint8_t *)data->d_buf + end - DIRECT_CALL_SIZE;
+    int32_t distance;
+    memcpy(&distance, bytes + 1, sizeof distance);
+    uint64_t target = offset + 1 + (uint64_t)(int64_t)distance;
+    const char *called = object_symbol_at(object, target);
+    bool direct = bytes[0] == DIRECT_CALL && code_section(object, target, &header) &&
+                  (!called || called != object_symbol_at(object, target - 1));
+    frame->call_form = direct ? CALL_FORM_DIRECT : CALL_FORM_COMPUTED;
+    frame->called = direct ? called : NULL;
+}
+
 void object_frames(struct object *object, uint64_t offset, GArray *frames) {
     guint first = frames->len;
     offset = laid_out(object, offset);
@@ -225,6 +257,7 @@ void object_frames(struct object *object, uint64_t offset, GArray *frames) {
         g_array_index(frames, struct frame, i).symbol = symbol;
     /* DWARF gives a static C++ function no scope, and one of libc's its longer, internal name. */
     struct frame *outermost = &g_array_index(frames, struct frame, first);
+    read_call(object, offset, outermost);
     const char *known = outermost->function;
     if (symbol && (!known || (known[0] == '_' && strcspn(symbol, "@") < strlen(known)) ||
                    (name_is_mangled(symbol) && !strpbrk(known, "(:"))))
