@@ -43,6 +43,11 @@ def test_captured_ir(space, julia):
     (function,) = view("hidden", "dynamically")
     (call,) = (call for call in function["calls"] if call["entry_wrapper"])
     assert (call["callee"], call["allocations"], call["dynamic"]) == ("triple", CALLS, True)
+    (function,) = view("hidden", "triple")
+    assert (function["direct"]["allocations"], function["entry_wrapper"]["allocations"]) == (
+        0,
+        CALLS,
+    )
     (box,) = measured("triple")[0]
     assert (box["allocations"], box["explanation"]) == (
         CALLS,

@@ -78,7 +78,7 @@ static struct ir_function *ir_of(const struct ir *ir, const struct frame *code) 
 static const struct frame *wanted_frame(const struct mapper *mapper, const struct call *call) {
     if (!mapper->wanted)
         return call->frames;
-    if (call->frames->traits & FRAME_WRAPPER && !call->target &&
+    if (call_boxes_result(call) &&
         g_hash_table_contains(mapper->wanted, call_target_name(call->frames)))
         return call->frames;
     for (size_t i = 0; i < call->count; i++)
@@ -169,7 +169,7 @@ static struct mapped_function *function_for(struct mapper *mapper, const struct 
     struct ir_function *ir = ir_of(mapper->ir, code);
     function =
         add_function(mapper,
-                     (struct mapped_function){.name = code->function,
+                     (struct mapped_function){.name = call_target_name(code),
                                               .inlined = wanted == code ? NULL : wanted->function,
                                               .code = code,
                                               .ir = ir,

@@ -60,6 +60,8 @@ static void add_entry(struct hidden *hidden, const struct profile *profile,
                       const struct entry *entry, enum metric metric) {
     const GArray *paths = profile->paths;
     for (struct call call = {0}; call_next(paths, entry, &call);) {
+        if (call_boxes_result(&call) && call_target_name(call.frames) == hidden->function)
+            counts_add(&hidden->wrapper, &entry->counts);
         for (size_t i = call.count; i-- > 0;) {
             if (call.frames[i].function != hidden->function ||
                 call.frames[i].traits & profile->unshown)

@@ -18,6 +18,11 @@ struct call {
 /* Steps outward from `call`, which starts as all zeros. False beyond the outermost frame. */
 bool call_next(const GArray *paths, const struct entry *entry, struct call *call);
 
+/* Whether the call is an entry wrapper's own allocation: the box for its function's result. */
+static inline bool call_boxes_result(const struct call *call) {
+    return call->frames->traits & FRAME_WRAPPER && !call->target;
+}
+
 /* A call in a function that was not inlined, and allocated below. */
 struct hidden_call {
     const struct frame *place, *target;
@@ -30,7 +35,8 @@ struct hidden_call {
 struct hidden {
     const char *function;
     struct counts direct;
-    GArray *calls; /* greatest first */
+    struct counts wrapper; /* in its entry wrapper, which is its callers' to answer for */
+    GArray *calls;         /* greatest first */
 };
 
 /* Each allocation counts once, for the function's innermost frame on its stack. */

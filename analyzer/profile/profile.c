@@ -137,6 +137,9 @@ static bool load(struct loader *loader, const char *path, bool named, GError **e
         if (named && !trace->header.parent_pid)
             g_hash_table_add(loader->searched_runs,
                              g_memdup2(&trace->header.run, sizeof(uint64_t)));
+    } else if (named) {
+        profile_note(loader->profile, "%s is of a process that was named before, and counts once.",
+                     path);
     }
     trace_close(trace);
     return true;

@@ -78,7 +78,7 @@ static void classify_julia_code(struct frame *frame, const char *from_symbol) {
         frame->traits |= FRAME_LIBRARY;
     if (in_base && patterns_match("compiler/*|*/Compiler/src/*", frame->file))
         frame->traits |= FRAME_COMPILER;
-    if (in_base && g_strcmp0(frame->name, "require") == 0)
+    if (in_base && patterns_match("require|include_package_for_output", frame->name))
         frame->traits |= FRAME_STARTUP;
     if (g_strcmp0(frame->name, "top-level scope") == 0)
         frame->traits |= FRAME_TOP_LEVEL;

@@ -15,6 +15,9 @@ static void put_function(yajl_gen json, const struct profile *profile, const str
     json_object(json, "direct");
     json_counts(json, &hidden->direct);
     json_end_object(json);
+    json_object(json, "entry_wrapper");
+    json_counts(json, &hidden->wrapper);
+    json_end_object(json);
     json_array(json, "calls");
     for (size_t i = 0; i < count_shown(hidden, query); i++) {
         const struct hidden_call *call = &g_array_index(hidden->calls, struct hidden_call, i);
@@ -69,6 +72,14 @@ static void print_function(const struct profile *profile, const struct query *qu
     }
     print(BOLD, "%s", hidden->function);
     text_print_total(&total);
+    if (hidden->wrapper.allocations) {
+        print(PLAIN,
+              "Called dynamically, its entry wrapper boxed the result: %s allocation%s, %s, "
+              "charged to the callers.",
+              format_count(hidden->wrapper.allocations).text, plural(hidden->wrapper.allocations),
+              format_bytes(hidden->wrapper.bytes).text);
+        newline();
+    }
     if (!total.allocations)
         return;
     struct columns columns = columns_for(profile, query->metric);

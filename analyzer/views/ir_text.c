@@ -142,6 +142,8 @@ static void print_function(const struct ir_view *view, const struct mapped_funct
     struct printer printer = {view, function};
     g_autofree char *warning = ir_view_warning(function);
     print(BOLD, "%s", function->name ? function->name : "(unnamed)");
+    if (function->code && function->code->traits & FRAME_WRAPPER)
+        print(PLAIN, ", its entry wrapper");
     if (function->inlined)
         print(PLAIN, ", where %s is inlined", function->inlined);
     if (view->profile) {

@@ -200,4 +200,5 @@ void lanes_abandon(void) {
         pages_unmap(lane, sizeof *lane);
     }
     next_candidate = NULL;
+    drop_lanes();
 }

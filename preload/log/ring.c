@@ -15,8 +15,9 @@ static bool map_ring(struct ring *ring, uint32_t capacity) {
     struct ring old = *ring;
     if (old.shared)
         *shared = *old.shared;
-    ring->shared = shared;
-    ring->capacity = capacity;
+    /* In this order, a child that is forked in between unmaps no more than is mapped. */
+    STORE(ring->shared, shared);
+    STORE(ring->capacity, capacity);
     ring_deinit(&old);
     return true;
 }
