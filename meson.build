@@ -46,6 +46,7 @@ if get_option('b_sanitize') == 'none'
       '-DLIBUNWIND_FOLDER="@0@"'.format(libunwind.get_variable('libdir')),
       '-U_FILE_OFFSET_BITS', # these two would rename the functions that we define
       '-U_FORTIFY_SOURCE',
+      '-falign-loops=32', # or the checks' loop costs a tenth more in some builds than in others
       '-fno-plt',
       '-fno-tree-slp-vectorize', # it would pass frames through memory
       '-fno-semantic-interposition',

@@ -21,10 +21,17 @@ INLINE bool readable(struct readable_pages *pages, uintptr_t address) {
     return true;
 }
 
+/* The same, given an aligned word that is readable: most frames end on the page where they begin.
+ */
+INLINE bool readable_beside(struct readable_pages *pages, uintptr_t address, uintptr_t known) {
+    return likely(!((address ^ known) & ~(uintptr_t)(PAGE_BYTES - WORD))) ||
+           readable(pages, address);
+}
+
 INLINE uintptr_t word_at(uintptr_t address) { return *(const uintptr_t *)address; }
 
-/* Moves `frame` to its caller. False, with `frame` spoilt, if the rule is not one for stepping or
- * leads astray. */
+/* Moves `frame`, just below whose stack pointer memory is readable, to its caller. False, with
+ * `frame` spoilt, if the rule is not one for stepping or leads astray. */
 INLINE bool step(struct readable_pages *pages, struct frame *frame, uint32_t rule) {
     uintptr_t cfa, fp_slot = 0;
     enum rule_kind kind = rule_kind(rule);
@@ -41,14 +48,13 @@ INLINE bool step(struct readable_pages *pages, struct frame *frame, uint32_t rul
         *frame = (struct frame){.pc = word_at(frame->sp + SIGNAL_PC_SLOT) | PC_INTERRUPTED,
                                 .sp = word_at(frame->sp + SIGNAL_SP_SLOT),
                                 .fp = word_at(frame->sp + SIGNAL_FP_SLOT)};
-        return true;
+        return readable(pages, frame->sp - RETURN_SLOT);
     } else {
         return false;
     }
     uintptr_t pc_slot = cfa - RETURN_SLOT;
-    if (unlikely(cfa <= frame->sp || !readable(pages, pc_slot)) ||
-        unlikely((fp_slot ^ pc_slot) & ~(uintptr_t)(PAGE_BYTES - WORD) &&
-                 !readable(pages, fp_slot)))
+    if (unlikely(cfa <= frame->sp) || !readable_beside(pages, pc_slot, frame->sp - RETURN_SLOT) ||
+        !readable_beside(pages, fp_slot, pc_slot))
         return false;
     uintptr_t saved_fp = word_at(fp_slot);
     *frame = (struct frame){

@@ -87,6 +87,15 @@ SLOW static uint32_t finish(struct walker *walker, size_t count, bool ended) {
                          stacks_cut(kind == RULE_HARD ? CUT_NO_RULE : CUT_BAD_RULE));
 }
 
+INLINE struct landmark landmark_at(struct walker *walker, uintptr_t pc) {
+    struct near_landmark *near = &walker->near[pc % NEAR_LANDMARKS];
+    if (unlikely(near->pc != pc)) {
+        near->landmark = rules_find(pc);
+        near->pc = near->landmark.site ? pc : 0;
+    }
+    return near->landmark;
+}
+
 INLINE uint32_t walk(struct walker *walker, struct frame frame) {
     const struct known_frame *known = &walker->known[walker->depth];
     walker->known[0].frame.sp = UINTPTR_MAX;
@@ -102,7 +111,7 @@ INLINE uint32_t walk(struct walker *walker, struct frame frame) {
             while (known->check_count >= failing)
                 known--;
         }
-        struct landmark landmark = rules_find(frame.pc);
+        struct landmark landmark = landmark_at(walker, frame.pc);
         walker->walked[count++] = (struct walked_frame){frame, landmark};
         if (unlikely(!step(&walker->pages, &frame, landmark.rule)))
             return finish(walker, count, false);
@@ -118,6 +127,8 @@ static void drop_habits(struct walker *walker) {
 }
 
 void walker_forget(struct walker *walker) {
+    if (walker->last_node)
+        memset(walker->near, 0, sizeof walker->near);
     walker->depth = 0;
     drop_habits(walker);
 }
