@@ -38,10 +38,10 @@ static const char *const aliases[][2] = {
 static void apply_alias(GString *type) {
     for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++) {
         const char *pattern = aliases[i][0], *hole = strchr(pattern, '$');
-        size_t head = hole ? (size_t)(hole - pattern) : strlen(pattern) + 1;
-        size_t tail = hole ? strlen(hole + 1) : 0;
-        if (strncmp(type->str, pattern, head) != 0 ||
-            (hole && (type->len < head + tail || !g_str_has_suffix(type->str, hole + 1))))
+        size_t head = hole ? (size_t)(hole - pattern) : 0, tail = hole ? strlen(hole + 1) : 0;
+        if (hole ? type->len < head + tail || strncmp(type->str, pattern, head) != 0 ||
+                       !g_str_has_suffix(type->str, hole + 1)
+                 : strcmp(type->str, pattern) != 0)
             continue;
         g_autofree char *parameter =
             hole ? g_strndup(type->str + head, type->len - head - tail) : NULL;

@@ -44,7 +44,7 @@ NOTIFIED(2)
 NOTIFIED(3)
 
 static void listen_to(void *notifier, const struct descriptor *descriptor) {
-    static void (*const handlers[])(void) = {notified_0, notified_1, notified_2, notified_3};
+    static const void *const handlers[] = {notified_0, notified_1, notified_2, notified_3};
     if (!notifier || !descriptor || descriptor->version != 1)
         return;
     for (size_t i = 0; i < listener_count; i++)
