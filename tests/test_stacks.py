@@ -80,3 +80,10 @@ def test_cut_stacks_are_marked(analyzed, mode, depth, mark):
     assert (functions(row)[0], functions(row)[depth:]) == ("leaf", [mark])
     assert report["totals"]["cut_stacks"] == 2
     assert mark in analyzed.cli("tree", "t.trace").stdout
+
+
+def test_fiber_has_a_whole_stack_of_its_own(space):
+    space.trace(space.build("frames.c"), "fiber", env=VERIFY)
+    assert_verified(space)
+    (row,) = space.report("--by", "stack")["rows"]
+    assert (row["allocations"], functions(row)[0], len(row["frames"])) == (2, "leaf", 2)

@@ -43,16 +43,24 @@ bool rules_find_fde(uintptr_t address, struct fde *fde) {
     return found;
 }
 
+/* Where stacks begin with no table to say so: the loader's entry point, which runs the libraries'
+ * constructors; that of a program from an old toolchain; and a fiber, which makecontext has return
+ * to the very start of a function. */
+static bool is_entry_point(uintptr_t address) {
+    enum { ENTRY_CODE_SIZE = 48 };
+    struct image image;
+    struct fde next;
+    if (image_contains(&loader_image, address) || address - getauxval(AT_ENTRY) < ENTRY_CODE_SIZE)
+        return true;
+    return image_find(address, &image) && strstr(image.module->l_name, "/libc.so") &&
+           find_module_fde(address + 1, &next);
+}
+
 static uint32_t module_rule(uintptr_t address) {
     struct fde fde;
     if (find_module_fde(address, &fde))
         return cfi_rule_at(&fde, address);
-    /* The loader's entry point, which runs the libraries' constructors, has no table; nor has that
-     * of a program from an old toolchain. */
-    enum { ENTRY_CODE_SIZE = 48 };
-    return image_contains(&loader_image, address) || address - getauxval(AT_ENTRY) < ENTRY_CODE_SIZE
-               ? RULE_OUTERMOST
-               : RULE_NONE;
+    return is_entry_point(address) ? RULE_OUTERMOST : RULE_NONE;
 }
 
 static uint32_t jit_rule(uintptr_t pc) {

@@ -1,7 +1,8 @@
-/* Frames of every shape above `leaf`. Usage: frames usual|deep|no-table|wrong-table */
+/* Frames of every shape above `leaf`. Usage: frames usual|fiber|deep|no-table|wrong-table */
 #include <alloca.h>
 #include <signal.h>
 #include <string.h>
+#include <ucontext.h>
 
 #include "case.h"
 
@@ -45,6 +46,16 @@ CASE void recurse(int depth) {
     keep(NULL);
 }
 
+CASE void in_fiber(void) {
+    static char stack[16384];
+    static ucontext_t caller, fiber;
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    fiber.uc_link = &caller;
+    makecontext(&fiber, leaf, 0);
+    swapcontext(&caller, &fiber);
+}
+
 #define ROUTINE(name, body)                                                                        \
     void name(void);                                                                               \
     __asm__(".text; .type " #name ", @function\n" #name ":\n" body "; .size " #name ", .-" #name)
@@ -59,6 +70,8 @@ ROUTINE(wrong_table,
         "call leaf; pop %rbp; ret; .cfi_endproc");
 
 int main(int argc, char **argv) {
+    if (strcmp(argv[1], "fiber") == 0)
+        in_fiber();
     if (strcmp(argv[1], "deep") == 0)
         recurse(100000);
     if (strcmp(argv[1], "no-table") == 0)
