@@ -109,6 +109,8 @@ def test_awkward_calls(analyzed):
         if item["class"] == "stack"
     ]
     assert stack == [(5 * 24, False), (None, True)]
+    assert function_in(analyzed, "melted")["function"] == "quiet"
+    assert "melted allocated nothing" in analyzed.cli("hidden", "t.trace", "melted").stdout
     checked, wrong = check_matches(analyzed.json("ir", "t.trace", "--ir", "code.ll"), program)
     assert checked > 10 and wrong == []
 

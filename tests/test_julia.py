@@ -31,9 +31,8 @@ def test_cases_equal_julias_own_count(space, julia):
     output = trace_julia(space, julia, SCRIPTS / "cases.jl")
     assert check_against_julia(space, output)["measured_sum_of_diff_1_loop"] == (0, 0)
     space.analyzer = BUILD / "sanitized/alloctrace"
-    assert (
-        "allocated nothing" in space.cli("source", "t.trace", "measured_sum_of_diff_1_loop").stdout
-    )
+    for command in "hidden", "ir":
+        assert "allocated nothing" in space.cli(command, "t.trace", "sum_of_diff_1_loop").stdout
 
 
 def test_more_cases_equal_julias_own_count(space, julia):

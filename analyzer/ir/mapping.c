@@ -229,6 +229,20 @@ static bool add_unmeasured(struct mapper *mapper, const char *wanted, GError **e
     return true;
 }
 
+/* For a function that has neither code of its own nor allocations. */
+static bool add_hosts(struct mapper *mapper, const char *wanted, GError **error) {
+    for (guint i = 0; i < mapper->ir->functions->len; i++) {
+        struct ir_function *function = mapper->ir->functions->pdata[i];
+        if (is_shown(mapper, function) || !metadata_inlines(function, wanted))
+            continue;
+        struct mapped_function host = {runtimes_function_of(function->symbol), wanted,
+                                       .ir = function};
+        if (!add_function(mapper, host, error))
+            return false;
+    }
+    return true;
+}
+
 static bool add_measured(struct mapper *mapper, GError **error) {
     const GArray *entries = mapper->profile->entries;
     for (guint i = 0; i < entries->len; i++)
@@ -249,7 +263,7 @@ static void fail_with_near_matches(const struct ir *ir, const char *wanted, GErr
                                     ((struct ir_function *)ir->functions->pdata[i])->symbol));
     g_autofree char *near = functions_near(names, names, wanted);
     g_set_error(error, ALLOCTRACE_ERROR, 0, "the IR defines no function '%s'. %s.", wanted,
-                near ? near : "Leave the name out to see all; an inlined function may be gone");
+                near ? near : "Leave the name out to see all");
 }
 
 bool mapping_init(struct mapping *mapping, const struct ir *ir, const struct profile *profile,
@@ -269,6 +283,8 @@ bool mapping_init(struct mapping *mapping, const struct ir *ir, const struct pro
     struct mapper mapper = {mapping, ir, profile, name_set, mapped, matches, shown};
     if ((profile && !add_measured(&mapper, error)) ||
         ((wanted || !profile) && !add_unmeasured(&mapper, wanted, error)))
+        return false;
+    if (wanted && mapping->functions->len == 0 && !add_hosts(&mapper, wanted, error))
         return false;
     if (profile)
         g_ptr_array_sort(mapping->functions, compare_totals);

@@ -2,6 +2,8 @@
 
 #include "intern.h"
 #include "ir/scan.h"
+#include "runtimes/runtimes.h"
+#include "symbols/names.h"
 
 static struct slice node_at(const struct ir_module *module, int32_t number) {
     bool known = number >= 0 && (guint)number < module->metadata->len;
@@ -53,6 +55,32 @@ const char *metadata_file(const struct ir_module *module, int32_t scope) {
         return name;
     g_autofree char *path = g_canonicalize_filename(name, folder);
     return intern(path);
+}
+
+static const char *subprogram_name(const struct ir_module *module, int32_t scope) {
+    struct slice node = node_at(module, scope);
+    for (int depth = 0; depth < DEEPEST_INLINING && scan_after(node, "!DILexicalBlock"); depth++)
+        node = node_at(module, scan_metadata(scan_after(node, "scope: !")));
+    const char *symbol = metadata_text(node, "linkageName: ");
+    return symbol && name_is_mangled(symbol) ? symbol : metadata_text(node, "(name: ");
+}
+
+bool metadata_inlines(const struct ir_function *function, const char *wanted) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    struct slice rest = function->body;
+    for (const char *at; (at = scan_after(rest, "!dbg !"));) {
+        rest = (struct slice){at, rest.length - (size_t)(at - rest.at)};
+        struct ir_location chain[DEEPEST_INLINING];
+        size_t count = metadata_chain(function->module, scan_metadata(at), chain);
+        for (size_t i = 1; i < count; i++) {
+            if (!g_hash_table_add(seen, GINT_TO_POINTER(chain[i].scope)))
+                continue;
+            const char *name = subprogram_name(function->module, chain[i].scope);
+            if (name && name_matches(runtimes_function_of(name), wanted))
+                return true;
+        }
+    }
+    return false;
 }
 
 /* "; @ REPL[1]:3 within `f`" */

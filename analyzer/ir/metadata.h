@@ -21,6 +21,9 @@ const char *metadata_file(const struct ir_module *module, int32_t scope);
 /* The line at which a subprogram begins, or 0. */
 uint32_t metadata_line(const struct ir_module *module, int32_t subprogram);
 
+/* Whether a function of that name was inlined into this one. */
+bool metadata_inlines(const struct ir_function *function, const char *wanted);
+
 /* The quoted text after `label` in a node. */
 const char *metadata_text(struct slice node, const char *label);
 

@@ -104,7 +104,7 @@ static void classify(struct frame *frame) {
     const char *from_symbol = patterns_match("*.c|*.h|*.cc|*.cpp|*.rs", frame->file)
                                   ? NULL
                                   : name_in_symbol(frame->symbol);
-    if (from_symbol || patterns_match("*.jl", frame->file))
+    if (from_symbol || patterns_match("*.jl", frame->file) || patterns_match("*;", frame->function))
         classify_julia_code(frame, from_symbol);
 }
 

@@ -9,14 +9,15 @@
 enum { DEEPEST_NESTING = 512, AT_GNU_DISCRIMINATOR = 0x2136 };
 
 struct unit {
-    Dwarf_Die die;     /* has the line table */
-    GArray *functions; /* spans of Dwarf_Die; NULL until they are needed */
+    Dwarf_Die die;      /* has the line table */
+    GArray *functions;  /* spans of Dwarf_Die; NULL until they are needed */
+    GPtrArray *entries; /* what those point at */
 };
 
 struct debug_info {
-    GArray *units;     /* spans of struct unit */
-    GPtrArray *owned;  /* what the spans point at */
-    GHashTable *texts; /* libdw's strings to what we made of them */
+    GArray *units;        /* spans of struct unit */
+    GPtrArray *all_units; /* also those that have no code */
+    GHashTable *texts;    /* libdw's strings to what we made of them */
 };
 
 static void add_ranges(GArray *spans, Dwarf_Die *die, const void *value) {
@@ -26,14 +27,21 @@ static void add_ranges(GArray *spans, Dwarf_Die *die, const void *value) {
             spans_add(spans, start, end, value, 0);
 }
 
+static void unit_free(gpointer pointer) {
+    struct unit *unit = pointer;
+    g_clear_pointer(&unit->functions, g_array_unref);
+    g_clear_pointer(&unit->entries, g_ptr_array_unref);
+    g_free(unit);
+}
+
 struct debug_info *debug_info_new(Dwarf *dwarf) {
     struct debug_info *info = g_new(struct debug_info, 1);
-    *info = (struct debug_info){spans_new(), g_ptr_array_new_with_free_func(g_free),
+    *info = (struct debug_info){spans_new(), g_ptr_array_new_with_free_func(unit_free),
                                 g_hash_table_new(NULL, NULL)};
     Dwarf_Die die;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
         struct unit *unit = g_memdup2(&(struct unit){.die = die}, sizeof *unit);
-        g_ptr_array_add(info->owned, unit);
+        g_ptr_array_add(info->all_units, unit);
         add_ranges(info->units, &unit->die, unit);
     }
     spans_sort(info->units);
@@ -41,12 +49,8 @@ struct debug_info *debug_info_new(Dwarf *dwarf) {
 }
 
 void debug_info_free(struct debug_info *info) {
-    for (guint i = 0; i < info->units->len; i++) {
-        struct unit *unit = (struct unit *)g_array_index(info->units, struct span, i).value;
-        g_clear_pointer(&unit->functions, g_array_unref);
-    }
     g_array_unref(info->units);
-    g_ptr_array_unref(info->owned);
+    g_ptr_array_unref(info->all_units);
     g_hash_table_unref(info->texts);
     g_free(info);
 }
@@ -57,32 +61,43 @@ static bool may_hold_functions(int tag) {
            tag == DW_TAG_lexical_block;
 }
 
-static void index_functions(struct debug_info *info, GArray *spans, Dwarf_Die *parent, int depth) {
+typedef void function_visitor(Dwarf_Die *function, void *context);
+
+static void visit_functions(Dwarf_Die *parent, int depth, function_visitor *visit, void *context) {
     Dwarf_Die die;
     if (depth == DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
         return;
     do {
         int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_subprogram &&
-            (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges))) {
-            Dwarf_Die *function = g_memdup2(&die, sizeof die);
-            g_ptr_array_add(info->owned, function);
-            add_ranges(spans, function, function);
-        }
+        if (tag == DW_TAG_subprogram)
+            visit(&die, context);
         if (may_hold_functions(tag))
-            index_functions(info, spans, &die, depth + 1);
+            visit_functions(&die, depth + 1, visit, context);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static const Dwarf_Die *function_at(struct debug_info *info, struct unit *unit, uint64_t address) {
+/* With split DWARF the unit is a skeleton, and its entries are in another file. */
+static void visit_unit(struct unit *unit, function_visitor *visit, void *context) {
+    Dwarf_Die split = {0};
+    uint8_t type = 0;
+    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+    visit_functions(type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0, visit, context);
+}
+
+static void index_function(Dwarf_Die *die, void *context) {
+    struct unit *unit = context;
+    if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return;
+    Dwarf_Die *function = g_memdup2(die, sizeof *die);
+    g_ptr_array_add(unit->entries, function);
+    add_ranges(unit->functions, function, function);
+}
+
+static const Dwarf_Die *function_at(struct unit *unit, uint64_t address) {
     if (!unit->functions) {
-        /* With split DWARF the unit is a skeleton, and its entries are in another file. */
-        Dwarf_Die split = {0};
-        uint8_t type = 0;
-        dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
         unit->functions = spans_new();
-        index_functions(info, unit->functions,
-                        type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0);
+        unit->entries = g_ptr_array_new_with_free_func(g_free);
+        visit_unit(unit, index_function, unit);
         spans_sort(unit->functions);
     }
     return spans_find(unit->functions, address);
@@ -117,11 +132,30 @@ static uint32_t number_of(Dwarf_Die *die, unsigned name) {
                : 0;
 }
 
-static const char *function_name(struct debug_info *info, Dwarf_Die *die) {
+/* NULL unless it is mangled, and so says more than the name. */
+static const char *symbol_of(Dwarf_Die *die) {
     const char *symbol = text_of(die, DW_AT_linkage_name);
     if (!symbol)
         symbol = text_of(die, DW_AT_MIPS_linkage_name);
-    if (!symbol || !name_is_mangled(symbol))
+    return symbol && name_is_mangled(symbol) ? symbol : NULL;
+}
+
+static void list_if_inlined(Dwarf_Die *die, void *symbols) {
+    if (!dwarf_hasattr(die, DW_AT_inline))
+        return;
+    const char *symbol = symbol_of(die) ? symbol_of(die) : text_of(die, DW_AT_name);
+    if (symbol)
+        g_hash_table_add(symbols, (gpointer)intern(symbol));
+}
+
+void debug_info_list_inlined(struct debug_info *info, GHashTable *symbols) {
+    for (guint i = 0; i < info->all_units->len; i++)
+        visit_unit(info->all_units->pdata[i], list_if_inlined, symbols);
+}
+
+static const char *function_name(struct debug_info *info, Dwarf_Die *die) {
+    const char *symbol = symbol_of(die);
+    if (!symbol)
         return intern(text_of(die, DW_AT_name));
     const char *name = g_hash_table_lookup(info->texts, symbol);
     if (!name) {
@@ -174,7 +208,7 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
     struct unit *unit = (struct unit *)spans_find(info->units, address);
     if (!unit)
         return;
-    const Dwarf_Die *function = function_at(info, unit, address);
+    const Dwarf_Die *function = function_at(unit, address);
     struct frame frame = {.producer = intern(text_of(&unit->die, DW_AT_producer))};
     for (Dwarf_Die scope = function ? *function : (Dwarf_Die){0}; function;) {
         frame.function = function_name(info, &scope);

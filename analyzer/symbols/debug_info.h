@@ -17,4 +17,7 @@ void debug_info_free(struct debug_info *info);
  * address is not covered. */
 void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames);
 
+/* Adds to the set the interned symbol, or else name, of each function that was inlined. */
+void debug_info_list_inlined(struct debug_info *info, GHashTable *symbols);
+
 #endif

@@ -270,7 +270,9 @@ const char *object_symbol_at(struct object *object, uint64_t offset) {
 
 const char *object_path(const struct object *object) { return object->path; }
 
-void object_list_symbols(struct object *object, GHashTable *symbols) {
+void object_list_symbols(struct object *object, bool inlined_too, GHashTable *symbols) {
+    if (inlined_too && object->debug_info)
+        debug_info_list_inlined(object->debug_info, symbols);
     for (guint i = 0; i < object->symbols->len; i++)
         g_hash_table_add(symbols,
                          (gpointer)intern(g_array_index(object->symbols, struct span, i).value));

@@ -26,6 +26,6 @@ const char *object_symbol_at(struct object *object, uint64_t offset);
 const char *object_path(const struct object *object);
 
 /* Adds the interned symbol of each function to the set. */
-void object_list_symbols(struct object *object, GHashTable *symbols);
+void object_list_symbols(struct object *object, bool inlined_too, GHashTable *symbols);
 
 #endif

@@ -12,7 +12,7 @@
 struct module {
     struct code code;
     const char *name;
-    bool opened;
+    bool opened, has_own;
     struct object *object; /* NULL if it cannot be used */
     GHashTable *frames;    /* by the offset of an instruction */
 };
@@ -155,7 +155,7 @@ static const struct frame *key_for(struct symbolizer *symbolizer, struct frame f
 }
 
 /* Completes the frames in `scratch`, and moves them to memory of their own. */
-static struct frames *finish(struct symbolizer *symbolizer, const struct module *module,
+static struct frames *finish(struct symbolizer *symbolizer, struct module *module,
                              uint64_t offset) {
     GArray *scratch = symbolizer->scratch;
     struct frames *frames = g_malloc(sizeof *frames + scratch->len * sizeof(struct frame));
@@ -169,6 +169,7 @@ static struct frames *finish(struct symbolizer *symbolizer, const struct module 
         if (frame.function && !frame.name)
             frame.name = name_shorten(frame.function);
         runtimes_classify(&frame, module->code.flags);
+        module->has_own |= !(frame.traits & FRAME_LIBRARY);
         struct frame whole_function = frame;
         whole_function.line = 0;
         frame.line_key = key_for(symbolizer, frame);
@@ -249,7 +250,8 @@ GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer) {
         if (module->code.kind == CODE_SYMBOL)
             g_hash_table_add(symbols, (gpointer)module->code.name);
         else if (module->code.kind == CODE_OBJECT ? object_of(symbolizer, module) : module->object)
-            object_list_symbols(module->object, symbols);
+            object_list_symbols(module->object, module->has_own || module->code.kind == CODE_OBJECT,
+                                symbols);
     }
     g_hash_table_iter_init(&each, symbols);
     while (g_hash_table_iter_next(&each, &value, NULL))

@@ -43,7 +43,8 @@ OPAQUE int recursive(int depth) {
     return depth ? recursive(depth - 1) ^ recursive(depth - 1) * 3 : 1;
 }
 
-OPAQUE void quiet(void) { keep(NULL); }
+static inline __attribute__((always_inline)) void melted(void) { keep(NULL); }
+OPAQUE void quiet(void) { melted(); }
 
 int main(int argc, char **argv) {
     awkward(argc + 5);
