@@ -31,21 +31,31 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) && return
+    printf '%s\n' "$output" >&2
+    return 1
+}
+
 # build_in FOLDER [MESON OPTION]...
 build_in() {
-    local folder=$1 output
+    local folder=$1
     shift
-    if [[ -f $folder/build.ninja ]]; then
-        (($# == 0)) || meson configure "$folder" "$@" >/dev/null
-    elif ! output=$(meson setup "$folder" "$@" 2>&1); then
-        printf '%s\n' "$output" >&2
-        return 1
+    say "Building in $folder"
+    if [[ ! -f $folder/build.ninja ]]; then
+        quietly meson setup "$folder" "$@"
+    elif (($#)); then
+        quietly meson configure "$folder" "$@"
     fi
-    ninja -C "$folder" --quiet
+    quietly ninja -C "$folder"
 }
 
 build_fuzzers() {
-    install_packages clang libclang-rt-dev
+    install_packages clang
+    [[ -n $(find "$(clang -print-resource-dir)/" -name 'libclang_rt.fuzzer*') ]] ||
+        install_packages libclang-rt-dev
     CC=clang build_in build/fuzz -Dfuzz=true -Dwerror=true -Db_sanitize=address,undefined \
         -Db_lundef=false
 }

@@ -124,6 +124,14 @@ def test_trace_of_format_1_opens(analyzed):
     assert report["totals"]["bytes"] == 24000 + 24000 + 2097151 + 1740 + 600 + 4096
 
 
+def test_jit_trace_of_format_1_opens(analyzed):
+    """Taken from programs/tiny_jit.c, with a jitdump."""
+    data = gzip.decompress((ROOT / "tests/traces/format-1-jit.trace.gz").read_bytes())
+    (analyzed.folder / "t.trace").write_bytes(data)
+    found = analyzed.by_function()
+    assert (found["first"], found["second"]) == ((10, 160, 0), (20, 320, 0))
+
+
 def test_run_reports_on_children_and_exits_as_the_program_did(space):
     program = space.build("counts.c")
     result = space.cli("run", "--", "sh", "-c", f"{program} >/dev/null; exit 7", status=7)

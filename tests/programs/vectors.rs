@@ -1,12 +1,14 @@
+include!("keep.rs");
+
 mod shapes {
     #[inline(never)]
     pub fn boxes(count: usize) {
         for i in 0..count {
-            std::hint::black_box(Box::new([i; 4])); // boxes
+            crate::keep(Box::new([i; 4])); // boxes
         }
     }
 }
 
 fn main() {
-    shapes::boxes(std::hint::black_box(25));
+    shapes::boxes(keep(25));
 }
