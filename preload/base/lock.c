@@ -29,6 +29,17 @@ void lock_acquire(struct lock *lock) {
         back_off(attempt);
 }
 
+uint64_t lock_enter(struct lock *lock) {
+    uint64_t mask = sys_block_signals();
+    lock_acquire(lock);
+    return mask;
+}
+
+void lock_leave(struct lock *lock, uint64_t mask) {
+    lock_release(lock);
+    sys_restore_signals(mask);
+}
+
 bool lock_try_acquire(struct lock *lock) {
     for (uint64_t attempt = 0; !take(lock); attempt++) {
         uintptr_t holder = LOAD(lock->holder);

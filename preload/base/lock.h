@@ -14,6 +14,10 @@ struct lock {
 /* For locks that are only held with signals blocked: waits as long as it takes. */
 void lock_acquire(struct lock *lock);
 
+/* Blocks signals and then acquires such a lock. Returns the mask that lock_leave restores. */
+uint64_t lock_enter(struct lock *lock);
+void lock_leave(struct lock *lock, uint64_t mask);
+
 /* For locks whose holder a signal may interrupt. Fails if this thread holds it, or if the holder
  * has kept it for seconds: its handler may never return. */
 bool lock_try_acquire(struct lock *lock);

@@ -22,21 +22,10 @@ static struct acquaintance *find(const void *module) {
     return NULL;
 }
 
-static uint64_t lock(void) {
-    uint64_t mask = sys_block_signals();
-    lock_acquire(&tracer.discovery_lock);
-    return mask;
-}
-
-static void unlock(uint64_t mask) {
-    lock_release(&tracer.discovery_lock);
-    sys_restore_signals(mask);
-}
-
 void discovery_meet_module(const struct link_map *module) {
     if (find(module))
         return;
-    uint64_t mask = lock();
+    uint64_t mask = lock_enter(&tracer.discovery_lock);
     struct acquaintance *place = find(NULL);
     if (!find(module) && (place || met_count < MAX_MODULES)) {
         jit_interfaces_attach(module);
@@ -44,7 +33,7 @@ void discovery_meet_module(const struct link_map *module) {
         *(place ? place : &met[met_count]) = (struct acquaintance){module};
         STORE(met_count, met_count + !place);
     }
-    unlock(mask);
+    lock_leave(&tracer.discovery_lock, mask);
 }
 
 void discovery_meet_loaded_modules(void) {
@@ -66,20 +55,20 @@ void discovery_meet_stray(uintptr_t address, bool in_module) {
     symbol_files_look();
     if (in_module || is_known(address))
         return;
-    uint64_t mask = lock();
+    uint64_t mask = lock_enter(&tracer.discovery_lock);
     for (size_t i = 0; i < met_count; i++) {
         if (met[i].module && !met[i].searched)
             jit_interfaces_search(met[i].module);
         met[i].searched = true;
     }
-    unlock(mask);
+    lock_leave(&tracer.discovery_lock, mask);
 }
 
 void discovery_forget(const void *block) {
     struct acquaintance *gone = block ? find(block) : NULL;
     if (!gone)
         return;
-    uint64_t mask = lock();
+    uint64_t mask = lock_enter(&tracer.discovery_lock);
     gone->module = NULL;
-    unlock(mask);
+    lock_leave(&tracer.discovery_lock, mask);
 }

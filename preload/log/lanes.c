@@ -21,34 +21,23 @@ static void begin_segment(struct lane *lane) {
     lane->address = 0;
 }
 
-static uint64_t lock_lanes(void) {
-    uint64_t mask = sys_block_signals();
-    lock_acquire(&tracer.lanes_lock);
-    return mask;
-}
-
-static void unlock_lanes(uint64_t mask) {
-    lock_release(&tracer.lanes_lock);
-    sys_restore_signals(mask);
-}
-
 static void settle(struct lane *lane, bool last_chance) {
     if (lane->late.settle)
         lane->late.settle(&lane->late, last_chance);
 }
 
 void lanes_settle_all(void) {
-    uint64_t mask = lock_lanes();
+    uint64_t mask = lock_enter(&tracer.lanes_lock);
     for (struct lane *lane = lanes; lane && tracer_state() == TRACER_ON; lane = lane->next)
         settle(lane, false);
-    unlock_lanes(mask);
+    lock_leave(&tracer.lanes_lock, mask);
 }
 
 SLOW bool lane_make_room(struct lane *lane) {
     if (lane->late.settle) {
-        uint64_t mask = lock_lanes();
+        uint64_t mask = lock_enter(&tracer.lanes_lock);
         settle(lane, true);
-        unlock_lanes(mask);
+        lock_leave(&tracer.lanes_lock, mask);
     }
     if (!ring_make_room(&lane->ring, lane->stamp))
         return false;
@@ -109,7 +98,7 @@ static struct lane *acquire_lane(void) {
         self.id = file_next_id(ID_THREAD);
         announce_thread();
     }
-    uint64_t mask = lock_lanes();
+    uint64_t mask = lock_enter(&tracer.lanes_lock);
     struct lane *lane = find_orphan();
     if (!lane)
         lane = make_lane();
@@ -121,7 +110,7 @@ static struct lane *acquire_lane(void) {
     } else {
         lane = NULL;
     }
-    unlock_lanes(mask);
+    lock_leave(&tracer.lanes_lock, mask);
     return lane;
 }
 
@@ -169,25 +158,25 @@ void lanes_flush_idle(void) {
     if (self.id && self.generation == tracer.generation)
         announce_thread();
     lanes_settle_all();
-    uint64_t mask = lock_lanes();
+    uint64_t mask = lock_enter(&tracer.lanes_lock);
     for (struct lane *lane = lanes; lane; lane = lane->next)
         if (lane->tid == sys_tid() ? !self.lanes_in_use : owner_is_gone(lane))
             flush(lane, lane->stamp);
-    unlock_lanes(mask);
+    lock_leave(&tracer.lanes_lock, mask);
 }
 
 void lanes_rename_thread(pthread_t thread, const char *name) {
     if (tracer_state() != TRACER_ON)
         return;
     uint32_t id = 0, tid = 0;
-    uint64_t mask = lock_lanes();
+    uint64_t mask = lock_enter(&tracer.lanes_lock);
     for (const struct lane *lane = lanes; lane && !id; lane = lane->next) {
         if (lane->owner == thread && !owner_is_gone(lane)) {
             id = lane->thread;
             tid = lane->tid;
         }
     }
-    unlock_lanes(mask);
+    lock_leave(&tracer.lanes_lock, mask);
     if (id)
         CATALOG_ADD(RECORD_THREAD, NUMBER(id), NUMBER(tid), TEXT(name));
 }

@@ -104,14 +104,12 @@ static void start(void) {
 
 bool tracer_start(void) {
     if (tracer_state() == TRACER_UNSTARTED) {
-        uint64_t mask = sys_block_signals();
-        lock_acquire(&tracer.start_lock);
+        uint64_t mask = lock_enter(&tracer.start_lock);
         if (dynamic_find_in(dynamic_first_module(), NAME_OF(TRACE_EXEMPT_SYMBOL)).address)
             STORE(tracer.state, TRACER_OFF);
         if (tracer_state() == TRACER_UNSTARTED)
             start();
-        lock_release(&tracer.start_lock);
-        sys_restore_signals(mask);
+        lock_leave(&tracer.start_lock, mask);
     }
     return tracer_state() == TRACER_ON;
 }
