@@ -4,10 +4,15 @@ import argparse
 import os
 import tempfile
 
-from . import ir, julia, native
+from . import ir, julia, native, python
 from .measure import ROOT
 
-OTHERS = {"scale": native.run_scale, "julia": julia.run_julia, "ir": ir.run_ir}
+OTHERS = {
+    "scale": native.run_scale,
+    "julia": julia.run_julia,
+    "ir": ir.run_ir,
+    "arrays": python.run_python,
+}
 
 
 def main() -> None:

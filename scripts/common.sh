@@ -60,24 +60,30 @@ build_fuzzers() {
         -Db_lundef=false
 }
 
-JULIA_FOLDER=${XDG_CACHE_HOME:-$HOME/.cache}/alloctrace
+CONDA_FOLDER=${XDG_CACHE_HOME:-$HOME/.cache}/alloctrace
 
-# install_julias VERSION...
-# Sets JULIAS to their executables, separated by colons: conda-forge's builds if micromamba or conda
-# is there, otherwise the Julia on the PATH, otherwise none.
-install_julias() {
-    local conda version prefix found=()
+# from_conda_forge PROGRAM VERSION...
+# Prints the executables, separated by colons, of those that micromamba or conda could install.
+from_conda_forge() {
+    local program=$1 conda version prefix found=()
+    shift
     conda=$(command -v micromamba || command -v conda || true)
     for version in "$@"; do
-        prefix=$JULIA_FOLDER/julia-$version
-        if [[ -n $conda && ! -x $prefix/bin/julia ]]; then
-            say "Installing Julia $version into $prefix"
+        prefix=$CONDA_FOLDER/$program-$version
+        if [[ -n $conda && ! -x $prefix/bin/$program ]]; then
+            say "Installing $program $version into $prefix"
             "$conda" create --quiet --yes --prefix "$prefix" --override-channels \
-                --channel conda-forge "julia=$version" >/dev/null || say "That failed."
+                --channel conda-forge "$program=$version" >/dev/null || say "That failed."
         fi
-        [[ ! -x $prefix/bin/julia ]] || found+=("$prefix/bin/julia")
+        [[ ! -x $prefix/bin/$program ]] || found+=("$prefix/bin/$program")
     done
-    JULIAS=$(IFS=: && echo "${found[*]}")
+    (IFS=: && echo "${found[*]}")
+}
+
+# install_julias VERSION...
+# Sets JULIAS to conda-forge's builds, or else to the Julia on the PATH, or else to none.
+install_julias() {
+    JULIAS=$(from_conda_forge julia "$@")
     [[ -n $JULIAS ]] || JULIAS=$(command -v julia || true)
     [[ -n $JULIAS ]] || say "NO JULIA, so all that needs it is skipped. Put julia on the PATH" \
         "(see julialang.org/install), or install micromamba and run this again."

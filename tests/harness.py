@@ -4,16 +4,19 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 PROGRAMS = ROOT / "tests/programs"
+PYTHON = ROOT / "tests/python"
 WORKLOADS = ROOT / "bench/workloads"
 PRELOAD = str(BUILD / "liballoctrace.so")
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 JEMALLOC = str(LIBRARIES / "libjemalloc.so.2")
 JULIAS = [path for path in os.environ.get("JULIAS", "").split(":") if path]
+CONDA_PYTHONS = [path for path in os.environ.get("CONDA_PYTHONS", "").split(":") if path]
 MIB = 1 << 20
 
 
@@ -76,6 +79,18 @@ class Workspace:
         """Runs the command in the bare LD_PRELOAD form, into `t.trace`."""
         variables = {"LD_PRELOAD": preload, "ALLOCTRACE_OUTPUT": "t.trace"} | (env or {})
         return self.run(*command, env=variables, **options)
+
+    def python(self, script, *arguments, env=None, traced=True, **options):
+        """Runs one of the tests' scripts in this environment, which has Numba and TVM."""
+        command = [sys.executable, PYTHON / script, *arguments]
+        variables = {
+            "XDG_CACHE_HOME": str(self.folder / "cache"),
+            "NUMBA_NUM_THREADS": "3",
+            "TVM_NUM_THREADS": "2",
+        }
+        return (self.trace if traced else self.run)(
+            *command, env=variables | (env or {}), **options
+        )
 
     def cli(self, *arguments, **options):
         return self.run(self.analyzer, *arguments, **options)

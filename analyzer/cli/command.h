@@ -27,7 +27,7 @@ struct command {
 };
 
 extern const struct command run_command, record_command, report_command, tree_command,
-    source_command, hidden_command, ir_command;
+    source_command, hidden_command, ir_command, align_command;
 
 /* `argv[0]` is the command's name. Prints the help and exits if that was asked for. */
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,

@@ -40,26 +40,6 @@ static const char *sort_arguments(char **words, GPtrArray *traces, GPtrArray *fi
     return NULL;
 }
 
-static bool add_captured(struct ir *ir, const struct profile *profile, GError **error) {
-    for (guint i = 0; i < profile->ir_texts->len; i++) {
-        size_t size;
-        const char *text = g_bytes_get_data(profile->ir_texts->pdata[i], &size);
-        g_autofree char *name = g_strdup_printf("the trace's module %u", i + 1);
-        if (!ir_add_text(ir, name, g_string_free(g_string_new_len(text, (gssize)size), false), size,
-                         error))
-            return false;
-    }
-    return true;
-}
-
-static bool add_embedded(struct ir *ir, const struct profile *profile, GError **error) {
-    g_autoptr(GPtrArray) binaries = symbolizer_list_binaries(profile->symbolizer);
-    for (guint i = 0; i < binaries->len; i++)
-        if (!sources_add_embedded(ir, binaries->pdata[i], error))
-            return false;
-    return true;
-}
-
 static bool show(struct ir *ir, const struct profile *profile, const struct query *query,
                  const char *wanted, GError **error) {
     struct mapping mapping;
@@ -102,8 +82,7 @@ static int run(const struct invocation *invocation, GError **error) {
     if (fine && traces->len) {
         g_ptr_array_add(traces, NULL);
         profile = command_load((char **)traces->pdata, &invocation->query, true, error);
-        fine = profile && add_captured(ir, profile, error) &&
-               (files->len || add_embedded(ir, profile, error));
+        fine = profile && sources_add_profile(ir, profile, !files->len, error);
     }
     fine = fine && show(ir, profile, &invocation->query, wanted, error);
     g_clear_pointer(&profile, profile_free);

@@ -4,12 +4,13 @@
 struct profile *command_load(char *const *traces, const struct query *query, bool follows_calls,
                              GError **error) {
     struct query loading = *query;
-    loading.all_frames |= follows_calls;
+    loading.follows_calls = follows_calls;
+    loading.folds_phases = !query->json && !query->phases;
     struct profile *profile = profile_load(traces, &loading, terminal_progress, error);
     if (!profile)
         return NULL;
     profile->unshown = query->all_frames ? 0 : FRAME_MACHINERY;
-    if (!query->json && !query->phases)
+    if (loading.folds_phases)
         profile_fold_phases(profile);
     return profile;
 }

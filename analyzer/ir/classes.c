@@ -1,5 +1,6 @@
 #include "ir/classes.h"
 
+#include "ir/assumptions.h"
 #include "numbers.h"
 #include "symbols/names.h"
 
@@ -93,6 +94,8 @@ struct verdict classes_judge(const struct mapping *mapping, const struct mapped_
     verdict.class = class_of_call(reach, measurement);
     verdict.only_throwing =
         call.leads_to_throw || (!measurement && reach.level == REACH_WHEN_THROWING);
+    verdict.assumed =
+        verdict.class == CLASS_HEAP ? assumed_of_result(function->ir, instruction) : 0;
     if (verdict.class == CLASS_HEAP)
         verdict.explanation = explain_heap(&call, measurement ? measurement->leader : NULL);
     else if (verdict.class == CLASS_HIDDEN)

@@ -18,6 +18,7 @@ struct verdict {
     enum ir_class class;
     const struct measurement *measurement; /* or NULL */
     struct stack_size stack;
+    uint64_t assumed;   /* the alignment that the code assumes of what an allocator returns, or 0 */
     bool only_throwing; /* whatever it allocates is on the way to a throw */
     char *explanation;  /* the caller's to free; NULL with CLASS_NONE */
 };

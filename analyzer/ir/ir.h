@@ -37,10 +37,11 @@ struct ir_function {
     struct ir_module *module;
     const char *symbol;
     struct slice head, body;
-    const char *comment;          /* as in an instruction */
-    int32_t subprogram;           /* metadata */
-    GArray *instructions;         /* NULL until it is parsed */
-    struct ir_function *namesake; /* the next with this symbol, in another module */
+    const char *comment;             /* as in an instruction */
+    int32_t subprogram;              /* metadata */
+    GArray *instructions;            /* NULL until it is parsed */
+    struct assumptions *assumptions; /* NULL until they are needed */
+    struct ir_function *namesake;    /* the next with this symbol, in another module */
 };
 
 struct ir_module {
@@ -49,6 +50,7 @@ struct ir_module {
     GArray *metadata;  /* of uint32_t: by number, the offset of its value, or 0 */
     GHashTable *types; /* an interned name to its definition */
     const char *producer;
+    uint64_t hash; /* if it is from a trace */
 };
 
 /* All the IR that is at hand. Symbols are interned. */
@@ -62,6 +64,12 @@ void ir_free(struct ir *ir);
 
 /* Takes `text`, which has a NUL after its `size` bytes. It may be pasted from a terminal. */
 bool ir_add_text(struct ir *ir, const char *name, char *text, size_t size, GError **error);
+
+/* The function of that symbol in the module with that hash; or NULL. */
+struct ir_function *ir_find_exactly(const struct ir *ir, const char *symbol, uint64_t hash);
+
+/* Whether other modules may hold the same function. */
+bool ir_is_copy(const struct ir_function *function);
 
 bool ir_parse(struct ir_function *function, GError **error);
 

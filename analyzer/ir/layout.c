@@ -126,13 +126,14 @@ struct stack_size layout_alloca(const struct ir_module *module,
     accept(&reader, "inalloca");
     accept(&reader, "swifterror");
     struct layout layout = read_type(&reader);
-    uint64_t count = 1;
+    uint64_t count = 1, alignment = scan_number(scan_after(alloca->text, ", align "));
     if (accept(&reader, ", i")) {
         const char *operand = scan_spaces(scan_name(reader.at));
         if (!g_ascii_isdigit(*operand))
-            return (struct stack_size){SIZE_DYNAMIC};
+            return (struct stack_size){SIZE_DYNAMIC, 0, alignment};
         count = scan_number(operand);
     }
     bool known = layout.alignment && !__builtin_mul_overflow(layout.size, count, &layout.size);
-    return (struct stack_size){known ? SIZE_KNOWN : SIZE_UNKNOWN, known ? layout.size : 0};
+    return (struct stack_size){known ? SIZE_KNOWN : SIZE_UNKNOWN, known ? layout.size : 0,
+                               alignment};
 }

@@ -7,6 +7,7 @@
 struct stack_size {
     enum { SIZE_KNOWN, SIZE_DYNAMIC, SIZE_UNKNOWN } kind;
     uint64_t bytes;
+    uint64_t alignment; /* 0 if the text does not say */
 };
 
 struct stack_size layout_alloca(const struct ir_module *module,

@@ -1,6 +1,6 @@
 #include "ir/mapping.h"
 
-#include "ir/matcher.h"
+#include "intern.h"
 #include "ir/metadata.h"
 #include "ir/scan.h"
 #include "profile/functions.h"
@@ -11,20 +11,19 @@ struct mapper {
     const struct ir *ir;
     const struct profile *profile;
     GHashTable *wanted; /* the set of functions' names; NULL for all */
-    GHashTable *mapped; /* struct mapped_function by struct pair of symbol and function's key */
-    GHashTable
-        *matches;      /* struct match by struct pair of a call's innermost frame and its callee */
-    GHashTable *shown; /* the set of the struct ir_function in `mapped` */
+    GHashTable *mapped; /* struct mapped_function by symbol, function's key and hash of its IR */
+    GHashTable *shown;  /* the set of the struct ir_function in `mapped` */
 };
 
-struct pair {
+struct key {
     const void *first, *second;
+    uint64_t number;
 };
 
-static guint hash_pair(gconstpointer pair) { return trace_checksum(pair, sizeof(struct pair)); }
+static guint hash_key(gconstpointer key) { return trace_checksum(key, sizeof(struct key)); }
 
-static gboolean pairs_equal(gconstpointer a, gconstpointer b) {
-    return memcmp(a, b, sizeof(struct pair)) == 0;
+static gboolean keys_equal(gconstpointer a, gconstpointer b) {
+    return memcmp(a, b, sizeof(struct key)) == 0;
 }
 
 static void match_free(gpointer match) {
@@ -60,7 +59,10 @@ static struct mapped_function *add_function(struct mapper *mapper, struct mapped
 
 /* Static functions of several files may share a symbol. */
 static struct ir_function *ir_of(const struct ir *ir, const struct frame *code) {
-    struct ir_function *any = g_hash_table_lookup(ir->by_symbol, code->symbol);
+    struct ir_function *any = ir_find_exactly(ir, code->symbol, code->ir_hash);
+    if (any)
+        return any;
+    any = g_hash_table_lookup(ir->by_symbol, code->symbol);
     if (!any)
         any = g_hash_table_lookup(ir->by_symbol, code->function);
     struct ir_function *best = any;
@@ -74,10 +76,23 @@ static struct ir_function *ir_of(const struct ir *ir, const struct frame *code) 
     return best;
 }
 
+static bool has_rivals(const struct ir_function *function, const struct frame *code) {
+    bool is_certain = !(code->traits & FRAME_KERNEL) || ir_is_copy(function) ||
+                      (code->ir_hash && code->ir_hash == function->module->hash);
+    return !is_certain && function->namesake;
+}
+
+/* A kernel's entry point has its arguments' alignment, and is always worth seeing. */
+bool mapping_is_wrapper(const struct frame *code) {
+    return (code->traits & (FRAME_STAND_IN | FRAME_COMPILED)) == FRAME_STAND_IN;
+}
+
 /* The first of the call's frames that was asked for. */
 static const struct frame *wanted_frame(const struct mapper *mapper, const struct call *call) {
     if (!mapper->wanted)
         return call->frames;
+    if (mapping_is_wrapper(call->frames) && call->count == 1 && call->target)
+        return NULL;
     if (call_boxes_result(call) &&
         g_hash_table_contains(mapper->wanted, call_target_name(call->frames)))
         return call->frames;
@@ -120,15 +135,15 @@ static struct measurement *measurement_at(struct mapped_function *function, gpoi
 }
 
 static const struct match *match_for(struct mapper *mapper, struct mapped_function *function,
-                                     const struct call *call) {
-    struct pair key = {&call->frames[call->count - 1],
-                       call->callee ? call->callee->function_key : NULL};
-    struct match *match = g_hash_table_lookup(mapper->matches, &key);
+                                     const struct call *call, uint64_t size) {
+    struct key key = {&call->frames[call->count - 1],
+                      call->callee ? call->callee->function_key : NULL, size};
+    struct match *match = g_hash_table_lookup(mapper->mapping->matches, &key);
     if (match)
         return match;
     match = g_new(struct match, 1);
-    *match = matcher_match(mapper->mapping->graph, function->ir, call);
-    g_hash_table_insert(mapper->matches, g_memdup2(&key, sizeof key), match);
+    *match = matcher_match(mapper->mapping->graph, function->ir, call, size);
+    g_hash_table_insert(mapper->mapping->matches, g_memdup2(&key, sizeof key), match);
     for (guint i = 0; i < match->instructions->len; i++) {
         struct measurement *measurement = measurement_at(function, match->instructions->pdata[i]);
         measurement->ambiguous |= match->instructions->len > 1;
@@ -162,7 +177,7 @@ static void add_share(struct match_share *share, const struct entry *entry, bool
 static struct mapped_function *function_for(struct mapper *mapper, const struct call *call,
                                             const struct frame *wanted, GError **error) {
     const struct frame *code = call->frames;
-    struct pair key = {code->symbol, code->function_key};
+    struct key key = {code->symbol, code->function_key, code->ir_hash};
     struct mapped_function *function = g_hash_table_lookup(mapper->mapped, &key);
     if (function)
         return function;
@@ -173,45 +188,125 @@ static struct mapped_function *function_for(struct mapper *mapper, const struct 
                                               .inlined = wanted == code ? NULL : wanted->function,
                                               .code = code,
                                               .ir = ir,
+                                              .has_rivals = ir && has_rivals(ir, code),
                                               .mismatch = ir ? matcher_mismatch(ir, code) : NULL},
                      error);
     g_hash_table_insert(mapper->mapped, g_memdup2(&key, sizeof key), function);
     return function;
 }
 
+/* Returns the match, if it has any instruction. */
+static const struct match *add_call(struct mapper *mapper, struct mapped_function *function,
+                                    const struct entry *entry, const struct call *call,
+                                    bool innermost) {
+    count_once(&function->total, &function->last, entry);
+    const struct match *match =
+        function->ir && !function->mismatch ? match_for(mapper, function, call, entry->size) : NULL;
+    guint count = match ? match->instructions->len : 0;
+    if (count)
+        measure(measurement_at(function, match->instructions->pdata[0]), entry, call);
+    else
+        add_stray(function, entry, call);
+    if (count && !call->target)
+        g_hash_table_insert(mapper->mapping->allocators, (gpointer)entry, (gpointer)match);
+    add_share(&mapper->mapping->all_frames, entry, count == 1);
+    if (innermost)
+        add_share(&mapper->mapping->innermost, entry, count == 1);
+    return count ? match : NULL;
+}
+
+/* The function with no symbol that a call hands to a runtime, as a parallel loop's body; or NULL.
+ */
+static struct ir_function *loop_body_of(const struct mapper *mapper,
+                                        const struct ir_function *caller,
+                                        const struct ir_instruction *call) {
+    const char *name = call->kind == IR_CALL && runtimes_call(call->callee)->kind == CALL_DISPATCHES
+                           ? scan_after(scan_argument(call->text, 1), "@")
+                           : NULL;
+    struct ir_function *body =
+        name ? g_hash_table_lookup(mapper->ir->by_symbol, scan_interned_name(name)) : NULL;
+    while (body && body->module != caller->module)
+        body = body->namesake;
+    return body && scan_after(body->head, " private ") ? body : NULL;
+}
+
+static struct mapped_function *add_loop_body(struct mapper *mapper,
+                                             const struct mapped_function *host,
+                                             struct ir_function *body, GError **error) {
+    struct key key = {body};
+    struct mapped_function *function = g_hash_table_lookup(mapper->mapped, &key);
+    if (!function) {
+        function = add_function(
+            mapper,
+            (struct mapped_function){intern_printf("%s, a parallel loop", host->name), .ir = body},
+            error);
+        g_hash_table_insert(mapper->mapped, g_memdup2(&key, sizeof key), function);
+    }
+    return function;
+}
+
+/* `nameless` is in the first of the bodies that `launch` may have run and that has such a call. */
+static bool add_call_in_loop(struct mapper *mapper, const struct mapped_function *host,
+                             const struct match *launch, const struct entry *entry,
+                             const struct call *nameless, GError **error) {
+    for (guint i = 0; i < launch->instructions->len; i++) {
+        struct ir_function *body = loop_body_of(mapper, host->ir, launch->instructions->pdata[i]);
+        struct mapped_function *function = body ? add_loop_body(mapper, host, body, error) : NULL;
+        if (body && !function)
+            return false;
+        g_autoptr(GPtrArray) found =
+            body ? matcher_match(mapper->mapping->graph, body, nameless, entry->size).instructions
+                 : NULL;
+        if (found && found->len) {
+            add_call(mapper, function, entry, nameless, false);
+            break;
+        }
+    }
+    return true;
+}
+
 static bool add_entry(struct mapper *mapper, const struct entry *entry, GError **error) {
     bool innermost = true;
+    struct call nameless = {0};
     for (struct call call = {0}; call_next(mapper->profile->paths, entry, &call);) {
         const struct frame *wanted = wanted_frame(mapper, &call);
+        if (!call.frames->symbol && !call.callee)
+            nameless = call;
         if (!wanted ||
             (!mapper->wanted && !g_hash_table_contains(mapper->ir->by_symbol, call.frames->symbol)))
             continue;
         struct mapped_function *function = function_for(mapper, &call, wanted, error);
         if (!function)
             return false;
-        count_once(&function->total, &function->last, entry);
-        const struct match *match =
-            function->ir && !function->mismatch ? match_for(mapper, function, &call) : NULL;
-        guint count = match ? match->instructions->len : 0;
-        if (count)
-            measure(measurement_at(function, match->instructions->pdata[0]), entry, &call);
-        else
-            add_stray(function, entry, &call);
-        add_share(&mapper->mapping->all_frames, entry, count == 1);
-        if (innermost)
-            add_share(&mapper->mapping->innermost, entry, count == 1);
+        const struct match *match = add_call(mapper, function, entry, &call, innermost);
+        if (match && nameless.frames && innermost &&
+            !add_call_in_loop(mapper, function, match, entry, &nameless, error))
+            return false;
         innermost = false;
+    }
+    return true;
+}
+
+static bool add_loop_bodies(struct mapper *mapper, GError **error) {
+    for (guint i = 0; i < mapper->mapping->functions->len; i++) {
+        const struct mapped_function *host = mapper->mapping->functions->pdata[i];
+        for (guint n = 0; host->ir && n < host->ir->instructions->len; n++) {
+            struct ir_function *body = loop_body_of(
+                mapper, host->ir, &g_array_index(host->ir->instructions, struct ir_instruction, n));
+            if (body && !add_loop_body(mapper, host, body, error))
+                return false;
+        }
     }
     return true;
 }
 
 /* Every file that uses an inline function has a copy of it, and one stands for all. */
 static bool is_shown(const struct mapper *mapper, const struct ir_function *function) {
-    bool is_static = scan_after(function->head, " internal ") != NULL;
     for (const struct ir_function *twin =
              g_hash_table_lookup(mapper->ir->by_symbol, function->symbol);
          twin; twin = twin->namesake)
-        if ((twin == function || !is_static) && g_hash_table_contains(mapper->shown, twin))
+        if ((twin == function || ir_is_copy(function) || ir_is_copy(twin)) &&
+            g_hash_table_contains(mapper->shown, twin))
             return true;
     return false;
 }
@@ -219,9 +314,11 @@ static bool is_shown(const struct mapper *mapper, const struct ir_function *func
 static bool add_unmeasured(struct mapper *mapper, const char *wanted, GError **error) {
     for (guint i = 0; i < mapper->ir->functions->len; i++) {
         struct ir_function *function = mapper->ir->functions->pdata[i];
-        const char *name = runtimes_function_of(function->symbol);
+        struct frame frame = runtimes_frame_of(function->symbol);
+        const char *name = frame.function;
         if (is_shown(mapper, function) ||
-            (wanted && strcmp(function->symbol, wanted) != 0 && !name_matches(name, wanted)))
+            (wanted && strcmp(function->symbol, wanted) != 0 &&
+             (mapping_is_wrapper(&frame) || !name_matches(name, wanted))))
             continue;
         if (!add_function(mapper, (struct mapped_function){name, .ir = function}, error))
             return false;
@@ -269,22 +366,24 @@ static void fail_with_near_matches(const struct ir *ir, const char *wanted, GErr
 bool mapping_init(struct mapping *mapping, const struct ir *ir, const struct profile *profile,
                   const char *wanted, GError **error) {
     *mapping =
-        (struct mapping){g_ptr_array_new_with_free_func(mapped_function_free), call_graph_new(ir)};
+        (struct mapping){g_ptr_array_new_with_free_func(mapped_function_free), call_graph_new(ir),
+                         g_hash_table_new_full(hash_key, keys_equal, g_free, match_free),
+                         g_hash_table_new(NULL, NULL)};
     g_autoptr(GError) unknown = NULL;
     g_autoptr(GPtrArray) names =
         profile && wanted ? functions_find(profile, wanted, &unknown) : NULL;
     g_autoptr(GHashTable) name_set = wanted ? g_hash_table_new(NULL, NULL) : NULL;
     for (guint i = 0; names && i < names->len; i++)
         g_hash_table_add(name_set, names->pdata[i]);
-    g_autoptr(GHashTable) mapped = g_hash_table_new_full(hash_pair, pairs_equal, g_free, NULL);
-    g_autoptr(GHashTable) matches =
-        g_hash_table_new_full(hash_pair, pairs_equal, g_free, match_free);
+    g_autoptr(GHashTable) mapped = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL);
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
-    struct mapper mapper = {mapping, ir, profile, name_set, mapped, matches, shown};
+    struct mapper mapper = {mapping, ir, profile, name_set, mapped, shown};
     if ((profile && !add_measured(&mapper, error)) ||
         ((wanted || !profile) && !add_unmeasured(&mapper, wanted, error)))
         return false;
     if (wanted && mapping->functions->len == 0 && !add_hosts(&mapper, wanted, error))
+        return false;
+    if (wanted && !add_loop_bodies(&mapper, error))
         return false;
     if (profile)
         g_ptr_array_sort(mapping->functions, compare_totals);
@@ -300,4 +399,6 @@ bool mapping_init(struct mapping *mapping, const struct ir *ir, const struct pro
 void mapping_deinit(struct mapping *mapping) {
     g_ptr_array_unref(mapping->functions);
     call_graph_free(mapping->graph);
+    g_hash_table_unref(mapping->matches);
+    g_hash_table_unref(mapping->allocators);
 }

@@ -2,8 +2,7 @@
 #ifndef ANALYZER_MAPPING_H
 #define ANALYZER_MAPPING_H
 
-#include "ir/reach.h"
-#include "profile/calls.h"
+#include "ir/matcher.h"
 
 /* What was measured at one instruction. */
 struct measurement {
@@ -30,6 +29,7 @@ struct mapped_function {
     const struct frame *code; /* one of its frames */
     struct ir_function *ir;
     const char *mismatch; /* why the IR is not that of the code, if it is not */
+    bool has_rivals;      /* other modules define the symbol too, and the code may be theirs */
     struct counts total;
     const struct entry *last;
     GHashTable *measurements; /* by instruction */
@@ -44,6 +44,8 @@ struct match_share {
 struct mapping {
     GPtrArray *functions;
     struct call_graph *graph;
+    GHashTable *matches;
+    GHashTable *allocators; /* by entry: the match of its call of an allocator, if it has one */
     struct match_share innermost, all_frames;
 };
 
@@ -52,5 +54,8 @@ struct mapping {
 bool mapping_init(struct mapping *mapping, const struct ir *ir, const struct profile *profile,
                   const char *wanted, GError **error);
 void mapping_deinit(struct mapping *mapping);
+
+/* Whether the code is a wrapper that is shown only for what it allocates itself. */
+bool mapping_is_wrapper(const struct frame *code);
 
 #endif

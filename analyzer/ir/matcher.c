@@ -26,6 +26,8 @@ static enum place_fit fit_place(const struct ir_module *module,
     size_t count = metadata_chain(module, instruction->location, chain);
     const struct frame *innermost = &call->frames[call->count - 1];
     bool lost = innermost->line == 0;
+    if (innermost->traits & FRAME_KERNEL)
+        return PLACE_POSSIBLE;
     if (count == 0)
         return lost || module->metadata->len == 0 || !module->producer ? PLACE_POSSIBLE
                                                                        : PLACE_OTHER;
@@ -69,21 +71,32 @@ static enum callee_fit fit_callee(struct reach reach, const struct ir_instructio
     if (call->callee && instruction->callee && !instruction->indirect &&
         is_same_function(instruction->callee, call->callee))
         return CALLEE_SAME;
+    if (kind == CALL_DISPATCHES && call->callee &&
+        (call->callee->traits & FRAME_SPAWN || runtimes_call(call->callee->symbol) == reach.rule))
+        return CALLEE_SAME;
     if (kind == CALL_ALLOCATES)
         return !call->target ? CALLEE_SAME : CALLEE_BY_TAIL_CALL;
-    if (instruction->indirect || kind == CALL_DISPATCHES)
+    if (kind != CALL_HARMLESS && (instruction->indirect || kind == CALL_DISPATCHES))
         return CALLEE_ANY;
     return reach.level == REACH_NOTHING && kind != CALL_THROWS ? CALLEE_OTHER : CALLEE_BY_TAIL_CALL;
 }
 
-struct match matcher_match(struct call_graph *graph, const struct ir_function *function,
-                           const struct call *call) {
-    struct match match = {g_ptr_array_new()};
+static bool asks_for_another_size(const struct ir_instruction *instruction, uint64_t size) {
+    unsigned number = size ? runtimes_call(instruction->callee)->size_argument : 0;
+    struct slice argument = number ? scan_argument(instruction->text, number) : (struct slice){0};
+    const char *value = argument.at ? memrchr(argument.at, ' ', argument.length) : NULL;
+    return value && g_ascii_isdigit(value[1]) && scan_number(value + 1) != size;
+}
+
+struct match matcher_match(struct call_graph *graph, struct ir_function *function,
+                           const struct call *call, uint64_t size) {
+    struct match match = {g_ptr_array_new(), function};
     int best = 0;
     for (guint i = 0; i < function->instructions->len; i++) {
         struct ir_instruction *instruction =
             &g_array_index(function->instructions, struct ir_instruction, i);
-        if (instruction->kind != IR_CALL)
+        if (instruction->kind != IR_CALL ||
+            asks_for_another_size(instruction, call->target ? 0 : size))
             continue;
         enum callee_fit callee =
             fit_callee(call_graph_reach(graph, function, instruction), instruction, call);

@@ -7,11 +7,13 @@
 
 struct match {
     GPtrArray *instructions; /* one if the match is exact */
+    struct ir_function *function;
     bool tail_call;
 };
 
-struct match matcher_match(struct call_graph *graph, const struct ir_function *function,
-                           const struct call *call);
+/* `size` is that of the allocation, if its heap keeps sizes; otherwise 0. */
+struct match matcher_match(struct call_graph *graph, struct ir_function *function,
+                           const struct call *call, uint64_t size);
 
 /* Why the function cannot be the IR of that code; or NULL. */
 const char *matcher_mismatch(const struct ir_function *function, const struct frame *code);

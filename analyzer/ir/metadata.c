@@ -100,6 +100,8 @@ struct ir_place metadata_place(const struct ir_module *module,
                                struct ir_place *innermost) {
     struct ir_location chain[DEEPEST_INLINING];
     size_t count = metadata_chain(module, instruction->location, chain);
+    if (runtimes_lack_lines(module->producer))
+        count = 0;
     if (count == 0)
         return *innermost = instruction->comment ? place_in_comment(instruction->comment)
                                                  : (struct ir_place){0};

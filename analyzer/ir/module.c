@@ -1,6 +1,7 @@
 /* Indexes a module in one pass over its lines. Those that it does not know, such as a prompt's, are
  * passed over. */
 #include "intern.h"
+#include "ir/assumptions.h"
 #include "ir/metadata.h"
 #include "ir/pasted.h"
 #include "ir/scan.h"
@@ -8,6 +9,7 @@
 static void function_free(gpointer pointer) {
     struct ir_function *function = pointer;
     g_clear_pointer(&function->instructions, g_array_unref);
+    g_clear_pointer(&function->assumptions, assumptions_free);
     g_free(function);
 }
 
@@ -30,6 +32,18 @@ void ir_free(struct ir *ir) {
     g_ptr_array_unref(ir->functions);
     g_hash_table_unref(ir->by_symbol);
     g_free(ir);
+}
+
+struct ir_function *ir_find_exactly(const struct ir *ir, const char *symbol, uint64_t hash) {
+    struct ir_function *function = hash ? g_hash_table_lookup(ir->by_symbol, symbol) : NULL;
+    while (function && function->module->hash != hash)
+        function = function->namesake;
+    return function;
+}
+
+bool ir_is_copy(const struct ir_function *function) {
+    return scan_after(function->head, " linkonce") || scan_after(function->head, " weak") ||
+           scan_after(function->head, " available_externally ");
 }
 
 bool ir_fail_at(const struct ir_module *module, const char *at, const char *problem,

@@ -21,6 +21,24 @@ const char *scan_interned_name(const char *at) {
     return intern(name + (name[0] == '\1')); /* which asks for the name just as it is */
 }
 
+struct slice scan_argument(struct slice call, unsigned number) {
+    const char *at = call.at, *end = call.at + call.length;
+    while (at < end && !((*at == '@' || *at == '%') && *scan_name(at + 1) == '('))
+        at++;
+    const char *start = at = at < end ? scan_name(at + 1) + 1 : end;
+    for (int depth = 0; at < end; at = *at == '"' ? scan_name(at) : at + 1) {
+        depth += (strchr("([{<", *at) != NULL) - (strchr(")]}>", *at) != NULL);
+        if (depth > 0 || (depth == 0 && *at != ','))
+            continue;
+        if (--number == 0)
+            return (struct slice){scan_spaces(start), (size_t)(at - scan_spaces(start))};
+        if (depth < 0)
+            break;
+        start = at + 1;
+    }
+    return (struct slice){0};
+}
+
 uint64_t scan_number(const char *at) {
     uint64_t value = 0;
     for (; at && g_ascii_isdigit(*at); at++)

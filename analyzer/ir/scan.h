@@ -43,6 +43,9 @@ static inline const char *scan_name(const char *at) {
     return at;
 }
 
+/* The first, second, ... of the arguments of a call, or parameters of a function; or nothing. */
+struct slice scan_argument(struct slice call, unsigned number);
+
 /* That name, interned, without its quotes and escapes. */
 const char *scan_interned_name(const char *at);
 

@@ -94,7 +94,7 @@ static bool add_bitcode(struct ir *ir, const char *name, const char *bytes, size
     return true;
 }
 
-bool sources_add_embedded(struct ir *ir, const char *binary, GError **error) {
+static bool add_embedded(struct ir *ir, const char *binary, GError **error) {
     int fd = open(binary, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return true;
@@ -116,6 +116,28 @@ bool sources_add_embedded(struct ir *ir, const char *binary, GError **error) {
     return succeeded;
 }
 
+bool sources_add_profile(struct ir *ir, const struct profile *profile, bool embedded_too,
+                         GError **error) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+    for (guint i = 0; i < profile->ir_texts->len; i++) {
+        if (!g_hash_table_add(seen, profile->ir_texts->pdata[i]))
+            continue;
+        size_t size;
+        const char *text = g_bytes_get_data(profile->ir_texts->pdata[i], &size);
+        g_autofree char *name = g_strdup_printf("the trace's module %u", i + 1);
+        if (!ir_add_text(ir, name, g_string_free(g_string_new_len(text, (gssize)size), false), size,
+                         error))
+            return false;
+        ((struct ir_module *)ir->modules->pdata[ir->modules->len - 1])->hash =
+            trace_ir_hash(text, size);
+    }
+    g_autoptr(GPtrArray) binaries = symbolizer_list_binaries(profile->symbolizer);
+    for (guint i = 0; embedded_too && i < binaries->len; i++)
+        if (!add_embedded(ir, binaries->pdata[i], error))
+            return false;
+    return true;
+}
+
 static bool add_file(struct ir *ir, const char *path, GError **error) {
     bool is_input = strcmp(path, "-") == 0;
     const char *name = is_input ? "(standard input)" : path;
@@ -133,7 +155,7 @@ static bool add_file(struct ir *ir, const char *path, GError **error) {
     if (size < SELFMAG || memcmp(text, ELFMAG, SELFMAG) != 0)
         return ir_add_text(ir, name, g_steal_pointer(&text), size, error);
     guint before = ir->modules->len;
-    return sources_add_embedded(ir, path, error) &&
+    return add_embedded(ir, path, error) &&
            (ir->modules->len > before ||
             FAIL(error, "%s has no embedded bitcode. Build it with clang -fembed-bitcode.", name));
 }

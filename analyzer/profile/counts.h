@@ -21,6 +21,7 @@ struct counts {
     uint64_t leaked_bytes;   /* live at the end */
     uint64_t kept_bytes;     /* the same, but in buffers that the system's libraries mean to keep */
     uint64_t rounding_bytes; /* lost to the allocator's size classes, where it tells */
+    uint64_t padding_bytes;  /* that aligned blocks took beyond their size */
     bool frees_unknown;      /* then frees, temporary, peak and leaks are not known either */
 };
 
@@ -33,6 +34,7 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->leaked_bytes += more->leaked_bytes;
     sum->kept_bytes += more->kept_bytes;
     sum->rounding_bytes += more->rounding_bytes;
+    sum->padding_bytes += more->padding_bytes;
     sum->frees_unknown |= more->frees_unknown;
 }
 

@@ -4,7 +4,8 @@
 
 /* The traits that hold for all frames further in. */
 enum {
-    LASTING_TRAITS = FRAME_CUT | FRAME_COMPILER | FRAME_STARTUP | FRAME_HOST | FRAME_INTERPRETER,
+    LASTING_TRAITS =
+        FRAME_CUT | FRAME_COMPILER | FRAME_STARTUP | FRAME_HOST | FRAME_INTERPRETER | FRAME_SCRIPT,
     LONGEST_LINEAGE = 128,
 };
 
@@ -13,7 +14,7 @@ struct built_node {
     uint32_t path;
     uint32_t interpreter; /* the innermost node that runs a script whose line no frame shows */
     unsigned traits;
-    bool built, kept;
+    bool built, kept, by_interpreter;
     bool has_own; /* by the default rules, whatever --own says */
 };
 
@@ -27,6 +28,7 @@ struct placement {
     uint32_t node;
     uint32_t spawner; /* the node that made their task */
     uint32_t script;  /* the site that their innermost interpreter was at */
+    uint32_t scripts; /* or the node of an interpreter's whole stack, as far as it lies in them */
 };
 
 struct placed_node {
@@ -59,6 +61,10 @@ void path_builder_init(struct path_builder *builder, GArray *paths, struct symbo
         .pending = g_array_new(false, false, sizeof(struct placement)),
     };
     builder->nodes[0].built = true;
+    builder->detailed_phases = query->focus || query->ignore ? ALL_PHASES
+                               : query->folds_phases         ? 1U << PHASE_PROGRAM
+                               : query->phases               ? query->phases
+                                                             : ALL_PHASES;
 }
 
 void path_builder_deinit(struct path_builder *builder) {
@@ -88,16 +94,33 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
                       const struct frame *frame, bool own) {
     unsigned traits = frame->traits;
     node->traits |= traits & LASTING_TRAITS;
+    if (traits & FRAME_COMPILED)
+        node->traits &= ~(unsigned)FRAME_COMPILER;
+    if (!(traits & (FRAME_REPLACED | FRAME_SYSTEM)))
+        node->by_interpreter = traits & FRAME_SCRIPT;
     node->kept = traits & FRAME_SYSTEM && (node->kept || traits & FRAME_KEEPS_BUFFER);
     if (!(traits & FRAME_RUNTIME))
         node->wrapper = traits & FRAME_WRAPPER ? frame : NULL;
     if (traits & FRAME_TOP_LEVEL)
         node->interpreter = 0;
-    if (traits & FRAME_FOLDED || (traits & FRAME_MACHINERY && !builder->query->all_frames))
+    bool keeps_all =
+        builder->query->all_frames || (builder->query->follows_calls && !(traits & FRAME_REPLACED));
+    if (traits & FRAME_FOLDED || (traits & FRAME_MACHINERY && !keeps_all))
         return;
     GArray *paths = builder->paths;
+    const struct path *outer = path_at(paths, node->path);
+    if (node->path && outer->frame->traits & FRAME_STAND_IN &&
+        outer->frame->function == frame->function && !keeps_all)
+        node->path = outer->parent;
     struct path path = {frame, node->path, own ? paths->len : path_at(paths, node->path)->own};
     node->path = g_array_append_val(paths, path)->len - 1;
+}
+
+/* A kernel's loops are compiled to functions with no name, which its runtime calls back. */
+static bool is_part_of_kernel(const GArray *paths, uint32_t path, const struct frame *frame) {
+    const struct frame *own =
+        frame->function ? NULL : path_at(paths, path_at(paths, path)->own)->frame;
+    return own && own->traits & FRAME_KERNEL && own->module == frame->module;
 }
 
 static void add_site(struct path_builder *builder, struct built_node *node, uint32_t id,
@@ -112,12 +135,14 @@ static void add_site(struct path_builder *builder, struct built_node *node, uint
         if (frame->traits & FRAME_INTERPRETER)
             node->interpreter = id;
         node->has_own |= !(frame->traits & FRAME_LIBRARY) && !entry_point;
-        add_frame(builder, node, frame, site->own & frame_bit(i) && !entry_point);
+        add_frame(builder, node, frame,
+                  site->own & frame_bit(i) && !entry_point &&
+                      !is_part_of_kernel(builder->paths, node->path, frame));
     }
 }
 
 static struct built_node *memo_for(struct path_builder *builder, struct placement placement) {
-    if (!placement.spawner && !placement.script)
+    if (!placement.spawner && !placement.script && !placement.scripts)
         return &builder->nodes[placement.node];
     struct placed_node *placed = g_hash_table_lookup(builder->placed_nodes, &placement);
     if (!placed) {
@@ -131,19 +156,44 @@ static struct node node_at(const struct path_builder *builder, uint32_t id) {
     return CATALOG_ENTRY(builder->catalog->nodes, struct node, id);
 }
 
+static struct site site_at(const struct path_builder *builder, uint32_t node) {
+    return CATALOG_ENTRY(builder->catalog->sites, struct site, node_at(builder, node).site);
+}
+
+/* The innermost frame comes from the interpreter's stack while the machine's is in its loop, or has
+ * run out. An entry is where the loop's own frame belongs. */
+static bool ends_in_script(const struct path_builder *builder, struct placement placement) {
+    return placement.scripts &&
+           (!placement.node || (site_at(builder, placement.node).in_loop &&
+                                site_at(builder, placement.scripts).kind != SITE_ENTRY));
+}
+
+static struct placement step_outward(const struct path_builder *builder, struct placement placement,
+                                     uint32_t interpreter) {
+    bool stays_in_loop = ends_in_script(builder, placement);
+    if (stays_in_loop || site_at(builder, placement.node).in_loop)
+        placement.scripts = node_at(builder, placement.scripts).parent;
+    if (!stays_in_loop) {
+        placement.script = placement.node == interpreter ? 0 : placement.script;
+        placement.node = node_at(builder, placement.node).parent;
+    }
+    return placement;
+}
+
 /* The memo for no frames at all under the placement's spawner must be built. */
 static struct built_node build(struct path_builder *builder, struct placement placement) {
     uint32_t interpreter = builder->nodes[placement.node].interpreter;
     while (!memo_for(builder, placement)->built) {
         g_array_append_val(builder->pending, placement);
-        placement.script = placement.node == interpreter ? 0 : placement.script;
-        placement.node = node_at(builder, placement.node).parent;
+        placement = step_outward(builder, placement, interpreter);
     }
     struct built_node node = *memo_for(builder, placement);
     for (guint i = builder->pending->len; i-- > 0;) {
         placement = g_array_index(builder->pending, struct placement, i);
-        add_site(builder, &node, placement.node, node_at(builder, placement.node));
-        if (placement.script && placement.node == interpreter)
+        bool in_script = ends_in_script(builder, placement);
+        uint32_t id = in_script ? placement.scripts : placement.node;
+        add_site(builder, &node, id, node_at(builder, id));
+        if (placement.script && placement.node == interpreter && !in_script)
             add_site(builder, &node, 0, (struct node){placement.node, placement.script});
         *memo_for(builder, placement) = node;
     }
@@ -154,33 +204,11 @@ static struct built_node build(struct path_builder *builder, struct placement pl
 /* If the innermost site of `*node` is of that kind, takes it off and returns it. */
 static uint32_t peel(const struct path_builder *builder, uint32_t *node, enum site_kind kind) {
     struct node source = node_at(builder, *node);
-    struct site site = CATALOG_ENTRY(builder->catalog->sites, struct site, source.site);
+    struct site site = site_at(builder, *node);
     if (!site.known || site.kind != kind)
         return 0;
     *node = source.parent;
     return source.site;
-}
-
-static struct built_node resolve(struct path_builder *builder, uint32_t id, int lineage) {
-    uint32_t count = builder->catalog->nodes->len;
-    struct placement placement = {.node = id && id < count ? id : count + 1};
-    uint32_t spawn = peel(builder, &placement.node, SITE_SPAWN);
-    uint32_t script = peel(builder, &placement.node, SITE_INTERPRETED);
-    struct built_node plain = build(builder, placement);
-    /* The compiler's stacks are many and deep, and would all be repeated for each line. */
-    if (plain.interpreter && !(plain.traits & (FRAME_COMPILER | FRAME_STARTUP)))
-        placement.script = script;
-    if (spawn && lineage < LONGEST_LINEAGE) {
-        placement.spawner =
-            (uint32_t)g_array_index(builder->catalog->sites, struct site, spawn).offset;
-        struct built_node *root =
-            memo_for(builder, (struct placement){.spawner = placement.spawner});
-        if (!root->built) {
-            *root = resolve(builder, placement.spawner, lineage + 1);
-            add_site(builder, root, 0, (struct node){placement.spawner, spawn});
-        }
-    }
-    return placement.spawner || placement.script ? build(builder, placement) : plain;
 }
 
 static enum trace_phase phase_of(const struct built_node *node) {
@@ -188,8 +216,44 @@ static enum trace_phase phase_of(const struct built_node *node) {
         return PHASE_STARTUP;
     if (node->traits & FRAME_COMPILER)
         return PHASE_COMPILE;
-    bool runs_program = node->has_own || node->traits & FRAME_INTERPRETER;
+    bool runs_program = node->has_own || node->traits & (FRAME_INTERPRETER | FRAME_SCRIPT);
     return node->traits & FRAME_HOST && !runs_program ? PHASE_STARTUP : PHASE_PROGRAM;
+}
+
+/* The node that a site refers to; one that is missing if there is no such. */
+static uint32_t node_named_by(const struct path_builder *builder, uint32_t site) {
+    uint64_t node = g_array_index(builder->catalog->sites, struct site, site).offset;
+    return (uint32_t)MIN(node, builder->catalog->nodes->len + 1);
+}
+
+static struct built_node resolve(struct path_builder *builder, uint32_t id, int lineage) {
+    uint32_t count = builder->catalog->nodes->len;
+    struct placement placement = {.node = id && id < count ? id : count + 1};
+    uint32_t spawn = peel(builder, &placement.node, SITE_SPAWN);
+    uint32_t script = peel(builder, &placement.node, SITE_INTERPRETED);
+    uint32_t scripts_site = peel(builder, &placement.node, SITE_SCRIPTS);
+    uint32_t scripts = scripts_site ? node_named_by(builder, scripts_site) : 0;
+    if (scripts) {
+        struct built_node alone = build(builder, (struct placement){.node = scripts});
+        if (phase_of(&alone) != PHASE_PROGRAM &&
+            !(builder->detailed_phases & 1U << phase_of(&alone)))
+            return alone;
+    }
+    struct built_node plain = build(builder, placement);
+    /* The compiler's stacks are many and deep, and would all be repeated for each line. */
+    if (plain.interpreter && !(plain.traits & (FRAME_COMPILER | FRAME_STARTUP)))
+        placement.script = script;
+    placement.scripts = scripts;
+    if (spawn && lineage < LONGEST_LINEAGE) {
+        placement.spawner = node_named_by(builder, spawn);
+        struct built_node *root =
+            memo_for(builder, (struct placement){.spawner = placement.spawner});
+        if (!root->built) {
+            *root = resolve(builder, placement.spawner, lineage + 1);
+            add_site(builder, root, 0, (struct node){placement.spawner, spawn});
+        }
+    }
+    return placement.spawner || placement.script || scripts ? build(builder, placement) : plain;
 }
 
 struct stack path_builder_stack(struct path_builder *builder, uint32_t id) {
@@ -201,5 +265,6 @@ struct stack path_builder_stack(struct path_builder *builder, uint32_t id) {
                           .path = node.path,
                           .phase = phase_of(&node),
                           .cut = node.traits & FRAME_CUT,
-                          .kept = node.kept};
+                          .kept = node.kept,
+                          .by_interpreter = node.by_interpreter};
 }

@@ -30,7 +30,8 @@ struct stack {
     uint32_t path;
     uint8_t phase; /* enum trace_phase */
     bool cut;
-    bool kept; /* a buffer that a system library means to keep */
+    bool kept;           /* a buffer that a system library means to keep */
+    bool by_interpreter; /* with no native code between a script and the allocator */
 };
 
 /* Turns the nodes of one trace into paths. */
@@ -39,6 +40,7 @@ struct path_builder {
     struct symbolizer *symbolizer;
     const struct catalog *catalog;
     const struct query *query;
+    unsigned detailed_phases; /* in the others, machine frames among a script's are left out */
     struct built_node *nodes;
     GHashTable *placed_nodes;
     struct built_site *sites;

@@ -43,10 +43,33 @@ static const struct process *add_process(struct profile *profile, const struct t
     return process;
 }
 
+/* By cell; NULL if there are none. */
+static GSList **list_uses(struct profile *profile, const struct catalog *catalog,
+                          const struct replay_result *result) {
+    GSList **lists = g_hash_table_size(result->uses) ? g_new0(GSList *, result->cells->len) : NULL;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, result->uses);
+    for (gpointer key; lists && g_hash_table_iter_next(&each, &key, NULL);) {
+        uint64_t cell = GPOINTER_TO_SIZE(key) >> 32, id = (uint32_t)GPOINTER_TO_SIZE(key);
+        struct use {
+            GSList link;
+            struct argument argument;
+        } *use = g_new(struct use, 1);
+        *use = (struct use){{&use->argument, lists[cell]},
+                            CATALOG_ENTRY(catalog->arguments, struct argument, id)};
+        lists[cell] = &use->link;
+        g_ptr_array_add(profile->uses, use);
+    }
+    return lists;
+}
+
 static void add_entries(struct loader *loader, const struct process *process,
-                        const struct catalog *catalog, const GArray *cells) {
+                        const struct catalog *catalog, const struct replay_result *result,
+                        bool has_finished) {
     enum { CELLS_PER_PROGRESS = 256 };
     struct profile *profile = loader->profile;
+    const GArray *cells = result->cells;
+    g_autofree GSList **uses = list_uses(profile, catalog, result);
     g_autofree const char **types = g_new0(const char *, catalog->types->len + 1);
     for (guint i = 0; i < catalog->types->len; i++) {
         struct type type = g_array_index(catalog->types, struct type, i);
@@ -74,8 +97,11 @@ static void add_entries(struct loader *loader, const struct process *process,
             .process = process,
             .thread = CATALOG_ENTRY(catalog->threads, struct thread, cell->key.thread),
             .size = cell->key.size,
+            .alignment = cell->key.alignment,
+            .uses = uses ? uses[i] : NULL,
         };
-        if (stack.kept) {
+        /* An interpreter has let go of its objects when it ends. What it still holds is its own. */
+        if (stack.kept || (stack.by_interpreter && has_finished)) {
             entry.counts.kept_bytes = entry.counts.leaked_bytes;
             entry.counts.leaked_bytes = 0;
         }
@@ -100,7 +126,8 @@ static void add_trace(struct loader *loader, struct trace *trace) {
             query_wants_thread(loader->query, g_array_index(catalog.threads, struct thread, i));
     struct replay_result result = replay(trace, &catalog, loader->query, loader->progress);
     health_add(loader->profile, trace, &catalog, &result);
-    add_entries(loader, add_process(loader->profile, trace, &catalog), &catalog, result.cells);
+    add_entries(loader, add_process(loader->profile, trace, &catalog), &catalog, &result,
+                trace->header.ending == TRACE_EXITED && !loader->query->has_to);
     for (guint i = 0; i < catalog.heaps->len; i++) {
         gpointer name = (gpointer)g_array_index(catalog.heaps, struct heap, i).name;
         gsize before = GPOINTER_TO_SIZE(g_hash_table_lookup(loader->profile->other_heaps, name));
@@ -111,6 +138,7 @@ static void add_trace(struct loader *loader, struct trace *trace) {
     g_ptr_array_extend(loader->profile->ir_texts, catalog.ir_texts, keep_bytes, NULL);
     g_free(result.passed_over);
     g_array_unref(result.cells);
+    g_hash_table_unref(result.uses);
     catalog_deinit(&catalog);
 }
 
@@ -227,6 +255,7 @@ struct profile *profile_load(char *const *paths, const struct query *query,
                          .paths = paths_new(),
                          .other_heaps = g_hash_table_new(NULL, NULL),
                          .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                         .uses = g_ptr_array_new_with_free_func(g_free),
                          .complete = true,
                          .notes = g_ptr_array_new()};
     profile->symbolizer = symbolizer_new(query->debug_dirs, profile->notes);
@@ -253,5 +282,6 @@ void profile_free(struct profile *profile) {
     g_hash_table_unref(profile->other_heaps);
     g_ptr_array_unref(profile->notes);
     g_ptr_array_unref(profile->ir_texts);
+    g_ptr_array_unref(profile->uses);
     g_free(profile);
 }

@@ -20,8 +20,10 @@ struct entry {
     bool cut;
     const char *heap, *type;
     const struct process *process;
-    struct thread thread; /* these two only if the query groups by them */
+    struct thread thread; /* these only if the query groups by them */
     uint64_t size;
+    struct alignment alignment;
+    GSList *uses; /* with the alignment: the struct argument of each kernel that got its blocks */
 };
 
 /* Summed over the processes. */
@@ -42,6 +44,7 @@ struct profile {
     uint64_t lost_events, cut_allocations, stacks_verified, stacks_different;
     GPtrArray *notes;    /* what the reader must be told */
     GPtrArray *ir_texts; /* of GBytes: what JITs compiled */
+    GPtrArray *uses;     /* what the entries' lists are made of */
     unsigned unshown;    /* the traits of frames that are in the paths only for their calls */
     struct symbolizer *symbolizer;
 };

@@ -17,6 +17,7 @@ enum group_key {
     BY_MODULE = 1 << 6,
     BY_SIZE = 1 << 7,
     BY_PROCESS = 1 << 8,
+    BY_ALIGNMENT = 1 << 9, /* not one that users name */
 };
 
 enum { ALL_PHASES = (1 << PHASE_COUNT) - 1, LIMIT_UNSET = -1 };
@@ -29,7 +30,9 @@ struct query {
     unsigned phases; /* a bit for each enum trace_phase */
     double from, to; /* seconds */
     bool has_to, children, all_frames;
-    unsigned keys; /* enum group_key */
+    bool follows_calls; /* machinery and wrappers stay in the paths, though they are not shown */
+    bool folds_phases;  /* only the totals of start-up and compilation will be shown */
+    unsigned keys;      /* enum group_key */
     enum metric metric;
     bool has_metric;
     int limit; /* 0 is all */

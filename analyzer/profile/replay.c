@@ -2,6 +2,7 @@
 
 #include "profile/blocks.h"
 #include "profile/ranges.h"
+#include "runtimes/runtimes.h"
 #include "trace/events.h"
 
 enum { BATCH = 128 };
@@ -12,7 +13,7 @@ struct level {
 
 struct heap_state {
     unsigned flags;
-    bool wanted;
+    bool wanted, by_size;
     uint64_t passed_over;
     struct level *level; /* the other measure that it counts towards, wanted or not */
     struct blocks blocks;
@@ -27,6 +28,7 @@ struct thread_state {
 struct replayer {
     const struct query *query;
     GArray *cells;
+    GHashTable *uses;
     GHashTable *cell_numbers; /* struct cell_key to 1 + its index */
     uint32_t *recent_cells;   /* by node: 1 + the index of the cell that it was last seen in */
     struct heap_state *heaps;
@@ -41,6 +43,8 @@ struct replayer {
 static guint hash_cell_key(gconstpointer key) {
     return trace_checksum(key, sizeof(struct cell_key));
 }
+
+static guint hash_use(gconstpointer use) { return trace_checksum(&use, sizeof use); }
 
 static inline gboolean cell_keys_equal(gconstpointer a, gconstpointer b) {
     return memcmp(a, b, sizeof(struct cell_key)) == 0;
@@ -64,16 +68,25 @@ static uint32_t change_cell(struct replayer *replayer, const struct cell_key *ke
                   : g_array_append_vals(replayer->cells, &(struct cell){.key = *key}, 1)->len;
 }
 
-static inline uint32_t cell_for(struct replayer *replayer, const struct event *event,
+static struct alignment alignment_of(const struct event *event) {
+    uint64_t address = (event->address + event->offset) | GREATEST_ALIGNMENT;
+    return (struct alignment){
+        (uint32_t)MIN(event->alignment, 1U << 31), (uint16_t)__builtin_ctzll(address),
+        (uint16_t)(1U << (g_bit_storage(MIN(event->size, LARGE_BUFFER)) - 1))};
+}
+
+static inline uint32_t cell_for(struct replayer *replayer, const struct event *event, bool by_size,
                                 bool excluded) {
     unsigned keys = replayer->query->keys;
-    struct cell_key key = {.size = keys & BY_SIZE ? event->size : 0,
+    struct cell_key key = {.size = by_size ? event->size : 0,
                            .node = event->node,
                            .heap = event->heap,
                            .type = event->type,
                            .thread = keys & BY_THREAD ? event->thread : 0,
                            .phase = event->phase,
                            .excluded = excluded};
+    if (G_UNLIKELY(keys & BY_ALIGNMENT))
+        key.alignment = alignment_of(event);
     uint32_t *recent = &replayer->recent_cells[MIN(key.node, replayer->node_count)];
     if (G_UNLIKELY(!*recent || !cell_keys_equal(&cell_at(replayer, *recent - 1)->key, &key)))
         *recent = change_cell(replayer, &key, *recent);
@@ -141,11 +154,13 @@ static inline void play_allocation(struct replayer *replayer, const struct event
         return;
     struct block block = {event->address, event->size, 0, event->thread};
     if (heap->wanted) {
-        block.cell = cell_for(replayer, event, !thread->wanted || event->stamp < replayer->from);
+        block.cell = cell_for(replayer, event, heap->by_size,
+                              !thread->wanted || event->stamp < replayer->from);
         struct counts *counts = &cell_at(replayer, block.cell)->counts;
         counts->allocations++;
         counts->bytes += event->size;
         counts->rounding_bytes += event->usable;
+        counts->padding_bytes += event->padding;
         counts->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
         thread->last_address = event->address;
     } else {
@@ -169,6 +184,17 @@ static inline void play_allocation(struct replayer *replayer, const struct event
         cell->counts.leaked_bytes += block.size;
         replayer->wanted.live += block.size;
         note_peak(replayer);
+    }
+}
+
+static void play_argument(struct replayer *replayer, const struct event *event) {
+    for (uint32_t i = 0; replayer->query->keys & BY_ALIGNMENT && i < replayer->heap_count; i++) {
+        const struct heap_state *heap = &replayer->heaps[i];
+        const struct block *block =
+            heap->wanted && heap->blocks.slots ? blocks_probe(&heap->blocks, event->address) : NULL;
+        if (block && block->address)
+            g_hash_table_add(replayer->uses,
+                             GSIZE_TO_POINTER((uint64_t)block->cell << 32 | event->argument));
     }
 }
 
@@ -205,6 +231,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
     *replayer = (struct replayer){
         .query = query,
         .cells = g_array_new(false, false, sizeof(struct cell)),
+        .uses = g_hash_table_new(hash_use, NULL),
         .cell_numbers = g_hash_table_new_full(hash_cell_key, cell_keys_equal, g_free, NULL),
         .recent_cells = g_new0(uint32_t, catalog->nodes->len + 1),
         .heaps = g_new0(struct heap_state, catalog->heaps->len + 1),
@@ -219,6 +246,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
         replayer->heaps[i] = (struct heap_state){
             .flags = heap.flags,
             .wanted = query_wants_heap(query, heap),
+            .by_size = query->keys & BY_SIZE || runtimes_keep_sizes(heap.name),
             .level = heap.flags & HEAP_ON_REQUEST ? &replayer->on_request : &replayer->usual,
             .ranges = heap.flags & HEAP_RANGES ? ranges_new() : NULL,
         };
@@ -279,6 +307,8 @@ static bool play_batch(struct replayer *replayer, struct timeline *timeline,
         replayer->event = event;
         if (event->is_free)
             play_free(replayer, event);
+        else if (G_UNLIKELY(event->argument))
+            play_argument(replayer, event);
         else
             play_allocation(replayer, event);
     }
@@ -311,6 +341,6 @@ struct replay_result replay(struct trace *trace, const struct catalog *catalog,
     for (uint32_t i = 0; i < replayer.heap_count; i++)
         passed_over[i] = replayer.heaps[i].passed_over;
     replayer_deinit(&replayer);
-    return (struct replay_result){replayer.cells, passed_over, replayer.usual.peak,
+    return (struct replay_result){replayer.cells, replayer.uses, passed_over, replayer.usual.peak,
                                   replayer.on_request.peak};
 }

@@ -6,10 +6,20 @@
 #include "profile/query.h"
 #include "trace/catalog.h"
 
-/* What tells allocations apart. Thread and size are 0 unless the query groups by them. */
+enum { LARGE_BUFFER = 1024, GREATEST_ALIGNMENT = 2 << 20 };
+
+struct alignment {
+    uint32_t requested;     /* 0 if none was */
+    uint16_t received_bits; /* the address's low zeros, up to those of GREATEST_ALIGNMENT */
+    uint16_t size;          /* rounded down to a power of two, up to LARGE_BUFFER */
+};
+
+/* What tells allocations apart. Thread, size and alignment are 0 unless the query groups by them.
+ */
 struct cell_key {
     uint64_t size;
     uint32_t node, heap, type, thread;
+    struct alignment alignment;
     uint32_t phase;
     uint32_t excluded; /* by thread or time: the block counts only towards the whole's peak */
 };
@@ -22,6 +32,8 @@ struct cell {
 
 struct replay_result {
     GArray *cells;
+    GHashTable
+        *uses; /* by alignment: a set of a cell's index << 32 | the id of a kernel's argument */
     uint64_t *passed_over; /* by heap: the allocations in one that the query does not want */
     /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. */
     uint64_t usual_peak_bytes, on_request_peak_bytes;

@@ -4,8 +4,8 @@
 
 /* Only the members that the query groups by are set. */
 struct row_key {
-    const void *place, *module, *type, *process;
-    uint64_t stack, size, tid;
+    const void *place, *caller, *module, *type, *process;
+    uint64_t stack, size, tid, requested;
 };
 
 struct link {
@@ -41,6 +41,16 @@ static uint32_t *find_twins(const GArray *paths) {
     return twins;
 }
 
+const struct frame *entry_caller(const struct profile *profile, const struct entry *entry) {
+    const GArray *paths = profile->paths;
+    const struct path *path = path_at(paths, path_charged(paths, entry->path));
+    if (!path->frame || !(path->frame->traits & FRAME_KERNEL))
+        return NULL;
+    while (path->frame && !path->frame->line)
+        path = path_at(paths, path_at(paths, path->parent)->own);
+    return path->frame ? path->frame->line_key : NULL;
+}
+
 static struct row_key key_of(const struct profile *profile, const struct entry *entry,
                              unsigned keys, const uint32_t *twins) {
     const struct frame *frame =
@@ -49,13 +59,15 @@ static struct row_key key_of(const struct profile *profile, const struct entry *
         .stack = twins ? twins[entry->path] : 0,
         .type = keys & BY_TYPE ? (entry->type ? entry->type : entry->heap) : NULL,
         .process = keys & (BY_PROCESS | BY_THREAD) ? entry->process : NULL,
-        .size = entry->size,
+        .size = keys & BY_SIZE ? entry->size : 0,
+        .requested = entry->alignment.requested,
         .tid = entry->thread.tid,
     };
     if (frame) {
         key.place = keys & BY_LINE       ? frame->line_key
                     : keys & BY_FUNCTION ? frame->function_key
                                          : NULL;
+        key.caller = keys & BY_LINE ? entry_caller(profile, entry) : NULL;
         key.module = keys & BY_MODULE ? frame->module : NULL;
     }
     return key;
@@ -108,7 +120,8 @@ void rows_sort(GArray *rows, enum metric metric) {
     g_array_sort_with_data(rows, compare_rows, &metric);
 }
 
-GArray *rows_group(const struct profile *profile, unsigned keys, enum metric metric) {
+GArray *rows_gather(const struct profile *profile, unsigned keys, enum metric metric,
+                    guint *row_of_entry) {
     GArray *rows = g_array_new(false, false, sizeof(struct row));
     g_autofree uint32_t *twins = keys & BY_STACK ? find_twins(profile->paths) : NULL;
     g_autoptr(GHashTable) numbers =
@@ -117,6 +130,8 @@ GArray *rows_group(const struct profile *profile, unsigned keys, enum metric met
         const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
         struct row_key key = key_of(profile, entry, keys, twins);
         guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
+        if (row_of_entry)
+            row_of_entry[i] = number ? number - 1 : rows->len;
         if (number) {
             row_add(&g_array_index(rows, struct row, number - 1), entry, profile->paths, metric);
             continue;
@@ -125,6 +140,11 @@ GArray *rows_group(const struct profile *profile, unsigned keys, enum metric met
         g_array_append_val(rows, row);
         g_hash_table_insert(numbers, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(rows->len));
     }
+    return rows;
+}
+
+GArray *rows_group(const struct profile *profile, unsigned keys, enum metric metric) {
+    GArray *rows = rows_gather(profile, keys, metric, NULL);
     rows_sort(rows, metric);
     while (rows->len && !counts_get(&g_array_index(rows, struct row, rows->len - 1).counts, metric))
         g_array_set_size(rows, rows->len - 1);

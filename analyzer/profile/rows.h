@@ -15,6 +15,13 @@ struct row {
 /* The rows in which `metric` is not 0, greatest first. */
 GArray *rows_group(const struct profile *profile, unsigned keys, enum metric metric);
 
+/* All rows, in no order. `row_of_entry`, unless it is NULL, gets an index for each entry. */
+GArray *rows_gather(const struct profile *profile, unsigned keys, enum metric metric,
+                    guint *row_of_entry);
+
+/* If the charged frame is a kernel with no lines, the user's line that called it; or NULL. */
+const struct frame *entry_caller(const struct profile *profile, const struct entry *entry);
+
 /* Why the entry's allocations happened, where its stack proves that; or NULL. */
 const char *entry_cause(const struct profile *profile, const struct entry *entry);
 

@@ -3,8 +3,9 @@
 #include "intern.h"
 #include "symbols/names.h"
 
-static const struct runtime *const runtimes[] = {&native_runtime, &rust_runtime, &julia_runtime,
-                                                 &node_runtime, &kernel_runtime};
+static const struct runtime *const runtimes[] = {&native_runtime, &rust_runtime,   &julia_runtime,
+                                                 &node_runtime,   &python_runtime, &numba_runtime,
+                                                 &tvm_runtime};
 
 static bool matches(const char *pattern, const char *end, const char *text) {
     const char *star = memchr(pattern, '*', (size_t)(end - pattern));
@@ -52,6 +53,8 @@ static const char *part_of(const struct frame *frame, enum frame_part part) {
 void runtimes_classify(struct frame *frame, unsigned module_flags) {
     if (module_flags & MODULE_TRACER)
         frame->traits |= FRAME_FOLDED | FRAME_LIBRARY | FRAME_SYSTEM;
+    if (module_flags & MODULE_INTERPRETER)
+        frame->traits |= FRAME_REPLACED;
     if (module_flags & MODULE_LOADER)
         frame->traits |= FRAME_LOADER | FRAME_LIBRARY | FRAME_SYSTEM | FRAME_KEEPS_BUFFER;
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
@@ -71,13 +74,22 @@ void runtimes_prepare(const char *program) {
             g_setenv(runtimes[i]->variable, runtimes[i]->value, false);
 }
 
-const char *runtimes_function_of(const char *symbol) {
+const char *runtimes_demangle(const char *symbol) {
+    const char *name = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes) && !name; i++)
+        name = runtimes[i]->demangle ? runtimes[i]->demangle(symbol) : NULL;
+    return name;
+}
+
+struct frame runtimes_frame_of(const char *symbol) {
     struct frame frame = {.function = name_demangle(symbol), .symbol = symbol};
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
         if (runtimes[i]->classify)
             runtimes[i]->classify(&frame);
-    return frame.function;
+    return frame;
 }
+
+const char *runtimes_function_of(const char *symbol) { return runtimes_frame_of(symbol).function; }
 
 /* What IR calls, worked out once for each symbol. */
 struct callee {
@@ -142,6 +154,15 @@ static const struct runtime *owner_of(const char *heap) {
             return runtimes[i];
     return &native_runtime;
 }
+
+bool runtimes_lack_lines(const char *producer) {
+    for (size_t i = 0; producer && i < G_N_ELEMENTS(runtimes); i++)
+        if (g_strcmp0(runtimes[i]->lineless_producer, producer) == 0)
+            return true;
+    return false;
+}
+
+bool runtimes_keep_sizes(const char *heap) { return owner_of(heap)->keeps_sizes; }
 
 const char *runtimes_type_name(const char *heap, const char *recorded) {
     const struct runtime *owner = owner_of(heap);

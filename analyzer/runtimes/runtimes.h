@@ -37,6 +37,7 @@ struct call_rule {
     enum call_kind kind;
     const char *meaning;
     const char *patterns;
+    unsigned size_argument; /* from 1, where calls with no lines can be told apart by it; or 0 */
 };
 
 /* What is known of an allocation, to say why it happened. */
@@ -51,14 +52,18 @@ struct evidence {
 struct runtime {
     const struct frame_rule *rules;                 /* ends with one that has no patterns */
     const struct call_rule *calls;                  /* the same */
-    const char *(*callee_name)(const char *symbol); /* NULL for a symbol that is not its own */
+    const char *(*demangle)(const char *symbol);    /* NULL for a symbol that is not its own */
+    const char *(*callee_name)(const char *symbol); /* the same */
     void (*classify)(struct frame *frame);          /* after all rules; may rename the frame too */
     char *(*library_folder)(const char *module);    /* if the module shows where the runtime lies */
+
+    const char *lineless_producer; /* a compiler whose files and lines are made up */
 
     /* What these programs need in their environment, where the preload cannot see that itself. */
     const char *programs, *variable, *value;
 
     const char *heap; /* the one whose types and causes these are */
+    bool keeps_sizes; /* for a size_argument */
     const char *(*type_name)(const char *recorded);
     const char *(*explain)(const struct evidence *evidence);
     /* A call of one of its allocators, from its text and its measured type, which may be NULL. */
@@ -66,7 +71,7 @@ struct runtime {
 };
 
 extern const struct runtime native_runtime, rust_runtime, julia_runtime, node_runtime,
-    kernel_runtime;
+    python_runtime, numba_runtime, tvm_runtime;
 
 /* As in a frame_rule. False for no text. */
 bool patterns_match(const char *patterns, const char *text);
@@ -82,7 +87,16 @@ const struct call_rule *runtimes_call(const char *symbol);
 
 char *runtimes_explain_allocator(const char *symbol, const char *text, const char *type);
 
+bool runtimes_lack_lines(const char *producer);
+bool runtimes_keep_sizes(const char *heap);
+
+/* As far as its symbol tells. */
+struct frame runtimes_frame_of(const char *symbol);
+
 /* The rest return interned texts. */
+
+/* NULL unless a runtime has a scheme of its own for it. */
+const char *runtimes_demangle(const char *symbol);
 
 const char *runtimes_function_of(const char *symbol);
 

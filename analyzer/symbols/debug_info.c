@@ -217,7 +217,7 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
             break;
         place_at_call(info, unit, &scope, &frame);
         g_array_append_val(frames, frame);
-        frame = (struct frame){.inlined = true};
+        frame = (struct frame){.producer = frame.producer, .inlined = true};
     }
     place_at_address(info, unit, address, &frame);
     g_array_append_val(frames, frame);

@@ -23,6 +23,12 @@ enum frame_trait {
     FRAME_INTERPRETER = 1 << 12, /* the script's own frame belongs just inside it */
     FRAME_TOP_LEVEL = 1 << 13,   /* is that frame, compiled */
     FRAME_HOST = 1 << 14,        /* below it, with no code of the user's, is start-up */
+    FRAME_SCRIPT = 1 << 15,      /* an interpreter runs it */
+    FRAME_REPLACED = 1 << 16,    /* in an interpreter whose own frames the trace has */
+    FRAME_STAND_IN = 1 << 17,    /* a wrapper, shown as its function unless that comes next */
+    FRAME_KERNEL = 1 << 18,      /* compiled with no source lines: its caller's line is shown too */
+    FRAME_COMPILED = 1 << 19,    /* is no compilation, whichever library called it */
+    FRAME_SPAWN = 1 << 20,       /* no code: what follows ran as a task, or on a worker */
 };
 
 #define JIT_MODULE "[jit]"
@@ -37,6 +43,7 @@ struct frame {
     const char *file, *module;
     const char *producer; /* the compiler */
     uint64_t offset;      /* in the module; an address if there is none */
+    uint64_t ir_hash;     /* of the IR that its code came from, or 0 */
     uint32_t line, column, discriminator;
     uint32_t function_line; /* where the function begins */
     unsigned traits;

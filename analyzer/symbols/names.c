@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "intern.h"
+#include "runtimes/runtimes.h"
 
 /* The demangler's use of the stack grows with the name. Its own limit refuses many real ones. */
 enum { LONGEST_MANGLED = 32 << 10 };
@@ -26,6 +27,9 @@ static void cut_suffixes(char *symbol) {
 }
 
 const char *name_demangle(const char *symbol) {
+    const char *own_scheme = runtimes_demangle(symbol);
+    if (own_scheme)
+        return own_scheme;
     g_autofree char *bare = g_strdup(symbol);
     cut_suffixes(bare);
     int options = DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
@@ -64,7 +68,8 @@ const char *name_shorten(const char *function) {
     for (const char *at = function; *at;) {
         if (g_str_has_prefix(at, anonymous)) {
             at += strlen(anonymous);
-        } else if (*at == '(' || (*at == '<' && at != function) || g_str_has_prefix(at, "[abi:")) {
+        } else if (*at == '(' || (*at == '<' && at != function && at[-1] != '.') ||
+                   g_str_has_prefix(at, "[abi:")) {
             if (g_str_has_suffix(name->str, "::")) /* Rust's f::<T> */
                 g_string_truncate(name, name->len - 2);
             at = skip_brackets(at);

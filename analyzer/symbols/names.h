@@ -6,7 +6,8 @@
 
 bool name_is_mangled(const char *symbol);
 
-/* C++ and both of Rust's schemes. A version, or a compiler's suffix such as ".cold", is dropped. */
+/* C++, both of Rust's schemes, and those of the runtimes. A version, or a compiler's suffix such as
+ * ".cold", is dropped. */
 const char *name_demangle(const char *symbol);
 
 /* Without parameters and template arguments: "std::vector::push_back". */

@@ -103,7 +103,7 @@ static struct object *object_of(struct symbolizer *symbolizer, struct module *mo
 static struct module *module_of(struct symbolizer *symbolizer, const struct code *code) {
     g_autofree char *identity =
         g_strdup_printf("%p %p %p %p %" G_GUINT64_FORMAT, code->path, code->build_id, code->name,
-                        (void *)code->bytes, code->fingerprint);
+                        (void *)code->bytes, code->fingerprint ^ code->first_line);
     struct module *module = g_hash_table_lookup(symbolizer->modules, identity);
     if (module)
         return module;
@@ -166,6 +166,7 @@ static struct frames *finish(struct symbolizer *symbolizer, struct module *modul
         frame.traits |=
             came_with_runtime(symbolizer, module->name) ? FRAME_LIBRARY | FRAME_HOST : 0;
         frame.offset = offset;
+        frame.ir_hash = module->code.ir_hash;
         if (frame.function && !frame.name)
             frame.name = name_shorten(frame.function);
         runtimes_classify(&frame, module->code.flags);
@@ -212,8 +213,12 @@ static void look_up(struct symbolizer *symbolizer, struct module *module, uint64
     if (code->kind == CODE_SYMBOL)
         frame = jit_symbol_frame(code, offset);
     if (code->kind == CODE_SCRIPT)
-        frame =
-            (struct frame){code->name, code->name, .file = code->path, .line = (uint32_t)offset};
+        frame = (struct frame){code->name,
+                               code->name,
+                               .file = code->path,
+                               .line = (uint32_t)offset,
+                               .function_line = code->first_line,
+                               .traits = FRAME_SCRIPT};
     g_array_append_val(symbolizer->scratch, frame);
 }
 
@@ -222,8 +227,10 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
     struct site site = CATALOG_ENTRY(catalog->sites, struct site, site_id);
     if (!site.known || site.kind == SITE_CUT)
         return mark(symbolizer, cut_text(site.known ? site.offset : CUT_REASONS), FRAME_CUT);
+    if (site.kind == SITE_ENTRY)
+        return mark(symbolizer, "[entry]", FRAME_FOLDED);
     if (site.kind == SITE_SPAWN)
-        return mark(symbolizer, "[task]", 0);
+        return mark(symbolizer, "[task]", FRAME_SPAWN);
     uint64_t instruction = site.offset - (site.kind == SITE_RETURN);
     struct code code = CATALOG_ENTRY(catalog->codes, struct code, site.code);
     /* A JIT may name its code only after it has run. That holds if no other code lay there. */
@@ -247,7 +254,7 @@ GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer) {
     g_hash_table_iter_init(&each, symbolizer->modules);
     while (g_hash_table_iter_next(&each, NULL, &value)) {
         struct module *module = value;
-        if (module->code.kind == CODE_SYMBOL)
+        if (module->code.kind == CODE_SYMBOL || module->code.kind == CODE_SCRIPT)
             g_hash_table_add(symbols, (gpointer)module->code.name);
         else if (module->code.kind == CODE_OBJECT ? object_of(symbolizer, module) : module->object)
             object_list_symbols(module->object, module->has_own || module->code.kind == CODE_OBJECT,

@@ -14,6 +14,11 @@ static const char *read_text(struct cursor *fields) {
     return intern(copy);
 }
 
+/* A last field that not every writer gives. */
+static uint64_t read_optional(struct cursor *fields) {
+    return cursor_left(fields) ? cursor_varint(fields) : 0;
+}
+
 static GBytes *read_bytes(struct cursor *fields) {
     struct cursor bytes = cursor_block(fields);
     return g_bytes_new(bytes.at, cursor_left(&bytes));
@@ -84,6 +89,7 @@ static void read_code_bytes(struct code *code, enum code_kind kind, struct curso
 static void read_object(struct code *code, struct cursor *fields) {
     cursor_varint(fields);
     read_code_bytes(code, CODE_OBJECT, fields);
+    code->ir_hash = read_optional(fields);
 }
 
 static void read_symbol(struct code *code, struct cursor *fields) {
@@ -98,6 +104,13 @@ static void read_script(struct code *code, struct cursor *fields) {
     code->kind = CODE_SCRIPT;
     code->name = read_text(fields);
     code->path = read_text(fields);
+    code->first_line = (uint32_t)read_optional(fields);
+}
+
+static void read_argument(struct argument *argument, struct cursor *fields) {
+    argument->symbol = read_text(fields);
+    argument->position = cursor_varint(fields);
+    argument->ir_hash = cursor_varint(fields);
 }
 
 static void read_type(struct type *type, struct cursor *fields) {
@@ -160,6 +173,8 @@ static GArray *array_for(const struct catalog *catalog, uint64_t kind) {
         return catalog->heaps;
     case RECORD_TYPE:
         return catalog->types;
+    case RECORD_ARGUMENT:
+        return catalog->arguments;
     default:
         return NULL;
     }
@@ -191,6 +206,8 @@ static void read_record(const struct parser *parser, uint64_t kind, struct curso
         return read_symbol(slot, fields);
     case RECORD_SCRIPT:
         return read_script(slot, fields);
+    case RECORD_ARGUMENT:
+        return read_argument(slot, fields);
     case RECORD_IR:
         return g_ptr_array_add(catalog->ir_texts, read_bytes(fields));
     case RECORD_IMAGE:
@@ -224,6 +241,13 @@ static void read_segment(const struct parser *parser, struct trace *trace,
         trace_count_damage(trace, segment->offset);
 }
 
+static void mark_loops(GArray *sites) {
+    struct site *all = (struct site *)sites->data;
+    for (guint i = 0; i < sites->len; i++)
+        if (all[i].kind == SITE_LOOP && all[i].offset < sites->len)
+            all[all[i].offset].in_loop = true;
+}
+
 #define ARRAY_OF(type) g_array_new(false, true, sizeof(type))
 
 void catalog_init(struct catalog *catalog, struct trace *trace) {
@@ -234,6 +258,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .nodes = ARRAY_OF(struct node),
         .heaps = ARRAY_OF(struct heap),
         .types = ARRAY_OF(struct type),
+        .arguments = ARRAY_OF(struct argument),
         .images = ARRAY_OF(struct image),
         .memory = ARRAY_OF(struct memory_sample),
         .notes = g_ptr_array_new(),
@@ -254,6 +279,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         parser.greatest_id = MIN(parser.greatest_id + segments[i].chunk.size / 4, CEILING);
     for (guint i = 0; i < trace->catalog_segments->len; i++)
         read_segment(&parser, trace, &segments[i]);
+    mark_loops(catalog->sites);
 
     struct memory_sample last =
         CATALOG_ENTRY(catalog->memory, struct memory_sample, catalog->memory->len - 1);
@@ -265,8 +291,9 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
 void catalog_deinit(struct catalog *catalog) {
     for (guint i = 0; i < catalog->codes->len; i++)
         g_bytes_unref(g_array_index(catalog->codes, struct code, i).bytes);
-    GArray *arrays[] = {catalog->threads, catalog->codes, catalog->sites,  catalog->nodes,
-                        catalog->heaps,   catalog->types, catalog->images, catalog->memory};
+    GArray *arrays[] = {catalog->threads, catalog->codes,  catalog->sites,
+                        catalog->nodes,   catalog->heaps,  catalog->types,
+                        catalog->images,  catalog->memory, catalog->arguments};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(catalog->notes);

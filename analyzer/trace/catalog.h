@@ -25,7 +25,9 @@ struct code {
     const char *path, *build_id; /* the id in hexadecimal, or "" */
     uint64_t file_size, fingerprint;
     uint64_t bias, start, size;
-    unsigned flags; /* enum module_flag */
+    uint64_t ir_hash;    /* of an object, or 0 */
+    uint32_t first_line; /* of a script's function */
+    unsigned flags;      /* enum module_flag */
 };
 
 struct site {
@@ -33,6 +35,7 @@ struct site {
     uint32_t code;
     uint8_t kind; /* enum site_kind */
     bool known;
+    bool in_loop; /* of an interpreter */
 };
 
 /* The site is 0 if the node is missing. A parent's id is below its children's. */
@@ -50,6 +53,12 @@ struct type {
     uint32_t heap;
 };
 
+/* A place in a kernel's call. */
+struct argument {
+    const char *symbol;
+    uint64_t position, ir_hash;
+};
+
 struct memory_sample {
     uint64_t stamp, ns, anonymous, file, peak, tracer;
 };
@@ -59,9 +68,9 @@ struct allocator_figures {
 };
 
 struct catalog {
-    GArray *threads, *codes, *sites, *nodes, *heaps, *types; /* by id */
-    GArray *images, *memory;                                 /* by time */
-    GPtrArray *notes, *ir_texts;                             /* the latter of GBytes */
+    GArray *threads, *codes, *sites, *nodes, *heaps, *types, *arguments; /* by id */
+    GArray *images, *memory;                                             /* by time */
+    GPtrArray *notes, *ir_texts;                                         /* the latter of GBytes */
     struct allocator_figures allocator;
     uint64_t start_stamp;
     double seconds_per_stamp;

@@ -71,6 +71,15 @@ static void read_tagged(struct source *source, uint8_t tag, struct event *event)
     case TAG_USABLE:
         event->usable = value;
         break;
+    case TAG_PADDING:
+        event->padding = value;
+        break;
+    case TAG_OFFSET:
+        event->offset = value;
+        break;
+    case TAG_ARGUMENT:
+        event->argument = (uint32_t)value;
+        break;
     case TAG_LENGTH:
         event->size = value;
         break;

@@ -8,9 +8,10 @@
 struct event {
     uint64_t stamp, address;
     uint64_t size; /* of an allocation, or of the range that a free releases */
-    uint64_t alignment, usable;
+    uint64_t alignment, usable, padding, offset;
     uint32_t node, thread, heap, type;
-    uint8_t phase; /* enum trace_phase */
+    uint32_t argument; /* if it is not 0, the block is only passed to a kernel */
+    uint8_t phase;     /* enum trace_phase */
     bool is_free, moved, superseded;
 };
 

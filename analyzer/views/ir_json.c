@@ -1,3 +1,4 @@
+#include "ir/assumptions.h"
 #include "ir/metadata.h"
 #include "views/ir.h"
 #include "views/json.h"
@@ -42,9 +43,12 @@ static void put_instruction(yajl_gen json, const struct ir_view *view,
     if (verdict->class == CLASS_STACK) {
         json_number_if(json, "size", verdict->stack.kind == SIZE_KNOWN, verdict->stack.bytes);
         json_bool(json, "dynamic", verdict->stack.kind == SIZE_DYNAMIC);
+        json_number_if(json, "align", verdict->stack.alignment, verdict->stack.alignment);
     } else if (verdict->class != CLASS_NONE) {
         json_bool(json, "only_throwing", verdict->only_throwing);
     }
+    if (verdict->class == CLASS_HEAP)
+        json_number_if(json, "assumed", verdict->assumed, verdict->assumed);
     if (measurement)
         put_measurement(json, view->profile, measurement);
     json_end_object(json);
@@ -66,6 +70,21 @@ static void put_strays(yajl_gen json, const struct mapped_function *function) {
     json_end_array(json);
 }
 
+static void put_arguments(yajl_gen json, struct ir_function *function) {
+    const GArray *arguments = function ? assumed_of_arguments(function) : NULL;
+    json_array(json, "arguments");
+    for (guint i = 0; arguments && i < arguments->len; i++) {
+        const struct assumed_argument *argument =
+            &g_array_index(arguments, struct assumed_argument, i);
+        json_object(json, NULL);
+        json_text(json, "name", argument->name);
+        json_number(json, "position", argument->position);
+        json_number(json, "assumed", argument->alignment);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void put_function(yajl_gen json, const struct ir_view *view,
                          const struct mapped_function *function) {
     const struct ir_function *ir = function->ir;
@@ -77,6 +96,7 @@ static void put_function(yajl_gen json, const struct ir_view *view,
     json_number(json, "allocations", function->total.allocations);
     json_number(json, "bytes", function->total.bytes);
     json_text(json, "warning", warning);
+    put_arguments(json, function->ir);
     json_array(json, "instructions");
     for (guint i = 0; ir && i < ir->instructions->len; i++) {
         const struct ir_instruction *instruction =

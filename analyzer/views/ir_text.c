@@ -1,3 +1,4 @@
+#include "ir/assumptions.h"
 #include "ir/metadata.h"
 #include "ir/scan.h"
 #include "views/ir.h"
@@ -10,6 +11,7 @@ struct printer {
     const struct mapped_function *function;
     struct columns columns;
     size_t folded, folded_throws;
+    bool only_measured;
 };
 
 char *ir_view_warning(const struct mapped_function *function) {
@@ -21,6 +23,10 @@ char *ir_view_warning(const struct mapped_function *function) {
         return g_strdup_printf(
             "The IR in %s does not belong to this binary: %s. Make both in one build.", name,
             function->mismatch);
+    if (function->has_rivals)
+        return g_strdup_printf("Several modules define this function, and the trace does not say "
+                               "which one ran. This is the last, from %s.",
+                               name);
     if (function->strays->len)
         return g_strdup_printf("Some calls match nothing in %s, so that IR may not belong to this "
                                "binary. Make both from the same source, with the same flags.",
@@ -89,6 +95,10 @@ static void print_explanation(const struct printer *printer,
     print(PLACE, "  ^ %s%s", position, *position ? "  " : "");
     print(PLAIN, "%s%s", verdict->explanation,
           verdict->only_throwing ? "; only on the way to a throw" : "");
+    if (verdict->stack.alignment)
+        print(DIM, "; aligned to %" G_GUINT64_FORMAT, verdict->stack.alignment);
+    if (verdict->assumed)
+        print(DIM, "; assumed to be aligned to %" G_GUINT64_FORMAT, verdict->assumed);
     if (verdict->class == CLASS_HIDDEN && measurement->leader) {
         g_autofree char *way = text_way_down(printer->view->profile, measurement->leader_path,
                                              measurement->leader->path);
@@ -111,7 +121,8 @@ static void print_instruction(struct printer *printer, const struct ir_instructi
         classes_judge(view->mapping, printer->function, instruction, view->profile);
     const struct measurement *measurement = verdict.measurement;
     bool is_throw = verdict.class != CLASS_NONE && verdict.only_throwing && !measurement;
-    if (fold && (verdict.class == CLASS_NONE || is_throw)) {
+    if (fold &&
+        (verdict.class == CLASS_NONE || is_throw || (printer->only_measured && !measurement))) {
         printer->folded += instruction->kind != IR_LABEL;
         printer->folded_throws += is_throw;
     } else {
@@ -138,11 +149,27 @@ static void print_strays(const struct printer *printer) {
     }
 }
 
+static void print_arguments(const struct printer *printer) {
+    const GArray *arguments = assumed_of_arguments(printer->function->ir);
+    if (arguments->len)
+        print_margin(printer, NULL, NULL, PLAIN);
+    for (guint i = 0; i < arguments->len; i++) {
+        const struct assumed_argument *argument =
+            &g_array_index(arguments, struct assumed_argument, i);
+        print(PLAIN, "%s%s to %" G_GUINT64_FORMAT,
+              i ? ", " : "  ^ assumes that these are aligned: ", argument->name,
+              argument->alignment);
+    }
+    if (arguments->len)
+        newline();
+}
+
 static void print_function(const struct ir_view *view, const struct mapped_function *function) {
     struct printer printer = {view, function};
     g_autofree char *warning = ir_view_warning(function);
     print(BOLD, "%s", function->name ? function->name : "(unnamed)");
-    if (function->code && function->code->traits & FRAME_WRAPPER)
+    printer.only_measured = function->code && mapping_is_wrapper(function->code);
+    if (printer.only_measured || (function->code && function->code->traits & FRAME_WRAPPER))
         print(PLAIN, ", its entry wrapper");
     if (function->inlined)
         print(PLAIN, ", where %s is inlined", function->inlined);
@@ -157,6 +184,7 @@ static void print_function(const struct ir_view *view, const struct mapped_funct
     if (instructions) {
         print_margin(&printer, NULL, NULL, PLAIN);
         print_code(&printer, function->ir->head, DIM);
+        print_arguments(&printer);
         for (guint i = 0; i < instructions->len; i++)
             print_instruction(&printer, &g_array_index(instructions, struct ir_instruction, i),
                               !view->full && instructions->len > SHORT_FUNCTION);

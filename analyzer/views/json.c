@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "profile/rows.h"
+
 enum { SCHEMA = 1 };
 
 static void write_out(void *unused, const char *text, size_t length) {
@@ -89,6 +91,28 @@ void json_frames(yajl_gen json, const char *key, const struct profile *profile, 
         if (!(path_at(paths, at)->frame->traits & profile->unshown))
             json_frame(json, path_at(paths, at)->frame);
     json_end_array(json);
+}
+
+void json_place(yajl_gen json, const struct profile *profile, const struct entry *entry,
+                unsigned keys) {
+    const GArray *paths = profile->paths;
+    uint32_t path = entry->path;
+    if (keys & BY_STACK) {
+        json_frames(json, "frames", profile, 0, path);
+        return;
+    }
+    uint32_t charged = path_charged(paths, path);
+    const struct frame *frame = path_at(paths, charged)->frame;
+    json_array(json, "frames");
+    if (frame && keys & (BY_LINE | BY_FUNCTION))
+        json_frame(json, keys & BY_LINE ? frame : frame->function_key);
+    else if (frame && keys & BY_MODULE)
+        json_frame(json, &(struct frame){.module = frame->module});
+    if (keys & BY_LINE && entry_caller(profile, entry))
+        json_frame(json, entry_caller(profile, entry));
+    json_end_array(json);
+    if (keys & (BY_LINE | BY_FUNCTION))
+        json_frames(json, "path", profile, charged, path);
 }
 
 static void put_totals(yajl_gen json, const struct profile *profile) {

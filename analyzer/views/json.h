@@ -30,4 +30,8 @@ void json_frame(yajl_gen json, const struct frame *frame);
 void json_frames(yajl_gen json, const char *key, const struct profile *profile, uint32_t top,
                  uint32_t bottom);
 
+/* A row's "frames" and "path", for those keys. */
+void json_place(yajl_gen json, const struct profile *profile, const struct entry *entry,
+                unsigned keys);
+
 #endif

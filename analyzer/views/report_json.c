@@ -2,24 +2,6 @@
 #include "views/json.h"
 #include "views/views.h"
 
-static void put_frames(yajl_gen json, const struct profile *profile, uint32_t path, unsigned keys) {
-    const GArray *paths = profile->paths;
-    if (keys & BY_STACK) {
-        json_frames(json, "frames", profile, 0, path);
-        return;
-    }
-    uint32_t charged = path_charged(paths, path);
-    const struct frame *frame = path_at(paths, charged)->frame;
-    json_array(json, "frames");
-    if (frame && keys & (BY_LINE | BY_FUNCTION))
-        json_frame(json, keys & BY_LINE ? frame : frame->function_key);
-    else if (frame && keys & BY_MODULE)
-        json_frame(json, &(struct frame){.module = frame->module});
-    json_end_array(json);
-    if (keys & (BY_LINE | BY_FUNCTION))
-        json_frames(json, "path", profile, charged, path);
-}
-
 static void put_row(yajl_gen json, const struct profile *profile, const struct row *row,
                     unsigned keys) {
     const struct entry *leader = row->leader;
@@ -42,7 +24,7 @@ static void put_row(yajl_gen json, const struct profile *profile, const struct r
         json_number(json, "process", leader->process->pid);
         json_text(json, "program", leader->process->program);
     }
-    put_frames(json, profile, leader->path, keys);
+    json_place(json, profile, leader, keys);
     json_end_object(json);
 }
 

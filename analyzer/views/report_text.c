@@ -1,4 +1,4 @@
-#include "profile/rows.h"
+#include "views/row.h"
 #include "views/text.h"
 #include "views/views.h"
 
@@ -11,71 +11,6 @@ struct table {
     struct columns columns;
     size_t where_width, what_width;
 };
-
-static void add_word(GString *text, const char *word) {
-    if (word && *word)
-        g_string_append_printf(text, "%s%s", text->len ? "  " : "", word);
-}
-
-static void add_type(GString *text, const char *type, const char *separator) {
-    g_autofree char *shortened = type ? text_type(type) : NULL;
-    if (shortened)
-        g_string_append_printf(text, "%s%s", text->len ? separator : "", shortened);
-}
-
-static const struct frame *charged_frame(const struct table *table, const struct row *row) {
-    const GArray *paths = table->profile->paths;
-    return path_at(paths, path_charged(paths, row->leader->path))->frame;
-}
-
-static char *where_of(const struct table *table, const struct row *row) {
-    const struct entry *leader = row->leader;
-    const struct frame *frame = charged_frame(table, row);
-    unsigned keys = table->keys;
-    GString *text = g_string_new("");
-    if (keys & BY_PROCESS)
-        g_string_append_printf(text, "process %u %s  ", leader->process->pid,
-                               leader->process->program ? leader->process->program : "");
-    if (keys & BY_THREAD)
-        g_string_append_printf(text, "thread %u %s  ", leader->thread.tid,
-                               leader->thread.name ? leader->thread.name : "");
-    if (keys & BY_SIZE)
-        g_string_append_printf(text, "%s B each  ", format_count(leader->size).text);
-    g_string_truncate(text, strlen(g_strchomp(text->str)));
-    if (keys & BY_REGION)
-        add_word(text, "(no region)");
-    if (keys & BY_MODULE)
-        add_word(text, frame && frame->module ? frame->module : "(no module)");
-    if (frame && keys & (BY_LINE | BY_FUNCTION | BY_STACK)) {
-        g_autofree char *place =
-            text_frame(keys & (BY_LINE | BY_STACK) ? frame : frame->function_key);
-        add_word(text, place);
-    } else if (keys & BY_TYPE) {
-        add_type(text, row->type ? row->type : "(no type)", "  ");
-    }
-    return g_string_free(text, false);
-}
-
-static char *what_of(const struct table *table, const struct row *row) {
-    if (!(table->keys & (BY_LINE | BY_FUNCTION | BY_STACK)))
-        return g_strdup("");
-    const GArray *paths = table->profile->paths;
-    uint32_t path = row->leader->path;
-    g_autofree char *way = text_way_down(table->profile, path_charged(paths, path), path);
-    const char *cause = entry_cause(table->profile, row->leader);
-    GString *text = g_string_new("");
-    add_type(text, row->leader->type, "");
-    add_type(text, row->runner_up ? row->runner_up->type : NULL, " and ");
-    if (cause)
-        g_string_append_printf(text, "%s%s", text->len ? ": " : "", cause);
-    else if (*way)
-        g_string_append_printf(text, "%sby %s", text->len ? ", " : "", way);
-    else if (!text->len)
-        g_string_append(text, "directly");
-    if (row->several_paths && !row->runner_up)
-        g_string_append(text, ", and more");
-    return g_string_free(text, false);
-}
 
 static void print_stack(const struct table *table, uint32_t path) {
     const GArray *paths = table->profile->paths;
@@ -90,7 +25,8 @@ static void print_stack(const struct table *table, uint32_t path) {
 }
 
 static void print_row(const struct table *table, const struct row *row) {
-    g_autofree char *whole_where = where_of(table, row), *whole_what = what_of(table, row);
+    g_autofree char *whole_where = row_where(table->profile, table->keys, row),
+                    *whole_what = row_what(table->profile, table->keys, row);
     g_autofree char *where = text_abbreviate(whole_where, table->where_width);
     g_autofree char *what = text_abbreviate(whole_what, table->what_width);
     columns_print(&table->columns, &row->counts);
@@ -106,7 +42,8 @@ static void fit_widths(struct table *table, const struct row *rows, size_t count
     size_t room = terminal_width() - MIN(columns_width(&table->columns) + 2, terminal_width() / 2);
     size_t what_width = 0;
     for (size_t i = 0; i < count; i++) {
-        g_autofree char *where = where_of(table, &rows[i]), *what = what_of(table, &rows[i]);
+        g_autofree char *where = row_where(table->profile, table->keys, &rows[i]),
+                        *what = row_what(table->profile, table->keys, &rows[i]);
         table->where_width = MAX(table->where_width, text_width(where));
         what_width = MAX(what_width, text_width(what));
     }
@@ -153,15 +90,20 @@ static bool is_out_of_sight(const GArray *paths, const struct entry *entry) {
 }
 
 static void print_hint(const struct table *table, const struct row *first) {
-    const struct frame *frame = charged_frame(table, first);
+    const struct frame *frame = row_frame(table->profile, first);
     g_autofree char *trace = text_for_shell(first->leader->process->trace);
     newline();
-    if (frame && frame->name && frame->line && !(frame->traits & FRAME_LIBRARY)) {
-        g_autofree char *function = text_for_shell(frame->name);
+    if (frame && frame->name && (frame->line || frame->traits & FRAME_KERNEL) &&
+        !(frame->traits & FRAME_LIBRARY)) {
+        bool is_script = frame->traits & FRAME_SCRIPT && frame->name[0] == '<' && frame->file;
+        g_autofree char *file = is_script ? g_path_get_basename(frame->file) : NULL;
+        g_autofree char *function = text_for_shell(file ? file : frame->name);
         bool has_ir = table->profile->ir_texts->len && g_strcmp0(frame->module, JIT_MODULE) == 0;
-        const char *command = is_out_of_sight(table->profile->paths, first->leader) ? "hidden"
-                              : has_ir                                              ? "ir"
-                                                                                    : "source";
+        const char *command = is_script                                               ? "source"
+                              : has_ir && frame->traits & FRAME_KERNEL                ? "ir"
+                              : is_out_of_sight(table->profile->paths, first->leader) ? "hidden"
+                              : has_ir                                                ? "ir"
+                                                                                      : "source";
         print(PLAIN, "Next: alloctrace %s %s %s", command, trace, function);
     } else {
         print(PLAIN, "Next: alloctrace tree %s --bottom-up", trace);

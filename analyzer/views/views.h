@@ -9,6 +9,10 @@ void view_report_json(const struct profile *profile, const struct query *query);
 
 void view_tree(const struct profile *profile, const struct query *query, bool bottom_up);
 
+/* Of what alignment_rows gave. */
+void view_align(const struct profile *profile, const struct query *query, const GArray *rows,
+                uint64_t required);
+
 /* A view of what `subject` names: functions, or for source a file too. */
 typedef bool subject_view(const struct profile *profile, const struct query *query,
                           const char *subject, GError **error);

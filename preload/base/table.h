@@ -50,13 +50,18 @@ INLINE void table_prefetch(const struct table *table, uint32_t hash) {
     __builtin_prefetch(&entries[hash >> (both & TABLE_SHIFT_MASK)]);
 }
 
-/* Fails when memory has run out. */
+/* Fails when memory has run out. The value 0 removes the key. */
 bool table_put(struct table *table, uint64_t key, uint64_t value);
 
 /* Removes the entries for which `(key & mask) - start < size`. */
 void table_remove_range(struct table *table, uint64_t mask, uint64_t start, uint64_t size);
 
 INLINE uint32_t hash_word(uint64_t word) { return (uint32_t)(word * 0x9e3779b97f4a7c15U >> 32); }
+
+/* table_find, in a table with the usual `hash_of`. Here the key may be 0. */
+INLINE uint64_t table_get(const struct table *table, uint64_t key) {
+    return key ? table_find(table, key, hash_word(key)) : 0;
+}
 
 /* The usual `hash_of`: hash_word of the key. */
 uint32_t table_hash_of_key(const struct table_entry *entry);

@@ -126,20 +126,23 @@ void **dynamic_next_slot(const struct link_map *module, const char *name, size_t
     return NULL;
 }
 
-struct symbol dynamic_find_earlier(const char *name) {
+static struct symbol find_between(const struct link_map *module, const struct link_map *end,
+                                  const char *name) {
     struct symbol symbol = {0};
-    const struct link_map *own = dynamic_own_module(), *module = dynamic_first_module();
-    for (; module != own && !symbol.address; module = module->l_next)
+    for (; module != end && !symbol.address; module = module->l_next)
         symbol = dynamic_find_in(module, name);
     return symbol;
 }
 
+struct symbol dynamic_find_first(const char *name) {
+    return find_between(dynamic_first_module(), NULL, name);
+}
+
+struct symbol dynamic_find_earlier(const char *name) {
+    return find_between(dynamic_first_module(), dynamic_own_module(), name);
+}
+
 struct symbol dynamic_find_next(const char *name) {
-    struct symbol symbol = {0};
-    const struct link_map *module = dynamic_own_module();
-    while (module && !symbol.address) {
-        module = module->l_next;
-        symbol = dynamic_find_in(module, name);
-    }
-    return symbol;
+    const struct link_map *own = dynamic_own_module();
+    return find_between(own ? own->l_next : NULL, NULL, name);
 }

@@ -36,6 +36,9 @@ bool dynamic_imports(const struct link_map *module, const char *name);
 /* Each word through which the module reaches `name`, then NULL. `*position` starts at 0. */
 void **dynamic_next_slot(const struct link_map *module, const char *name, size_t *position);
 
+/* The definition in the first module that has one. */
+struct symbol dynamic_find_first(const char *name);
+
 /* The definition, if any, that takes the calls before they can reach us. */
 struct symbol dynamic_find_earlier(const char *name);
 

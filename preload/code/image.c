@@ -79,6 +79,26 @@ int image_protection(const struct image *image, uintptr_t address) {
     return protection;
 }
 
+void *image_find_data(const struct image *image, const void *const *words, size_t count) {
+    size_t segment_count, finds = 0, size = count * WORD;
+    const Elf64_Phdr *segments = segments_of(image, &segment_count);
+    uintptr_t found = 0;
+    for (size_t i = 0; i < segment_count; i++) {
+        uintptr_t start = image->module->l_addr + segments[i].p_vaddr;
+        uintptr_t end = start + segments[i].p_memsz;
+        if (segments[i].p_type != PT_LOAD || !(segments[i].p_flags & PF_W))
+            continue;
+        for (uintptr_t at = (start + WORD - 1) & -(uintptr_t)WORD; at + size <= end; at += WORD) {
+            if (memcmp((const void *)at, words, size) == 0 &&
+                image_protection(image, at) & PROT_WRITE) {
+                found = at;
+                finds++;
+            }
+        }
+    }
+    return finds == 1 ? (void *)found : NULL;
+}
+
 /* Copies the file name from the line of /proc/self/maps that holds `address`. */
 static bool mapped_path(uintptr_t address, char *path, size_t capacity) {
     int fd = sys_open("/proc/self/maps", O_RDONLY);

@@ -26,6 +26,9 @@ const uint8_t *image_build_id(const struct image *image, size_t *size);
 /* The PROT_ bits that the loader left on the page of `address`; 0 if they are not known. */
 int image_protection(const struct image *image, uintptr_t address);
 
+/* The only aligned place in the module's writable data that holds these words; or NULL. */
+void *image_find_data(const struct image *image, const void *const *words, size_t count);
+
 /* The absolute path of the module's file, whatever the current folder has become. */
 void image_path(const struct image *image, char *path, size_t capacity);
 

@@ -37,10 +37,14 @@ static void map_object(const struct jit_object *object, uint32_t code) {
                                             code ? object : NULL, code, tracer.generation});
 }
 
-static uint32_t announce_object(const struct jit_object *object) {
+static _Thread_local uint64_t expected_ir __attribute__((tls_model("initial-exec")));
+
+void jit_expect_object_of(uint64_t ir_hash) { expected_ir = ir_hash; }
+
+static uint32_t announce_object(const struct jit_object *object, uint64_t ir_hash) {
     uint32_t code = file_next_id(ID_CODE);
     CATALOG_WRITE(RECORD_OBJECT, NUMBER(code), NUMBER(clock_stamp()),
-                  BYTES(object->bytes, object->size));
+                  BYTES(object->bytes, object->size), NUMBER(ir_hash));
     map_object(object, code);
     return code;
 }
@@ -50,9 +54,10 @@ static bool lock(void) { return tracer_start() && catalog_lock(); }
 
 void jit_add_object(const struct jit_object *object) {
     if (lock()) {
-        announce_object(object);
+        announce_object(object, expected_ir);
         catalog_unlock();
     }
+    expected_ir = 0;
 }
 
 void jit_remove_object(const struct jit_object *object) {
@@ -60,6 +65,14 @@ void jit_remove_object(const struct jit_object *object) {
         map_object(object, 0);
         catalog_unlock();
     }
+}
+
+uint64_t jit_add_ir(const char *text, size_t size) {
+    if (lock()) {
+        CATALOG_WRITE(RECORD_IR, BYTES(text, size));
+        catalog_unlock();
+    }
+    return trace_ir_hash(text, size);
 }
 
 static void map_tables(const uint8_t *entry, bool present) {
@@ -90,7 +103,7 @@ void jit_add_symbol(uintptr_t start, size_t size, const char *name, size_t name_
 uint32_t jit_code_at(uintptr_t address) {
     const struct span *span = spans_find(&objects, address);
     if (span)
-        return span->generation == tracer.generation ? span->code : announce_object(span->value);
+        return span->generation == tracer.generation ? span->code : announce_object(span->value, 0);
     span = spans_find(&symbols, address);
     return span && span->generation == tracer.generation ? span->code : 0;
 }

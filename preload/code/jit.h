@@ -19,6 +19,12 @@ struct jit_object {
 void jit_add_object(const struct jit_object *object);
 void jit_remove_object(const struct jit_object *object);
 
+/* Copies a module's optimized IR into the trace. Returns its hash. */
+uint64_t jit_add_ir(const char *text, size_t size);
+
+/* The next object that this thread adds is compiled from the IR with that hash; 0 if not known. */
+void jit_expect_object_of(uint64_t ir_hash);
+
 /* `bytes` is a whole .eh_frame, or one FDE. */
 void jit_add_tables(const uint8_t *bytes);
 void jit_remove_tables(const uint8_t *bytes);

@@ -1,6 +1,7 @@
 #include "code/jit_interfaces.h"
 
 #include "code/jit.h"
+#include "code/jit_unlisted.h"
 #include "code/patch.h"
 #include "code/symtab.h"
 #include "log/catalog.h"
@@ -63,10 +64,12 @@ static void (*real_register)(void *tables), (*real_deregister)(void *tables);
 
 static void register_frame(void *tables) {
     jit_add_tables(tables);
+    jit_unlisted_see_tables(tables);
     real_register(tables);
 }
 
 static void deregister_frame(void *tables) {
+    jit_unlisted_remove(tables);
     jit_remove_tables(tables);
     real_deregister(tables);
 }

@@ -17,6 +17,9 @@ static struct known_module {
     uint32_t code;
 } known[MAX_MODULES];
 static size_t known_count;
+static const struct link_map *interpreter;
+
+void modules_mark_interpreter(const struct link_map *module) { interpreter = module; }
 
 void modules_init(void) {
     image_find(_r_debug.r_brk, &loader_image);
@@ -33,7 +36,8 @@ static struct known_module *find_known(const void *module) {
 }
 
 static unsigned flags_of(const struct link_map *module) {
-    return (module == _r_debug.r_map ? MODULE_PROGRAM : 0) |
+    return (module == interpreter ? MODULE_INTERPRETER : 0) |
+           (module == _r_debug.r_map ? MODULE_PROGRAM : 0) |
            (module == loader_image.module ? MODULE_LOADER : 0) |
            (module == tracer_image.module ? MODULE_TRACER : 0);
 }

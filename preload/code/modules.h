@@ -12,6 +12,9 @@ extern struct image loader_image, tracer_image;
 
 void modules_init(void);
 
+/* Before the module's first stack. */
+void modules_mark_interpreter(const struct link_map *module);
+
 /* Forgets every code id: a forked child announces its own. */
 void modules_reset(void);
 

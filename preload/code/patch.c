@@ -83,15 +83,12 @@ void patch_weak_references(const struct redirection *redirections, size_t count)
 }
 
 /* A slot that is bound lazily still points into its own module, and would be overwritten by the
- * first call through it. */
+ * first call through it. Another may point at an executable's stub for the function. */
 static void *bound_function(const struct link_map *module, const char *name, void *held) {
     struct image image;
-    if (!image_find((uintptr_t)held, &image) || image.module != module)
-        return held;
-    void *found = NULL;
-    for (module = dynamic_first_module(); module && !found; module = module->l_next)
-        found = dynamic_find_in(module, name).address;
-    return found;
+    bool is_stub = image_find((uintptr_t)held, &image) &&
+                   (image.module == module || image.module == dynamic_first_module());
+    return is_stub ? dynamic_find_first(name).address : held;
 }
 
 bool patch_import(const struct link_map *module, const char *name, const void *hook, void **real) {

@@ -8,6 +8,17 @@
 /* jemalloc's malloc_usable_size while jemalloc serves malloc; otherwise NULL. */
 extern size_t (*blocks_usable_size)(const void *block);
 
+/* The same function of whichever allocator serves malloc; NULL if it has none. */
+extern size_t (*blocks_any_usable_size)(void *block);
+
+/* Whether the function that a module calls as `name` is that allocator's, which may then be asked
+ * about its blocks. */
+bool blocks_are_from(const void *function, const char *name);
+
+INLINE size_t blocks_padding(const void *block, size_t size) {
+    return blocks_any_usable_size ? blocks_any_usable_size((void *)block) - size : 0;
+}
+
 /* For a block of the program's own allocator. `alignment` is 0 if none was asked for. */
 INLINE void log_block(const void *block, size_t size, size_t alignment, struct frame caller) {
     if (likely(!alignment && !blocks_usable_size)) {
@@ -15,8 +26,10 @@ INLINE void log_block(const void *block, size_t size, size_t alignment, struct f
         return;
     }
     size_t usable = blocks_usable_size ? blocks_usable_size(block) - size : 0;
-    log_any_allocation(block, size, (struct attributes){.alignment = alignment, .usable = usable},
-                       caller);
+    size_t padding = alignment ? blocks_padding(block, size) : 0;
+    log_any_allocation(
+        block, size,
+        (struct attributes){.alignment = alignment, .usable = usable, .padding = padding}, caller);
 }
 
 /* Logs a free that is about to be made, and begins its call. */

@@ -1,6 +1,5 @@
 #include "hooks/call.h"
 
-#include "code/modules.h"
 #include "hooks/families.h"
 
 const struct callee callee_allocator, callee_tracer, callee_unseen;
@@ -8,9 +7,7 @@ const struct callee callee_allocator, callee_tracer, callee_unseen;
 struct call call_classify(uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     const struct callee *outer = self.callee;
     const struct call nested = {outer, false}, independent = {NULL, true};
-    /* A return address in the tracer means that the real function ended in a tail call. */
-    if (pc - outer->start < outer->size || image_contains(&tracer_image, pc) ||
-        outer == &callee_tracer)
+    if (outer == &callee_tracer)
         return nested;
     if (outer == &callee_unseen)
         families_resolve();

@@ -7,6 +7,7 @@
 #ifndef PRELOAD_CALL_H
 #define PRELOAD_CALL_H
 
+#include "code/modules.h"
 #include "log/lanes.h"
 
 /* A function that may run the program's own code, as operator new runs the new-handler. Only calls
@@ -28,9 +29,13 @@ struct call call_classify(uintptr_t pc, uintptr_t sp, uintptr_t fp);
 
 /* Once this has returned, the real functions are known. */
 INLINE struct call call_prepare(struct frame caller) {
-    if (unlikely(self.callee))
-        return call_classify(caller.pc, caller.sp, caller.fp);
-    return (struct call){.counted = true};
+    const struct callee *outer = self.callee;
+    if (likely(!outer))
+        return (struct call){.counted = true};
+    /* A return address in the tracer means that the real function ended in a tail call. */
+    if (caller.pc - outer->start < outer->size || image_contains(&tracer_image, caller.pc))
+        return (struct call){outer, false};
+    return call_classify(caller.pc, caller.sp, caller.fp);
 }
 
 INLINE void call_enter(const struct callee *callee) {

@@ -26,6 +26,8 @@
 #define MEMBER(result, name, parameters, ...) result(*name) parameters;
 static struct allocator { FAMILY(MEMBER) } next, libc;
 
+size_t (*blocks_any_usable_size)(void *block);
+
 INLINE void log_from(const struct allocator *allocator, const void *block, size_t size,
                      size_t alignment, struct frame caller) {
     if (allocator == &next)
@@ -139,6 +141,16 @@ void malloc_resolve(void) {
     RESOLVE_NEXT(next, name);                                                                      \
     libc.name = dynamic_find_in(libc_module, #name).address;
     FAMILY(RESOLVE)
+    const struct link_map *allocator = dynamic_find_next("malloc").module;
+    if (dynamic_find_next("memalign").module == allocator &&
+        dynamic_find_next("aligned_alloc").module == allocator &&
+        dynamic_find_next("posix_memalign").module == allocator &&
+        dynamic_find_next("valloc").module == allocator)
+        blocks_any_usable_size = dynamic_find_in(allocator, "malloc_usable_size").address;
+}
+
+bool blocks_are_from(const void *function, const char *name) {
+    return function == dynamic_find_in(tracer_image.module, name).address;
 }
 
 static void note_earlier_allocator(void) {

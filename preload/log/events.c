@@ -4,6 +4,16 @@
 
 unsigned events_extras;
 
+static uint32_t (*interpreter)(struct lane *lane, uint32_t node);
+
+bool events_add_interpreter(uint32_t (*annotate)(struct lane *lane, uint32_t node)) {
+    if (interpreter)
+        return false;
+    interpreter = annotate;
+    __atomic_or_fetch(&events_extras, EXTRA_INTERPRETER, __ATOMIC_RELEASE);
+    return true;
+}
+
 uint32_t event_stack_with_extras(struct lane *lane, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     struct frame caller = {pc, sp, fp};
     if (events_extras & EXTRA_SYMBOL_FILES && symbol_files_poll())
@@ -11,7 +21,15 @@ uint32_t event_stack_with_extras(struct lane *lane, uintptr_t pc, uintptr_t sp, 
     uint32_t node = walker_node(&lane->walker, caller);
     if (events_extras & EXTRA_VERIFY)
         walker_verify(&lane->walker, caller, node);
-    return node;
+    return events_extras & EXTRA_INTERPRETER ? interpreter(lane, node) : node;
+}
+
+void log_argument(const void *block, uint32_t argument, struct frame caller) {
+    struct lane *lane = event_begin(caller);
+    if (!lane)
+        return;
+    uint8_t *at = put_allocation(lane, put_time(lane, lane->at, true), block, 0, 0);
+    event_end(lane, put_attributes(at, (struct attributes){.argument = argument}));
 }
 
 void log_supersede(const uint8_t *end, struct frame caller) {
@@ -28,7 +46,7 @@ void log_any_allocation(const void *block, size_t size, struct attributes attrib
 void log_stamp(struct frame caller) {
     struct lane *lane = event_begin(caller);
     if (lane)
-        event_end(lane, put_time(lane, lane->at, LOAD(tracer.ordered)));
+        event_end(lane, put_time(lane, lane->at, true));
 }
 
 void log_stamped_free(const void *block, struct attributes attributes, struct frame caller) {

@@ -11,16 +11,20 @@
 
 /* What an event has beyond the usual. Zeros are not written. */
 struct attributes {
-    uint32_t heap, type;
-    size_t alignment, usable, length;
+    uint32_t heap, type, argument;
+    size_t alignment, usable, length, padding, offset;
     bool moved;
 };
 
 #define NO_ATTRIBUTES ((struct attributes){0})
 
 /* Work that some processes need done for each stack. */
-enum { EXTRA_VERIFY = 1, EXTRA_SYMBOL_FILES = 2 };
+enum { EXTRA_VERIFY = 1, EXTRA_SYMBOL_FILES = 2, EXTRA_INTERPRETER = 4 };
 extern unsigned events_extras;
+
+/* From now on `annotate` adds an interpreter's frames to each thread's stacks. False if another
+ * does already. */
+bool events_add_interpreter(uint32_t (*annotate)(struct lane *lane, uint32_t node));
 
 /* Stores a whole word, and keeps `size` bytes of it. */
 INLINE uint8_t *put_bytes(uint8_t *at, uint64_t value, unsigned size) {
@@ -31,22 +35,28 @@ INLINE uint8_t *put_bytes(uint8_t *at, uint64_t value, unsigned size) {
 INLINE uint8_t *put_tagged(uint8_t *at, enum event_tag tag, uint64_t value) {
     if (!value)
         return at;
+    if (likely(value < 0x80))
+        return put_bytes(at, tag | value << 8, 2);
     *at = (uint8_t)tag;
     return put_varint(at + 1, value);
 }
 
 INLINE unsigned bytes_in(uint64_t value) { return (unsigned)(71 - __builtin_clzll(value | 1)) / 8; }
 
-/* Brings the lane's stamp up to now. While events cannot race, their order is that of the ring,
- * and a new stamp at each of the kernel's ticks is enough. */
+/* Brings the lane's stamp up to now. While no other lane logs, the order of events is that of the
+ * ring, and a new stamp at each of the kernel's ticks is enough. Another lane ends that before its
+ * block can pass to this one. */
 INLINE uint8_t *put_time(struct lane *lane, uint8_t *at, bool may_race) {
-    if (!may_race) {
+    if (!may_race || likely(LOAD(tracer.lone_lane) == lane)) {
         uint64_t tick = clock_tick();
         if (likely(tick == lane->tick))
             return at;
         lane->tick = tick;
     }
     uint64_t stamp = clock_stamp(), ticks = stamp - lane->stamp;
+    const struct lane *lone = LOAD(tracer.lone_lane);
+    if (unlikely(may_race && lone && lone != lane))
+        __atomic_store_n(&tracer.lone_lane, NULL, __ATOMIC_SEQ_CST);
     if (unlikely(stamp >= tracer.next_sample))
         resident_sample(false);
     if (unlikely((int64_t)ticks <= 0))
@@ -77,6 +87,9 @@ INLINE uint8_t *put_attributes(uint8_t *at, struct attributes attributes) {
     at = put_tagged(at, TAG_TYPE, attributes.type);
     at = put_tagged(at, TAG_ALIGNMENT, attributes.alignment);
     at = put_tagged(at, TAG_USABLE, attributes.usable);
+    at = put_tagged(at, TAG_PADDING, attributes.padding);
+    at = put_tagged(at, TAG_OFFSET, attributes.offset);
+    at = put_tagged(at, TAG_ARGUMENT, attributes.argument);
     at = put_tagged(at, TAG_MOVED, attributes.moved);
     return put_tagged(at, TAG_LENGTH, attributes.length);
 }
@@ -134,7 +147,7 @@ INLINE void log_allocation(const void *block, size_t size, struct attributes att
     if (unlikely(!lane))
         return;
     uint32_t node = event_stack(lane, caller);
-    uint8_t *at = put_time(lane, lane->at, LOAD(tracer.ordered));
+    uint8_t *at = put_time(lane, lane->at, true);
     self.last_block = block;
     event_end(lane, put_attributes(put_allocation(lane, at, block, size, node), attributes));
 }
@@ -144,7 +157,7 @@ INLINE void log_free(const void *block, struct attributes attributes, struct fra
     struct lane *lane = event_begin(caller);
     if (unlikely(!lane))
         return;
-    uint8_t *at = put_time(lane, lane->at, LOAD(tracer.ordered));
+    uint8_t *at = put_time(lane, lane->at, true);
     event_end(lane, put_attributes(put_free(lane, at, block), attributes));
 }
 
@@ -155,6 +168,9 @@ void log_any_allocation(const void *block, size_t size, struct attributes attrib
 /* A call that frees only if it succeeds, such as realloc, stamps first and logs afterwards. */
 void log_stamp(struct frame caller);
 void log_stamped_free(const void *block, struct attributes attributes, struct frame caller);
+
+/* The block is passed to a kernel, as that RECORD_ARGUMENT. */
+void log_argument(const void *block, uint32_t argument, struct frame caller);
 
 /* Amends the lane's last event, if it still ends at `end`, so that it does not count. */
 void log_supersede(const uint8_t *end, struct frame caller);

@@ -33,12 +33,20 @@ void lanes_settle_all(void) {
     lock_leave(&tracer.lanes_lock, mask);
 }
 
+/* Other threads may have gone idle; if one has not, its next event says so. This lane's next one
+ * takes a stamp, which is later than those of all that did not see the claim. */
+static void claim_solitude(struct lane *lane) {
+    lane->tick = 0;
+    __atomic_store_n(&tracer.lone_lane, lane, __ATOMIC_SEQ_CST);
+}
+
 SLOW bool lane_make_room(struct lane *lane) {
     if (lane->late.settle) {
         uint64_t mask = lock_enter(&tracer.lanes_lock);
         settle(lane, true);
         lock_leave(&tracer.lanes_lock, mask);
     }
+    claim_solitude(lane);
     if (!ring_make_room(&lane->ring, lane->stamp))
         return false;
     begin_segment(lane);
@@ -80,8 +88,8 @@ static struct lane *make_lane(void) {
     }
     if (!ring_init(&lane->ring, CHUNK_EVENTS))
         return NULL;
-    if (lanes)
-        __atomic_store_n(&tracer.ordered, true, __ATOMIC_SEQ_CST);
+    if (!lanes)
+        claim_solitude(lane);
     lane->next = lanes;
     STORE(lanes, lane);
     return lane;

@@ -13,7 +13,9 @@
 #include "unwind/walk.h"
 
 /* The most that one event takes, with its time, its attributes and one amendment. */
-enum { LANE_EVENT_MAX = 128, LANES_PER_THREAD = 2 };
+enum { LANE_EVENT_MAX = 160, LANES_PER_THREAD = 2 };
+
+enum { LANE_INTERPRETER_WORDS = 6 * TRACE_MAX_DEPTH };
 
 struct lane {
     uint8_t *at;          /* where the next record goes */
@@ -32,6 +34,7 @@ struct lane {
         const void *object;
     } late;
     struct walker walker;
+    uintptr_t interpreter[LANE_INTERPRETER_WORDS]; /* for its adapter to remember a stack in */
 };
 
 struct thread {
@@ -41,6 +44,7 @@ struct thread {
     const void *last_block; /* the last that this thread logged as allocated */
     uint32_t id, generation;
     uint32_t (*annotate)(uint32_t node); /* adds a runtime's own frames to each stack */
+    uint32_t origin;                     /* see log/workers.h */
 };
 
 extern _Thread_local struct thread self __attribute__((tls_model("initial-exec")));

@@ -10,11 +10,26 @@ static uint32_t hash_of(const struct table_entry *entry) { return (uint32_t)(ent
 
 struct table stacks_table = {.hash_of = hash_of};
 
+static struct table sites = {.hash_of = table_hash_of_key};
 static struct stack cuts[CUT_REASONS];
 
 uint32_t stacks_new_site(enum site_kind kind, uint32_t code, uint64_t offset) {
     uint32_t site = file_next_id(ID_SITE);
     CATALOG_WRITE(RECORD_SITE, NUMBER(site), NUMBER(kind), NUMBER(code), NUMBER(offset));
+    return site;
+}
+
+uint32_t stacks_site(enum site_kind kind, uint32_t code, uint32_t offset) {
+    uint64_t key = (uint64_t)kind << 60 | (uint64_t)code << 32 | offset;
+    uint32_t site = (uint32_t)table_get(&sites, key);
+    if (likely(site) || !catalog_lock_briefly())
+        return site;
+    site = (uint32_t)table_get(&sites, key);
+    if (!site) {
+        site = stacks_new_site(kind, code, offset);
+        table_put(&sites, key, site);
+    }
+    catalog_unlock();
     return site;
 }
 
@@ -27,7 +42,7 @@ static uint32_t new_node(uint32_t parent, uint32_t site, uint32_t hash) {
 }
 
 bool stacks_reset(void) {
-    if (!table_reset(&stacks_table))
+    if (!table_reset(&stacks_table) || !table_reset(&sites))
         return false;
     /* Made beforehand, since one is needed exactly when the catalog cannot be written. */
     for (int reason = 0; reason < CUT_REASONS; reason++) {

@@ -19,6 +19,9 @@ bool stacks_reset(void);
 /* Under the catalog's lock. */
 uint32_t stacks_new_site(enum site_kind kind, uint32_t code, uint64_t offset);
 
+/* The one site of that kind, code and offset, announced if it is new; 0 on failure. */
+uint32_t stacks_site(enum site_kind kind, uint32_t code, uint32_t offset);
+
 /* The stack that stands for missing outer frames. */
 struct stack stacks_cut(enum cut_reason reason);
 

@@ -11,9 +11,9 @@ enum tracer_state { TRACER_UNSTARTED, TRACER_ON, TRACER_OFF };
  * open and the tracer unstarted, so it never writes to its parent's rings. */
 struct tracer {
     /* Read by every event. */
-    uint32_t epoch;       /* changes whenever threads must leave the fast path once */
-    bool ordered;         /* whether events may race, and so need exact stamps */
-    uint64_t next_sample; /* the stamp at which resident memory is due */
+    uint32_t epoch;               /* changes whenever threads must leave the fast path once */
+    const struct lane *lone_lane; /* the one that needs no exact stamps, or NULL */
+    uint64_t next_sample;         /* the stamp at which resident memory is due */
 
     _Alignas(64) enum tracer_state state;
     uint32_t generation; /* differs from every ancestor's */

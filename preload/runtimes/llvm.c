@@ -1,4 +1,5 @@
 /* Keeps the optimized IR of each module that LLVM's ORC compiles, as text in the trace. */
+#include "code/jit.h"
 #include "code/patch.h"
 #include "hooks/call.h"
 #include "log/catalog.h"
@@ -66,7 +67,7 @@ static void keep(void *module) {
         number_calls(llvm.GetModuleContext(module), each);
     char *text = llvm.PrintModuleToString(module);
     if (text)
-        CATALOG_ADD(RECORD_IR, TEXT(text));
+        jit_add_ir(text, strlen(text));
     llvm.DisposeMessage(text);
     call_enter(outer);
 }

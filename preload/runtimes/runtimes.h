@@ -9,5 +9,8 @@ void runtimes_attach(const struct link_map *module);
 
 void julia_attach(const struct link_map *module);
 void llvm_attach(const struct link_map *module);
+void python_attach(const struct link_map *module);
+void numba_attach(const struct link_map *module);
+void tvm_attach(const struct link_map *module);
 
 #endif

@@ -36,7 +36,17 @@ static inline uint32_t trace_checksum(const void *bytes, size_t size) {
 
 enum trace_ending { TRACE_RUNNING, TRACE_EXITED, TRACE_KILLED };
 
-enum trace_id { ID_STREAM, ID_THREAD, ID_CODE, ID_SITE, ID_NODE, ID_TYPE, ID_HEAP, ID_KINDS = 16 };
+enum trace_id {
+    ID_STREAM,
+    ID_THREAD,
+    ID_CODE,
+    ID_SITE,
+    ID_NODE,
+    ID_TYPE,
+    ID_HEAP,
+    ID_ARGUMENT,
+    ID_KINDS = 16
+};
 
 struct trace_header {
     char magic[8];
@@ -127,6 +137,9 @@ enum event_tag {
     TAG_WEIGHT,     /* what a sampled event stands for */
     TAG_SUPERSEDED, /* an outer heap counts this block */
     TAG_MOVED, /* counts only if the thread's last free, in a heap with HEAP_RANGES, hit a block */
+    TAG_PADDING,  /* bytes beyond the size that an aligned block took */
+    TAG_OFFSET,   /* from the address to the data, where a header comes first */
+    TAG_ARGUMENT, /* no allocation: the block was passed as that RECORD_ARGUMENT */
 
     /* State of the thread from here to the end of the segment, each a varint. */
     TAG_FIRST_STATE = 0x60,
@@ -165,13 +178,25 @@ enum record_kind {
     RECORD_ALLOCATOR, /* bytes, as the allocator reports at exit: allocated, active, resident */
     RECORD_NOTE,      /* text: something that the reader of a report must be told */
     RECORD_TYPE,      /* id, text name, heap */
-    RECORD_OBJECT,    /* code, stamp, text: a JIT's ELF object, with addresses in its sections */
+    RECORD_OBJECT,    /* code, stamp, text: a JIT's ELF object, with addresses in its sections;
+                         trace_ir_hash of its IR, or 0 */
     RECORD_SYMBOL,    /* code, stamp, start, size, text name, text: a jitdump's debug entries */
-    RECORD_SCRIPT,    /* code, text function, text file: its sites' offsets are lines */
+    RECORD_SCRIPT,    /* code, text function, text file, first line: its sites' offsets are lines */
     RECORD_IR, /* text: a module of optimized LLVM IR, whose symbols are those of JIT objects */
+    RECORD_ARGUMENT, /* id, text: a kernel's symbol, position from 0, trace_ir_hash or 0 */
 };
 
-enum module_flag { MODULE_PROGRAM = 1, MODULE_LOADER = 2, MODULE_TRACER = 4 };
+/* Several modules of IR may define one symbol. */
+static inline uint64_t trace_ir_hash(const char *text, size_t size) {
+    return XXH3_64bits(text, size);
+}
+
+enum module_flag {
+    MODULE_PROGRAM = 1,
+    MODULE_LOADER = 2,
+    MODULE_TRACER = 4,
+    MODULE_INTERPRETER = 8, /* stacks through it have a SITE_SCRIPTS */
+};
 
 enum site_kind {
     SITE_RETURN,      /* a return address: the call is just before it */
@@ -180,6 +205,11 @@ enum site_kind {
     SITE_INTERPRETED, /* what the innermost of the interpreter's own frames was running */
     SITE_SPAWN,       /* the stack is a task's; the offset is the node that made the task */
     SITE_CUT,         /* outer frames are missing; the offset is an enum cut_reason */
+    /* Inside all machine frames, and before the two above: the offset is a node whose frames are an
+     * interpreter's whole stack. Each is a SITE_INTERPRETED, or a SITE_ENTRY. */
+    SITE_SCRIPTS,
+    SITE_ENTRY, /* the frames up to the next such belong to one machine frame, of a SITE_LOOP */
+    SITE_LOOP,  /* on no stack: the site that its offset names is in an interpreter's loop */
 };
 
 enum cut_reason { CUT_NO_RULE, CUT_BAD_RULE, CUT_TOO_DEEP, CUT_BUSY, CUT_REASONS };

@@ -31,7 +31,7 @@ static _Thread_local struct {
     /* The last aligned block, and the end of the event that stands for it until the collector says
      * what it is. */
     uintptr_t block, caller;
-    size_t size;
+    size_t size, alignment;
     const uint8_t *event_end;
     bool resizes;
 
@@ -151,6 +151,7 @@ INLINE void log_object(void *object, size_t size, uintptr_t tag, struct frame ca
     bool is_buffer = tag == julia.buffer_tag, is_late = tag == TAG_NOT_YET_KNOWN;
     bool has_owner = is_buffer && (uintptr_t)object == thread.block && !thread.resizes;
     uint32_t type = is_buffer || is_late ? 0 : julia_type_id(tag, gc_heap);
+    size_t alignment = is_buffer && (uintptr_t)object == thread.block ? thread.alignment : 0;
     size = bytes_of(object, size, type, caller);
     thread.block = 0;
     self.annotate = annotate;
@@ -165,7 +166,8 @@ INLINE void log_object(void *object, size_t size, uintptr_t tag, struct frame ca
     uint32_t node = event_stack(lane, caller);
     /* With no frees to order against, the coarse clock serves any number of threads. */
     uint8_t *at = put_allocation(lane, put_time(lane, lane->at, false), object, size, node);
-    at = put_attributes(at, (struct attributes){.heap = gc_heap, .type = type});
+    at = put_attributes(at,
+                        (struct attributes){.heap = gc_heap, .type = type, .alignment = alignment});
     if (is_late || has_owner) {
         at = put_late_type(at);
         lane->late.settle = settle;
@@ -255,6 +257,7 @@ static void *counted_realloc(void *block, size_t old_size, size_t size) {
 static int runtime_posix_memalign(void **block, size_t alignment, size_t size) {
     struct call call = call_begin(CALLER_FRAME);
     int error = real.posix_memalign(block, alignment, size);
+    thread.alignment = alignment;
     if (call_end(call) && !error)
         log_provisionally(*block, size, false, CALLER_FRAME);
     return error;

@@ -1,0 +1,48 @@
+/* CPython: its C frames give way to Python's, and what an import runs is start-up. */
+#include "runtimes/runtimes.h"
+
+#define INTERPRETERS "*/python|*/python2*|*/python3|*/python3.*|*/libpython*"
+
+static bool is_interpreter(const char *module) {
+    const char *name = module ? strrchr(module, '/') : NULL;
+    return patterns_match(INTERPRETERS, name);
+}
+
+static const struct frame_rule rules[] = {
+    {PART_MODULE, FRAME_LIBRARY, "*/lib-dynload/*"},
+    {PART_FILE, FRAME_LIBRARY, "<frozen *|*/lib/python3.*|*/lib64/python3.*|*/dist-packages/*"},
+    {0},
+};
+
+static void classify(struct frame *frame) {
+    if (is_interpreter(frame->module))
+        frame->traits |= FRAME_LIBRARY | FRAME_HOST;
+    else if (!patterns_match("Py*|_Py*", frame->symbol)) /* a program with Python linked in */
+        frame->traits &= ~(unsigned)FRAME_REPLACED;
+    if (frame->traits & FRAME_REPLACED)
+        frame->traits |= FRAME_LIBRARY | FRAME_RUNTIME | FRAME_MACHINERY;
+    /* Where the trace has no Python frames, these are all that tells the phases apart. */
+    if (!(frame->traits & FRAME_REPLACED) &&
+        patterns_match("_PyEval_EvalFrame*|PyEval_EvalFrame*", frame->name))
+        frame->traits |= FRAME_SCRIPT;
+    if (patterns_match("<frozen importlib._bootstrap>", frame->file) &&
+        patterns_match("_find_and_load|_install*|_setup", frame->name))
+        frame->traits |= FRAME_STARTUP;
+    if (patterns_match("zipimporter.__init__",
+                       frame->name)) /* asked whether the script is an archive */
+        frame->traits |= FRAME_STARTUP;
+    if (patterns_match("<frozen getpath>|<frozen importlib._bootstrap*", frame->file) &&
+        patterns_match("<module>", frame->name))
+        frame->traits |= FRAME_STARTUP;
+}
+
+/* "PREFIX/lib/python3.12/...": all else under PREFIX/lib came with Python. */
+static char *library_folder(const char *module) {
+    const char *version = module ? strstr(module, "/lib/python3.") : NULL;
+    return version && strstr(version, "/lib-dynload/")
+               ? g_strndup(module, (size_t)(version - module) + strlen("/lib"))
+               : NULL;
+}
+
+const struct runtime python_runtime = {
+    .rules = rules, .classify = classify, .library_folder = library_folder};

@@ -1,0 +1,64 @@
+/* TVM: a kernel NAME is "__tvm_ffi_NAME", which checks the arguments, and "NAME_compute_". */
+#include "intern.h"
+#include "runtimes/runtimes.h"
+
+#define PRODUCER "TVM"
+#define ENTRY "__tvm_ffi_"
+#define BODY "_compute_"
+
+static const struct frame_rule rules[] = {
+    {PART_MODULE, FRAME_LIBRARY, "*/libtvm*"},
+    {PART_MODULE, FRAME_COMPILER, "*/libtvm_compiler*"},
+    {PART_FILE, FRAME_COMPILER, "*/tvm/driver/*.py|*/tvm/script/*.py"},
+    {0},
+};
+
+static const struct call_rule calls[] = {
+    {CALL_ALLOCATES, "allocates a kernel's workspace", "*TVMBackendAllocWorkspace", 3},
+    {CALL_DISPATCHES, "runs a parallel loop's body", "*TVMBackendParallelLaunch"},
+    {CALL_THROWS, "makes an error", "__tvm_set_raised*|*TVMFFIErrorSetRaised*"},
+    {CALL_HARMLESS, NULL, "*TVMBackendFreeWorkspace|*TVMBackendParallelBarrier"},
+    {0},
+};
+
+static const char *kernel_name(const char *symbol) {
+    if (patterns_match(ENTRY "*", symbol) && symbol[strlen(ENTRY)])
+        return intern(symbol + strlen(ENTRY));
+    return patterns_match("*" BODY, symbol) && strlen(symbol) > strlen(BODY)
+               ? intern_printf("%.*s", (int)(strlen(symbol) - strlen(BODY)), symbol)
+               : NULL;
+}
+
+static void classify(struct frame *frame) {
+    if (g_strcmp0(frame->producer, PRODUCER) != 0 &&
+        (frame->producer || !kernel_name(frame->symbol)))
+        return;
+    const char *name = kernel_name(frame->function);
+    frame->traits |= FRAME_COMPILED | FRAME_KERNEL;
+    frame->traits |= !name                                        ? FRAME_LIBRARY
+                     : patterns_match(ENTRY "*", frame->function) ? FRAME_STAND_IN
+                                                                  : 0;
+    frame->function = frame->name = name              ? name
+                                    : frame->function ? frame->function
+                                                      : intern("[parallel loop]");
+    frame->file = NULL;
+    frame->line = 0;
+}
+
+static const char *explain(const struct evidence *evidence) {
+    for (size_t i = 0; i < evidence->count; i++)
+        if (evidence->frames[i]->traits & FRAME_SPAWN ||
+            patterns_match("TVMBackendParallelLaunch", evidence->frames[i]->name))
+            return "in a parallel loop";
+    return NULL;
+}
+
+const struct runtime tvm_runtime = {
+    .rules = rules,
+    .calls = calls,
+    .classify = classify,
+    .lineless_producer = PRODUCER,
+    .heap = "tvm",
+    .explain = explain,
+    .keeps_sizes = true,
+};

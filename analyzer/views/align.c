@@ -1,0 +1,121 @@
+#include "ir/alignment.h"
+#include "views/json.h"
+#include "views/row.h"
+#include "views/text.h"
+#include "views/views.h"
+
+enum { USUAL_ROWS = 16, NUMBER_WIDTH = 7, COST_WIDTH = 9, WIDEST_WHERE = 48 };
+
+static void put_row(yajl_gen json, const struct profile *profile, unsigned keys,
+                    const struct aligned_row *row, uint64_t required) {
+    static const char *const fulfilments[] = {"guaranteed", "luck", "missed"};
+    json_object(json, NULL);
+    json_number(json, "allocations", row->row.counts.allocations);
+    json_number(json, "bytes", row->row.counts.bytes);
+    json_number_if(json, "requested", row->requested, row->requested);
+    json_number_if(json, "assumed", row->assumed, row->assumed);
+    json_number(json, "received", row->least);
+    json_number(json, "usual", row->usual);
+    json_number(json, "padding_bytes", row->row.counts.padding_bytes);
+    json_number(json, "large_below_32", row->large_below_32);
+    json_number(json, "large_below_64", row->large_below_64);
+    json_bool(json, "below_assumed", row->below_assumed);
+    if (required) {
+        json_text(json, "required", fulfilments[row->fulfilment]);
+        json_number(json, "below_required", row->below_required);
+    }
+    json_text(json, "heap", row->row.heap);
+    json_text(json, "type", row->row.type);
+    json_place(json, profile, row->row.leader, keys);
+    json_end_object(json);
+}
+
+static struct formatted format_alignment(uint64_t alignment) {
+    struct formatted formatted = {"-"};
+    if (alignment)
+        g_snprintf(formatted.text, sizeof formatted.text, "%" G_GUINT64_FORMAT, alignment);
+    return formatted;
+}
+
+static void print_verdict(const struct aligned_row *row, uint64_t required) {
+    uint64_t large = row->large_below_32 ? row->large_below_32 : row->large_below_64;
+    if (row->fulfilment == MISSED)
+        print(WARNING, "  %s missed %s", format_count(row->below_required).text,
+              format_alignment(required).text);
+    else if (row->fulfilment == BY_LUCK)
+        print(WARNING, "  met %s by luck", format_alignment(required).text);
+    else if (large)
+        print(WARNING, "  %s large missed %d", format_count(large).text,
+              row->large_below_32 ? 32 : 64);
+    if (row->below_assumed)
+        print(WARNING, "  less than a kernel assumes");
+}
+
+static void print_cells(enum style style, const char *requested, const char *assumed,
+                        const char *least, const char *usual, const char *cost) {
+    print(style, "%*s  %*s  %*s  %*s  %*s  ", NUMBER_WIDTH, requested, NUMBER_WIDTH, assumed,
+          NUMBER_WIDTH, least, NUMBER_WIDTH, usual, COST_WIDTH, cost);
+}
+
+static void print_table(const struct profile *profile, unsigned keys,
+                        const struct aligned_row *rows, size_t count, uint64_t required) {
+    struct columns columns = columns_for(profile, METRIC_BYTES);
+    g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
+    size_t width = 0;
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *where = row_where(profile, keys, &rows[i].row);
+        g_ptr_array_add(places, text_abbreviate(where, WIDEST_WHERE));
+        width = MAX(width, text_width(places->pdata[i]));
+    }
+    columns_print_titles(&columns);
+    print_cells(DIM, "asked", "assumed", "least", "usual", "cost");
+    print(DIM, "where");
+    newline();
+    for (const struct aligned_row *row = rows; row < rows + count; row++) {
+        const char *place = places->pdata[row - rows];
+        g_autofree char *type = row->row.type ? text_type(row->row.type) : NULL;
+        columns_print(&columns, &row->row.counts);
+        print_cells(PLAIN, format_alignment(row->requested).text,
+                    format_alignment(row->assumed).text, format_alignment(row->least).text,
+                    format_alignment(row->usual).text,
+                    row->requested ? format_bytes(row->row.counts.padding_bytes).text : "-");
+        print(PLACE, "%s", place);
+        if (type || row->fulfilment || row->large_below_64 || row->below_assumed)
+            print(DIM, "%*s%s%s", (int)(width - text_width(place)), "", type ? "  " : "",
+                  type ? type : "");
+        print_verdict(row, required);
+        newline();
+    }
+}
+
+void view_align(const struct profile *profile, const struct query *query, const GArray *rows,
+                uint64_t required) {
+    const struct aligned_row *all = (const void *)rows->data;
+    size_t limit = query->limit > 0                   ? (size_t)query->limit
+                   : query->limit == 0 || query->json ? rows->len
+                                                      : USUAL_ROWS;
+    size_t shown = MIN(limit, rows->len);
+    if (query->json) {
+        yajl_gen json = json_begin(profile);
+        json_array(json, "rows");
+        for (size_t i = 0; i < shown; i++)
+            put_row(json, profile, query->keys, &all[i], required);
+        json_end_array(json);
+        json_end(json);
+        return;
+    }
+    text_print_caveats(profile);
+    if (shown)
+        print_table(profile, query->keys, all, shown, required);
+    if (shown < rows->len)
+        print(DIM, "  and %s more row%s (--limit 0 shows all)",
+              format_count(rows->len - shown).text, plural(rows->len - shown));
+    else if (!profile->totals.allocations)
+        print(PLAIN, "No allocations to show.");
+    else if (!shown)
+        print(PLAIN, "Every site is sure to get an alignment of %s.",
+              format_alignment(required).text);
+    else
+        return;
+    newline();
+}

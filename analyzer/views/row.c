@@ -1,0 +1,72 @@
+#include "views/row.h"
+
+#include "views/text.h"
+
+static void add_word(GString *text, const char *word) {
+    if (word && *word)
+        g_string_append_printf(text, "%s%s", text->len ? "  " : "", word);
+}
+
+static void add_type(GString *text, const char *type, const char *separator) {
+    g_autofree char *shortened = type ? text_type(type) : NULL;
+    if (shortened)
+        g_string_append_printf(text, "%s%s", text->len ? separator : "", shortened);
+}
+
+const struct frame *row_frame(const struct profile *profile, const struct row *row) {
+    const GArray *paths = profile->paths;
+    return path_at(paths, path_charged(paths, row->leader->path))->frame;
+}
+
+char *row_where(const struct profile *profile, unsigned keys, const struct row *row) {
+    const struct entry *leader = row->leader;
+    const struct frame *frame = row_frame(profile, row);
+    GString *text = g_string_new("");
+    if (keys & BY_PROCESS)
+        g_string_append_printf(text, "process %u %s  ", leader->process->pid,
+                               leader->process->program ? leader->process->program : "");
+    if (keys & BY_THREAD)
+        g_string_append_printf(text, "thread %u %s  ", leader->thread.tid,
+                               leader->thread.name ? leader->thread.name : "");
+    if (keys & BY_SIZE)
+        g_string_append_printf(text, "%s B each  ", format_count(leader->size).text);
+    g_string_truncate(text, strlen(g_strchomp(text->str)));
+    if (keys & BY_REGION)
+        add_word(text, "(no region)");
+    if (keys & BY_MODULE)
+        add_word(text, frame && frame->module ? frame->module : "(no module)");
+    if (frame && keys & (BY_LINE | BY_FUNCTION | BY_STACK)) {
+        const struct frame *caller = keys & BY_LINE ? entry_caller(profile, leader) : NULL;
+        g_autofree char *position =
+            text_position(caller                        ? caller
+                          : keys & (BY_LINE | BY_STACK) ? frame
+                                                        : frame->function_key);
+        g_autofree char *function = text_function(frame);
+        add_word(text, position);
+        add_word(text, function);
+    } else if (keys & BY_TYPE) {
+        add_type(text, row->type ? row->type : "(no type)", "  ");
+    }
+    return g_string_free(text, false);
+}
+
+char *row_what(const struct profile *profile, unsigned keys, const struct row *row) {
+    if (!(keys & (BY_LINE | BY_FUNCTION | BY_STACK)))
+        return g_strdup("");
+    const GArray *paths = profile->paths;
+    uint32_t path = row->leader->path;
+    g_autofree char *way = text_way_down(profile, path_charged(paths, path), path);
+    const char *cause = entry_cause(profile, row->leader);
+    GString *text = g_string_new("");
+    add_type(text, row->leader->type, "");
+    add_type(text, row->runner_up ? row->runner_up->type : NULL, " and ");
+    if (cause)
+        g_string_append_printf(text, "%s%s", text->len ? ": " : "", cause);
+    else if (*way)
+        g_string_append_printf(text, "%sby %s", text->len ? ", " : "", way);
+    else if (!text->len)
+        g_string_append(text, "directly");
+    if (row->several_paths && !row->runner_up)
+        g_string_append(text, ", and more");
+    return g_string_free(text, false);
+}

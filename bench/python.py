@@ -1,0 +1,36 @@
+"""Numba and NumPy untraced, under memray and under alloctrace, in turns."""
+
+import statistics
+import sys
+
+from .measure import WORKLOADS, measure, median, print_table, share, traced
+
+
+def compare(name: str, rounds: int) -> list[str]:
+    script = [str(WORKLOADS / "arrays.py"), name]
+    commands = (
+        [sys.executable, *script],
+        [sys.executable, "-m", "memray", "run", "--native", "-qf", "-o", "peer.bin", *script],
+        traced([sys.executable, *script], "arrays.trace"),
+    )
+    turns = [[measure(command) for command in commands] for _ in range(rounds)]
+    columns = list(zip(*turns, strict=True))
+    plain, peer, own = (median(column).cpu for column in columns)
+    warm = [statistics.median(float(cost.output) for cost in column) for column in columns]
+    return [
+        name,
+        f"{plain:.2f} s",
+        f"{peer - plain:.2f} / {own - plain:.2f} s",
+        share(own - plain, peer - plain),
+        f"{warm[0]:.2f} s",
+        f"{warm[1] - warm[0]:.2f} / {warm[2] - warm[0]:.2f} s",
+        share(warm[2] - warm[0], warm[1] - warm[0]),
+    ]
+
+
+def run_python(rounds: int) -> None:
+    print_table(
+        "Numba and NumPy (each pair is memray run --native / alloctrace)",
+        ["workload", "whole run", "added", "of memray's", "warm loop", "added", "of memray's"],
+        [compare(name, rounds) for name in ("numba", "numba-bare", "numpy")],
+    )

@@ -1,0 +1,9 @@
+/* Numba. It reaches all of LLVM through llvmlite's exported functions, and gives the addresses of
+ * its own runtime, NRT, to the JIT through one of those. */
+#ifndef PRELOAD_NUMBA_H
+#define PRELOAD_NUMBA_H
+
+/* The address that kernels are to call as `name`: a hook, or else `address` itself. */
+void *numba_divert(const char *name, void *address);
+
+#endif

@@ -1,0 +1,1 @@
+TABLE = bytearray(3_000_000)
