@@ -43,7 +43,7 @@ def build(align: int) -> Any:
 
 
 def make_tensors(values: Any) -> list[Any]:
-    return [tvm.runtime.tensor(values) for _ in range(3)]
+    return list(map(tvm.runtime.tensor, [values] * 3))
 
 
 def alignment_of(tensor: Any) -> int:

@@ -69,7 +69,10 @@ def test_the_shared_cases(analyzed):
 
 @pytest.mark.parametrize("layer", ["omp", "workqueue"])
 def test_more_cases(space, layer):
-    expected = answers(space.python(MORE, env={"NUMBA_THREADING_LAYER": layer}).stdout)
+    result = space.python(MORE, env={"NUMBA_THREADING_LAYER": layer, "ALLOCTRACE_QUIET": "1"})
+    assert result.stderr == ""
+    expected = answers(result.stdout)
+    (live,) = expected.pop("live")
     assert len(expected) == 22
     rows = counted(space)
     assert by_outermost_kernel(rows, MORE) == expected
@@ -104,8 +107,10 @@ def test_more_cases(space, layer):
     assert {("storage", "malloc", None), ("reallocates", "nrt", "reallocation")} <= kinds
 
     totals = space.totals("--heap", "nrt")
-    assert totals["leaked_bytes"] == 8 << 17
-    assert totals["peak_bytes"] == 2 * (8 << 18) + 48
+    assert totals["allocations"] - totals["frees"] == live
+    assert space.under("__main__.leaky", "--heap", "nrt")["leaked_bytes"] == 8 << 17
+    assert totals["peak_bytes"] >= 2 * (8 << 18)
+    assert space.under("__main__.peaky", "--heap", "nrt")["peak_bytes"] == 2 * (8 << 18) + 48
 
     (row,) = (r for r in space.report("--by", "stack,size")["rows"] if r["size"] == 12346)
     names = [frame["function"].partition("(")[0] for frame in own_frames(row, MORE)]

@@ -73,7 +73,7 @@ static void add_memory(struct profile *profile, const struct catalog *catalog,
         result->usual_peak_bytes >= programs_own / 2)
         return;
     bool mapped = result->on_request_peak_bytes >= (programs_own - result->usual_peak_bytes) / 2;
-    profile_note(
+    profile->memory.note = profile_note(
         profile,
         "Most resident memory is outside the traced heap: %s were resident, and the heap's "
         "peak was %s. %s",

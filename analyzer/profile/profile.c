@@ -19,7 +19,7 @@ struct loader {
     bool thread_found;
 };
 
-void profile_note(struct profile *profile, const char *format, ...) {
+const char *profile_note(struct profile *profile, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
@@ -27,6 +27,7 @@ void profile_note(struct profile *profile, const char *format, ...) {
     gpointer note = (gpointer)intern(text);
     if (!g_ptr_array_find(profile->notes, note, NULL))
         g_ptr_array_add(profile->notes, note);
+    return note;
 }
 
 static const struct process *add_process(struct profile *profile, const struct trace *trace,

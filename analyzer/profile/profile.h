@@ -31,6 +31,7 @@ struct memory {
     uint64_t peak_anonymous, peak_file;
     uint64_t peak_mapped; /* of the mmap heap */
     struct allocator_figures jemalloc;
+    const char *note; /* one that matters only beside these figures */
 };
 
 struct profile {
@@ -57,6 +58,7 @@ void profile_free(struct profile *profile);
 /* Leaves the program's own phase in the entries and totals. */
 void profile_fold_phases(struct profile *profile);
 
-G_GNUC_PRINTF(2, 3) void profile_note(struct profile *profile, const char *format, ...);
+/* Returns the note. */
+G_GNUC_PRINTF(2, 3) const char *profile_note(struct profile *profile, const char *format, ...);
 
 #endif

@@ -180,9 +180,11 @@ static void print_other_heaps(const struct profile *profile) {
     }
 }
 
-static void print_notes(const struct profile *profile) {
+static void print_notes(const struct profile *profile, const char *unwanted) {
     enum { MOST = 8 };
     for (guint i = 0; i < MIN(profile->notes->len, MOST); i++) {
+        if (profile->notes->pdata[i] == unwanted)
+            continue;
         print(WARNING, "%s", (const char *)profile->notes->pdata[i]);
         newline();
     }
@@ -206,7 +208,7 @@ static void print_notes(const struct profile *profile) {
 
 void text_print_caveats(const struct profile *profile) {
     print_folded(profile);
-    print_notes(profile);
+    print_notes(profile, profile->memory.note);
 }
 
 void text_print_total(const struct counts *total) {
@@ -223,6 +225,6 @@ void text_print_summary(const struct profile *profile) {
     print_memory(profile);
     print_folded(profile);
     print_other_heaps(profile);
-    print_notes(profile);
+    print_notes(profile, NULL);
     newline();
 }

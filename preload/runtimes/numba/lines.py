@@ -40,12 +40,21 @@ def line_tables_class(base: Any, lowerer_class: Any) -> Any:
     expect(base.__init__, "self module filepath cgctx directives_only")
     expect(base.mark_subprogram, "self function qualname argnames argtypes line")
     expect(base._add_subprogram, "self name linkagename line function argmap")
-    expect(base._di_file, "self")
+    for method in (base.initialize, base.finalize, base._di_file):
+        expect(method, "self")
     expect(base.mark_location, "self builder line")
     expect(base._di_subroutine_type, "self line function argmap")
 
     class LineTables(base):  # type: ignore[misc]
         column = 0
+
+        def initialize(self) -> None:
+            """Numba does not finalize every module that it begins, and LLVM would warn of that."""
+            super().initialize()
+            super().finalize()
+
+        def finalize(self) -> None:
+            pass
 
         def _di_subroutine_type(self, line: int, function: Any, argmap: Any) -> Any:
             types = self.module.add_metadata([])
@@ -106,7 +115,6 @@ def complete(module: Any, line_tables: Any, call_class: Any) -> None:
             if definition := next(filter(None, callees), None):
                 tables = line_tables(module, definition[0], None, False)
                 tables.mark_subprogram(function, function.name, (), (), definition[1])
-                tables.finalize()
         if scope := function.metadata.get("dbg"):
             line = dict(scope.operands)["line"]
             for call in calls:
