@@ -26,3 +26,16 @@ struct formatted format_bytes(uint64_t bytes) {
     g_snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, value, units[unit]);
     return result;
 }
+
+struct formatted format_time(uint64_t nanoseconds) {
+    struct formatted formatted;
+    g_snprintf(formatted.text, sizeof formatted.text, "%.3f s", (double)nanoseconds * 1e-9);
+    return formatted;
+}
+
+struct formatted format_share(uint64_t part, uint64_t whole) {
+    struct formatted formatted;
+    g_snprintf(formatted.text, sizeof formatted.text, "%.1f%%",
+               whole ? 100.0 * (double)part / (double)whole : 0);
+    return formatted;
+}

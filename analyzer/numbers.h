@@ -9,8 +9,10 @@ struct formatted {
     char text[32];
 };
 
-struct formatted format_count(uint64_t count); /* 1,234,567 */
-struct formatted format_bytes(uint64_t bytes); /* 600 B, 1.2 MiB */
+struct formatted format_count(uint64_t count);                /* 1,234,567 */
+struct formatted format_bytes(uint64_t bytes);                /* 600 B, 1.2 MiB */
+struct formatted format_time(uint64_t nanoseconds);           /* 1.234 s */
+struct formatted format_share(uint64_t part, uint64_t whole); /* 12.3% */
 
 static inline const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
 

@@ -1,4 +1,7 @@
 preload_sources = files(
+  'api/api.c',
+  'api/itt.c',
+  'arch/arch.c',
   'base/environment.c',
   'base/lock.c',
   'base/message.c',
@@ -24,20 +27,26 @@ preload_sources = files(
   'hooks/new.c',
   'hooks/process.c',
   'hooks/strings.c',
+  'hooks/threads.c',
   'log/catalog.c',
   'log/clock.c',
   'log/compress.c',
+  'log/contexts.c',
   'log/events.c',
   'log/file.c',
   'log/heaps.c',
   'log/lanes.c',
+  'log/pause.c',
+  'log/recorded.c',
   'log/resident.c',
   'log/ring.c',
   'log/run.c',
+  'log/sampler.c',
   'log/stacks.c',
   'log/tracer.c',
   'log/workers.c',
   'runtimes/julia/attach.c',
+  'runtimes/julia/compiler.c',
   'runtimes/julia/context.c',
   'runtimes/julia/heap.c',
   'runtimes/julia/types.c',
@@ -58,7 +67,13 @@ preload_sources = files(
   'unwind/walk.c',
 )
 
-# The Python that runs inside the traced program, as a C string.
-injected = import('fs').read('runtimes/numba/lines.py')
-injected = injected.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
-configure_file(output: 'injected.h', configuration: {'NUMBA_LINES_PY': '"' + injected + '"'})
+# The Python that runs inside the traced program, as C strings.
+injected = configuration_data()
+foreach name : ['jobs', 'lines']
+  text = import('fs').read('runtimes/numba' / name + '.py')
+  text = text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+  injected.set('NUMBA_@0@_PY'.format(name.to_upper()), '"' + text + '"')
+endforeach
+configure_file(output: 'injected.h', configuration: injected)
+
+install_headers('include/alloctrace/alloctrace.h')

@@ -22,12 +22,12 @@ static bool parse_required(guint64 *required, GError **error) {
                 required_text, GREATEST_ALIGNMENT);
 }
 
-static int run(const struct invocation *invocation, GError **error) {
+static int run(struct invocation *invocation, GError **error) {
     struct query query = invocation->query;
     query.keys = (query.keys ? query.keys : BY_LINE) | BY_ALIGNMENT;
     guint64 required;
     struct profile *profile = parse_required(&required, error)
-                                  ? command_load(invocation->arguments, &query, true, error)
+                                  ? command_load_calls(invocation->arguments, &query, error)
                                   : NULL;
     if (!profile)
         return EXIT_ERROR;

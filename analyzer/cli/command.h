@@ -6,9 +6,10 @@
 
 enum { EXIT_ERROR = 2 };
 
-/* NULL where the option was not given. */
+/* NULL or false where the option was not given. */
 struct recording {
     char *output, *allocator;
+    gboolean paused, cpu, cpu_only;
 };
 
 struct invocation {
@@ -23,26 +24,42 @@ struct command {
     bool queries, records;
     const GOptionEntry *options; /* its own, or NULL */
     /* Returns the exit status, which is EXIT_ERROR if it sets the error. */
-    int (*run)(const struct invocation *invocation, GError **error);
+    int (*run)(struct invocation *invocation, GError **error);
 };
 
 extern const struct command run_command, record_command, report_command, tree_command,
-    source_command, hidden_command, ir_command, align_command;
+    source_command, hidden_command, ir_command, align_command, compile_time_command, pause_command,
+    resume_command, pack_command;
 
 /* `argv[0]` is the command's name. Prints the help and exits if that was asked for. */
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,
                      GError **error);
 void invocation_deinit(struct invocation *invocation);
 
-/* Loads the traces. A text view that names no phase gets the others folded away. A view that
- * `follows_calls` gets every frame, though it shows no more of them than others do. */
-struct profile *command_load(char *const *traces, const struct query *query, bool follows_calls,
-                             GError **error);
+/* For a command that takes these and no query. */
+#define DEBUG_DIR_OPTION(place)                                                                    \
+    {                                                                                              \
+        "debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place,                                     \
+            "Also look here for binaries and debug files", "DIR"                                   \
+    }
+#define SOURCE_MAP_OPTION(place)                                                                   \
+    {                                                                                              \
+        "source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place,                                    \
+            "Read the sources that were under OLD from NEW", "OLD=NEW"                             \
+    }
+bool query_check_places(const struct query *query, GError **error);
+
+/* Loads the traces. A text view that names no phase gets the others folded away. */
+struct profile *command_load(char *const *traces, struct query *query, GError **error);
+
+/* The same, for a view that has nothing to say of CPU time. It gets every frame, though it shows no
+ * more of them than others do. */
+struct profile *command_load_calls(char *const *traces, struct query *query, GError **error);
 
 /* For "TRACE... SUBJECT". */
-int command_view_subject(const struct invocation *invocation, subject_view *view,
-                         bool follows_calls, GError **error);
+int command_view_subject(struct invocation *invocation, subject_view *view, bool follows_calls,
+                         GError **error);
 
-int command_report(char *const *traces, const struct query *query, GError **error);
+int command_report(char *const *traces, struct query *query, GError **error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "views/views.h"
 
-static int run(const struct invocation *invocation, GError **error) {
+static int run(struct invocation *invocation, GError **error) {
     return command_view_subject(invocation, view_hidden, true, error);
 }
 

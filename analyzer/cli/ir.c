@@ -23,7 +23,7 @@ static bool is_trace(const char *path) {
         fd >= 0 && read(fd, magic, sizeof magic - 1) > 0 && strcmp(magic, TRACE_MAGIC) == 0;
     if (fd >= 0)
         close(fd);
-    return found || g_str_has_suffix(path, ".trace");
+    return found || bundle_recognize(path) || g_str_has_suffix(path, ".trace");
 }
 
 /* A function may well be named like a file beside it, so only its ending makes the last word one.
@@ -40,28 +40,41 @@ static const char *sort_arguments(char **words, GPtrArray *traces, GPtrArray *fi
     return NULL;
 }
 
-static bool show(struct ir *ir, const struct profile *profile, const struct query *query,
-                 const char *wanted, GError **error) {
-    struct mapping mapping;
-    bool mapped = mapping_init(&mapping, ir, profile, wanted, error);
+static bool check_for_ir(const struct ir *ir, const struct profile *profile,
+                         const struct mapping *mapping, const char *wanted, GError **error) {
     bool has_ir = !wanted && ir->functions->len;
-    for (guint i = 0; i < mapping.functions->len; i++)
-        has_ir |= ((struct mapped_function *)mapping.functions->pdata[i])->ir != NULL;
-    if (mapped && profile && !has_ir)
-        mapped =
-            FAIL(error, "there is no IR for %s. %s", wanted ? wanted : "this trace",
-                 profile->ir_texts->len
-                     ? "The trace has IR only for code that was compiled in the run, and not for "
-                       "what was precompiled. Try: alloctrace hidden. For native code: " IR_ADVICE
-                     : IR_ADVICE);
-    if (mapped)
-        (query->json ? view_ir_json
-                     : view_ir_text)(&(struct ir_view){&mapping, profile, query, full});
-    mapping_deinit(&mapping);
-    return mapped;
+    for (guint i = 0; i < mapping->functions->len; i++)
+        has_ir |= ((struct mapped_function *)mapping->functions->pdata[i])->ir != NULL;
+    return has_ir || !profile ||
+           FAIL(error, "there is no IR for %s. %s", wanted ? wanted : "this trace",
+                profile->ir_texts->len
+                    ? "The trace has IR only for code that was compiled in the run, and not for "
+                      "what was precompiled. Try: alloctrace hidden. For native code: " IR_ADVICE
+                    : IR_ADVICE);
 }
 
-static int run(const struct invocation *invocation, GError **error) {
+static bool show(struct ir *ir, const struct profile *profile, const struct query *query,
+                 const char *wanted, GError **error) {
+    g_autoptr(GPtrArray) parts =
+        profile ? profile_split(profile, query->keys, query->metric) : NULL;
+    guint count = parts ? parts->len : 1, mapped = 0;
+    g_autofree struct mapping *mappings = g_new(struct mapping, count);
+    g_autofree struct ir_view *views = g_new(struct ir_view, count);
+    bool fine = true;
+    for (; fine && mapped < count; mapped++) {
+        views[mapped] =
+            (struct ir_view){&mappings[mapped], parts ? parts->pdata[mapped] : NULL, query, full};
+        fine = mapping_init(&mappings[mapped], ir, views[mapped].profile, wanted, error) &&
+               (mapped || check_for_ir(ir, profile, mappings, wanted, error));
+    }
+    if (fine)
+        (query->json ? view_ir_json : view_ir_text)(profile, views, count);
+    while (mapped)
+        mapping_deinit(&mappings[--mapped]);
+    return fine;
+}
+
+static int run(struct invocation *invocation, GError **error) {
     g_autoptr(GPtrArray) traces = g_ptr_array_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     const char *wanted = sort_arguments(invocation->arguments, traces, files);
@@ -81,7 +94,7 @@ static int run(const struct invocation *invocation, GError **error) {
         fine = sources_add_path(ir, files->pdata[i], error);
     if (fine && traces->len) {
         g_ptr_array_add(traces, NULL);
-        profile = command_load((char **)traces->pdata, &invocation->query, true, error);
+        profile = command_load_calls((char **)traces->pdata, &invocation->query, error);
         fine = profile && sources_add_profile(ir, profile, !files->len, error);
     }
     fine = fine && show(ir, profile, &invocation->query, wanted, error);

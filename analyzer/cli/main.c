@@ -7,16 +7,17 @@
 /* With LD_PRELOAD still exported, tracing the analyzer would replace the trace that it reads. */
 __attribute__((visibility("default"), used)) const char TRACE_EXEMPT_SYMBOL = 1;
 
-static const struct command *const commands[] = {&run_command,  &record_command, &report_command,
-                                                 &tree_command, &source_command, &hidden_command,
-                                                 &ir_command,   &align_command};
+static const struct command *const commands[] = {
+    &run_command,          &record_command, &report_command, &tree_command,
+    &source_command,       &hidden_command, &ir_command,     &align_command,
+    &compile_time_command, &pause_command,  &resume_command, &pack_command};
 
 static void print_help(FILE *stream) {
     (void)fputs("alloctrace shows where a program allocates.\n\n"
                 "Usage: alloctrace COMMAND [OPTIONS] ...\n\nCommands:\n",
                 stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        (void)fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+        (void)fprintf(stream, "  %-13s %s\n", commands[i]->name, commands[i]->summary);
     (void)fputs(
         "\nExamples:\n"
         "  alloctrace run -- ./prog arg\n"

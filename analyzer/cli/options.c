@@ -17,7 +17,7 @@ static void add_query_options(GOptionContext *context, struct query *query) {
         TEXT_OPTION("by", &given.by, "KEY[,KEY]",
                     "Group by line, function, stack, type, thread, region, module, size, process"),
         TEXT_OPTION("metric", &given.metric, "NAME",
-                    "Order by allocations, bytes, peak, leaked or temporary"),
+                    "Order by allocations, bytes, peak, leaked, temporary or cpu"),
         TEXT_OPTION("limit", &given.limit, "N", "Show N rows; 0 is all"),
         TEXT_OPTION("focus", &given.focus, "REGEX", "Only stacks in which a frame matches"),
         TEXT_OPTION("ignore", &given.ignore, "REGEX", "No stacks in which a frame matches"),
@@ -25,13 +25,13 @@ static void add_query_options(GOptionContext *context, struct query *query) {
         TEXT_OPTION("heap", &given.heap, "NAME[,NAME]",
                     "Only these heaps, or all; mmap is on request"),
         TEXT_OPTION("thread", &given.thread, "ID[,ID]", "Only these threads, by id or name"),
-        TEXT_OPTION("region", &query->region, "NAME", "Only this region"),
+        TEXT_OPTION("region", &query->region, "NAME", "Only this region, and those inside it"),
         TEXT_OPTION("phase", &given.phase, "NAME", "Only startup, compile or program; or all"),
         TEXT_OPTION("from", &given.from, "SECONDS", "Only allocations after this time"),
         TEXT_OPTION("to", &given.to, "SECONDS", "Stop at this time; what is live counts as leaked"),
         {"children", 0, 0, G_OPTION_ARG_NONE, &given.children, "Include child processes"},
-        {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &query->debug_dirs,
-         "Also look here for binaries and debug files", "DIR"},
+        DEBUG_DIR_OPTION(&query->debug_dirs),
+        SOURCE_MAP_OPTION(&query->source_maps),
         {"all-frames", 0, 0, G_OPTION_ARG_NONE, &given.all_frames,
          "Keep a runtime's wrappers and dispatch in the stacks"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &given.json, "Print JSON"},
@@ -46,6 +46,12 @@ static void add_recording_options(GOptionContext *context, struct recording *rec
          "Write the trace here; takes %p pid, %n program, %h host, %r MPI rank", "FILE"},
         TEXT_OPTION("allocator", &recording->allocator, "NAME",
                     "Run the program on jemalloc, tcmalloc or mimalloc"),
+        {"paused", 0, 0, G_OPTION_ARG_NONE, &recording->paused,
+         "Record nothing until the program, or alloctrace resume, says so"},
+        {"cpu", 0, 0, G_OPTION_ARG_NONE, &recording->cpu,
+         "Also sample each thread's stack by CPU time"},
+        {"cpu-only", 0, 0, G_OPTION_ARG_NONE, &recording->cpu_only,
+         "Only do that, so that the times are undistorted"},
         {0},
     };
     g_option_context_add_main_entries(context, options, NULL);
@@ -110,6 +116,24 @@ static bool parse_choices(struct query *query, GError **error) {
     return parse_keys(query, error);
 }
 
+bool query_check_places(const struct query *query, GError **error) {
+    for (char **folder = query->debug_dirs; folder && *folder; folder++)
+        if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
+            return FAIL(error, "--debug-dir: %s is not a folder.", *folder);
+    for (char **map = query->source_maps; map && *map; map++) {
+        const char *sign = strchr(*map, '=');
+        if (!sign || sign == *map)
+            return FAIL(error, "--source-map: '%s' is not OLD=NEW, as in /home/build/app=src.",
+                        *map);
+        if (sign[1] && !g_file_test(sign + 1, G_FILE_TEST_EXISTS))
+            return FAIL(
+                error,
+                "--source-map: %s does not exist. After the '=', name where the sources are now.",
+                sign + 1);
+    }
+    return true;
+}
+
 static bool parse_query(struct query *query, GError **error) {
     gint64 limit = LIMIT_UNSET;
     if (given.limit && !g_ascii_string_to_signed(given.limit, 10, 0, G_MAXINT, &limit, NULL))
@@ -121,10 +145,8 @@ static bool parse_query(struct query *query, GError **error) {
     query->children = given.children;
     query->all_frames = given.all_frames;
     query->json = given.json;
-    for (char **folder = query->debug_dirs; folder && *folder; folder++)
-        if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
-            return FAIL(error, "--debug-dir: %s is not a folder.", *folder);
-    return parse_regex("focus", given.focus, &query->focus, error) &&
+    return query_check_places(query, error) &&
+           parse_regex("focus", given.focus, &query->focus, error) &&
            parse_regex("ignore", given.ignore, &query->ignore, error) &&
            parse_regex("own", given.own, &query->own, error) &&
            parse_seconds("from", given.from, &query->from, error) &&
@@ -169,6 +191,7 @@ void invocation_deinit(struct invocation *invocation) {
     g_strfreev(query->heaps);
     g_strfreev(query->threads);
     g_strfreev(query->debug_dirs);
+    g_strfreev(query->source_maps);
     g_free(query->region);
     g_free(invocation->recording.output);
     g_free(invocation->recording.allocator);

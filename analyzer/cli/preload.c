@@ -68,6 +68,12 @@ bool preload_set_variables(const struct recording *recording, GError **error) {
         g_setenv("ALLOCTRACE_OUTPUT", recording->output, true);
     if (recording->allocator)
         g_setenv("ALLOCTRACE_ALLOCATOR", recording->allocator, true);
+    if (recording->paused)
+        g_setenv("ALLOCTRACE_PAUSED", "1", true);
+    if (recording->cpu || recording->cpu_only) {
+        g_setenv("ALLOCTRACE_CPU", "1", true);
+        g_setenv("ALLOCTRACE_CPU_ONLY", recording->cpu_only ? "1" : "0", true);
+    }
     const char *output = g_getenv("ALLOCTRACE_OUTPUT"), *allocator;
     if (output && g_file_test(output, G_FILE_TEST_IS_DIR))
         return FAIL(error, "%s is a folder. Name a file in it: -o %s/app.trace", output, output);

@@ -1,7 +1,7 @@
 #include "cli/launch.h"
 #include "views/terminal.h"
 
-static int run(const struct invocation *invocation, GError **error) {
+static int run(struct invocation *invocation, GError **error) {
     struct launch launch;
     /* A program that was killed could not say this itself. */
     if (launch_init(&launch, invocation, false, error) && launch.signal) {

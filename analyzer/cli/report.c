@@ -1,8 +1,9 @@
 #include "cli/command.h"
 #include "views/views.h"
 
-int command_report(char *const *traces, const struct query *query, GError **error) {
-    struct profile *profile = command_load(traces, query, false, error);
+int command_report(char *const *traces, struct query *query, GError **error) {
+    query->keeps_both = query->json;
+    struct profile *profile = command_load(traces, query, error);
     if (!profile)
         return EXIT_ERROR;
     (query->json ? view_report_json : view_report_text)(profile, query);
@@ -10,7 +11,7 @@ int command_report(char *const *traces, const struct query *query, GError **erro
     return 0;
 }
 
-static int run(const struct invocation *invocation, GError **error) {
+static int run(struct invocation *invocation, GError **error) {
     return command_report(invocation->arguments, &invocation->query, error);
 }
 

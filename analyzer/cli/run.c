@@ -1,6 +1,6 @@
 #include "cli/launch.h"
 
-static int run(const struct invocation *invocation, GError **error) {
+static int run(struct invocation *invocation, GError **error) {
     struct launch launch;
     if (launch_init(&launch, invocation, true, error)) {
         g_ptr_array_add(launch.traces, NULL);

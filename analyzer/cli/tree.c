@@ -8,13 +8,15 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static int run(const struct invocation *invocation, GError **error) {
-    if (invocation->query.keys & ~(unsigned)(BY_LINE | BY_FUNCTION)) {
+static int run(struct invocation *invocation, GError **error) {
+    if (invocation->query.keys &
+        ~(unsigned)(BY_LINE | BY_FUNCTION | BY_REGION | BY_THREAD | BY_PROCESS)) {
         g_set_error(error, ALLOCTRACE_ERROR, 0,
-                    "--by: a tree goes by line or by function. Use report for the other keys.");
+                    "--by: a tree goes by line or by function, and may be split by region, thread "
+                    "or process. Use report for the other keys.");
         return EXIT_ERROR;
     }
-    struct profile *profile = command_load(invocation->arguments, &invocation->query, false, error);
+    struct profile *profile = command_load(invocation->arguments, &invocation->query, error);
     if (!profile)
         return EXIT_ERROR;
     view_tree(profile, &invocation->query, bottom_up);

@@ -82,16 +82,11 @@ static bool has_rivals(const struct ir_function *function, const struct frame *c
     return !is_certain && function->namesake;
 }
 
-/* A kernel's entry point has its arguments' alignment, and is always worth seeing. */
-bool mapping_is_wrapper(const struct frame *code) {
-    return (code->traits & (FRAME_STAND_IN | FRAME_COMPILED)) == FRAME_STAND_IN;
-}
-
 /* The first of the call's frames that was asked for. */
 static const struct frame *wanted_frame(const struct mapper *mapper, const struct call *call) {
     if (!mapper->wanted)
         return call->frames;
-    if (mapping_is_wrapper(call->frames) && call->count == 1 && call->target)
+    if (frame_is_wrapper(call->frames) && call->count == 1 && call->target)
         return NULL;
     if (call_boxes_result(call) &&
         g_hash_table_contains(mapper->wanted, call_target_name(call->frames)))
@@ -318,7 +313,7 @@ static bool add_unmeasured(struct mapper *mapper, const char *wanted, GError **e
         const char *name = frame.function;
         if (is_shown(mapper, function) ||
             (wanted && strcmp(function->symbol, wanted) != 0 &&
-             (mapping_is_wrapper(&frame) || !name_matches(name, wanted))))
+             (frame_is_wrapper(&frame) || !name_matches(name, wanted))))
             continue;
         if (!add_function(mapper, (struct mapped_function){name, .ir = function}, error))
             return false;

@@ -55,7 +55,4 @@ bool mapping_init(struct mapping *mapping, const struct ir *ir, const struct pro
                   const char *wanted, GError **error);
 void mapping_deinit(struct mapping *mapping);
 
-/* Whether the code is a wrapper that is shown only for what it allocates itself. */
-bool mapping_is_wrapper(const struct frame *code);
-
 #endif

@@ -116,6 +116,30 @@ static bool add_embedded(struct ir *ir, const char *binary, GError **error) {
     return succeeded;
 }
 
+static bool add_copy(struct ir *ir, const char *name, const void *text, size_t size,
+                     GError **error) {
+    return ir_add_text(ir, name, g_string_free(g_string_new_len(text, (gssize)size), false), size,
+                       error);
+}
+
+bool sources_add_binaries(struct ir *ir, const struct profile *profile, GError **error) {
+    g_autoptr(GPtrArray) binaries = symbolizer_list_binaries(profile->symbolizer);
+    for (guint i = 0; i < binaries->len; i++)
+        if (!add_embedded(ir, binaries->pdata[i], error))
+            return false;
+    for (guint i = 0; i < profile->bundles->len; i++) {
+        const GArray *modules = ((const struct bundle *)profile->bundles->pdata[i])->ir;
+        for (guint n = 0; n < modules->len; n++) {
+            struct cursor fields = g_array_index(modules, struct cursor, n);
+            const char *name = cursor_text(&fields);
+            struct cursor text = cursor_block(&fields);
+            if (!add_copy(ir, name, text.at, cursor_left(&text), error))
+                return false;
+        }
+    }
+    return true;
+}
+
 bool sources_add_profile(struct ir *ir, const struct profile *profile, bool embedded_too,
                          GError **error) {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_bytes_hash, g_bytes_equal);
@@ -125,17 +149,12 @@ bool sources_add_profile(struct ir *ir, const struct profile *profile, bool embe
         size_t size;
         const char *text = g_bytes_get_data(profile->ir_texts->pdata[i], &size);
         g_autofree char *name = g_strdup_printf("the trace's module %u", i + 1);
-        if (!ir_add_text(ir, name, g_string_free(g_string_new_len(text, (gssize)size), false), size,
-                         error))
+        if (!add_copy(ir, name, text, size, error))
             return false;
         ((struct ir_module *)ir->modules->pdata[ir->modules->len - 1])->hash =
             trace_ir_hash(text, size);
     }
-    g_autoptr(GPtrArray) binaries = symbolizer_list_binaries(profile->symbolizer);
-    for (guint i = 0; embedded_too && i < binaries->len; i++)
-        if (!add_embedded(ir, binaries->pdata[i], error))
-            return false;
-    return true;
+    return !embedded_too || sources_add_binaries(ir, profile, error);
 }
 
 static bool add_file(struct ir *ir, const char *path, GError **error) {

@@ -9,7 +9,10 @@
  */
 bool sources_add_path(struct ir *ir, const char *path, GError **error);
 
-/* Adds what the traces hold; and if asked, the bitcode that is embedded in their binaries. */
+/* Adds the bitcode that is embedded in the profile's binaries, and the IR in its bundles. */
+bool sources_add_binaries(struct ir *ir, const struct profile *profile, GError **error);
+
+/* Adds what the traces hold; and if asked, that too. */
 bool sources_add_profile(struct ir *ir, const struct profile *profile, bool embedded_too,
                          GError **error);
 

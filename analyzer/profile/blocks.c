@@ -1,10 +1,16 @@
 #include "profile/blocks.h"
 
-enum { FIRST_CAPACITY = 4096 };
+enum { FIRST_CAPACITY = 256 };
 
 void blocks_deinit(struct blocks *blocks) {
     g_free(blocks->slots);
     *blocks = (struct blocks){0};
+}
+
+/* A table that stayed large would make each clearing slow. */
+void blocks_clear(struct blocks *blocks) {
+    if (blocks->count)
+        blocks_deinit(blocks);
 }
 
 void blocks_grow(struct blocks *blocks) {

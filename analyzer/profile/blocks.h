@@ -19,6 +19,7 @@ struct blocks {
 };
 
 void blocks_deinit(struct blocks *blocks);
+void blocks_clear(struct blocks *blocks);
 void blocks_grow(struct blocks *blocks);
 
 /* Blocks that lie near each other get slots near each other, which spares the cache. */

@@ -22,6 +22,7 @@ struct counts {
     uint64_t kept_bytes;     /* the same, but in buffers that the system's libraries mean to keep */
     uint64_t rounding_bytes; /* lost to the allocator's size classes, where it tells */
     uint64_t padding_bytes;  /* that aligned blocks took beyond their size */
+    uint64_t nanoseconds;    /* of CPU time */
     bool frees_unknown;      /* then frees, temporary, peak and leaks are not known either */
 };
 
@@ -35,13 +36,19 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->kept_bytes += more->kept_bytes;
     sum->rounding_bytes += more->rounding_bytes;
     sum->padding_bytes += more->padding_bytes;
+    sum->nanoseconds += more->nanoseconds;
     sum->frees_unknown |= more->frees_unknown;
 }
 
 static inline uint64_t counts_get(const struct counts *counts, enum metric metric) {
-    const uint64_t values[METRIC_COUNT] = {counts->allocations, counts->bytes, counts->peak_bytes,
-                                           counts->leaked_bytes, counts->temporary};
+    const uint64_t values[METRIC_COUNT] = {counts->allocations, counts->bytes,
+                                           counts->peak_bytes,  counts->leaked_bytes,
+                                           counts->temporary,   counts->nanoseconds};
     return values[metric];
+}
+
+static inline bool counts_any(const struct counts *counts) {
+    return counts->allocations || counts->nanoseconds;
 }
 
 /* For sorting: the greater by `metric` comes first, then by bytes, then by count. */

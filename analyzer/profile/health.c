@@ -42,6 +42,21 @@ static void check_file(struct profile *profile, const struct trace *trace) {
     profile->complete &= !trace->missing_bytes && !trace->damaged_parts;
 }
 
+/* A thread's last few milliseconds have no sample, nor has the loader's work before the tracer. */
+static void check_modes(struct profile *profile, const struct trace_header *header) {
+    enum { NOTABLE_NS = 100 * 1000 * 1000, NOTABLE_SHARE = 20 };
+    if (header->modes & MODE_WAS_PAUSED)
+        profile_note(profile, "Tracing was paused for a part of the run, which is left out.");
+    uint64_t missed =
+        header->modes & MODE_CPU ? header->cpu_ns - MIN(header->cpu_ns, header->sampled_ns) : 0;
+    profile->unsampled_ns += missed;
+    if (missed > NOTABLE_NS && missed > header->cpu_ns / NOTABLE_SHARE)
+        profile_note(profile,
+                     "%s of CPU time have no samples. Threads that live for only a few "
+                     "milliseconds get none.",
+                     format_time(missed).text);
+}
+
 /* Then the heap's peak is not known, and says nothing of resident memory. */
 static bool has_collected_heap(const struct catalog *catalog) {
     for (guint i = 0; i < catalog->heaps->len; i++)
@@ -52,7 +67,7 @@ static bool has_collected_heap(const struct catalog *catalog) {
 
 /* Samples may miss a short peak. The kernel's high-water mark does not, but it includes files. */
 static void add_memory(struct profile *profile, const struct catalog *catalog,
-                       const struct replay_result *result) {
+                       const struct replay_result *result, bool is_partial) {
     enum { NOTABLE = 32 << 20 };
     struct memory_sample peak = {0}, before = {0};
     uint64_t programs_own = 0;
@@ -69,7 +84,7 @@ static void add_memory(struct profile *profile, const struct catalog *catalog,
     profile->memory.peak_anonymous += peak.anonymous;
     profile->memory.peak_file += peak.file;
     profile->memory.peak_mapped += result->on_request_peak_bytes;
-    if (has_collected_heap(catalog) || programs_own < NOTABLE ||
+    if (is_partial || has_collected_heap(catalog) || programs_own < NOTABLE ||
         result->usual_peak_bytes >= programs_own / 2)
         return;
     bool mapped = result->on_request_peak_bytes >= (programs_own - result->usual_peak_bytes) / 2;
@@ -88,7 +103,9 @@ void health_add(struct profile *profile, const struct trace *trace, const struct
     check_file(profile, trace);
     for (guint i = 0; i < catalog->notes->len; i++)
         profile_note(profile, "%s", (const char *)catalog->notes->pdata[i]);
-    add_memory(profile, catalog, result);
+    check_modes(profile, &trace->header);
+    add_memory(profile, catalog, result, trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED));
+    profile->tracer_ns += result->tracer_ns;
     profile->lost_events += trace->header.lost_events;
     profile->stacks_verified += trace->header.stacks_verified;
     profile->stacks_different += trace->header.stacks_different;

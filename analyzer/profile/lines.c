@@ -40,7 +40,9 @@ static void listing_add(struct listing *listing, const GArray *paths, const stru
         counts_add(&line->total, &entry->counts);
     if (path == path_charged(paths, entry->path))
         counts_add(&line->self, &entry->counts);
-    if (!line->leader || entry->counts.allocations > line->leader->counts.allocations) {
+    if (!line->leader ||
+        counts_compare(&entry->counts, &line->leader->counts,
+                       entry->counts.nanoseconds ? METRIC_CPU : METRIC_ALLOCATIONS) < 0) {
         line->leader = entry;
         line->leader_path = path;
     }

@@ -4,14 +4,15 @@
 
 /* The traits that hold for all frames further in. */
 enum {
-    LASTING_TRAITS =
-        FRAME_CUT | FRAME_COMPILER | FRAME_STARTUP | FRAME_HOST | FRAME_INTERPRETER | FRAME_SCRIPT,
+    LASTING_TRAITS = FRAME_CUT | FRAME_COMPILER | FRAME_STARTUP | FRAME_HOST | FRAME_INTERPRETER |
+                     FRAME_SCRIPT | FRAME_COLLECTOR,
     LONGEST_LINEAGE = 128,
 };
 
 struct built_node {
     const struct frame *wrapper;
     uint32_t path;
+    uint32_t collector;   /* the path that called a garbage collector */
     uint32_t interpreter; /* the innermost node that runs a script whose line no frame shows */
     unsigned traits;
     bool built, kept, by_interpreter;
@@ -93,6 +94,8 @@ static const struct built_site *build_site(struct path_builder *builder, uint32_
 static void add_frame(struct path_builder *builder, struct built_node *node,
                       const struct frame *frame, bool own) {
     unsigned traits = frame->traits;
+    if (!(node->traits & FRAME_COLLECTOR))
+        node->collector = node->path;
     node->traits |= traits & LASTING_TRAITS;
     if (traits & FRAME_COMPILED)
         node->traits &= ~(unsigned)FRAME_COMPILER;
@@ -216,7 +219,8 @@ static enum trace_phase phase_of(const struct built_node *node) {
         return PHASE_STARTUP;
     if (node->traits & FRAME_COMPILER)
         return PHASE_COMPILE;
-    bool runs_program = node->has_own || node->traits & (FRAME_INTERPRETER | FRAME_SCRIPT);
+    bool runs_program =
+        node->has_own || node->traits & (FRAME_INTERPRETER | FRAME_SCRIPT | FRAME_COLLECTOR);
     return node->traits & FRAME_HOST && !runs_program ? PHASE_STARTUP : PHASE_PROGRAM;
 }
 
@@ -256,9 +260,20 @@ static struct built_node resolve(struct path_builder *builder, uint32_t id, int 
     return placement.spawner || placement.script || scripts ? build(builder, placement) : plain;
 }
 
-struct stack path_builder_stack(struct path_builder *builder, uint32_t id) {
+/* A collection is the work of all that allocated, so it is charged to a row of its own. */
+static uint32_t collection_at(struct path_builder *builder, uint32_t caller) {
+    const struct frames *mark = symbolizer_mark(builder->symbolizer, "[garbage collection]", 0);
+    struct path path = {mark->at, caller, builder->paths->len};
+    return g_array_append_val(builder->paths, path)->len - 1;
+}
+
+struct stack path_builder_stack(struct path_builder *builder, uint32_t id, bool is_sample) {
     struct built_node node = resolve(builder, id, 0);
-    for (const struct path *path; (path = path_at(builder->paths, node.path))->parent &&
+    bool collects = is_sample && node.traits & FRAME_COLLECTOR;
+    if (collects)
+        node.path = collection_at(builder, node.collector);
+    for (const struct path *path; !is_sample &&
+                                  (path = path_at(builder->paths, node.path))->parent &&
                                   path->frame->traits & FRAME_ALLOCATOR;)
         node.path = path->parent;
     return (struct stack){.wrapper = node.wrapper,
@@ -266,5 +281,6 @@ struct stack path_builder_stack(struct path_builder *builder, uint32_t id) {
                           .phase = phase_of(&node),
                           .cut = node.traits & FRAME_CUT,
                           .kept = node.kept,
+                          .collects = collects,
                           .by_interpreter = node.by_interpreter};
 }

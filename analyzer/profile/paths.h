@@ -31,6 +31,7 @@ struct stack {
     uint8_t phase; /* enum trace_phase */
     bool cut;
     bool kept;           /* a buffer that a system library means to keep */
+    bool collects;       /* a sample in a garbage collector */
     bool by_interpreter; /* with no native code between a script and the allocator */
 };
 
@@ -51,7 +52,7 @@ void path_builder_init(struct path_builder *builder, GArray *paths, struct symbo
                        const struct catalog *catalog, const struct query *query);
 void path_builder_deinit(struct path_builder *builder);
 
-/* The stack of an allocation at that node. */
-struct stack path_builder_stack(struct path_builder *builder, uint32_t node);
+/* The stack of an allocation at that node, or of a CPU sample. */
+struct stack path_builder_stack(struct path_builder *builder, uint32_t node, bool is_sample);
 
 #endif

@@ -1,23 +1,37 @@
 #include "profile/profile.h"
 
 #include "intern.h"
-#include "numbers.h"
-#include "profile/health.h"
 #include "profile/matching.h"
-#include "runtimes/runtimes.h"
-#include "trace/family.h"
+#include "profile/rows.h"
 
-struct loader {
-    struct profile *profile;
-    const struct query *query;
-    progress_function *progress;
-    GHashTable *loaded; /* the identities of the processes */
-    GHashTable *searched_runs;
-    GHashTable *heap_names; /* of all traces */
-    GPtrArray *relatives;   /* the paths of their descendants' traces */
-    uint64_t left_out;
-    bool thread_found;
-};
+struct profile *profile_new(const struct query *query) {
+    struct profile *profile = g_new(struct profile, 1);
+    *profile =
+        (struct profile){.processes = g_ptr_array_new_with_free_func(g_free),
+                         .entries = g_array_new(false, false, sizeof(struct entry)),
+                         .paths = paths_new(),
+                         .other_heaps = g_hash_table_new(NULL, NULL),
+                         .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                         .bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free),
+                         .owned = g_ptr_array_new_with_free_func(g_free),
+                         .complete = true,
+                         .notes = g_ptr_array_new()};
+    profile->symbolizer = symbolizer_new(query->debug_dirs, profile->notes);
+    return profile;
+}
+
+void profile_free(struct profile *profile) {
+    symbolizer_free(profile->symbolizer);
+    g_ptr_array_unref(profile->processes);
+    g_array_unref(profile->entries);
+    g_array_unref(profile->paths);
+    g_hash_table_unref(profile->other_heaps);
+    g_ptr_array_unref(profile->notes);
+    g_ptr_array_unref(profile->ir_texts);
+    g_ptr_array_unref(profile->owned);
+    g_ptr_array_unref(profile->bundles);
+    g_free(profile);
+}
 
 const char *profile_note(struct profile *profile, const char *format, ...) {
     va_list arguments;
@@ -30,178 +44,13 @@ const char *profile_note(struct profile *profile, const char *format, ...) {
     return note;
 }
 
-static const struct process *add_process(struct profile *profile, const struct trace *trace,
-                                         const struct catalog *catalog) {
-    struct image image = CATALOG_ENTRY(catalog->images, struct image, catalog->images->len - 1);
-    struct process *process = g_new(struct process, 1);
-    *process = (struct process){.trace = intern(trace->path),
-                                .program = image.program,
-                                .command = image.command,
-                                .host = intern(trace->header.host),
-                                .pid = trace->header.pid,
-                                .start_unix_ns = trace->header.start_unix_ns};
-    g_ptr_array_add(profile->processes, process);
-    return process;
-}
-
-/* By cell; NULL if there are none. */
-static GSList **list_uses(struct profile *profile, const struct catalog *catalog,
-                          const struct replay_result *result) {
-    GSList **lists = g_hash_table_size(result->uses) ? g_new0(GSList *, result->cells->len) : NULL;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, result->uses);
-    for (gpointer key; lists && g_hash_table_iter_next(&each, &key, NULL);) {
-        uint64_t cell = GPOINTER_TO_SIZE(key) >> 32, id = (uint32_t)GPOINTER_TO_SIZE(key);
-        struct use {
-            GSList link;
-            struct argument argument;
-        } *use = g_new(struct use, 1);
-        *use = (struct use){{&use->argument, lists[cell]},
-                            CATALOG_ENTRY(catalog->arguments, struct argument, id)};
-        lists[cell] = &use->link;
-        g_ptr_array_add(profile->uses, use);
-    }
-    return lists;
-}
-
-static void add_entries(struct loader *loader, const struct process *process,
-                        const struct catalog *catalog, const struct replay_result *result,
-                        bool has_finished) {
-    enum { CELLS_PER_PROGRESS = 256 };
-    struct profile *profile = loader->profile;
-    const GArray *cells = result->cells;
-    g_autofree GSList **uses = list_uses(profile, catalog, result);
-    g_autofree const char **types = g_new0(const char *, catalog->types->len + 1);
-    for (guint i = 0; i < catalog->types->len; i++) {
-        struct type type = g_array_index(catalog->types, struct type, i);
-        types[i] = runtimes_type_name(CATALOG_ENTRY(catalog->heaps, struct heap, type.heap).name,
-                                      type.name);
-    }
-    symbolizer_begin_trace(profile->symbolizer, catalog);
-    struct path_builder builder;
-    path_builder_init(&builder, profile->paths, profile->symbolizer, catalog, loader->query);
-    for (guint i = 0; i < cells->len; i++) {
-        const struct cell *cell = &g_array_index(cells, struct cell, i);
-        if (i % CELLS_PER_PROGRESS == 0)
-            loader->progress("naming frames", (double)i / cells->len);
-        if (cell->key.excluded)
-            continue;
-        struct stack stack = path_builder_stack(&builder, cell->key.node);
-        struct entry entry = {
-            .counts = cell->counts,
-            .wrapper = stack.wrapper,
-            .path = stack.path,
-            .phase = stack.phase != PHASE_PROGRAM ? stack.phase : (uint8_t)cell->key.phase,
-            .cut = stack.cut,
-            .heap = CATALOG_ENTRY(catalog->heaps, struct heap, cell->key.heap).name,
-            .type = types[MIN(cell->key.type, catalog->types->len)],
-            .process = process,
-            .thread = CATALOG_ENTRY(catalog->threads, struct thread, cell->key.thread),
-            .size = cell->key.size,
-            .alignment = cell->key.alignment,
-            .uses = uses ? uses[i] : NULL,
-        };
-        /* An interpreter has let go of its objects when it ends. What it still holds is its own. */
-        if (stack.kept || (stack.by_interpreter && has_finished)) {
-            entry.counts.kept_bytes = entry.counts.leaked_bytes;
-            entry.counts.leaked_bytes = 0;
-        }
-        g_array_append_val(profile->entries, entry);
-    }
-    path_builder_deinit(&builder);
-}
-
-static gpointer keep_bytes(gconstpointer bytes, gpointer unused) {
-    return g_bytes_ref((GBytes *)bytes);
-}
-
-static void add_trace(struct loader *loader, struct trace *trace) {
-    struct catalog catalog;
-    catalog_init(&catalog, trace);
-    for (guint i = 0; i < catalog.heaps->len; i++)
-        if (g_array_index(catalog.heaps, struct heap, i).name)
-            g_hash_table_add(loader->heap_names,
-                             (gpointer)g_array_index(catalog.heaps, struct heap, i).name);
-    for (guint i = 1; i < catalog.threads->len; i++)
-        loader->thread_found |=
-            query_wants_thread(loader->query, g_array_index(catalog.threads, struct thread, i));
-    struct replay_result result = replay(trace, &catalog, loader->query, loader->progress);
-    health_add(loader->profile, trace, &catalog, &result);
-    add_entries(loader, add_process(loader->profile, trace, &catalog), &catalog, &result,
-                trace->header.ending == TRACE_EXITED && !loader->query->has_to);
-    for (guint i = 0; i < catalog.heaps->len; i++) {
-        gpointer name = (gpointer)g_array_index(catalog.heaps, struct heap, i).name;
-        gsize before = GPOINTER_TO_SIZE(g_hash_table_lookup(loader->profile->other_heaps, name));
-        if (name && result.passed_over[i])
-            g_hash_table_insert(loader->profile->other_heaps, name,
-                                GSIZE_TO_POINTER(before + result.passed_over[i]));
-    }
-    g_ptr_array_extend(loader->profile->ir_texts, catalog.ir_texts, keep_bytes, NULL);
-    g_free(result.passed_over);
-    g_array_unref(result.cells);
-    g_hash_table_unref(result.uses);
-    catalog_deinit(&catalog);
-}
-
-static char *identity_of(const struct trace_header *header) {
-    return g_strdup_printf("%s %u %" G_GUINT64_FORMAT, header->host, header->pid,
-                           header->start_unix_ns);
-}
-
-/* A process that is named twice, or named and found as a child, counts once. */
-static bool load(struct loader *loader, const char *path, bool named, GError **error) {
-    struct trace *trace = trace_open(path, error);
-    if (!trace)
-        return false;
-    bool wanted = named || loader->query->children;
-    if (g_hash_table_add(loader->loaded, identity_of(&trace->header))) {
-        if (wanted)
-            add_trace(loader, trace);
-        else
-            loader->left_out++;
-        /* The first process of a run claims all others, so one search serves them too. */
-        if (named && !g_hash_table_contains(loader->searched_runs, &trace->header.run))
-            g_ptr_array_extend_and_steal(loader->relatives,
-                                         family_descendants(path, &trace->header));
-        if (named && !trace->header.parent_pid)
-            g_hash_table_add(loader->searched_runs,
-                             g_memdup2(&trace->header.run, sizeof(uint64_t)));
-    } else if (named) {
-        profile_note(loader->profile, "%s is of a process that was named before, and counts once.",
-                     path);
-    }
-    trace_close(trace);
-    return true;
-}
-
-static bool check_filters(const struct loader *loader, GError **error) {
-    const struct query *query = loader->query;
-    for (char **name = query->heaps; name && *name; name++) {
-        if (strcmp(*name, "all") == 0 || g_hash_table_contains(loader->heap_names, *name))
-            continue;
-        g_autofree gpointer *names = g_hash_table_get_keys_as_array(loader->heap_names, NULL);
-        g_autofree char *list = g_strjoinv(", ", (char **)names);
-        return FAIL(error, "--heap: the trace has no heap '%s'. It has: %s; or say all.", *name,
-                    list);
-    }
-    if (query->threads && !loader->thread_found)
-        return FAIL(error,
-                    "--thread: no thread has the id or name '%s'. List them with --by thread.",
-                    query->threads[0]);
-    if (query->region)
-        return FAIL(error, "--region: the trace has no region '%s', nor any other.", query->region);
-    if (query->metric == METRIC_CPU)
-        return FAIL(error, "--metric cpu: the trace has no CPU samples. Choose another metric.");
-    return true;
-}
-
 /* Keeps the entries in one of `phases` that are in `focused` and not in `ignored`. */
 static void keep_entries(struct profile *profile, unsigned phases, const bool *focused,
                          const bool *ignored) {
     struct entry *entries = (struct entry *)profile->entries->data;
     guint kept = 0;
     profile->totals = (struct counts){0};
-    profile->cut_allocations = 0;
+    profile->cut_allocations = profile->collector_ns = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         const struct entry *entry = &entries[i];
         if (!(phases & 1U << entry->phase) || (focused && !focused[entry->path]) ||
@@ -209,12 +58,13 @@ static void keep_entries(struct profile *profile, unsigned phases, const bool *f
             continue;
         counts_add(&profile->totals, &entry->counts);
         profile->cut_allocations += entry->cut ? entry->counts.allocations : 0;
+        profile->collector_ns += entry->collects ? entry->counts.nanoseconds : 0;
         entries[kept++] = *entry;
     }
     g_array_set_size(profile->entries, kept);
 }
 
-static void filter(struct profile *profile, const struct query *query) {
+void profile_filter(struct profile *profile, const struct query *query) {
     g_autofree bool *focused = query->focus ? paths_matching(profile->paths, query->focus) : NULL;
     g_autofree bool *ignored = query->ignore ? paths_matching(profile->paths, query->ignore) : NULL;
     keep_entries(profile, query->phases ? query->phases : ALL_PHASES, focused, ignored);
@@ -232,57 +82,37 @@ void profile_fold_phases(struct profile *profile) {
     keep_entries(profile, 1U << PHASE_PROGRAM, NULL, NULL);
 }
 
-static bool load_all(struct loader *loader, char *const *paths, GError **error) {
-    for (; *paths; paths++)
-        if (!load(loader, *paths, true, error))
-            return false;
-    for (guint i = 0; i < loader->relatives->len; i++)
-        if (!load(loader, loader->relatives->pdata[i], false, error))
-            return false;
-    if (loader->left_out)
-        profile_note(loader->profile, "%s child %s left out. Add --children to include %s.",
-                     format_count(loader->left_out).text,
-                     loader->left_out == 1 ? "process is" : "processes are",
-                     loader->left_out == 1 ? "it" : "them");
-    return check_filters(loader, error);
+static void part_free(gpointer part) {
+    g_array_unref(((struct profile *)part)->entries);
+    g_free(part);
 }
 
-struct profile *profile_load(char *const *paths, const struct query *query,
-                             progress_function *progress, GError **error) {
-    struct profile *profile = g_new(struct profile, 1);
-    *profile =
-        (struct profile){.processes = g_ptr_array_new_with_free_func(g_free),
-                         .entries = g_array_new(false, false, sizeof(struct entry)),
-                         .paths = paths_new(),
-                         .other_heaps = g_hash_table_new(NULL, NULL),
-                         .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-                         .uses = g_ptr_array_new_with_free_func(g_free),
-                         .complete = true,
-                         .notes = g_ptr_array_new()};
-    profile->symbolizer = symbolizer_new(query->debug_dirs, profile->notes);
-    g_autoptr(GHashTable) loaded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    g_autoptr(GHashTable) heap_names = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) relatives = g_ptr_array_new_with_free_func(g_free);
-    struct loader loader = {profile, query, progress, loaded, runs, heap_names, relatives};
-    bool succeeded = load_all(&loader, paths, error);
-    progress(NULL, 1);
-    if (!succeeded) {
-        profile_free(profile);
-        return NULL;
+static int compare_parts(gconstpointer a, gconstpointer b, gpointer metric) {
+    return counts_compare(&(*(const struct profile *const *)a)->totals,
+                          &(*(const struct profile *const *)b)->totals,
+                          *(const enum metric *)metric);
+}
+
+GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metric metric) {
+    GPtrArray *parts = g_ptr_array_new_with_free_func(part_free);
+    keys &= BY_REGION | BY_THREAD | BY_PROCESS;
+    if (!keys || !profile->entries->len) {
+        g_array_ref(profile->entries);
+        g_ptr_array_add(parts, g_memdup2(profile, sizeof *profile));
+        return parts;
     }
-    filter(profile, query);
-    return profile;
-}
-
-void profile_free(struct profile *profile) {
-    symbolizer_free(profile->symbolizer);
-    g_ptr_array_unref(profile->processes);
-    g_array_unref(profile->entries);
-    g_array_unref(profile->paths);
-    g_hash_table_unref(profile->other_heaps);
-    g_ptr_array_unref(profile->notes);
-    g_ptr_array_unref(profile->ir_texts);
-    g_ptr_array_unref(profile->uses);
-    g_free(profile);
+    g_autofree guint *row_of_entry = g_new(guint, profile->entries->len);
+    g_autoptr(GArray) rows = rows_gather(profile, keys, metric, row_of_entry);
+    for (guint i = 0; i < rows->len; i++) {
+        struct profile *part = g_memdup2(profile, sizeof *profile);
+        part->entries = g_array_new(false, false, sizeof(struct entry));
+        part->totals = g_array_index(rows, struct row, i).counts;
+        part->part = g_array_index(rows, struct row, i).leader;
+        g_ptr_array_add(parts, part);
+    }
+    for (guint i = 0; i < profile->entries->len; i++)
+        g_array_append_val(((struct profile *)parts->pdata[row_of_entry[i]])->entries,
+                           g_array_index(profile->entries, struct entry, i));
+    g_ptr_array_sort_with_data(parts, compare_parts, &metric);
+    return parts;
 }

@@ -12,16 +12,25 @@ struct process {
     uint64_t start_unix_ns;
 };
 
+/* The compilation of a function, inside that of another or of none. */
+struct job {
+    const char *name;
+    const struct job *outer;
+};
+
+/* Allocations, or else CPU samples. */
 struct entry {
     struct counts counts;
     const struct frame *wrapper; /* see struct stack */
     uint32_t path;
     uint8_t phase;
-    bool cut;
+    bool cut, collects;
     const char *heap, *type;
     const struct process *process;
     struct thread thread; /* these only if the query groups by them */
     uint64_t size;
+    const char *region;
+    const struct job *job;
     struct alignment alignment;
     GSList *uses; /* with the alignment: the struct argument of each kernel that got its blocks */
 };
@@ -42,18 +51,29 @@ struct profile {
     GHashTable *other_heaps; /* the name of each that was not asked for: its allocations */
     struct memory memory;
     bool complete;
+    bool has_samples;  /* among the entries, if any were taken */
+    bool only_samples; /* no trace has allocations */
+    uint64_t collector_ns, tracer_ns, unsampled_ns;
     uint64_t lost_events, cut_allocations, stacks_verified, stacks_different;
     GPtrArray *notes;    /* what the reader must be told */
     GPtrArray *ir_texts; /* of GBytes: what JITs compiled */
-    GPtrArray *uses;     /* what the entries' lists are made of */
-    unsigned unshown;    /* the traits of frames that are in the paths only for their calls */
+    GPtrArray *owned;    /* what the entries point to */
+    GPtrArray *bundles;
+    const struct entry *part; /* in one of profile_split's: an entry with its keys */
+    unsigned unshown;         /* the traits of frames that are in the paths only for their calls */
     struct symbolizer *symbolizer;
 };
 
-/* `paths` ends with NULL. The query's folders must outlive the profile. */
-struct profile *profile_load(char *const *paths, const struct query *query,
-                             progress_function *progress, GError **error);
+/* The query's folders must outlive the profile. */
+struct profile *profile_new(const struct query *query);
 void profile_free(struct profile *profile);
+
+/* Drops the entries that the query's phases and patterns leave out, and adds up the rest. */
+void profile_filter(struct profile *profile, const struct query *query);
+
+/* Views of the profile, one for each region, thread or process among `keys`, greatest first. With
+ * none of those keys there is one, of the whole. */
+GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metric metric);
 
 /* Leaves the program's own phase in the entries and totals. */
 void profile_fold_phases(struct profile *profile);

@@ -17,7 +17,8 @@ enum group_key {
     BY_MODULE = 1 << 6,
     BY_SIZE = 1 << 7,
     BY_PROCESS = 1 << 8,
-    BY_ALIGNMENT = 1 << 9, /* not one that users name */
+    BY_ALIGNMENT = 1 << 9, /* users do not name these two */
+    BY_JOB = 1 << 10,
 };
 
 enum { ALL_PHASES = (1 << PHASE_COUNT) - 1, LIMIT_UNSET = -1 };
@@ -26,11 +27,13 @@ enum { ALL_PHASES = (1 << PHASE_COUNT) - 1, LIMIT_UNSET = -1 };
 struct query {
     GRegex *focus, *ignore, *own;
     char **heaps, **threads, **debug_dirs;
+    char **source_maps; /* each "OLD=NEW" */
     char *region;
     unsigned phases; /* a bit for each enum trace_phase */
     double from, to; /* seconds */
     bool has_to, children, all_frames;
     bool follows_calls; /* machinery and wrappers stay in the paths, though they are not shown */
+    bool keeps_both;    /* allocations and CPU samples, and not only those that the metric is of */
     bool folds_phases;  /* only the totals of start-up and compilation will be shown */
     unsigned keys;      /* enum group_key */
     enum metric metric;

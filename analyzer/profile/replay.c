@@ -1,5 +1,6 @@
 #include "profile/replay.h"
 
+#include "intern.h"
 #include "profile/blocks.h"
 #include "profile/ranges.h"
 #include "runtimes/runtimes.h"
@@ -33,8 +34,11 @@ struct replayer {
     uint32_t *recent_cells;   /* by node: 1 + the index of the cell that it was last seen in */
     struct heap_state *heaps;
     struct thread_state *threads;
-    uint32_t node_count, heap_count, thread_count; /* each array has one more, for unknown ids */
-    uint64_t from;
+    bool *wanted_regions;
+    uint32_t context_masks[CONTEXT_KINDS];
+    uint32_t node_count, heap_count, thread_count,
+        context_count; /* each array has one more, for unknown ids */
+    uint64_t from, tracer_ns;
     struct level wanted, usual, on_request;
     uint64_t peak_number;
     const struct event *event;
@@ -75,8 +79,14 @@ static struct alignment alignment_of(const struct event *event) {
         (uint16_t)(1U << (g_bit_storage(MIN(event->size, LARGE_BUFFER)) - 1))};
 }
 
-static inline uint32_t cell_for(struct replayer *replayer, const struct event *event, bool by_size,
-                                bool excluded) {
+static inline bool is_excluded(const struct replayer *replayer, const struct event *event) {
+    return !replayer->threads[MIN(event->thread, replayer->thread_count)].wanted ||
+           event->stamp < replayer->from ||
+           !replayer->wanted_regions[MIN(event->contexts[CONTEXT_REGION], replayer->context_count)];
+}
+
+static inline uint32_t cell_for(struct replayer *replayer, const struct event *event,
+                                bool by_size) {
     unsigned keys = replayer->query->keys;
     struct cell_key key = {.size = by_size ? event->size : 0,
                            .node = event->node,
@@ -84,7 +94,10 @@ static inline uint32_t cell_for(struct replayer *replayer, const struct event *e
                            .type = event->type,
                            .thread = keys & BY_THREAD ? event->thread : 0,
                            .phase = event->phase,
-                           .excluded = excluded};
+                           .contexts = {event->contexts[0] & replayer->context_masks[0],
+                                        event->contexts[1] & replayer->context_masks[1]},
+                           .is_sample = event->sample != 0,
+                           .excluded = is_excluded(replayer, event)};
     if (G_UNLIKELY(keys & BY_ALIGNMENT))
         key.alignment = alignment_of(event);
     uint32_t *recent = &replayer->recent_cells[MIN(key.node, replayer->node_count)];
@@ -133,6 +146,13 @@ static inline void play_free(struct replayer *replayer, const struct event *even
         ranges_release(heap->ranges, event->address, event->size, release, replayer);
         return;
     }
+    if (G_UNLIKELY(event->frees_all)) {
+        for (size_t i = 0; heap->blocks.slots && i <= heap->blocks.mask; i++)
+            if (heap->blocks.slots[i].address)
+                release(replayer, &heap->blocks.slots[i], heap->blocks.slots[i].size, true);
+        blocks_clear(&heap->blocks);
+        return;
+    }
     struct block block = blocks_take(&heap->blocks, event->address);
     if (block.address)
         release(replayer, &block, block.size, true);
@@ -154,8 +174,7 @@ static inline void play_allocation(struct replayer *replayer, const struct event
         return;
     struct block block = {event->address, event->size, 0, event->thread};
     if (heap->wanted) {
-        block.cell = cell_for(replayer, event, heap->by_size,
-                              !thread->wanted || event->stamp < replayer->from);
+        block.cell = cell_for(replayer, event, heap->by_size);
         struct counts *counts = &cell_at(replayer, block.cell)->counts;
         counts->allocations++;
         counts->bytes += event->size;
@@ -198,6 +217,16 @@ static void play_argument(struct replayer *replayer, const struct event *event) 
     }
 }
 
+static void play_sample(struct replayer *replayer, const struct event *event) {
+    if (is_excluded(replayer, event))
+        return;
+    replayer->tracer_ns += event->size;
+    if (event->sample == 1)
+        return;
+    uint32_t cell = cell_for(replayer, event, false);
+    cell_at(replayer, cell)->counts.nanoseconds += event->sample - 1;
+}
+
 /* exec replaces the address space: its blocks are neither freed nor leaked. */
 static void drop_all_blocks(struct replayer *replayer) {
     for (guint i = 0; i < replayer->cells->len; i++) {
@@ -226,6 +255,29 @@ bool query_wants_thread(const struct query *query, struct thread thread) {
            (thread.name && g_strv_contains(names, thread.name));
 }
 
+const char **regions_paths(const struct catalog *catalog) {
+    enum { LONGEST_PATH = 4096 };
+    const char **paths = g_new0(const char *, catalog->contexts->len + 1);
+    for (guint i = 1; i < catalog->contexts->len; i++) {
+        struct context context = g_array_index(catalog->contexts, struct context, i);
+        const char *outer = paths[context.parent];
+        if (!context.is_region)
+            continue;
+        paths[i] = !outer || !context.name        ? context.name
+                   : strlen(outer) > LONGEST_PATH ? outer
+                                                  : intern_printf("%s/%s", outer, context.name);
+    }
+    return paths;
+}
+
+bool query_wants_region(const struct query *query, const char *path) {
+    if (!query->region || !path)
+        return !query->region;
+    g_autofree char *whole = g_strconcat("/", path, "/", NULL),
+                    *part = g_strconcat("/", query->region, "/", NULL);
+    return strstr(whole, part);
+}
+
 static void replayer_init(struct replayer *replayer, const struct catalog *catalog,
                           const struct query *query) {
     *replayer = (struct replayer){
@@ -239,6 +291,10 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
         .node_count = catalog->nodes->len,
         .heap_count = catalog->heaps->len,
         .thread_count = catalog->threads->len,
+        .wanted_regions = g_new(bool, catalog->contexts->len + 1),
+        .context_masks = {[CONTEXT_REGION] = query->keys & BY_REGION ? UINT32_MAX : 0,
+                          [CONTEXT_JOB] = query->keys & BY_JOB ? UINT32_MAX : 0},
+        .context_count = catalog->contexts->len,
         .from = catalog_stamp_at(catalog, query->from),
     };
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {
@@ -254,6 +310,9 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
     for (uint32_t i = 0; i <= replayer->thread_count; i++)
         replayer->threads[i].wanted =
             query_wants_thread(query, CATALOG_ENTRY(catalog->threads, struct thread, i));
+    g_autofree const char **paths = query->region ? regions_paths(catalog) : NULL;
+    for (uint32_t i = 0; i <= replayer->context_count; i++)
+        replayer->wanted_regions[i] = !paths || query_wants_region(query, paths[i]);
 }
 
 static void replayer_deinit(struct replayer *replayer) {
@@ -265,6 +324,7 @@ static void replayer_deinit(struct replayer *replayer) {
     g_free(replayer->recent_cells);
     g_free(replayer->heaps);
     g_free(replayer->threads);
+    g_free(replayer->wanted_regions);
 }
 
 /* The moments, other than events, at which something happens: an exec, or the window's edges. */
@@ -307,6 +367,8 @@ static bool play_batch(struct replayer *replayer, struct timeline *timeline,
         replayer->event = event;
         if (event->is_free)
             play_free(replayer, event);
+        else if (G_UNLIKELY(event->sample))
+            play_sample(replayer, event);
         else if (G_UNLIKELY(event->argument))
             play_argument(replayer, event);
         else
@@ -341,6 +403,7 @@ struct replay_result replay(struct trace *trace, const struct catalog *catalog,
     for (uint32_t i = 0; i < replayer.heap_count; i++)
         passed_over[i] = replayer.heaps[i].passed_over;
     replayer_deinit(&replayer);
-    return (struct replay_result){replayer.cells, replayer.uses, passed_over, replayer.usual.peak,
-                                  replayer.on_request.peak};
+    return (struct replay_result){
+        replayer.cells,           replayer.uses,     passed_over, replayer.usual.peak,
+        replayer.on_request.peak, replayer.tracer_ns};
 }

@@ -14,14 +14,17 @@ struct alignment {
     uint16_t size;          /* rounded down to a power of two, up to LARGE_BUFFER */
 };
 
-/* What tells allocations apart. Thread, size and alignment are 0 unless the query groups by them.
+/* What tells allocations apart. Thread, size, alignment and contexts are 0 unless the query groups
+ * by them.
  */
 struct cell_key {
     uint64_t size;
     uint32_t node, heap, type, thread;
     struct alignment alignment;
-    uint32_t phase;
-    uint32_t excluded; /* by thread or time: the block counts only towards the whole's peak */
+    uint32_t contexts[CONTEXT_KINDS];
+    uint16_t phase, is_sample;
+    uint32_t
+        excluded; /* by thread, region or time: the block counts only towards the whole's peak */
 };
 
 struct cell {
@@ -37,6 +40,7 @@ struct replay_result {
     uint64_t *passed_over; /* by heap: the allocations in one that the query does not want */
     /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. */
     uint64_t usual_peak_bytes, on_request_peak_bytes;
+    uint64_t tracer_ns;
 };
 
 /* With no activity, the work is over. */
@@ -44,6 +48,13 @@ typedef void progress_function(const char *activity, double fraction);
 
 bool query_wants_heap(const struct query *query, struct heap heap);
 bool query_wants_thread(const struct query *query, struct thread thread);
+
+/* By id, the "outer/inner" of each region. The caller frees the array, which has one more for
+ * unknown ids. */
+const char **regions_paths(const struct catalog *catalog);
+
+/* Whether the query's region is that one, or one around it. */
+bool query_wants_region(const struct query *query, const char *path);
 
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
                             const struct query *query, progress_function *progress);

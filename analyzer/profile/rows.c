@@ -4,7 +4,7 @@
 
 /* Only the members that the query groups by are set. */
 struct row_key {
-    const void *place, *caller, *module, *type, *process;
+    const void *place, *caller, *module, *type, *process, *region;
     uint64_t stack, size, tid, requested;
 };
 
@@ -61,6 +61,7 @@ static struct row_key key_of(const struct profile *profile, const struct entry *
         .process = keys & (BY_PROCESS | BY_THREAD) ? entry->process : NULL,
         .size = keys & BY_SIZE ? entry->size : 0,
         .requested = entry->alignment.requested,
+        .region = entry->region,
         .tid = entry->thread.tid,
     };
     if (frame) {
@@ -85,8 +86,11 @@ static bool same_way_down(const GArray *paths, uint32_t a, uint32_t b) {
 static void row_add(struct row *row, const struct entry *entry, const GArray *paths,
                     enum metric metric) {
     counts_add(&row->counts, &entry->counts);
-    row->heap = row->heap == entry->heap ? row->heap : NULL;
-    row->type = row->type == entry->type ? row->type : NULL;
+    if (entry->counts.allocations) {
+        bool is_first = row->counts.allocations == entry->counts.allocations;
+        row->heap = is_first || row->heap == entry->heap ? entry->heap : NULL;
+        row->type = is_first || row->type == entry->type ? entry->type : NULL;
+    }
     row->several_paths =
         row->several_paths || !same_way_down(paths, row->leader->path, entry->path);
     if (counts_compare(&entry->counts, &row->leader->counts, metric) < 0) {
@@ -111,42 +115,92 @@ const char *entry_cause(const struct profile *profile, const struct entry *entry
     return runtimes_explain(entry->heap, &evidence);
 }
 
-static int compare_rows(gconstpointer a, gconstpointer b, gpointer metric) {
-    return counts_compare(&((const struct row *)a)->counts, &((const struct row *)b)->counts,
-                          *(const enum metric *)metric);
+static int compare_rows(gconstpointer left, gconstpointer right, gpointer metric) {
+    const struct row *a = left, *b = right;
+    if (*(const enum metric *)metric == METRIC_CPU &&
+        a->counts.nanoseconds == b->counts.nanoseconds)
+        return (a->inclusive_ns < b->inclusive_ns) - (a->inclusive_ns > b->inclusive_ns);
+    return counts_compare(&a->counts, &b->counts, *(const enum metric *)metric);
 }
 
 void rows_sort(GArray *rows, enum metric metric) {
     g_array_sort_with_data(rows, compare_rows, &metric);
 }
 
+struct gatherer {
+    const struct profile *profile;
+    unsigned keys;
+    const uint32_t *twins;
+    GArray *rows;
+    GHashTable *numbers;
+};
+
+/* A new row has no leader. */
+static guint row_for(struct gatherer *gatherer, const struct entry *entry) {
+    struct row_key key = key_of(gatherer->profile, entry, gatherer->keys, gatherer->twins);
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(gatherer->numbers, &key));
+    if (!number) {
+        number = g_array_set_size(gatherer->rows, gatherer->rows->len + 1)->len;
+        g_hash_table_insert(gatherer->numbers, g_memdup2(&key, sizeof key),
+                            GUINT_TO_POINTER(number));
+    }
+    return number - 1;
+}
+
+/* Each of the user's frames on a sample's stack has that time under it, once however it recurses.
+ * One that has no time of its own gets a row all the same, led by an entry that ends there. */
+static void add_inclusive_time(struct gatherer *gatherer, const struct entry *entry) {
+    const GArray *paths = gatherer->profile->paths;
+    struct entry outer = *entry;
+    outer.counts = (struct counts){0};
+    do {
+        guint index = row_for(gatherer, &outer);
+        struct row *row = &g_array_index(gatherer->rows, struct row, index);
+        if (!row->leader) {
+            row->leader = g_memdup2(&outer, sizeof outer);
+            g_ptr_array_add(gatherer->profile->owned, (gpointer)row->leader);
+        }
+        row->inclusive_ns += row->last == entry ? 0 : entry->counts.nanoseconds;
+        row->last = entry;
+        outer.path = path_at(paths, path_at(paths, path_charged(paths, outer.path))->parent)->own;
+    } while (outer.path && !gatherer->twins);
+}
+
 GArray *rows_gather(const struct profile *profile, unsigned keys, enum metric metric,
                     guint *row_of_entry) {
-    GArray *rows = g_array_new(false, false, sizeof(struct row));
     g_autofree uint32_t *twins = keys & BY_STACK ? find_twins(profile->paths) : NULL;
     g_autoptr(GHashTable) numbers =
         g_hash_table_new_full(hash_row_key, row_keys_equal, g_free, NULL);
+    struct gatherer gatherer = {profile, keys, twins, g_array_new(false, true, sizeof(struct row)),
+                                numbers};
+    const struct entry *entries = (const void *)profile->entries->data;
     for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        struct row_key key = key_of(profile, entry, keys, twins);
-        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
+        guint index = row_for(&gatherer, &entries[i]);
+        struct row *row = &g_array_index(gatherer.rows, struct row, index);
+        if (row->leader)
+            row_add(row, &entries[i], profile->paths, metric);
+        else
+            *row = (struct row){entries[i].counts, &entries[i], entries[i].heap, entries[i].type};
         if (row_of_entry)
-            row_of_entry[i] = number ? number - 1 : rows->len;
-        if (number) {
-            row_add(&g_array_index(rows, struct row, number - 1), entry, profile->paths, metric);
-            continue;
-        }
-        struct row row = {entry->counts, entry, entry->heap, entry->type};
-        g_array_append_val(rows, row);
-        g_hash_table_insert(numbers, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(rows->len));
+            row_of_entry[i] = index;
     }
-    return rows;
+    for (guint i = 0; i < profile->entries->len; i++)
+        if (entries[i].counts.nanoseconds)
+            add_inclusive_time(&gatherer, &entries[i]);
+    return gatherer.rows;
+}
+
+static bool counts_for(const struct row *row, enum metric metric) {
+    return metric == METRIC_CPU ? row->inclusive_ns : counts_get(&row->counts, metric);
 }
 
 GArray *rows_group(const struct profile *profile, unsigned keys, enum metric metric) {
     GArray *rows = rows_gather(profile, keys, metric, NULL);
-    rows_sort(rows, metric);
-    while (rows->len && !counts_get(&g_array_index(rows, struct row, rows->len - 1).counts, metric))
-        g_array_set_size(rows, rows->len - 1);
+    struct row *all = (struct row *)rows->data;
+    guint kept = 0;
+    for (guint i = 0; i < rows->len; i++)
+        if (counts_for(&all[i], metric))
+            all[kept++] = all[i];
+    rows_sort(g_array_set_size(rows, kept), metric);
     return rows;
 }

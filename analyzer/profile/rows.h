@@ -10,6 +10,8 @@ struct row {
     const char *heap, *type;       /* if all its entries agree */
     const struct entry *runner_up; /* the greatest of another type than the leader's, if any */
     bool several_paths;            /* from the charged frame down to the allocator */
+    uint64_t inclusive_ns;         /* the CPU time of all stacks that pass through its place */
+    const struct entry *last;
 };
 
 /* The rows in which `metric` is not 0, greatest first. */

@@ -9,13 +9,28 @@ static const struct frame_rule rules[] = {
      "*/libjulia*|*/bin/julia|*/bin/julia-debug"},
     {PART_MODULE, FRAME_COMPILER, "*/libjulia-codegen*"},
     {PART_MODULE, FRAME_LIBRARY, "*/.julia/artifacts/*"},
+    {PART_FILE, FRAME_LIBRARY, "*/AllocTrace/src/*"},
     {PART_RUNTIME_NAME, FRAME_COMPILER,
      "jl_type_infer|jl_compile_method_internal|ijl_compile_*|ijl_expand*|jl_expand*|ijl_lower|"
      "jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse|ijl_method_def|ijl_method_table_insert|ijl_"
      "generic_function_def|jl_declare_const_gf|ijl_declare_*|ijl_new_datatype|jl_f__structtype|jl_"
      "f__typebody|jl_f__setsuper"},
     {PART_RUNTIME_NAME, FRAME_STARTUP, "ijl_init|ijl_init_*|julia_init|ijl_atexit_hook"},
+    {PART_RUNTIME_NAME, FRAME_COLLECTOR,
+     "ijl_gc_collect|jl_*gc*_threadfun|jl_safepoint_wait_gc|jl_gc_wait_for_the_world"},
     {PART_RUNTIME_NAME, FRAME_INTERPRETER, "ijl_toplevel_eval|ijl_toplevel_eval_in"},
+    {0},
+};
+
+static const struct stage_rule stages[] = {
+    {STAGE_FRONTEND, PART_RUNTIME_NAME,
+     "ijl_expand*|jl_expand*|ijl_lower|jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse"},
+    {STAGE_INFERENCE, PART_RUNTIME_NAME, "jl_type_infer"},
+    {STAGE_LOWERING, PART_RUNTIME_NAME, "jl_emit_code*|emit_function"},
+    {STAGE_OPT, PART_RUNTIME_NAME, "NewPM::*|*OptimizerT*::operator()", "[setting passes up]"},
+    {STAGE_CODEGEN, PART_RUNTIME_NAME, "*CompilerT*::operator()", "[setting passes up]"},
+    {STAGE_OTHER, PART_RUNTIME_NAME,
+     "jl_compile_method_internal|jl_generate_fptr*|jl_compile_codeinst*"},
     {0},
 };
 
@@ -145,6 +160,7 @@ static const char *explain(const struct evidence *evidence) {
 const struct runtime julia_runtime = {
     .rules = rules,
     .calls = julia_calls,
+    .stages = stages,
     .callee_name = callee_name,
     .classify = classify,
     .library_folder = library_folder,

@@ -12,6 +12,8 @@ static const struct frame_rule rules[] = {
      "*/site-packages/*|*/sysdeps/*"},
     {PART_NAME_WITHOUT_FILE, FRAME_LIBRARY, "std::*|__gnu_cxx::*|__cxa_*|_start"},
     {PART_NAME, FRAME_LIBRARY | FRAME_ALLOCATOR, "operator new|operator new[]"},
+    {PART_FILE, FRAME_LIBRARY | FRAME_ALLOCATOR, "*/alloctrace.h"},
+    {PART_NAME, FRAME_LIBRARY | FRAME_ALLOCATOR, "alloctrace_pool_*"},
     /* The loader's inline wrappers. */
     {PART_SYSTEM_NAME, FRAME_ALLOCATOR, "malloc|calloc|realloc|reallocarray"},
     {PART_SYSTEM_NAME, FRAME_KEEPS_BUFFER,

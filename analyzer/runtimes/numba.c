@@ -29,6 +29,23 @@ static const struct call_rule calls[] = {
     {0},
 };
 
+/* Numba's own measure of LLVM is the time under the binding's lock, so all of that is LLVM's here.
+ */
+static const struct stage_rule stages[] = {
+    {STAGE_CODEGEN, PART_NAME, "LLVMPY_FinalizeObject|LLVMPY_Get*Address|LLVMPY_TargetMachineEmit*",
+     ""},
+    {STAGE_LINK, PART_NAME, "LLVMPY_LinkModules|LLVMPY_CloneModule|LLVMPY_AddSymbol", ""},
+    {STAGE_OPT, PART_NAME, "LLVMPY_*", ""},
+    {STAGE_OPT, PART_NAME, "_lib_fn_wrapper.__call__", "[binding overhead]"},
+    {STAGE_OTHER, PART_NAME,
+     "CompilerBase.compile_extra|CompilerBase.compile_ir|Dispatcher.compile"},
+    {STAGE_INFERENCE, PART_NAME, "type_inference_stage|BaseTypeInference.run_pass"},
+    {STAGE_FRONTEND, PART_FILE, "*/numba/core/untyped_passes.py"},
+    {STAGE_LOWERING, PART_FILE,
+     "*/numba/core/typed_passes.py|*/numba/core/lowering.py|*/numba/np/ufunc/wrappers.py"},
+    {0},
+};
+
 static void classify_script(struct frame *frame) {
     bool compiles =
         patterns_match("*/numba/core/compiler_lock.py|*/numba/core/decorators.py|*/numba/np/ufunc/"
@@ -90,6 +107,7 @@ static const char *explain(const struct evidence *evidence) {
 const struct runtime numba_runtime = {
     .rules = rules,
     .calls = calls,
+    .stages = stages,
     .demangle = numba_demangle,
     .classify = classify,
     .heap = "nrt",

@@ -10,7 +10,8 @@ static bool is_interpreter(const char *module) {
 
 static const struct frame_rule rules[] = {
     {PART_MODULE, FRAME_LIBRARY, "*/lib-dynload/*"},
-    {PART_FILE, FRAME_LIBRARY, "<frozen *|*/lib/python3.*|*/lib64/python3.*|*/dist-packages/*"},
+    {PART_FILE, FRAME_LIBRARY,
+     "<frozen *|*/lib/python3.*|*/lib64/python3.*|*/dist-packages/*|*/alloctrace/__init__.py"},
     {0},
 };
 
@@ -21,6 +22,9 @@ static void classify(struct frame *frame) {
         frame->traits &= ~(unsigned)FRAME_REPLACED;
     if (frame->traits & FRAME_REPLACED)
         frame->traits |= FRAME_LIBRARY | FRAME_RUNTIME | FRAME_MACHINERY;
+    if (frame->traits & FRAME_REPLACED &&
+        patterns_match("gc_collect_main|_PyGC_Collect", frame->name))
+        frame->traits |= FRAME_COLLECTOR;
     /* Where the trace has no Python frames, these are all that tells the phases apart. */
     if (!(frame->traits & FRAME_REPLACED) &&
         patterns_match("_PyEval_EvalFrame*|PyEval_EvalFrame*", frame->name))

@@ -5,7 +5,7 @@
 
 static const struct runtime *const runtimes[] = {&native_runtime, &rust_runtime,   &julia_runtime,
                                                  &node_runtime,   &python_runtime, &numba_runtime,
-                                                 &tvm_runtime};
+                                                 &tvm_runtime,    &llvm_runtime};
 
 static bool matches(const char *pattern, const char *end, const char *text) {
     const char *star = memchr(pattern, '*', (size_t)(end - pattern));
@@ -65,6 +65,28 @@ void runtimes_classify(struct frame *frame, unsigned module_flags) {
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
         if (runtimes[i]->classify)
             runtimes[i]->classify(frame);
+}
+
+const struct stage_rule *runtimes_stage(const struct frame *frame, bool *proves) {
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
+        *proves = runtimes[i]->stages_need_no_jit;
+        for (const struct stage_rule *rule = runtimes[i]->stages; rule && rule->patterns; rule++)
+            if (patterns_match(rule->patterns, part_of(frame, rule->part)))
+                return rule;
+    }
+    return NULL;
+}
+
+const char *runtimes_pass_name(const struct frame *frame) {
+    const char *name = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes) && !name; i++)
+        name = runtimes[i]->pass_name ? runtimes[i]->pass_name(frame) : NULL;
+    return name;
+}
+
+const char *runtimes_job_name(const char *recorded) {
+    const char *name = runtimes_callee_name(recorded);
+    return strstr(recorded, "_Z") || name_is_mangled(recorded) ? name_shorten(name) : name;
 }
 
 void runtimes_prepare(const char *program) {

@@ -40,6 +40,29 @@ struct call_rule {
     unsigned size_argument; /* from 1, where calls with no lines can be told apart by it; or 0 */
 };
 
+/* The phases of compilation. The last three are LLVM's. */
+enum stage {
+    STAGE_NONE,
+    STAGE_OTHER,
+    STAGE_FRONTEND,
+    STAGE_INFERENCE,
+    STAGE_LOWERING,
+    STAGE_OPT,
+    STAGE_CODEGEN,
+    STAGE_LINK,
+    STAGE_COUNT
+};
+
+/* All below a frame that matches is in that stage, until the next that does. The first rule holds.
+ */
+struct stage_rule {
+    enum stage stage;
+    enum frame_part part;
+    const char *patterns;
+    const char *activity; /* what LLVM is doing where no pass has a name; "" for the frame's name */
+    bool yields;          /* to a stage of LLVM's that has begun further out */
+};
+
 /* What is known of an allocation, to say why it happened. */
 struct evidence {
     const struct frame *const *frames; /* those inside the charged frame, outermost first */
@@ -50,12 +73,15 @@ struct evidence {
 
 /* Any function may be NULL. */
 struct runtime {
-    const struct frame_rule *rules;                 /* ends with one that has no patterns */
-    const struct call_rule *calls;                  /* the same */
-    const char *(*demangle)(const char *symbol);    /* NULL for a symbol that is not its own */
-    const char *(*callee_name)(const char *symbol); /* the same */
-    void (*classify)(struct frame *frame);          /* after all rules; may rename the frame too */
-    char *(*library_folder)(const char *module);    /* if the module shows where the runtime lies */
+    const struct frame_rule *rules;  /* ends with one that has no patterns */
+    const struct call_rule *calls;   /* the same */
+    const struct stage_rule *stages; /* the same */
+    bool stages_need_no_jit;         /* they hold outside the compile phase too */
+    const char *(*pass_name)(const struct frame *frame); /* NULL unless the frame is a pass's */
+    const char *(*demangle)(const char *symbol);         /* NULL for a symbol that is not its own */
+    const char *(*callee_name)(const char *symbol);      /* the same */
+    void (*classify)(struct frame *frame);       /* after all rules; may rename the frame too */
+    char *(*library_folder)(const char *module); /* if the module shows where the runtime lies */
 
     const char *lineless_producer; /* a compiler whose files and lines are made up */
 
@@ -71,7 +97,7 @@ struct runtime {
 };
 
 extern const struct runtime native_runtime, rust_runtime, julia_runtime, node_runtime,
-    python_runtime, numba_runtime, tvm_runtime;
+    python_runtime, numba_runtime, tvm_runtime, llvm_runtime;
 
 /* As in a frame_rule. False for no text. */
 bool patterns_match(const char *patterns, const char *text);
@@ -90,6 +116,10 @@ char *runtimes_explain_allocator(const char *symbol, const char *text, const cha
 bool runtimes_lack_lines(const char *producer);
 bool runtimes_keep_sizes(const char *heap);
 
+/* NULL if the frame begins no stage. `proves` is set if it does so outside the compile phase too.
+ */
+const struct stage_rule *runtimes_stage(const struct frame *frame, bool *proves);
+
 /* As far as its symbol tells. */
 struct frame runtimes_frame_of(const char *symbol);
 
@@ -105,6 +135,11 @@ const char *runtimes_callee_name(const char *symbol);
 
 /* With a slash at its end; or NULL. */
 const char *runtimes_library_folder(const char *module);
+
+const char *runtimes_pass_name(const struct frame *frame);
+
+/* The short name of a function that is being compiled, from its symbol or its name. */
+const char *runtimes_job_name(const char *recorded);
 
 const char *runtimes_type_name(const char *heap, const char *recorded);
 

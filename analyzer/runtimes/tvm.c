@@ -21,6 +21,17 @@ static const struct call_rule calls[] = {
     {0},
 };
 
+/* Its LLVM has no symbols, so the Python that calls it is all there is to go by. */
+static const struct stage_rule stages[] = {
+    {STAGE_OPT, PART_NAME, "codegen_build", "[making IR and optimizing it]"},
+    {STAGE_CODEGEN, PART_NAME, "Module.get_function|Module.time_evaluator|VirtualMachine.*",
+     "[generating code and linking it]"},
+    {STAGE_CODEGEN, PART_NAME, "Module.write_to_file|Module.inspect_source", "[generating code]"},
+    {STAGE_FRONTEND, PART_FILE, "*/tvm/script/*.py|*/tvm/te/*.py|*/tvm/topi/*.py"},
+    {STAGE_LOWERING, PART_FILE, "*/tvm/driver/*.py|*/tvm/ir/transform.py|*/tvm/*/schedule/*.py"},
+    {0},
+};
+
 static const char *kernel_name(const char *symbol) {
     if (patterns_match(ENTRY "*", symbol) && symbol[strlen(ENTRY)])
         return intern(symbol + strlen(ENTRY));
@@ -56,6 +67,8 @@ static const char *explain(const struct evidence *evidence) {
 const struct runtime tvm_runtime = {
     .rules = rules,
     .calls = calls,
+    .stages = stages,
+    .callee_name = kernel_name,
     .classify = classify,
     .lineless_producer = PRODUCER,
     .heap = "tvm",

@@ -29,6 +29,7 @@ enum frame_trait {
     FRAME_KERNEL = 1 << 18,      /* compiled with no source lines: its caller's line is shown too */
     FRAME_COMPILED = 1 << 19,    /* is no compilation, whichever library called it */
     FRAME_SPAWN = 1 << 20,       /* no code: what follows ran as a task, or on a worker */
+    FRAME_COLLECTOR = 1 << 21,   /* all below it is garbage collection */
 };
 
 #define JIT_MODULE "[jit]"
@@ -54,5 +55,10 @@ struct frame {
     /* The one frame that stands for all of this line, and of this function. */
     const struct frame *line_key, *function_key;
 };
+
+/* Whether it only adapts a function that has code of its own. A kernel's entry point does more. */
+static inline bool frame_is_wrapper(const struct frame *frame) {
+    return (frame->traits & (FRAME_STAND_IN | FRAME_COMPILED)) == FRAME_STAND_IN;
+}
 
 #endif

@@ -11,6 +11,7 @@
 #include "intern.h"
 #include "symbols/debug_info.h"
 #include "symbols/names.h"
+#include "symbols/packed.h"
 #include "symbols/spans.h"
 
 struct object {
@@ -23,6 +24,7 @@ struct object {
     GArray *sections; /* of a JIT's object */
     struct debug_info *debug_info;
     Dwarf_Addr debug_bias;
+    struct packed *packed; /* instead of a session */
 };
 
 static long read_at(int fd, void *into, size_t size, uint64_t offset) {
@@ -204,7 +206,27 @@ static uint64_t laid_out(const struct object *object, uint64_t address) {
     return address;
 }
 
+void object_pack(struct object *object, const GList *offsets, bool inlined_too, GByteArray *bytes) {
+    g_autoptr(GHashTable) inlined = g_hash_table_new(NULL, NULL);
+    if (inlined_too && object->debug_info)
+        debug_info_list_inlined(object->debug_info, inlined);
+    packed_write_symbols(bytes, object->symbols, inlined);
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
+    for (; offsets; offsets = offsets->next) {
+        object_frames(object, GPOINTER_TO_SIZE(offsets->data), g_array_set_size(frames, 0));
+        packed_write_frames(bytes, GPOINTER_TO_SIZE(offsets->data), frames);
+    }
+}
+
+struct object *object_unpack(struct cursor bytes) {
+    struct object *object = g_new0(struct object, 1);
+    object->symbols = spans_new();
+    object->packed = packed_read(bytes, object->symbols);
+    return object;
+}
+
 void object_close(struct object *object) {
+    g_clear_pointer(&object->packed, packed_free);
     g_clear_pointer(&object->debug_info, debug_info_free);
     g_array_unref(object->symbols);
     g_clear_pointer(&object->sections, g_array_unref);
@@ -246,6 +268,8 @@ static void read_call(struct object *object, uint64_t offset, struct frame *fram
 }
 
 void object_frames(struct object *object, uint64_t offset, GArray *frames) {
+    if (object->packed)
+        return packed_frames(object->packed, offset, frames);
     guint first = frames->len;
     offset = laid_out(object, offset);
     if (object->debug_info)
@@ -271,6 +295,8 @@ const char *object_symbol_at(struct object *object, uint64_t offset) {
 const char *object_path(const struct object *object) { return object->path; }
 
 void object_list_symbols(struct object *object, bool inlined_too, GHashTable *symbols) {
+    if (inlined_too && object->packed)
+        packed_list_inlined(object->packed, symbols);
     if (inlined_too && object->debug_info)
         debug_info_list_inlined(object->debug_info, symbols);
     for (guint i = 0; i < object->symbols->len; i++)

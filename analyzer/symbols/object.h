@@ -4,6 +4,7 @@
 
 #include "symbols/frame.h"
 #include "trace/catalog.h"
+#include "trace/cursor.h"
 
 struct object;
 
@@ -14,6 +15,12 @@ struct object *object_open(const struct code *code, char *const *debug_dirs, GEr
 /* An object that a JIT registered. Its offsets are the addresses that the code ran at. */
 struct object *object_open_jit(GBytes *bytes);
 
+/* Appends what the functions below need: the symbols, and the frames at those offsets. */
+void object_pack(struct object *object, const GList *offsets, bool inlined_too, GByteArray *bytes);
+
+/* An object that knows only that. */
+struct object *object_unpack(struct cursor bytes);
+
 void object_close(struct object *object);
 
 /* Appends the frames of the instruction at `offset`, outermost first; at least one. */
@@ -22,7 +29,7 @@ void object_frames(struct object *object, uint64_t offset, GArray *frames);
 /* The symbol around `offset`, or NULL. */
 const char *object_symbol_at(struct object *object, uint64_t offset);
 
-/* Where the file was found; NULL for a JIT's object. */
+/* Where the file was found; NULL for a JIT's object, or a packed one. */
 const char *object_path(const struct object *object);
 
 /* Adds the interned symbol of each function to the set. */

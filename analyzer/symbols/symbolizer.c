@@ -11,9 +11,11 @@
  */
 struct module {
     struct code code;
+    const struct bundle *bundle; /* each has its own share of a file's frames */
     const char *name;
     bool opened, has_own;
     struct object *object; /* NULL if it cannot be used */
+    const char *problem;   /* and then why, if the user should know */
     GHashTable *frames;    /* by the offset of an instruction */
 };
 
@@ -25,7 +27,8 @@ struct symbolizer {
     GHashTable *marks;   /* frames by their text */
     GHashTable *keys;    /* a set of frames */
     GPtrArray *library_folders;
-    GArray *late_symbols; /* spans of this trace's struct code */
+    const struct bundle *bundle; /* that this trace is from, or NULL */
+    GArray *late_symbols;        /* spans of this trace's struct code */
     GArray *scratch;
 };
 
@@ -76,39 +79,72 @@ void symbolizer_free(struct symbolizer *symbolizer) {
     g_free(symbolizer);
 }
 
-static struct object *open_object(struct symbolizer *symbolizer, const struct code *code) {
+static const char *identity_of(const struct code *code) {
+    return intern_printf("%s %s %" G_GUINT64_FORMAT, code->path, code->build_id, code->fingerprint);
+}
+
+static bool open_packed(struct module *module) {
+    const struct bundle *bundle = module->bundle;
+    const struct cursor *found =
+        bundle ? g_hash_table_lookup(bundle->modules, identity_of(&module->code)) : NULL;
+    if (!found)
+        return false;
+    struct cursor fields = *found;
+    const char *problem = cursor_text(&fields);
+    module->problem = *problem ? problem : NULL;
+    module->object = *problem ? NULL : object_unpack(fields);
+    return true;
+}
+
+static void open_module(struct symbolizer *symbolizer, struct module *module) {
+    const struct code *code = &module->code;
     if (code->kind == CODE_OBJECT)
-        return object_open_jit(code->bytes);
+        module->object = object_open_jit(code->bytes);
     /* The vDSO has a name and no file. */
     if (code->kind != CODE_MODULE || !strchr(code->path, '/') || code->flags & MODULE_TRACER)
-        return NULL;
+        return;
     g_autoptr(GError) error = NULL;
-    struct object *object = object_open(code, symbolizer->debug_dirs, &error);
-    if (!object) {
-        const char *note = intern_printf(
+    if (!open_packed(module) &&
+        !(module->object = object_open(code, symbolizer->debug_dirs, &error)))
+        module->problem = intern_printf(
             "%s Its frames are shown as addresses. Pass the old binary's folder with --debug-dir.",
             error->message);
-        g_ptr_array_add(symbolizer->notes, (gpointer)note);
-    }
-    return object;
+    if (module->problem && !g_ptr_array_find(symbolizer->notes, module->problem, NULL))
+        g_ptr_array_add(symbolizer->notes, (gpointer)module->problem);
 }
 
 static struct object *object_of(struct symbolizer *symbolizer, struct module *module) {
     if (!module->opened)
-        module->object = open_object(symbolizer, &module->code);
+        open_module(symbolizer, module);
     module->opened = true;
     return module->object;
 }
 
+void symbolizer_pack(struct symbolizer *symbolizer, GByteArray *records) {
+    for (guint i = 0; i < symbolizer->files->len; i++) {
+        const struct module *module = symbolizer->files->pdata[i];
+        if (!module->object && !module->problem)
+            continue;
+        g_autoptr(GByteArray) fields = g_byte_array_new();
+        g_autoptr(GList) offsets = g_hash_table_get_keys(module->frames);
+        bytes_put_text(fields, identity_of(&module->code));
+        bytes_put_text(fields, module->problem);
+        if (module->object)
+            object_pack(module->object, offsets, module->has_own, fields);
+        bundle_add_record(records, BUNDLE_MODULE, fields);
+    }
+}
+
 static struct module *module_of(struct symbolizer *symbolizer, const struct code *code) {
-    g_autofree char *identity =
-        g_strdup_printf("%p %p %p %p %" G_GUINT64_FORMAT, code->path, code->build_id, code->name,
-                        (void *)code->bytes, code->fingerprint ^ code->first_line);
+    g_autofree char *identity = g_strdup_printf(
+        "%p %p %p %p %p %" G_GUINT64_FORMAT, (const void *)symbolizer->bundle, code->path,
+        code->build_id, code->name, (void *)code->bytes, code->fingerprint ^ code->first_line);
     struct module *module = g_hash_table_lookup(symbolizer->modules, identity);
     if (module)
         return module;
     module = g_new(struct module, 1);
-    *module = (struct module){*code, .frames = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *module = (struct module){*code, symbolizer->bundle,
+                              .frames = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     if (code->bytes)
         g_bytes_ref(code->bytes);
     if (code->kind == CODE_MODULE && g_path_is_absolute(code->path)) {
@@ -122,7 +158,9 @@ static struct module *module_of(struct symbolizer *symbolizer, const struct code
     return module;
 }
 
-void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog) {
+void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog,
+                            const struct bundle *bundle) {
+    symbolizer->bundle = bundle;
     g_array_set_size(symbolizer->late_symbols, 0);
     for (guint i = 0; i < catalog->codes->len; i++) {
         const struct code *code = &g_array_index(catalog->codes, struct code, i);
@@ -181,8 +219,8 @@ static struct frames *finish(struct symbolizer *symbolizer, struct module *modul
     return frames;
 }
 
-/* A frame that is no code, but says something of the stack. */
-static const struct frames *mark(struct symbolizer *symbolizer, const char *text, unsigned traits) {
+const struct frames *symbolizer_mark(struct symbolizer *symbolizer, const char *text,
+                                     unsigned traits) {
     struct frames *frames = g_hash_table_lookup(symbolizer->marks, text);
     if (!frames) {
         const char *name = intern(text);
@@ -226,11 +264,12 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
                                        uint32_t site_id) {
     struct site site = CATALOG_ENTRY(catalog->sites, struct site, site_id);
     if (!site.known || site.kind == SITE_CUT)
-        return mark(symbolizer, cut_text(site.known ? site.offset : CUT_REASONS), FRAME_CUT);
+        return symbolizer_mark(symbolizer, cut_text(site.known ? site.offset : CUT_REASONS),
+                               FRAME_CUT);
     if (site.kind == SITE_ENTRY)
-        return mark(symbolizer, "[entry]", FRAME_FOLDED);
+        return symbolizer_mark(symbolizer, "[entry]", FRAME_FOLDED);
     if (site.kind == SITE_SPAWN)
-        return mark(symbolizer, "[task]", FRAME_SPAWN);
+        return symbolizer_mark(symbolizer, "[task]", FRAME_SPAWN);
     uint64_t instruction = site.offset - (site.kind == SITE_RETURN);
     struct code code = CATALOG_ENTRY(catalog->codes, struct code, site.code);
     /* A JIT may name its code only after it has run. That holds if no other code lay there. */
@@ -279,7 +318,7 @@ GPtrArray *symbolizer_list_binaries(struct symbolizer *symbolizer) {
     GPtrArray *paths = g_ptr_array_new();
     for (guint i = 0; i < symbolizer->files->len; i++) {
         const struct module *module = symbolizer->files->pdata[i];
-        if (module->object)
+        if (module->object && object_path(module->object))
             g_ptr_array_add(paths, (gpointer)object_path(module->object));
     }
     return paths;

@@ -3,6 +3,7 @@
 #define ANALYZER_SYMBOLIZER_H
 
 #include "symbols/frame.h"
+#include "trace/bundle.h"
 #include "trace/catalog.h"
 
 /* Outermost first. They last as long as the symbolizer. */
@@ -17,8 +18,17 @@ struct symbolizer;
 struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes);
 void symbolizer_free(struct symbolizer *symbolizer);
 
-/* Before the first site of each trace. */
-void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog);
+/* Appends a bundle's records for what has been looked up in files. */
+void symbolizer_pack(struct symbolizer *symbolizer, GByteArray *records);
+
+/* A frame that is no code, but says something of the stack. `text` is a literal. */
+const struct frames *symbolizer_mark(struct symbolizer *symbolizer, const char *text,
+                                     unsigned traits);
+
+/* Before the first site of each trace. Its bundle, if it has one, stands in for the files, and must
+ * outlive the symbolizer. */
+void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog,
+                            const struct bundle *bundle);
 
 /* For a site that the catalog lacks too. */
 const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const struct catalog *catalog,

@@ -8,12 +8,6 @@ struct parser {
     uint64_t greatest_id; /* no sound trace of this size has a greater one */
 };
 
-static const char *read_text(struct cursor *fields) {
-    struct cursor text = cursor_block(fields);
-    g_autofree char *copy = g_strndup((const char *)text.at, cursor_left(&text));
-    return intern(copy);
-}
-
 /* A last field that not every writer gives. */
 static uint64_t read_optional(struct cursor *fields) {
     return cursor_left(fields) ? cursor_varint(fields) : 0;
@@ -56,15 +50,15 @@ static void *read_slot(const struct parser *parser, struct cursor *fields, GArra
 
 static void read_image(struct catalog *catalog, struct cursor *fields) {
     struct image image = {.stamp = cursor_varint(fields)};
-    image.program = read_text(fields);
+    image.program = cursor_text(fields);
     image.command = read_command(fields);
-    image.allocator = read_text(fields);
+    image.allocator = cursor_text(fields);
     g_array_append_val(catalog->images, image);
 }
 
 static void read_thread(struct thread *thread, struct cursor *fields) {
     thread->tid = (uint32_t)cursor_varint(fields);
-    thread->name = read_text(fields);
+    thread->name = cursor_text(fields);
 }
 
 static void read_module(struct code *code, struct cursor *fields) {
@@ -74,7 +68,7 @@ static void read_module(struct code *code, struct cursor *fields) {
     code->start = cursor_varint(fields);
     code->size = cursor_varint(fields);
     code->flags = (unsigned)cursor_varint(fields);
-    code->path = read_text(fields);
+    code->path = cursor_text(fields);
     code->build_id = read_hexadecimal(fields);
     code->file_size = cursor_varint(fields);
     code->fingerprint = cursor_varint(fields);
@@ -96,25 +90,25 @@ static void read_symbol(struct code *code, struct cursor *fields) {
     cursor_varint(fields);
     code->start = cursor_varint(fields);
     code->size = cursor_varint(fields);
-    code->name = read_text(fields);
+    code->name = cursor_text(fields);
     read_code_bytes(code, CODE_SYMBOL, fields);
 }
 
 static void read_script(struct code *code, struct cursor *fields) {
     code->kind = CODE_SCRIPT;
-    code->name = read_text(fields);
-    code->path = read_text(fields);
+    code->name = cursor_text(fields);
+    code->path = cursor_text(fields);
     code->first_line = (uint32_t)read_optional(fields);
 }
 
 static void read_argument(struct argument *argument, struct cursor *fields) {
-    argument->symbol = read_text(fields);
+    argument->symbol = cursor_text(fields);
     argument->position = cursor_varint(fields);
     argument->ir_hash = cursor_varint(fields);
 }
 
 static void read_type(struct type *type, struct cursor *fields) {
-    type->name = read_text(fields);
+    type->name = cursor_text(fields);
     type->heap = (uint32_t)cursor_varint(fields);
 }
 
@@ -133,9 +127,18 @@ static void read_node(struct node *node, uint32_t id, struct cursor *fields) {
         *node = (struct node){id - (uint32_t)distance, (uint32_t)site};
 }
 
+static void read_context(struct context *context, uint32_t id, struct cursor *fields) {
+    uint64_t distance = cursor_varint(fields), kind = cursor_varint(fields);
+    if (distance == 0 || distance > id)
+        cursor_fail(fields);
+    else
+        *context =
+            (struct context){cursor_text(fields), id - (uint32_t)distance, kind == CONTEXT_REGION};
+}
+
 static void read_heap(struct heap *heap, struct cursor *fields) {
     heap->flags = (unsigned)cursor_varint(fields);
-    heap->name = read_text(fields);
+    heap->name = cursor_text(fields);
 }
 
 static void read_memory(struct catalog *catalog, struct cursor *fields) {
@@ -175,6 +178,8 @@ static GArray *array_for(const struct catalog *catalog, uint64_t kind) {
         return catalog->types;
     case RECORD_ARGUMENT:
         return catalog->arguments;
+    case RECORD_CONTEXT:
+        return catalog->contexts;
     default:
         return NULL;
     }
@@ -208,6 +213,8 @@ static void read_record(const struct parser *parser, uint64_t kind, struct curso
         return read_script(slot, fields);
     case RECORD_ARGUMENT:
         return read_argument(slot, fields);
+    case RECORD_CONTEXT:
+        return read_context(slot, id, fields);
     case RECORD_IR:
         return g_ptr_array_add(catalog->ir_texts, read_bytes(fields));
     case RECORD_IMAGE:
@@ -217,7 +224,7 @@ static void read_record(const struct parser *parser, uint64_t kind, struct curso
     case RECORD_ALLOCATOR:
         return read_allocator(&catalog->allocator, fields);
     case RECORD_NOTE:
-        return g_ptr_array_add(catalog->notes, (gpointer)read_text(fields));
+        return g_ptr_array_add(catalog->notes, (gpointer)cursor_text(fields));
     default:
         return;
     }
@@ -259,6 +266,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .heaps = ARRAY_OF(struct heap),
         .types = ARRAY_OF(struct type),
         .arguments = ARRAY_OF(struct argument),
+        .contexts = ARRAY_OF(struct context),
         .images = ARRAY_OF(struct image),
         .memory = ARRAY_OF(struct memory_sample),
         .notes = g_ptr_array_new(),
@@ -291,9 +299,9 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
 void catalog_deinit(struct catalog *catalog) {
     for (guint i = 0; i < catalog->codes->len; i++)
         g_bytes_unref(g_array_index(catalog->codes, struct code, i).bytes);
-    GArray *arrays[] = {catalog->threads, catalog->codes,  catalog->sites,
-                        catalog->nodes,   catalog->heaps,  catalog->types,
-                        catalog->images,  catalog->memory, catalog->arguments};
+    GArray *arrays[] = {catalog->threads,   catalog->codes,   catalog->sites,  catalog->nodes,
+                        catalog->heaps,     catalog->types,   catalog->images, catalog->memory,
+                        catalog->arguments, catalog->contexts};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(catalog->notes);

@@ -59,6 +59,13 @@ struct argument {
     uint64_t position, ir_hash;
 };
 
+/* The name is NULL if it is missing. A parent's id is below its children's. */
+struct context {
+    const char *name;
+    uint32_t parent;
+    bool is_region;
+};
+
 struct memory_sample {
     uint64_t stamp, ns, anonymous, file, peak, tracer;
 };
@@ -68,9 +75,9 @@ struct allocator_figures {
 };
 
 struct catalog {
-    GArray *threads, *codes, *sites, *nodes, *heaps, *types, *arguments; /* by id */
-    GArray *images, *memory;                                             /* by time */
-    GPtrArray *notes, *ir_texts;                                         /* the latter of GBytes */
+    GArray *threads, *codes, *sites, *nodes, *heaps, *types, *arguments, *contexts; /* by id */
+    GArray *images, *memory;                                                        /* by time */
+    GPtrArray *notes, *ir_texts; /* the latter of GBytes */
     struct allocator_figures allocator;
     uint64_t start_stamp;
     double seconds_per_stamp;

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "intern.h"
+
 struct cursor {
     const uint8_t *at, *end;
     bool failed;
@@ -65,6 +67,13 @@ static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size) {
 /* A varint length and that many bytes. */
 static inline struct cursor cursor_block(struct cursor *cursor) {
     return cursor_take(cursor, cursor_varint(cursor));
+}
+
+/* The same, interned. */
+static inline const char *cursor_text(struct cursor *cursor) {
+    struct cursor text = cursor_block(cursor);
+    g_autofree char *copy = g_strndup((const char *)text.at, cursor_left(&text));
+    return intern(copy);
 }
 
 #endif

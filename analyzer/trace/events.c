@@ -8,6 +8,7 @@ struct source {
     GBytes *bytes;
     struct cursor cursor;
     uint64_t stamp, address;
+    uint32_t contexts[CONTEXT_KINDS];
     uint8_t phase;
 };
 
@@ -80,6 +81,16 @@ static void read_tagged(struct source *source, uint8_t tag, struct event *event)
     case TAG_ARGUMENT:
         event->argument = (uint32_t)value;
         break;
+    case TAG_SAMPLE:
+        event->sample = value;
+        break;
+    case TAG_ALL:
+        event->frees_all = value;
+        break;
+    case TAG_REGION:
+    case TAG_JOB:
+        source->contexts[tag == TAG_JOB ? CONTEXT_JOB : CONTEXT_REGION] = (uint32_t)value;
+        break;
     case TAG_LENGTH:
         event->size = value;
         break;
@@ -131,6 +142,7 @@ static inline void read_event(struct source *source, struct event *event) {
     *event = (struct event){.stamp = source->stamp,
                             .address = source->address,
                             .thread = source->segment->chunk.thread,
+                            .contexts = {source->contexts[0], source->contexts[1]},
                             .phase = source->phase,
                             .is_free = is_free};
     if (!is_free) {

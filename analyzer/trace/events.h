@@ -11,8 +11,10 @@ struct event {
     uint64_t alignment, usable, padding, offset;
     uint32_t node, thread, heap, type;
     uint32_t argument; /* if it is not 0, the block is only passed to a kernel */
-    uint8_t phase;     /* enum trace_phase */
-    bool is_free, moved, superseded;
+    uint32_t contexts[CONTEXT_KINDS];
+    uint64_t sample; /* if it is not 0, see TAG_SAMPLE */
+    uint8_t phase;   /* enum trace_phase */
+    bool is_free, frees_all, moved, superseded;
 };
 
 struct event_reader;

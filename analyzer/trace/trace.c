@@ -14,9 +14,12 @@ struct indexer {
     bool events_settled;
 };
 
-static bool read_exactly(int fd, void *into, size_t size, uint64_t offset) {
+static bool read_exactly(const struct trace *trace, void *into, size_t size, uint64_t offset) {
+    if (offset > trace->size || size > trace->size - offset)
+        return false;
     for (size_t done = 0; done < size;) {
-        ssize_t got = pread(fd, (char *)into + done, size - done, (off_t)(offset + done));
+        ssize_t got = pread(trace->fd, (char *)into + done, size - done,
+                            (off_t)(trace->base + offset + done));
         if (got <= 0)
             return false;
         done += (size_t)got;
@@ -24,12 +27,13 @@ static bool read_exactly(int fd, void *into, size_t size, uint64_t offset) {
     return true;
 }
 
-bool trace_read_header(int fd, const char *path, struct trace_header *header, GError **error) {
+static bool read_header_at(int fd, uint64_t base, const char *path, struct trace_header *header,
+                           GError **error) {
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return FAIL(error, "%s is not a regular file. Name a trace file.", path);
     *header = (struct trace_header){0};
-    ssize_t size = pread(fd, header, sizeof *header, 0);
+    ssize_t size = pread(fd, header, sizeof *header, (off_t)base);
     if (size < 0)
         return FAIL(error, "cannot read %s: %s.", path, g_strerror(errno));
     if (size == 0)
@@ -54,6 +58,10 @@ bool trace_read_header(int fd, const char *path, struct trace_header *header, GE
     return true;
 }
 
+bool trace_read_header(int fd, const char *path, struct trace_header *header, GError **error) {
+    return read_header_at(fd, 0, path, header, error);
+}
+
 void trace_count_damage(struct trace *trace, uint64_t offset) {
     if (trace->damaged_parts++ == 0)
         trace->first_damage = offset;
@@ -65,10 +73,11 @@ static bool chunk_is_sound(const struct trace_chunk *chunk) {
 }
 
 /* The offset of the next word that looks like the start of a chunk, or `end`. */
-static uint64_t skip_damage(int fd, uint64_t offset, uint64_t end) {
+static uint64_t skip_damage(const struct trace *trace, uint64_t offset, uint64_t end) {
     uint64_t words[512];
     for (offset += TRACE_CHUNK_ALIGNMENT; offset < end; offset += sizeof words) {
-        ssize_t size = pread(fd, words, MIN(sizeof words, end - offset), (off_t)offset);
+        ssize_t size =
+            pread(trace->fd, words, MIN(sizeof words, end - offset), (off_t)(trace->base + offset));
         for (ssize_t i = 0; i < size / (ssize_t)sizeof *words; i++)
             if ((uint32_t)words[i] == TRACE_CHUNK_MAGIC)
                 return offset + (uint64_t)i * sizeof *words;
@@ -95,18 +104,17 @@ static void add_segment(struct indexer *indexer, struct segment segment) {
 static void index_chunks(struct indexer *indexer) {
     struct trace *trace = indexer->trace;
     struct stat status = {0};
-    read_exactly(trace->fd, &trace->header.end, sizeof trace->header.end,
+    read_exactly(trace, &trace->header.end, sizeof trace->header.end,
                  offsetof(struct trace_header, end));
     fstat(trace->fd, &status);
-    uint64_t end = MIN(trace->header.end, (uint64_t)status.st_size);
+    uint64_t end = MIN(trace->header.end, trace->base ? trace->size : (uint64_t)status.st_size);
     trace->missing_bytes = trace->header.end - end;
     while (indexer->position < end) {
         struct segment segment = {.offset = indexer->position + sizeof segment.chunk};
-        bool whole =
-            read_exactly(trace->fd, &segment.chunk, sizeof segment.chunk, indexer->position);
+        bool whole = read_exactly(trace, &segment.chunk, sizeof segment.chunk, indexer->position);
         if (whole && !chunk_is_sound(&segment.chunk)) {
             trace_count_damage(trace, indexer->position);
-            indexer->position = skip_damage(trace->fd, indexer->position, end);
+            indexer->position = skip_damage(trace, indexer->position, end);
         } else if (whole && trace_chunk_span(&segment.chunk) <= end - indexer->position) {
             indexer->position += trace_chunk_span(&segment.chunk);
             add_segment(indexer, segment);
@@ -122,17 +130,18 @@ static void index_chunks(struct indexer *indexer) {
 }
 
 /* Copies what the ring holds. A live writer may begin a new segment meanwhile: then again. */
-static GBytes *copy_ring(int fd, const struct segment *segment, struct trace_ring *ring) {
+static GBytes *copy_ring(const struct trace *trace, const struct segment *segment,
+                         struct trace_ring *ring) {
     enum { ATTEMPTS = 100 };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct trace_ring before, after;
-        if (!read_exactly(fd, &before, sizeof before, segment->offset) ||
-            !read_exactly(fd, ring, sizeof *ring, segment->offset) ||
+        if (!read_exactly(trace, &before, sizeof before, segment->offset) ||
+            !read_exactly(trace, ring, sizeof *ring, segment->offset) ||
             sizeof *ring + ring->used > segment->chunk.stored_size)
             return NULL;
         g_autofree uint8_t *bytes = g_malloc(ring->used + 1);
-        if (!read_exactly(fd, bytes, ring->used, segment->offset + sizeof *ring) ||
-            !read_exactly(fd, &after, sizeof after, segment->offset))
+        if (!read_exactly(trace, bytes, ring->used, segment->offset + sizeof *ring) ||
+            !read_exactly(trace, &after, sizeof after, segment->offset))
             return NULL;
         if (after.sequence == before.sequence)
             return g_bytes_new_take(g_steal_pointer(&bytes), ring->used);
@@ -144,7 +153,7 @@ static void read_rings(struct indexer *indexer, enum chunk_kind kind) {
     for (guint i = 0; i < indexer->rings->len; i++) {
         struct segment segment = g_array_index(indexer->rings, struct segment, i);
         struct trace_ring ring = {0};
-        segment.ring = copy_ring(indexer->trace->fd, &segment, &ring);
+        segment.ring = copy_ring(indexer->trace, &segment, &ring);
         if (!segment.ring && kind == CHUNK_EVENTS)
             trace_count_damage(indexer->trace, segment.offset);
         if (!segment.ring || ring.kind != kind) {
@@ -209,7 +218,16 @@ static GArray *segments_new(void) {
     return segments;
 }
 
+bool trace_is_being_written(int fd) {
+    struct flock lock = {.l_type = F_RDLCK};
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 struct trace *trace_open(const char *path, GError **error) {
+    return trace_open_part(path, 0, INT64_MAX, error);
+}
+
+struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {
         g_set_error(error, ALLOCTRACE_ERROR, 0, "cannot open %s: %s. %s", path, g_strerror(errno),
@@ -220,12 +238,13 @@ struct trace *trace_open(const char *path, GError **error) {
     struct trace *trace = g_new(struct trace, 1);
     *trace = (struct trace){.path = g_strdup(path),
                             .fd = fd,
+                            .base = base,
+                            .size = size,
                             .event_segments = segments_new(),
                             .catalog_segments = segments_new(),
                             .decompressor = ZSTD_createDCtx()};
-    struct flock lock = {.l_type = F_RDLCK};
-    trace->running = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-    if (!trace_read_header(fd, path, &trace->header, error)) {
+    trace->running = trace_is_being_written(fd);
+    if (!read_header_at(fd, base, path, &trace->header, error)) {
         trace_close(trace);
         return NULL;
     }
@@ -247,7 +266,7 @@ GBytes *trace_load(struct trace *trace, const struct segment *segment) {
         return g_bytes_ref(segment->ring);
     const struct trace_chunk *chunk = &segment->chunk;
     g_autofree uint8_t *stored = g_malloc(chunk->stored_size + 1);
-    if (read_exactly(trace->fd, stored, chunk->stored_size, segment->offset) &&
+    if (read_exactly(trace, stored, chunk->stored_size, segment->offset) &&
         trace_checksum(stored, chunk->stored_size) == chunk->payload_checksum) {
         if (chunk->encoding == CHUNK_PLAIN)
             return g_bytes_new_take(g_steal_pointer(&stored), chunk->stored_size);

@@ -16,6 +16,7 @@ struct segment {
 struct trace {
     char *path;
     int fd;
+    uint64_t base, size; /* of the part of the file that it is; all offsets are within that */
     struct trace_header header;
     GArray *event_segments, *catalog_segments; /* of struct segment, by stream and sequence */
     bool running;                              /* its writer lives */
@@ -26,12 +27,18 @@ struct trace {
 };
 
 struct trace *trace_open(const char *path, GError **error);
+
+/* One of those in a bundle. */
+struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error);
+
 void trace_close(struct trace *trace);
 
 /* The segment's bytes; or NULL, with the damage counted. */
 GBytes *trace_load(struct trace *trace, const struct segment *segment);
 
 void trace_count_damage(struct trace *trace, uint64_t offset);
+
+bool trace_is_being_written(int fd);
 
 /* Reads just the header. */
 bool trace_read_header(int fd, const char *path, struct trace_header *header, GError **error);

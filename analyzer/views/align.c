@@ -24,6 +24,7 @@ static void put_row(yajl_gen json, const struct profile *profile, unsigned keys,
         json_text(json, "required", fulfilments[row->fulfilment]);
         json_number(json, "below_required", row->below_required);
     }
+    json_text(json, "region", row->row.leader->region);
     json_text(json, "heap", row->row.heap);
     json_text(json, "type", row->row.type);
     json_place(json, profile, row->row.leader, keys);

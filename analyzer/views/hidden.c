@@ -12,6 +12,7 @@ static void put_function(yajl_gen json, const struct profile *profile, const str
                          const struct hidden *hidden) {
     json_object(json, NULL);
     json_text(json, "function", hidden->function);
+    json_part(json, profile, query->keys);
     json_object(json, "direct");
     json_counts(json, &hidden->direct);
     json_end_object(json);
@@ -71,7 +72,7 @@ static void print_function(const struct profile *profile, const struct query *qu
             counts_add(&rest, &calls[i].counts);
     }
     print(BOLD, "%s", hidden->function);
-    text_print_total(&total);
+    text_print_total(profile, &total);
     if (hidden->wrapper.allocations) {
         print(PLAIN,
               "Called dynamically, its entry wrapper boxed the result: %s allocation%s, %s, "
@@ -98,6 +99,22 @@ static void print_function(const struct profile *profile, const struct query *qu
     }
 }
 
+static void show_part(yajl_gen json, const struct profile *part, const struct query *query,
+                      const GPtrArray *functions) {
+    if (!json)
+        text_print_part(part, query->keys);
+    for (guint i = 0; i < functions->len; i++) {
+        struct hidden hidden = hidden_collect(part, functions->pdata[i], query->metric);
+        if (i > 0 && !json)
+            newline();
+        if (json)
+            put_function(json, part, query, &hidden);
+        else
+            print_function(part, query, &hidden);
+        g_array_unref(hidden.calls);
+    }
+}
+
 bool view_hidden(const struct profile *profile, const struct query *query, const char *wanted,
                  GError **error) {
     g_autoptr(GPtrArray) functions = functions_find(profile, wanted, error);
@@ -108,16 +125,9 @@ bool view_hidden(const struct profile *profile, const struct query *query, const
         json_array(json, "functions");
     else
         text_print_caveats(profile);
-    for (guint i = 0; i < functions->len; i++) {
-        struct hidden hidden = hidden_collect(profile, functions->pdata[i], query->metric);
-        if (i > 0 && !json)
-            newline();
-        if (json)
-            put_function(json, profile, query, &hidden);
-        else
-            print_function(profile, query, &hidden);
-        g_array_unref(hidden.calls);
-    }
+    g_autoptr(GPtrArray) parts = profile_split(profile, query->keys, query->metric);
+    for (guint i = 0; i < parts->len; i++)
+        show_part(json, parts->pdata[i], query, functions);
     if (json) {
         json_end_array(json);
         json_end(json);

@@ -23,7 +23,8 @@ static inline size_t ir_view_count(const struct ir_view *view) {
 /* What is wrong with the function's IR, if anything is. */
 char *ir_view_warning(const struct mapped_function *function);
 
-void view_ir_text(const struct ir_view *view);
-void view_ir_json(const struct ir_view *view);
+/* There is a view for each of the profile's parts. */
+void view_ir_text(const struct profile *profile, const struct ir_view *views, size_t count);
+void view_ir_json(const struct profile *profile, const struct ir_view *views, size_t count);
 
 #endif

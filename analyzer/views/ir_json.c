@@ -91,6 +91,8 @@ static void put_function(yajl_gen json, const struct ir_view *view,
     g_autofree char *warning = ir_view_warning(function);
     json_object(json, NULL);
     json_text(json, "function", function->name);
+    if (view->profile)
+        json_part(json, view->profile, view->query->keys);
     json_text(json, "symbol", ir ? ir->symbol : function->code->symbol);
     json_text(json, "inlined", function->inlined);
     json_number(json, "allocations", function->total.allocations);
@@ -118,15 +120,25 @@ static void put_share(yajl_gen json, const char *key, struct match_share share) 
     json_end_object(json);
 }
 
-void view_ir_json(const struct ir_view *view) {
-    yajl_gen json = json_begin(view->profile);
+static void add_share(struct match_share *sum, struct match_share share) {
+    sum->exact += share.exact;
+    sum->all += share.all;
+}
+
+void view_ir_json(const struct profile *profile, const struct ir_view *views, size_t count) {
+    yajl_gen json = json_begin(profile);
+    struct match_share innermost = {0}, all_frames = {0};
     json_array(json, "functions");
-    for (size_t i = 0; i < ir_view_count(view); i++)
-        put_function(json, view, view->mapping->functions->pdata[i]);
+    for (const struct ir_view *view = views; view < views + count; view++) {
+        for (size_t i = 0; i < ir_view_count(view); i++)
+            put_function(json, view, view->mapping->functions->pdata[i]);
+        add_share(&innermost, view->mapping->innermost);
+        add_share(&all_frames, view->mapping->all_frames);
+    }
     json_end_array(json);
-    if (view->profile) {
-        put_share(json, "innermost_frames", view->mapping->innermost);
-        put_share(json, "all_frames", view->mapping->all_frames);
+    if (profile) {
+        put_share(json, "innermost_frames", innermost);
+        put_share(json, "all_frames", all_frames);
     }
     json_end(json);
 }

@@ -168,14 +168,14 @@ static void print_function(const struct ir_view *view, const struct mapped_funct
     struct printer printer = {view, function};
     g_autofree char *warning = ir_view_warning(function);
     print(BOLD, "%s", function->name ? function->name : "(unnamed)");
-    printer.only_measured = function->code && mapping_is_wrapper(function->code);
+    printer.only_measured = function->code && frame_is_wrapper(function->code);
     if (printer.only_measured || (function->code && function->code->traits & FRAME_WRAPPER))
         print(PLAIN, ", its entry wrapper");
     if (function->inlined)
         print(PLAIN, ", where %s is inlined", function->inlined);
     if (view->profile) {
         printer.columns = columns_for(view->profile, view->query->metric);
-        text_print_total(&function->total);
+        text_print_total(view->profile, &function->total);
         columns_print_titles(&printer.columns);
         print(DIM, "class");
     }
@@ -197,9 +197,9 @@ static void print_function(const struct ir_view *view, const struct mapped_funct
     }
 }
 
-void view_ir_text(const struct ir_view *view) {
+static void print_view(const struct ir_view *view) {
     if (view->profile)
-        text_print_caveats(view->profile);
+        text_print_part(view->profile, view->query->keys);
     for (size_t i = 0; i < ir_view_count(view); i++) {
         if (i > 0)
             newline();
@@ -210,4 +210,11 @@ void view_ir_text(const struct ir_view *view) {
               view->profile ? "No function of the IR allocated." : "The IR defines no function.");
         newline();
     }
+}
+
+void view_ir_text(const struct profile *profile, const struct ir_view *views, size_t count) {
+    if (profile)
+        text_print_caveats(profile);
+    for (size_t i = 0; i < count; i++)
+        print_view(&views[i]);
 }

@@ -6,6 +6,8 @@
 
 enum { SCHEMA = 1 };
 
+static bool has_samples;
+
 static void write_out(void *unused, const char *text, size_t length) {
     (void)fwrite_unlocked(text, 1, length, stdout);
 }
@@ -60,6 +62,30 @@ void json_bool(yajl_gen json, const char *key, bool value) {
     yajl_gen_bool(json, value);
 }
 
+void json_seconds(yajl_gen json, const char *key, uint64_t nanoseconds) {
+    enum { BILLION = 1000 * 1000 * 1000 };
+    char digits[32];
+    int length = snprintf(digits, sizeof digits, "%" G_GUINT64_FORMAT ".%09u",
+                          nanoseconds / BILLION, (unsigned)(nanoseconds % BILLION));
+    put_key(json, key);
+    if (has_samples)
+        yajl_gen_number(json, digits, (size_t)length);
+    else
+        yajl_gen_null(json);
+}
+
+void json_part(yajl_gen json, const struct profile *part, unsigned keys) {
+    const struct entry *entry = part->part;
+    if (entry && keys & BY_REGION)
+        json_text(json, "region", entry->region);
+    if (entry && keys & BY_THREAD) {
+        json_number(json, "thread", entry->thread.tid);
+        json_text(json, "thread_name", entry->thread.name);
+    }
+    if (entry && keys & BY_PROCESS)
+        json_number(json, "process", entry->process->pid);
+}
+
 void json_counts(yajl_gen json, const struct counts *counts) {
     json_number(json, "allocations", counts->allocations);
     json_number(json, "bytes", counts->bytes);
@@ -67,6 +93,7 @@ void json_counts(yajl_gen json, const struct counts *counts) {
     json_number_if(json, "peak_bytes", !counts->frees_unknown, counts->peak_bytes);
     json_number_if(json, "leaked_bytes", !counts->frees_unknown, counts->leaked_bytes);
     json_number_if(json, "temporary", !counts->frees_unknown, counts->temporary);
+    json_seconds(json, "seconds", counts->nanoseconds);
 }
 
 void json_frame(yajl_gen json, const struct frame *frame) {
@@ -124,6 +151,9 @@ static void put_totals(yajl_gen json, const struct profile *profile) {
     json_number(json, "cut_stacks", profile->cut_allocations);
     json_number_if(json, "peak_rss_bytes", memory->peak_anonymous, memory->peak_anonymous);
     json_number_if(json, "peak_rss_file_bytes", memory->peak_anonymous, memory->peak_file);
+    json_seconds(json, "gc_seconds", profile->collector_ns);
+    json_seconds(json, "tracer_seconds", profile->tracer_ns);
+    json_seconds(json, "unsampled_seconds", profile->unsampled_ns);
     json_bool(json, "peak_is_upper_bound", profile->processes->len > 1);
     json_end_object(json);
     if (memory->jemalloc.resident) {
@@ -161,6 +191,7 @@ yajl_gen json_begin(const struct profile *profile) {
     yajl_gen_config(json, yajl_gen_print_callback, write_out, NULL);
     json_object(json, NULL);
     json_number(json, "schema", SCHEMA);
+    has_samples = profile && profile->has_samples;
     if (!profile)
         return json;
     json_bool(json, "complete", profile->complete);

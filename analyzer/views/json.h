@@ -21,7 +21,11 @@ void json_number(yajl_gen json, const char *key, uint64_t value);
 void json_number_if(yajl_gen json, const char *key, bool known, uint64_t value);
 void json_bool(yajl_gen json, const char *key, bool value);
 
-/* As members of the open object. */
+/* null unless the profile has CPU samples. */
+void json_seconds(yajl_gen json, const char *key, uint64_t nanoseconds);
+
+/* As members of the open object: the keys of a part that profile_split made, and counts. */
+void json_part(yajl_gen json, const struct profile *part, unsigned keys);
 void json_counts(yajl_gen json, const struct counts *counts);
 
 void json_frame(yajl_gen json, const struct frame *frame);

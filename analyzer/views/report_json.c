@@ -9,11 +9,11 @@ static void put_row(yajl_gen json, const struct profile *profile, const struct r
     json_counts(json, &row->counts);
     if (profile->memory.jemalloc.resident || profile->totals.rounding_bytes)
         json_number(json, "rounding_bytes", row->counts.rounding_bytes);
-    json_text(json, "seconds", NULL);
+    json_seconds(json, "total_seconds", row->inclusive_ns);
     json_text(json, "heap", row->heap);
     json_text(json, "type", row->type);
     json_number_if(json, "thread", leader->thread.tid, leader->thread.tid);
-    json_text(json, "region", NULL);
+    json_text(json, "region", leader->region);
     if (keys & (BY_LINE | BY_FUNCTION | BY_STACK))
         json_text(json, "cause", entry_cause(profile, leader));
     if (keys & BY_THREAD)

@@ -12,6 +12,19 @@ struct table {
     size_t where_width, what_width;
 };
 
+/* Beside a row's own time stands that of all below it. */
+static size_t total_width(const struct table *table) {
+    bool has_total = table->columns.metric == METRIC_CPU && table->keys & (BY_LINE | BY_FUNCTION) &&
+                     !(table->keys & BY_STACK);
+    return has_total ? columns_width(&table->columns) - 2 : 0;
+}
+
+static void print_total(const struct table *table, enum style style, const char *time,
+                        const char *share) {
+    if (total_width(table))
+        print(style, "%*s  %6s  ", (int)total_width(table) - 10, time, share);
+}
+
 static void print_stack(const struct table *table, uint32_t path) {
     const GArray *paths = table->profile->paths;
     for (uint32_t at = path; at; at = path_at(paths, at)->parent) {
@@ -30,6 +43,8 @@ static void print_row(const struct table *table, const struct row *row) {
     g_autofree char *where = text_abbreviate(whole_where, table->where_width);
     g_autofree char *what = text_abbreviate(whole_what, table->what_width);
     columns_print(&table->columns, &row->counts);
+    print_total(table, PLAIN, format_time(row->inclusive_ns).text,
+                format_share(row->inclusive_ns, table->columns.whole_ns).text);
     print(PLACE, "%s", where);
     if (*what)
         print(DIM, "%*s%s", (int)(table->where_width - text_width(where) + 2), "", what);
@@ -39,7 +54,8 @@ static void print_row(const struct table *table, const struct row *row) {
 }
 
 static void fit_widths(struct table *table, const struct row *rows, size_t count) {
-    size_t room = terminal_width() - MIN(columns_width(&table->columns) + 2, terminal_width() / 2);
+    size_t room = terminal_width() - MIN(columns_width(&table->columns) + total_width(table) + 2,
+                                         terminal_width() / 2);
     size_t what_width = 0;
     for (size_t i = 0; i < count; i++) {
         g_autofree char *where = row_where(table->profile, table->keys, &rows[i]),
@@ -75,6 +91,7 @@ static void print_rest(const struct table *table, const struct row *rows, size_t
     for (size_t i = 0; i < count; i++)
         counts_add(&rest, &rows[i].counts);
     columns_print(&table->columns, &rest);
+    print_total(table, PLAIN, "", "");
     print(DIM, "in %s more row%s (--limit 0 shows all)", format_count(count).text, plural(count));
     newline();
 }
@@ -104,10 +121,13 @@ static void print_hint(const struct table *table, const struct row *first) {
                               : is_out_of_sight(table->profile->paths, first->leader) ? "hidden"
                               : has_ir                                                ? "ir"
                                                                                       : "source";
-        print(PLAIN, "Next: alloctrace %s %s %s", command, trace, function);
+        print(PLAIN, "Next: alloctrace %s %s %s", table->profile->has_samples ? "source" : command,
+              trace, function);
     } else {
         print(PLAIN, "Next: alloctrace tree %s --bottom-up", trace);
     }
+    print(PLAIN, "%s",
+          table->profile->has_samples && !table->profile->only_samples ? " --metric cpu" : "");
     newline();
 }
 
@@ -119,6 +139,7 @@ void view_report_text(const struct profile *profile, const struct query *query) 
     text_print_summary(profile);
     if (rows->len == 0) {
         print(PLAIN, profile->totals.allocations ? "Nothing counts by this metric."
+                     : profile->has_samples      ? "No CPU samples to show."
                                                  : "No allocations to show.");
         newline();
         return;
@@ -128,7 +149,7 @@ void view_report_text(const struct profile *profile, const struct query *query) 
                    : table.keys & BY_STACK ? USUAL_STACKS
                                            : USUAL_ROWS;
     size_t shown = MIN(limit, rows->len), by_count = shown;
-    if (!query->has_metric && limit < rows->len) {
+    if (!query->has_metric && query->metric != METRIC_CPU && limit < rows->len) {
         by_count = (limit * LEADERS_BY_COUNT + USUAL_ROWS - 1) / USUAL_ROWS;
         shown = by_count + promote_by_bytes(rows, by_count, limit - by_count);
         if (shown == by_count)
@@ -137,6 +158,7 @@ void view_report_text(const struct profile *profile, const struct query *query) 
     const struct row *all = (const void *)rows->data;
     fit_widths(&table, all, shown);
     columns_print_titles(&table.columns);
+    print_total(&table, DIM, "total", "share");
     print(DIM, "%-*s%s", table.what_width ? (int)table.where_width + 2 : 0, "where",
           table.what_width ? "what" : "");
     newline();

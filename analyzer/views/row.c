@@ -21,18 +21,11 @@ const struct frame *row_frame(const struct profile *profile, const struct row *r
 char *row_where(const struct profile *profile, unsigned keys, const struct row *row) {
     const struct entry *leader = row->leader;
     const struct frame *frame = row_frame(profile, row);
-    GString *text = g_string_new("");
-    if (keys & BY_PROCESS)
-        g_string_append_printf(text, "process %u %s  ", leader->process->pid,
-                               leader->process->program ? leader->process->program : "");
-    if (keys & BY_THREAD)
-        g_string_append_printf(text, "thread %u %s  ", leader->thread.tid,
-                               leader->thread.name ? leader->thread.name : "");
+    g_autofree char *part = text_part(leader, keys);
+    GString *text = g_string_new(part);
     if (keys & BY_SIZE)
-        g_string_append_printf(text, "%s B each  ", format_count(leader->size).text);
-    g_string_truncate(text, strlen(g_strchomp(text->str)));
-    if (keys & BY_REGION)
-        add_word(text, "(no region)");
+        g_string_append_printf(text, "%s%s B each", text->len ? "  " : "",
+                               format_count(leader->size).text);
     if (keys & BY_MODULE)
         add_word(text, frame && frame->module ? frame->module : "(no module)");
     if (frame && keys & (BY_LINE | BY_FUNCTION | BY_STACK)) {
@@ -53,6 +46,8 @@ char *row_where(const struct profile *profile, unsigned keys, const struct row *
 char *row_what(const struct profile *profile, unsigned keys, const struct row *row) {
     if (!(keys & (BY_LINE | BY_FUNCTION | BY_STACK)))
         return g_strdup("");
+    if (!counts_any(&row->counts))
+        return g_strdup("");
     const GArray *paths = profile->paths;
     uint32_t path = row->leader->path;
     g_autofree char *way = text_way_down(profile, path_charged(paths, path), path);
@@ -63,10 +58,11 @@ char *row_what(const struct profile *profile, unsigned keys, const struct row *r
     if (cause)
         g_string_append_printf(text, "%s%s", text->len ? ": " : "", cause);
     else if (*way)
-        g_string_append_printf(text, "%sby %s", text->len ? ", " : "", way);
-    else if (!text->len)
+        g_string_append_printf(text, "%s%s %s", text->len ? ", " : "",
+                               row->counts.allocations ? "by" : "in", way);
+    else if (!text->len && row->counts.allocations)
         g_string_append(text, "directly");
-    if (row->several_paths && !row->runner_up)
+    if (row->several_paths && !row->runner_up && text->len)
         g_string_append(text, ", and more");
     return g_string_free(text, false);
 }

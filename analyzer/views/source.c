@@ -1,7 +1,6 @@
 /* Source lines, with what was allocated under each in the margin. */
-#include <sys/stat.h>
-
 #include "profile/lines.h"
+#include "profile/sources.h"
 #include "views/json.h"
 #include "views/text.h"
 #include "views/views.h"
@@ -9,11 +8,13 @@
 enum { CONTEXT = 2, LONGEST_GAP = 12 };
 
 /* The file's lines; NULL if it cannot be read. */
-static GPtrArray *read_source(const char *file) {
-    g_autofree char *text = NULL;
-    gsize size = 0;
-    if (!file || !g_file_test(file, G_FILE_TEST_IS_REGULAR) ||
-        !g_file_get_contents(file, &text, &size, NULL))
+static GPtrArray *read_lines(const struct profile *profile, const struct query *query,
+                             const char *file, bool *has_changed) {
+    struct source source = source_read(profile, query, file);
+    g_autofree char *text = source.text;
+    size_t size = source.size;
+    *has_changed = source.has_changed;
+    if (!text)
         return NULL;
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     const char *at = g_str_has_prefix(text, "\uFEFF") ? text + strlen("\uFEFF") : text;
@@ -29,14 +30,6 @@ static GPtrArray *read_source(const char *file) {
 
 static const char *source_line(const GPtrArray *source, uint32_t number) {
     return source && number - 1 < source->len ? source->pdata[number - 1] : NULL;
-}
-
-static bool changed_since_run(const struct profile *profile, const char *file) {
-    const struct process *process = profile->processes->pdata[0];
-    struct stat status;
-    return stat(file, &status) == 0 &&
-           (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec >
-               process->start_unix_ns;
 }
 
 static void print_context(const struct columns *columns, const GPtrArray *source, uint32_t first,
@@ -63,24 +56,26 @@ static void print_line(const struct profile *profile, const struct columns *colu
 }
 
 static void print_heading(const struct profile *profile, const struct listing *listing,
-                          bool readable) {
+                          bool readable, bool has_changed) {
     print(BOLD, "%s", listing->function ? listing->function : listing->file);
     if (listing->function && listing->file)
         print(PLACE, "  %s", listing->file);
-    text_print_total(&listing->total);
-    if (listing->file && (!readable || changed_since_run(profile, listing->file))) {
+    text_print_total(profile, &listing->total);
+    if (listing->file && (!readable || has_changed)) {
         print(WARNING, readable ? "The file has changed since the run, so lines may have moved."
-                                : "The file cannot be read here, so only line numbers are shown.");
+                                : "The file cannot be read here, so only line numbers are shown. "
+                                  "See --source-map.");
         newline();
     }
 }
 
 static void print_listing(const struct profile *profile, const struct query *query,
                           const struct listing *listing) {
-    g_autoptr(GPtrArray) source = read_source(listing->file);
+    bool has_changed;
+    g_autoptr(GPtrArray) source = read_lines(profile, query, listing->file, &has_changed);
     struct columns columns = columns_for(profile, query->metric);
-    print_heading(profile, listing, source);
-    if (!listing->total.allocations)
+    print_heading(profile, listing, source, has_changed);
+    if (!counts_any(&listing->total))
         return;
     columns_print_titles(&columns);
     print(DIM, " line");
@@ -105,11 +100,14 @@ static void print_listing(const struct profile *profile, const struct query *que
                   query->limit == 0 && !listing->function ? UINT32_MAX : next + CONTEXT);
 }
 
-static void put_listing(yajl_gen json, const struct listing *listing) {
-    g_autoptr(GPtrArray) source = read_source(listing->file);
+static void put_listing(yajl_gen json, const struct profile *profile, const struct query *query,
+                        const struct listing *listing) {
+    bool has_changed;
+    g_autoptr(GPtrArray) source = read_lines(profile, query, listing->file, &has_changed);
     json_object(json, NULL);
     json_text(json, "function", listing->function);
     json_text(json, "file", listing->file);
+    json_part(json, profile, query->keys);
     json_counts(json, &listing->total);
     json_array(json, "lines");
     for (GTreeNode *node = g_tree_node_first(listing->lines); node; node = g_tree_node_next(node)) {
@@ -127,25 +125,38 @@ static void put_listing(yajl_gen json, const struct listing *listing) {
     json_end_object(json);
 }
 
+static void show_part(yajl_gen json, const struct profile *part, const struct query *query,
+                      const GPtrArray *listings) {
+    if (!json)
+        text_print_part(part, query->keys);
+    for (guint i = 0; i < listings->len; i++) {
+        if (i > 0 && !json)
+            newline();
+        if (json)
+            put_listing(json, part, query, listings->pdata[i]);
+        else
+            print_listing(part, query, listings->pdata[i]);
+    }
+}
+
 bool view_source(const struct profile *profile, const struct query *query, const char *subject,
                  GError **error) {
-    g_autoptr(GPtrArray) listings = lines_collect(profile, subject, error);
-    if (!listings)
-        return false;
-    if (query->json) {
-        yajl_gen json = json_begin(profile);
-        json_array(json, "listings");
-        for (guint i = 0; i < listings->len; i++)
-            put_listing(json, listings->pdata[i]);
+    g_autoptr(GPtrArray) parts = profile_split(profile, query->keys, query->metric);
+    yajl_gen json = NULL;
+    for (guint i = 0; i < parts->len; i++) {
+        /* The parts share their paths, so if this fails, it does for the first. */
+        g_autoptr(GPtrArray) listings = lines_collect(parts->pdata[i], subject, error);
+        if (!listings)
+            return false;
+        if (i == 0 && query->json)
+            json_array(json = json_begin(profile), "listings");
+        else if (i == 0)
+            text_print_caveats(profile);
+        show_part(json, parts->pdata[i], query, listings);
+    }
+    if (json) {
         json_end_array(json);
         json_end(json);
-        return true;
-    }
-    text_print_caveats(profile);
-    for (guint i = 0; i < listings->len; i++) {
-        if (i > 0)
-            newline();
-        print_listing(profile, query, listings->pdata[i]);
     }
     return true;
 }

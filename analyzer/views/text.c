@@ -1,6 +1,6 @@
 #include "views/text.h"
 
-enum { BYTES_WIDTH = 10, GAP = 2 };
+enum { BYTES_WIDTH = 10, TIME_WIDTH = 9, SHARE_WIDTH = 6, GAP = 2 };
 
 static const char *last_part(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -65,9 +65,33 @@ char *text_way_down(const struct profile *profile, uint32_t top, uint32_t bottom
     return g_strjoinv(" → ", (char **)names->pdata);
 }
 
+char *text_part(const struct entry *entry, unsigned keys) {
+    GString *text = g_string_new("");
+    if (keys & BY_PROCESS)
+        g_string_append_printf(text, "process %u %s  ", entry->process->pid,
+                               entry->process->program ? entry->process->program : "");
+    if (keys & BY_THREAD)
+        g_string_append_printf(text, "thread %u %s  ", entry->thread.tid,
+                               entry->thread.name ? entry->thread.name : "");
+    if (keys & BY_REGION)
+        g_string_append(text, entry->region ? entry->region : "(no region)");
+    return g_strchomp(g_string_free(text, false));
+}
+
+void text_print_part(const struct profile *part, unsigned keys) {
+    if (!part->part)
+        return;
+    g_autofree char *text = text_part(part->part, keys);
+    newline();
+    print(BOLD, "── %s", text);
+    newline();
+}
+
 struct columns columns_for(const struct profile *profile, enum metric metric) {
     size_t digits = strlen(format_count(profile->totals.allocations).text);
-    return (struct columns){.metric = metric, .count_width = (int)MAX(digits, strlen("count"))};
+    return (struct columns){.metric = metric,
+                            .count_width = (int)MAX(digits, strlen("count")),
+                            .whole_ns = profile->totals.nanoseconds};
 }
 
 static bool has_metric_column(const struct columns *columns) {
@@ -79,12 +103,18 @@ static int metric_width(const struct columns *columns) {
 }
 
 size_t columns_width(const struct columns *columns) {
+    if (columns->metric == METRIC_CPU)
+        return GAP + TIME_WIDTH + GAP + SHARE_WIDTH + GAP;
     int width = GAP + columns->count_width + (GAP + BYTES_WIDTH) * (1 + columns->rounding) + GAP;
     return (size_t)width + (has_metric_column(columns) ? (size_t)metric_width(columns) + GAP : 0);
 }
 
 static void print_cells(const struct columns *columns, enum style style, const char *metric,
                         const char *count, const char *bytes, const char *rounding) {
+    if (columns->metric == METRIC_CPU) {
+        print(style, "  %*s  %*s  ", TIME_WIDTH, metric, SHARE_WIDTH, count);
+        return;
+    }
     if (has_metric_column(columns))
         print(style, "  %*s", metric_width(columns), metric);
     print(style, "  %*s  %*s  ", columns->count_width, count, BYTES_WIDTH, bytes);
@@ -93,9 +123,12 @@ static void print_cells(const struct columns *columns, enum style style, const c
 }
 
 void columns_print_titles(const struct columns *columns) {
-    static const char *const titles[METRIC_COUNT] = {
-        [METRIC_PEAK] = "at peak", [METRIC_LEAKED] = "leaked", [METRIC_TEMPORARY] = "temporary"};
-    print_cells(columns, DIM, titles[columns->metric], "count", "bytes", "rounding");
+    static const char *const titles[METRIC_COUNT] = {[METRIC_PEAK] = "at peak",
+                                                     [METRIC_LEAKED] = "leaked",
+                                                     [METRIC_TEMPORARY] = "temporary",
+                                                     [METRIC_CPU] = "time"};
+    print_cells(columns, DIM, titles[columns->metric],
+                columns->metric == METRIC_CPU ? "share" : "count", "bytes", "rounding");
 }
 
 void columns_print(const struct columns *columns, const struct counts *counts) {
@@ -104,6 +137,9 @@ void columns_print(const struct columns *columns, const struct counts *counts) {
         return;
     }
     uint64_t value = counts_get(counts, columns->metric);
+    if (columns->metric == METRIC_CPU)
+        return print_cells(columns, PLAIN, format_time(value).text,
+                           format_share(value, columns->whole_ns).text, "", "");
     print_cells(columns, PLAIN,
                 (columns->metric == METRIC_TEMPORARY ? format_count : format_bytes)(value).text,
                 format_count(counts->allocations).text, format_bytes(counts->bytes).text,
@@ -119,8 +155,17 @@ static void print_headline(const struct profile *profile) {
     print(BOLD, "%s", command);
     if (others)
         print(PLAIN, " and %s more process%s", format_count(others).text, others == 1 ? "" : "es");
-    print(BOLD, "    %s allocation%s    %s", format_count(profile->totals.allocations).text,
-          plural(profile->totals.allocations), format_bytes(profile->totals.bytes).text);
+    if (profile->has_samples)
+        print(BOLD, "    %s of CPU time", format_time(profile->totals.nanoseconds).text);
+    else
+        print(BOLD, "    %s allocation%s    %s", format_count(profile->totals.allocations).text,
+              plural(profile->totals.allocations), format_bytes(profile->totals.bytes).text);
+    newline();
+}
+
+void text_print_tracer_time(const struct profile *profile) {
+    print(DIM, "the tracer: %s more%s", format_time(profile->tracer_ns).text,
+          profile->only_samples ? "" : " (--cpu-only distorts less)");
     newline();
 }
 
@@ -157,11 +202,15 @@ static void print_folded(const struct profile *profile) {
         [PHASE_STARTUP] = {"start-up", "startup"}, [PHASE_COMPILE] = {"compiler", "compile"}};
     for (int phase = 0; phase < PHASE_COUNT; phase++) {
         const struct counts *counts = &profile->folded[phase];
-        if (!counts->allocations)
+        if (!counts_any(counts))
             continue;
-        print(DIM, "%s: %s more allocation%s, %s (--phase %s)", titles[phase][0],
-              format_count(counts->allocations).text, plural(counts->allocations),
-              format_bytes(counts->bytes).text, titles[phase][1]);
+        if (counts->allocations)
+            print(DIM, "%s: %s more allocation%s, %s", titles[phase][0],
+                  format_count(counts->allocations).text, plural(counts->allocations),
+                  format_bytes(counts->bytes).text);
+        else
+            print(DIM, "%s: %s more", titles[phase][0], format_time(counts->nanoseconds).text);
+        print(DIM, " (--phase %s)", titles[phase][1]);
         newline();
     }
 }
@@ -211,20 +260,23 @@ void text_print_caveats(const struct profile *profile) {
     print_notes(profile, profile->memory.note);
 }
 
-void text_print_total(const struct counts *total) {
+void text_print_total(const struct profile *profile, const struct counts *total) {
     if (total->allocations)
         print(PLAIN, "    %s allocation%s    %s", format_count(total->allocations).text,
               plural(total->allocations), format_bytes(total->bytes).text);
+    else if (total->nanoseconds)
+        print(PLAIN, "    %s", format_time(total->nanoseconds).text);
     else
-        print(PLAIN, " allocated nothing.");
+        print(PLAIN, profile->has_samples ? " has no samples." : " allocated nothing.");
     newline();
 }
 
 void text_print_summary(const struct profile *profile) {
     print_headline(profile);
-    print_memory(profile);
+    if (!profile->has_samples)
+        print_memory(profile);
     print_folded(profile);
-    print_other_heaps(profile);
-    print_notes(profile, NULL);
+    (profile->has_samples ? text_print_tracer_time : print_other_heaps)(profile);
+    print_notes(profile, profile->has_samples ? profile->memory.note : NULL);
     newline();
 }

@@ -21,10 +21,18 @@ char *text_type(const char *type);
 /* The calls from below `top` down to the allocator at `bottom`, as "a → … → z"; or "". */
 char *text_way_down(const struct profile *profile, uint32_t top, uint32_t bottom);
 
-/* The columns of numbers that begin each line: the metric if it is another, count and bytes. */
+/* The entry's process, thread and region, as far as they are among `keys`. */
+char *text_part(const struct entry *entry, unsigned keys);
+
+/* A heading for one of the parts that profile_split made; nothing for the whole. */
+void text_print_part(const struct profile *part, unsigned keys);
+
+/* The columns of numbers that begin each line: the metric if it is another, count and bytes. For
+ * CPU time they are that and its share. */
 struct columns {
     enum metric metric;
     int count_width;
+    uint64_t whole_ns;
     bool rounding;
 };
 
@@ -37,10 +45,12 @@ void columns_print(const struct columns *columns, const struct counts *counts);
 /* The command, the totals and the notes; then an empty line. */
 void text_print_summary(const struct profile *profile);
 
+void text_print_tracer_time(const struct profile *profile);
+
 /* Just the notes, and the phases that were left out. */
 void text_print_caveats(const struct profile *profile);
 
 /* Ends a line that names a function. */
-void text_print_total(const struct counts *total);
+void text_print_total(const struct profile *profile, const struct counts *total);
 
 #endif

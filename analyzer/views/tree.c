@@ -19,6 +19,7 @@ struct branch {
 };
 
 struct tree {
+    const struct profile *part;
     const struct query *query;
     struct columns columns;
     uint64_t smallest;
@@ -60,6 +61,7 @@ static GArray *split(const GArray *walkers, enum metric metric) {
 static void put_branch(const struct tree *tree, const struct branch *branch, size_t depth) {
     json_object(tree->json, NULL);
     json_number(tree->json, "depth", depth);
+    json_part(tree->json, tree->part, tree->query->keys);
     json_counts(tree->json, &branch->counts);
     json_object(tree->json, "self");
     json_counts(tree->json, &branch->self);
@@ -111,7 +113,7 @@ static void show(const struct tree *tree, const GArray *walkers, size_t depth, c
                        : last ? "└ "
                               : "├ ",
                        branch->frame->traits & FRAME_LIBRARY ? PLAIN : PLACE, text);
-        show(tree, branch->walkers, depth + 1, deeper, !branch->self.allocations);
+        show(tree, branch->walkers, depth + 1, deeper, !counts_any(&branch->self));
     }
     if (shown < branches->len && !tree->json) {
         g_autofree char *text = g_strdup_printf("%zu more", branches->len - shown);
@@ -134,7 +136,8 @@ static const struct frame **frames_of(const GArray *paths, uint32_t path, bool b
     return frames;
 }
 
-void view_tree(const struct profile *profile, const struct query *query, bool bottom_up) {
+static void show_part(yajl_gen json, const struct profile *profile, const struct query *query,
+                      bool bottom_up) {
     g_autoptr(GArray) walkers = g_array_new(false, false, sizeof(struct walker));
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < profile->entries->len; i++) {
@@ -148,6 +151,8 @@ void view_tree(const struct profile *profile, const struct query *query, bool bo
     }
     bool pruned = query->limit == LIMIT_UNSET && !query->json;
     struct tree tree = {
+        .part = profile,
+        .json = json,
         .query = query,
         .columns = columns_for(profile, query->metric),
         .smallest = pruned ? counts_get(&profile->totals, query->metric) / SMALLEST_SHARE : 0,
@@ -155,18 +160,26 @@ void view_tree(const struct profile *profile, const struct query *query, bool bo
                 : pruned         ? USUAL_BRANCHES
                                  : SIZE_MAX,
     };
-    if (query->json) {
-        tree.json = json_begin(profile);
-        json_array(tree.json, "rows");
-    } else {
-        text_print_summary(profile);
+    if (!json) {
+        text_print_part(profile, query->keys);
         columns_print_titles(&tree.columns);
         print(DIM, bottom_up ? "each frame, then its callers" : "each frame, then what it calls");
         newline();
     }
     show(&tree, walkers, 0, "", true);
-    if (query->json) {
-        json_end_array(tree.json);
-        json_end(tree.json);
+}
+
+void view_tree(const struct profile *profile, const struct query *query, bool bottom_up) {
+    yajl_gen json = query->json ? json_begin(profile) : NULL;
+    if (json)
+        json_array(json, "rows");
+    else
+        text_print_summary(profile);
+    g_autoptr(GPtrArray) parts = profile_split(profile, query->keys, query->metric);
+    for (guint i = 0; i < parts->len; i++)
+        show_part(json, parts->pdata[i], query, bottom_up);
+    if (json) {
+        json_end_array(json);
+        json_end(json);
     }
 }

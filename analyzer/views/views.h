@@ -2,6 +2,7 @@
 #ifndef ANALYZER_VIEWS_H
 #define ANALYZER_VIEWS_H
 
+#include "ir/ir.h"
 #include "profile/profile.h"
 
 void view_report_text(const struct profile *profile, const struct query *query);
@@ -12,6 +13,10 @@ void view_tree(const struct profile *profile, const struct query *query, bool bo
 /* Of what alignment_rows gave. */
 void view_align(const struct profile *profile, const struct query *query, const GArray *rows,
                 uint64_t required);
+
+/* `ir` is what the traces hold. */
+void view_compile_time(const struct profile *profile, const struct query *query,
+                       const struct ir *ir);
 
 /* A view of what `subject` names: functions, or for source a file too. */
 typedef bool subject_view(const struct profile *profile, const struct query *query,

@@ -91,6 +91,35 @@ arch_save_registers(uintptr_t (*registers)[DWARF_REGISTERS]) {
                      : "rax", "memory");
 }
 
+static inline struct frame arch_interrupted_frame(const ucontext_t *context) {
+    const greg_t *saved = context->uc_mcontext.gregs;
+    return (struct frame){(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP],
+                          (uintptr_t)saved[REG_RBP]};
+}
+
+static inline void arch_interrupted_registers(const ucontext_t *context,
+                                              uintptr_t registers[DWARF_REGISTERS]) {
+    static const uint8_t order[DWARF_REGISTERS] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    for (int i = 0; i < DWARF_REGISTERS; i++)
+        registers[i] = (uintptr_t)context->uc_mcontext.gregs[order[i]];
+}
+
+/* In arch.c. `top` is aligned to 16. */
+void arch_call_on_stack(void *argument, void (*function)(void *argument), void *top);
+void arch_return_from_signal(void);
+
+/* What the kernel takes for a struct sigaction. */
+struct kernel_sigaction {
+    void *handler;
+    uint64_t flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+enum { ARCH_HAS_RESTORER = 0x04000000 };
+
 /* If the DWARF expression is the one that linkers write for a PLT, the frame's size at `pc`.
  * Otherwise 0. An entry pushes one word, at the offset that the expression names. */
 static inline unsigned arch_plt_frame_size(const uint8_t *expression, size_t size, uintptr_t pc) {

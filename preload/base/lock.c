@@ -8,6 +8,8 @@ enum { SPINS = 100, YIELDS = 10, NAP_NS = 100 * 1000, PATIENCE = 50 * 1000 };
 
 static uintptr_t this_thread(void) { return (uintptr_t)__builtin_thread_pointer(); }
 
+bool lock_is_mine(const struct lock *lock) { return LOAD(lock->holder) == this_thread(); }
+
 static bool take(struct lock *lock) {
     uintptr_t nobody = 0;
     return !LOAD(lock->holder) &&

@@ -22,6 +22,8 @@ void lock_leave(struct lock *lock, uint64_t mask);
  * has kept it for seconds: its handler may never return. */
 bool lock_try_acquire(struct lock *lock);
 
+bool lock_is_mine(const struct lock *lock);
+
 static inline void lock_release(struct lock *lock) {
     __atomic_store_n(&lock->stuck_holder, 0, __ATOMIC_RELAXED);
     __atomic_store_n(&lock->holder, 0, __ATOMIC_RELEASE);

@@ -41,6 +41,15 @@ void discovery_meet_loaded_modules(void) {
         discovery_meet_module(module);
 }
 
+uintptr_t discovery_glanced[GLANCED_PAGES];
+
+SLOW void discovery_look_at(uintptr_t pc) {
+    struct image image;
+    if (image_find(pc, &image) && !find(image.module) && tracer_start())
+        discovery_meet_module(image.module);
+    STORE(discovery_glanced[(pc >> PAGE_BITS) % GLANCED_PAGES], pc >> PAGE_BITS);
+}
+
 static bool is_known(uintptr_t address) {
     if (!catalog_lock())
         return true;
@@ -70,5 +79,6 @@ void discovery_forget(const void *block) {
         return;
     uint64_t mask = lock_enter(&tracer.discovery_lock);
     gone->module = NULL;
+    memset(discovery_glanced, 0, sizeof discovery_glanced);
     lock_leave(&tracer.discovery_lock, mask);
 }

@@ -3,12 +3,23 @@
 #ifndef PRELOAD_DISCOVERY_H
 #define PRELOAD_DISCOVERY_H
 
+#include "base/sys.h"
 #include "code/dynamic.h"
 
 void discovery_meet_loaded_modules(void);
 
 /* Only the first meeting counts. */
 void discovery_meet_module(const struct link_map *module);
+
+/* For when no stacks are walked: meets the module of a hook's caller. */
+enum { GLANCED_PAGES = 1024 };
+extern uintptr_t discovery_glanced[GLANCED_PAGES];
+void discovery_look_at(uintptr_t pc);
+
+INLINE void discovery_glance(uintptr_t pc) {
+    if (unlikely(LOAD(discovery_glanced[(pc >> PAGE_BITS) % GLANCED_PAGES]) != pc >> PAGE_BITS))
+        discovery_look_at(pc);
+}
 
 /* Code that no module's unwind table covers: looks harder for whoever made it. */
 void discovery_meet_stray(uintptr_t address, bool in_module);

@@ -140,3 +140,8 @@ bool patch_function(void *function, const void *hook, void **real) {
     return SYS(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0 &&
            patch_bytes(function, jump, sizeof jump);
 }
+
+bool patch_named(const struct link_map *module, const char *name, const void *hook, void **real) {
+    void *function = dynamic_find_in(module, name).address;
+    return function && !*real && patch_function(function, hook, real);
+}

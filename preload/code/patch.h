@@ -26,6 +26,9 @@ bool patch_import(const struct link_map *module, const char *name, const void *h
  * function did. No thread may be in the function's first instructions. */
 bool patch_function(void *function, const void *hook, void **real);
 
+/* The same for a function that the module exports, unless `*real` is set already. */
+bool patch_named(const struct link_map *module, const char *name, const void *hook, void **real);
+
 bool patch_bytes(void *place, const void *bytes, size_t size);
 
 #endif

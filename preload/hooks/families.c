@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "api/itt.h"
 #include "base/environment.h"
 #include "code/discovery.h"
 #include "code/modules.h"
@@ -26,6 +27,7 @@ void families_resolve(void) {
     jemalloc_resolve();
     mmap_resolve();
     process_resolve();
+    threads_resolve();
     resolved = true;
 }
 
@@ -63,6 +65,8 @@ void families_withdraw_unbacked(const char *const *names, size_t count) {
 }
 
 __attribute__((constructor)) static void install(void) {
+    if (!tracer_is_preloaded())
+        return;
     int program_errno = errno;
     families_resolve();
     call_enter(&callee_tracer);
@@ -79,6 +83,8 @@ __attribute__((constructor)) static void install(void) {
         mmap_install();
         process_install();
         discovery_meet_loaded_modules();
+        itt_offer();
+        threads_install();
     }
     call_enter(NULL);
     errno = program_errno;

@@ -1,4 +1,4 @@
-/* The end of the process, and the names of its threads. fork and exec need no hook. */
+/* The end of the process. fork and exec need no hook. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,7 +10,6 @@ static struct {
     __typeof__(_exit) *_exit;
     __typeof__(quick_exit) *quick_exit;
     __typeof__(fclose) *fclose;
-    __typeof__(pthread_setname_np) *pthread_setname_np;
 } next;
 
 /* Registered before the loader's own handler, this runs after every destructor. */
@@ -45,19 +44,10 @@ EXPORT int fclose(FILE *stream) {
     return next.fclose(stream);
 }
 
-EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
-    families_resolve();
-    int error = next.pthread_setname_np(thread, name);
-    if (!error)
-        lanes_rename_thread(thread, name);
-    return error;
-}
-
 void process_resolve(void) {
     RESOLVE_NEXT(next, _exit);
     RESOLVE_NEXT(next, quick_exit);
     RESOLVE_NEXT(next, fclose);
-    RESOLVE_NEXT(next, pthread_setname_np);
 }
 
 void process_install(void) {

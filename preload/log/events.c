@@ -19,13 +19,13 @@ uint32_t event_stack_with_extras(struct lane *lane, uintptr_t pc, uintptr_t sp, 
     if (events_extras & EXTRA_SYMBOL_FILES && symbol_files_poll())
         walker_forget(&lane->walker);
     uint32_t node = walker_node(&lane->walker, caller);
-    if (events_extras & EXTRA_VERIFY)
+    if (events_extras & EXTRA_VERIFY && !lane->walker.interrupted)
         walker_verify(&lane->walker, caller, node);
     return events_extras & EXTRA_INTERPRETER ? interpreter(lane, node) : node;
 }
 
 void log_argument(const void *block, uint32_t argument, struct frame caller) {
-    struct lane *lane = event_begin(caller);
+    struct lane *lane = allocations_paused() ? NULL : event_begin(caller);
     if (!lane)
         return;
     uint8_t *at = put_allocation(lane, put_time(lane, lane->at, true), block, 0, 0);
@@ -44,12 +44,14 @@ void log_any_allocation(const void *block, size_t size, struct attributes attrib
 }
 
 void log_stamp(struct frame caller) {
-    struct lane *lane = event_begin(caller);
+    struct lane *lane = allocations_paused() ? NULL : event_begin(caller);
     if (lane)
         event_end(lane, put_time(lane, lane->at, true));
 }
 
 void log_stamped_free(const void *block, struct attributes attributes, struct frame caller) {
+    if (allocations_paused())
+        return log_free(block, attributes, caller);
     struct lane *lane = event_begin(caller);
     if (lane)
         event_end(lane, put_attributes(put_free(lane, lane->at, block), attributes));

@@ -5,15 +5,19 @@
 #ifndef PRELOAD_EVENTS_H
 #define PRELOAD_EVENTS_H
 
+#include "code/discovery.h"
 #include "log/clock.h"
 #include "log/lanes.h"
+#include "log/pause.h"
+#include "log/recorded.h"
 #include "log/resident.h"
 
 /* What an event has beyond the usual. Zeros are not written. */
 struct attributes {
     uint32_t heap, type, argument;
     size_t alignment, usable, length, padding, offset;
-    bool moved;
+    uint64_t sample;
+    bool moved, all;
 };
 
 #define NO_ATTRIBUTES ((struct attributes){0})
@@ -90,6 +94,8 @@ INLINE uint8_t *put_attributes(uint8_t *at, struct attributes attributes) {
     at = put_tagged(at, TAG_PADDING, attributes.padding);
     at = put_tagged(at, TAG_OFFSET, attributes.offset);
     at = put_tagged(at, TAG_ARGUMENT, attributes.argument);
+    at = put_tagged(at, TAG_SAMPLE, attributes.sample);
+    at = put_tagged(at, TAG_ALL, attributes.all);
     at = put_tagged(at, TAG_MOVED, attributes.moved);
     return put_tagged(at, TAG_LENGTH, attributes.length);
 }
@@ -137,15 +143,18 @@ INLINE uint32_t event_stack(struct lane *lane, struct frame caller) {
     uint32_t node = unlikely(events_extras)
                         ? event_stack_with_extras(lane, caller.pc, caller.sp, caller.fp)
                         : walker_node(&lane->walker, caller);
-    return unlikely(self.annotate) ? self.annotate(node) : node;
+    return unlikely(self.annotate) ? self.annotate(lane, node) : node;
 }
 
 /* After the real call, so that it follows the free that made the address available. */
 INLINE void log_allocation(const void *block, size_t size, struct attributes attributes,
                            struct frame caller) {
+    if (unlikely(allocations_paused()))
+        return discovery_glance(caller.pc);
     struct lane *lane = event_begin(caller);
     if (unlikely(!lane))
         return;
+    recorded_add(attributes.heap, block);
     uint32_t node = event_stack(lane, caller);
     uint8_t *at = put_time(lane, lane->at, true);
     self.last_block = block;
@@ -154,6 +163,8 @@ INLINE void log_allocation(const void *block, size_t size, struct attributes att
 
 /* Before the real call. */
 INLINE void log_free(const void *block, struct attributes attributes, struct frame caller) {
+    if (unlikely(allocations_paused()) && likely(!recorded_take(attributes.heap, block)))
+        return;
     struct lane *lane = event_begin(caller);
     if (unlikely(!lane))
         return;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "log/clock.h"
+#include "log/pause.h"
 #include "log/run.h"
 #include "log/tracer.h"
 
@@ -69,8 +70,10 @@ void file_unmap(void *payload, size_t size) {
 }
 
 void file_abandon(void) {
+    /* Another thread may be about to look whether tracing is paused. */
     if (file_header)
-        file_unmap(file_header, sizeof *file_header);
+        SYS(SYS_mmap, file_header, sizeof *file_header, PROT_READ,
+            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
     file_header = NULL;
 }
 
@@ -114,6 +117,7 @@ static int write_header(int fd) {
         .pid = sys_pid(),
         .parent_pid = run_is_first_process() ? 0 : parent + !parent,
         .end = sizeof header,
+        .paused = pause_at_start(),
     };
     memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
     (void)snprintf(header.host, sizeof header.host, "%s", run_host());

@@ -16,7 +16,7 @@ extern struct trace_header *file_header;
 /* Creates this process's trace, or after exec continues it. Returns 0 or an error number. */
 int file_open(bool forked);
 
-/* In a forked child: unmaps the parent's header. */
+/* In a forked child: lets go of the parent's header. */
 void file_abandon(void);
 
 const char *file_path(void);

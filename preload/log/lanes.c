@@ -7,6 +7,7 @@
 #include "log/catalog.h"
 #include "log/clock.h"
 #include "log/file.h"
+#include "log/pause.h"
 
 /* How many lanes a new thread looks at before it makes its own. */
 enum { CANDIDATES = 16 };
@@ -19,6 +20,18 @@ static void begin_segment(struct lane *lane) {
     lane->at = lane->ring.shared->bytes;
     lane->limit = lane->at + lane->ring.capacity - LANE_EVENT_MAX;
     lane->address = 0;
+    memset(lane->contexts, 0, sizeof lane->contexts);
+}
+
+static void put_contexts(struct lane *lane, const uint32_t ids[CONTEXT_KINDS]) {
+    static const uint8_t tags[] = {[CONTEXT_REGION] = TAG_REGION, [CONTEXT_JOB] = TAG_JOB};
+    for (int kind = 0; kind < CONTEXT_KINDS; kind++) {
+        if (lane->contexts[kind] == ids[kind])
+            continue;
+        *lane->at = tags[kind];
+        lane->at = put_varint(lane->at + 1, ids[kind]);
+        lane->contexts[kind] = ids[kind];
+    }
 }
 
 static void settle(struct lane *lane, bool last_chance) {
@@ -49,7 +62,30 @@ SLOW bool lane_make_room(struct lane *lane) {
     claim_solitude(lane);
     if (!ring_make_room(&lane->ring, lane->stamp))
         return false;
+    uint32_t ids[CONTEXT_KINDS];
+    memcpy(ids, lane->contexts, sizeof ids);
     begin_segment(lane);
+    put_contexts(lane, ids);
+    return true;
+}
+
+bool lane_refresh(struct lane *lane) {
+    uint32_t epoch = LOAD(tracer.epoch);
+    if (lane->epoch != epoch)
+        walker_forget(&lane->walker);
+    lane->epoch = epoch;
+    return lane_update_contexts(lane);
+}
+
+bool lane_update_contexts(struct lane *lane) {
+    uint32_t ids[CONTEXT_KINDS];
+    for (int kind = 0; kind < CONTEXT_KINDS; kind++)
+        ids[kind] = context_id(self.contexts[kind]);
+    if (memcmp(ids, lane->contexts, sizeof ids) == 0)
+        return true;
+    if (lane->at >= lane->limit && !lane_make_room(lane))
+        return false;
+    put_contexts(lane, ids);
     return true;
 }
 
@@ -88,8 +124,6 @@ static struct lane *make_lane(void) {
     }
     if (!ring_init(&lane->ring, CHUNK_EVENTS))
         return NULL;
-    if (!lanes)
-        claim_solitude(lane);
     lane->next = lanes;
     STORE(lanes, lane);
     return lane;
@@ -98,19 +132,47 @@ static struct lane *make_lane(void) {
 static void announce_thread(void) {
     char name[16] = "";
     SYS(SYS_prctl, PR_GET_NAME, name);
-    CATALOG_ADD(RECORD_THREAD, NUMBER(self.id), NUMBER(sys_tid()), TEXT(name));
+    if (!self.has_name)
+        CATALOG_ADD(RECORD_THREAD, NUMBER(self.id), NUMBER(sys_tid()), TEXT(name));
 }
 
-static struct lane *acquire_lane(void) {
+static void drop_lanes(void) {
+    self.lanes[0] = self.lanes[1] = NULL;
+    self.lanes_in_use = 0;
+    lanes_expire();
+}
+
+static void meet_thread(void) {
+    if (self.generation != tracer.generation) {
+        drop_lanes();
+        self.id = self.has_name = 0;
+        self.generation = tracer.generation;
+    }
     if (!self.id) {
         self.id = file_next_id(ID_THREAD);
         announce_thread();
     }
+}
+
+void lanes_name_this_thread(const char *name) {
+    if (!tracer_start())
+        return;
+    meet_thread();
+    self.has_name = true;
+    CATALOG_ADD(RECORD_THREAD, NUMBER(self.id), NUMBER(sys_tid()), TEXT(name));
+}
+
+struct lane *lane_acquire(void) {
+    meet_thread();
     uint64_t mask = lock_enter(&tracer.lanes_lock);
     struct lane *lane = find_orphan();
     if (!lane)
         lane = make_lane();
     if (lane && flush(lane, clock_stamp())) {
+        if (lane->timer)
+            SYS(SYS_timer_delete, lane->timer - 1);
+        lane->timer = 0;
+        lane->walker.interrupted = NULL;
         lane->tid = sys_tid();
         lane->owner = pthread_self();
         lane->epoch = 0;
@@ -122,20 +184,11 @@ static struct lane *acquire_lane(void) {
     return lane;
 }
 
-static void drop_lanes(void) {
-    self.lanes[0] = self.lanes[1] = NULL;
-    self.lanes_in_use = 0;
-    self.epoch = UINT32_MAX;
-}
-
 __attribute__((noinline)) struct lane *lane_take_slowly(uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    if (!tracer_start())
+    bool is_first_event = tracer_state() == TRACER_UNSTARTED;
+    if (!tracer_start() || (is_first_event && allocations_paused()))
         return NULL;
-    if (self.generation != tracer.generation) {
-        drop_lanes();
-        self.id = 0;
-        self.generation = tracer.generation;
-    }
+    meet_thread();
     /* A handler that left by longjmp has left its lanes in an unknown state, but readable. */
     if (self.lanes_in_use && walk_to_hook((struct frame){pc, sp, fp}) == NOT_ENCLOSED)
         drop_lanes();
@@ -146,19 +199,15 @@ __attribute__((noinline)) struct lane *lane_take_slowly(uintptr_t pc, uintptr_t 
     }
     self.lanes_in_use = index + 1;
     SIGNAL_FENCE();
-    if (!self.lanes[index])
-        self.lanes[index] = acquire_lane();
+    if (!self.lanes[index] && (self.lanes[index] = lane_acquire()))
+        claim_solitude(self.lanes[index]);
     struct lane *lane = self.lanes[index];
-    uint32_t epoch = LOAD(tracer.epoch);
-    if (!lane || tracer_state() != TRACER_ON) {
+    if (!lane || !lane_refresh(lane) || tracer_state() != TRACER_ON) {
         lane_release();
         return NULL;
     }
-    if (lane->epoch != epoch)
-        walker_forget(&lane->walker);
-    lane->epoch = epoch;
     if (index == 0)
-        self.epoch = epoch;
+        self.epoch = lane->epoch;
     return lane;
 }
 

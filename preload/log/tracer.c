@@ -12,6 +12,8 @@
 #include "log/clock.h"
 #include "log/file.h"
 #include "log/lanes.h"
+#include "log/pause.h"
+#include "log/recorded.h"
 #include "log/resident.h"
 #include "log/run.h"
 #include "log/stacks.h"
@@ -72,6 +74,7 @@ static void start_child(void) {
     modules_reset();
     resident_reset();
     symbol_files_reset();
+    pause_abandon();
     file_abandon();
 }
 
@@ -87,13 +90,14 @@ static void start(void) {
         return;
     }
     int error = file_open(forked);
-    if (!error && !(catalog_start() && stacks_reset() && rules_reset()))
+    if (!error && !(catalog_start() && stacks_reset() && rules_reset() && recorded_init()))
         error = ENOMEM;
     if (error) {
         tracer_stop(error);
         return;
     }
     announce_image();
+    pause_start();
     tracer_new_epoch();
     if (tracer_state() == TRACER_UNSTARTED)
         STORE(tracer.state, file_header->stop_errno ? TRACER_OFF : TRACER_ON);
@@ -102,10 +106,13 @@ static void start(void) {
 #define QUOTE(name) #name
 #define NAME_OF(macro) QUOTE(macro)
 
+bool tracer_is_preloaded(void) { return dynamic_find_next("__libc_start_main").address; }
+
 bool tracer_start(void) {
     if (tracer_state() == TRACER_UNSTARTED) {
         uint64_t mask = lock_enter(&tracer.start_lock);
-        if (dynamic_find_in(dynamic_first_module(), NAME_OF(TRACE_EXEMPT_SYMBOL)).address)
+        if (!tracer_is_preloaded() ||
+            dynamic_find_in(dynamic_first_module(), NAME_OF(TRACE_EXEMPT_SYMBOL)).address)
             STORE(tracer.state, TRACER_OFF);
         if (tracer_state() == TRACER_UNSTARTED)
             start();
@@ -133,6 +140,7 @@ void tracer_exit(int status) {
     if (!tracer_owns_trace())
         return;
     resident_sample(true);
+    file_header->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     symbol_files_finish();
     lanes_flush_idle();
     catalog_flush();

@@ -26,6 +26,9 @@ extern struct tracer tracer;
 
 static inline enum tracer_state tracer_state(void) { return LOAD(tracer.state); }
 
+/* False if the library was loaded after libc, as an ITT collector may be. It then does nothing. */
+bool tracer_is_preloaded(void);
+
 /* Starts tracing unless that was tried before. Returns whether it is on. */
 bool tracer_start(void);
 

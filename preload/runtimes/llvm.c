@@ -1,4 +1,5 @@
-/* Keeps the optimized IR of each module that LLVM's ORC compiles, as text in the trace. */
+/* A shared LLVM. Keeps the optimized IR of each module that ORC compiles, as text in the trace, and
+ * says which function its passes are at. */
 #include "code/jit.h"
 #include "code/patch.h"
 #include "hooks/call.h"
@@ -7,6 +8,11 @@
 
 /* llvm::orc::SimpleCompiler::operator()(llvm::Module &), which turns final IR into machine code. */
 #define COMPILE "_ZN4llvm3orc14SimpleCompilerclERNS_6ModuleE"
+
+/* llvm::PassManager<Function>::run, which optimizes, and FPPassManager::runOnFunction, which
+ * generates code. */
+#define OPTIMIZE "_ZN4llvm11PassManagerINS_8FunctionENS_15AnalysisManagerIS1_JEEEJEE3runERS1_RS3_"
+#define GENERATE "_ZN4llvm13FPPassManager13runOnFunctionERNS_8FunctionE"
 
 /* LLVM's C interface: X(result, name, parameters). All its references are pointers. */
 #define INTERFACE(X)                                                                               \
@@ -26,6 +32,7 @@
     X(void *, DILocationGetScope, (void *location))                                                \
     X(void *, DILocationGetInlinedAt, (void *location))                                            \
     X(void *, DIBuilderCreateDebugLocation, (void *, unsigned, unsigned, void *, void *))          \
+    X(const char *, GetValueName2, (void *value, size_t *size))                                    \
     X(char *, PrintModuleToString, (void *module))                                                 \
     X(void, DisposeMessage, (char *text))
 
@@ -33,6 +40,8 @@
 static struct {
     INTERFACE(MEMBER)
     void *(*compile)(void *result, void *compiler, void *module);
+    void *(*optimize)(void *result, void *passes, void *function, void *analyses);
+    bool (*generate)(void *passes, void *function);
 } llvm;
 
 /* Julia gives no columns, so two calls on one line could not be told apart. A serial number in the
@@ -72,10 +81,30 @@ static void keep(void *module) {
     call_enter(outer);
 }
 
+static struct context *begin_job(void *function) {
+    size_t size = 0;
+    const char *name = llvm.GetValueName2(function, &size);
+    return context_begin_job(name, size);
+}
+
 static void *compile(void *result, void *compiler, void *module) {
     if (tracer_start())
         keep(module);
     return llvm.compile(result, compiler, module);
+}
+
+static void *optimize(void *result, void *passes, void *function, void *analyses) {
+    struct context *outer = begin_job(function);
+    result = llvm.optimize(result, passes, function, analyses);
+    context_switch(CONTEXT_JOB, outer);
+    return result;
+}
+
+static bool generate(void *passes, void *function) {
+    struct context *outer = begin_job(function);
+    bool changed = llvm.generate(passes, function);
+    context_switch(CONTEXT_JOB, outer);
+    return changed;
 }
 
 void llvm_attach(const struct link_map *module) {
@@ -89,4 +118,7 @@ void llvm_attach(const struct link_map *module) {
     if (!usable || !patch_function(function, compile, (void **)&llvm.compile))
         catalog_note("The JIT in %s could not be hooked, so the trace has none of its IR.",
                      *module->l_name ? module->l_name : "the executable");
+    else if (!patch_named(module, OPTIMIZE, optimize, (void **)&llvm.optimize) ||
+             !patch_named(module, GENERATE, generate, (void **)&llvm.generate))
+        catalog_note("LLVM's passes could not be hooked, so some are charged to no function.");
 }

@@ -131,8 +131,8 @@ static bool leave_own_frames(unw_cursor_t *cursor, struct frame caller) {
     return false;
 }
 
-static size_t collect(unw_cursor_t *cursor, struct walked_frame *frames, struct stack *root) {
-    uintptr_t interrupted = 0;
+static size_t collect(unw_cursor_t *cursor, uintptr_t interrupted, struct walked_frame *frames,
+                      struct stack *root) {
     for (size_t count = 0;;) {
         struct frame frame = frame_at(cursor);
         frame.pc |= interrupted;
@@ -151,8 +151,7 @@ static size_t collect(unw_cursor_t *cursor, struct walked_frame *frames, struct 
     }
 }
 
-__attribute__((noinline)) size_t reference_walk(struct readable_pages *pages, struct frame caller,
-                                                struct walked_frame frames[TRACE_MAX_DEPTH],
+__attribute__((noinline)) size_t reference_walk(struct walker *walker, struct frame caller,
                                                 struct stack *root) {
     unw_addr_space_t space = LOAD(address_space);
     if (!space)
@@ -164,12 +163,16 @@ __attribute__((noinline)) size_t reference_walk(struct readable_pages *pages, st
         api.flush_cache(space, 0, 0);
         STORE(cached_epoch, epoch);
     }
-    struct target target = {.pages = pages};
-    arch_save_registers(&target.registers);
+    struct target target = {.pages = &walker->pages};
+    if (walker->interrupted)
+        arch_interrupted_registers(walker->interrupted, target.registers);
+    else
+        arch_save_registers(&target.registers);
     unw_cursor_t cursor;
     size_t count = 0;
-    if (api.init_remote(&cursor, space, &target) == 0 && leave_own_frames(&cursor, caller))
-        count = collect(&cursor, frames, root);
+    if (api.init_remote(&cursor, space, &target) == 0 &&
+        (walker->interrupted || leave_own_frames(&cursor, caller)))
+        count = collect(&cursor, caller.pc & PC_INTERRUPTED, walker->walked, root);
     ADD(walks_under_way, -1);
     sys_restore_signals(mask);
     return count;

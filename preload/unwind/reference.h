@@ -13,10 +13,10 @@ bool reference_load(void);
 
 void reference_after_fork(void);
 
-/* Fills `frames`, from `caller` outward, and says what lies beyond them. `caller` must be on this
- * thread's stack. Returns their number, or 0 if libunwind is not there or did not reach `caller`.
+/* Fills the walker's `walked`, from `caller` outward, and says what lies beyond them. `caller` must
+ * be on this thread's stack. Returns their number, or 0 if libunwind is not there or did not reach
+ * `caller`.
  */
-size_t reference_walk(struct readable_pages *pages, struct frame caller,
-                      struct walked_frame frames[TRACE_MAX_DEPTH], struct stack *root);
+size_t reference_walk(struct walker *walker, struct frame caller, struct stack *root);
 
 #endif

@@ -91,11 +91,11 @@ static uint64_t add_landmark(uintptr_t pc, const struct image *image, uint32_t r
 SLOW struct landmark rules_learn(uintptr_t pc) {
     if (!pc)
         return (struct landmark){RULE_NONE, 0};
-    if (pc & PC_INTERRUPTED)
-        STORE(tracer.handlers_allocate, true);
     struct image image;
     bool in_module = image_find(instruction_of(pc), &image);
     uint32_t rule = module_rule(instruction_of(pc));
+    if (rule_kind(rule) == RULE_SIGNAL)
+        STORE(tracer.handlers_allocate, true);
     if (in_module)
         discovery_meet_module(image.module);
     if (rule == RULE_NONE)

@@ -68,7 +68,7 @@ static uint32_t intern(const struct walked_frame *frames, size_t count, struct s
 /* 0 if libunwind is not there. */
 static uint32_t walk_by_reference(struct walker *walker, struct frame caller) {
     struct stack root;
-    size_t count = reference_walk(&walker->pages, caller, walker->walked, &root);
+    size_t count = reference_walk(walker, caller, &root);
     return count ? intern(walker->walked, count, root) : 0;
 }
 

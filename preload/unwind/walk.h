@@ -47,6 +47,7 @@ enum { HABITS = 1024, HABIT_CHECKS = 8192, NEAR_LANDMARKS = 1024 };
 struct walker {
     size_t depth;
     uint32_t last_node, habit_checks_used;
+    const ucontext_t *interrupted; /* if the walk begins where a signal came, and not in a hook */
     struct readable_pages pages;
     struct habit habits[HABITS];
     /* Each step waits for its rule, and this finds one in half the time that the shared table

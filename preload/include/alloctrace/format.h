@@ -45,8 +45,11 @@ enum trace_id {
     ID_TYPE,
     ID_HEAP,
     ID_ARGUMENT,
+    ID_CONTEXT,
     ID_KINDS = 16
 };
+
+enum trace_mode { MODE_CPU = 1, MODE_CPU_ONLY = 2, MODE_WAS_PAUSED = 4 };
 
 struct trace_header {
     char magic[8];
@@ -66,12 +69,15 @@ struct trace_header {
     uint64_t lost_events;
     uint64_t stacks_verified;
     uint64_t stacks_different;
-    uint32_t ending;     /* enum trace_ending */
-    uint32_t status;     /* the exit status, or the signal */
-    uint32_t stop_errno; /* why tracing stopped before the program did, or 0 */
-    uint32_t paused;
+    uint32_t ending;            /* enum trace_ending */
+    uint32_t status;            /* the exit status, or the signal */
+    uint32_t stop_errno;        /* why tracing stopped before the program did, or 0 */
+    uint32_t paused;            /* anyone may set it, with MODE_WAS_PAUSED */
     uint32_t last_id[ID_KINDS]; /* lets the next image go on counting after exec */
-    uint8_t reserved[272];
+    uint64_t sampled_ns;        /* the CPU time that samples stood for, kept or not */
+    uint64_t cpu_ns;            /* that of the whole process, at exit */
+    uint32_t modes;             /* enum trace_mode */
+    uint8_t reserved[252];
 };
 _Static_assert(sizeof(struct trace_header) == 512, "the header's layout is fixed");
 
@@ -140,12 +146,16 @@ enum event_tag {
     TAG_PADDING,  /* bytes beyond the size that an aligned block took */
     TAG_OFFSET,   /* from the address to the data, where a header comes first */
     TAG_ARGUMENT, /* no allocation: the block was passed as that RECORD_ARGUMENT */
+    TAG_SAMPLE,   /* no allocation: 1 + nanoseconds of the program's CPU time; the size is the
+                     tracer's */
+    TAG_ALL,      /* a free of every block in its heap */
 
     /* State of the thread from here to the end of the segment, each a varint. */
     TAG_FIRST_STATE = 0x60,
     TAG_TICKS = TAG_FIRST_STATE,
-    TAG_REGION,
+    TAG_REGION, /* a RECORD_CONTEXT, or 0 */
     TAG_PHASE,
+    TAG_JOB, /* the same */
 
     TAG_ALLOCATION = 0x80, /* 1aaasskk: address, size, node */
 };
@@ -184,7 +194,13 @@ enum record_kind {
     RECORD_SCRIPT,    /* code, text function, text file, first line: its sites' offsets are lines */
     RECORD_IR, /* text: a module of optimized LLVM IR, whose symbols are those of JIT objects */
     RECORD_ARGUMENT, /* id, text: a kernel's symbol, position from 0, trace_ir_hash or 0 */
+    RECORD_CONTEXT,  /* id, id minus the id of the one around it, enum context_kind, text name; a
+                      * later record renames
+                      */
 };
+
+/* What a thread is in: a region of the user's, and the compilation of a function. */
+enum context_kind { CONTEXT_REGION, CONTEXT_JOB, CONTEXT_KINDS };
 
 /* Several modules of IR may define one symbol. */
 static inline uint64_t trace_ir_hash(const char *text, size_t size) {

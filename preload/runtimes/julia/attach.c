@@ -75,13 +75,14 @@ static bool find_interface(const struct link_map *module) {
     julia.line = dynamic_find_in(module, "jl_lineno").address;
     julia.current_task = dynamic_find_in(module, "ijl_get_current_task").address;
     julia.on_collection = dynamic_find_in(module, "ijl_gc_set_cb_pre_gc").address;
-    /* The public table lies in libjulia, or in the program if that uses it too. */
-    for (const struct link_map *each = dynamic_first_module(); each && !julia.small_types;
-         each = each->l_next)
-        julia.small_types = dynamic_find_in(each, "jl_small_typeof").address;
+    /* These lie in libjulia, or in the program if that uses them too. */
+    julia.small_types = dynamic_find_first("jl_small_typeof").address;
+    julia.task_type = dynamic_find_first("jl_task_type").address;
+    julia.method_type = dynamic_find_first("jl_method_type").address;
     uintptr_t (*buffer_tag)(void) = dynamic_find_in(module, "jl_get_buff_tag").address;
     julia.buffer_tag = buffer_tag ? buffer_tag() : 0;
-    return julia.buffer_tag && julia.current_task && julia.on_collection && julia.small_types;
+    return julia.buffer_tag && julia.current_task && julia.on_collection && julia.small_types &&
+           julia.task_type && julia.method_type;
 }
 
 /* Returns what went wrong, or NULL. */
@@ -104,6 +105,10 @@ static const char *hook_collector(const struct link_map *module) {
     if (!julia_divert_libc(module))
         catalog_note("Julia's calls of libc could not be diverted. Large arrays are counted twice, "
                      "and BigInt's digits only as malloc.");
+    if (!julia_follow_compiler(module))
+        catalog_note(
+            "Julia's compiler could not be hooked, so its inference is charged to no function.");
+    julia_keep_regions_in_tasks();
     return NULL;
 }
 

@@ -104,8 +104,8 @@ INLINE bool started(void) {
                                                                        : start();
 }
 
-static uint32_t annotate(uint32_t node) {
-    return generation == tracer.generation ? julia_annotate(node) : node;
+static uint32_t annotate(struct lane *lane, uint32_t node) {
+    return generation == tracer.generation ? julia_annotate(lane, node) : node;
 }
 
 static bool is_in(const struct symbol *functions, size_t count, uintptr_t pc) {
@@ -177,14 +177,34 @@ INLINE void log_object(void *object, size_t size, uintptr_t tag, struct frame ca
             thread.buffer_maker = outer_frame(lane, outer_frame(lane, caller));
     }
     event_end(lane, at);
-    if (julia_is_task(type))
+    if (tag == *julia.task_type)
         julia_task_made(object, node);
+}
+
+SLOW static void follow_task(const void *task, struct frame caller) {
+    struct lane *lane = all_paused() ? NULL : lane_take(caller);
+    uint32_t node = lane ? event_stack(lane, caller) : 0;
+    if (lane)
+        lane_release();
+    julia_task_made(task, node);
+}
+
+/* Tasks are followed all the same: they may run when recording goes on, or be sampled. */
+INLINE void pass_over(const void *object, uintptr_t type, struct frame caller) {
+    thread.block = 0;
+    if (likely(self.annotate == annotate && type != *julia.task_type) || !started())
+        return;
+    self.annotate = annotate;
+    if (type == *julia.task_type)
+        follow_task(object, caller);
 }
 
 void julia_record(void *object, size_t size, uintptr_t type) {
     /* Julia turns a stack overflow into an exception. Let that happen here, with no lock held. */
     (void)*((volatile const char *)__builtin_frame_address(0) - STACK_MARGIN);
-    if (started())
+    if (unlikely(allocations_paused()))
+        pass_over(object, type, CALLER_FRAME);
+    else if (started())
         log_object(object, size, type, CALLER_FRAME);
     if (*julia.profiler_flag != PROFILER_ON_FOR_US)
         julia.record(object, size, type);
@@ -222,7 +242,7 @@ static void log_provisionally(const void *block, size_t size, bool resizes, stru
     thread.caller = caller.pc;
     thread.size = size;
     thread.resizes = resizes;
-    thread.event_end = self.lanes[0] ? self.lanes[0]->at : NULL;
+    thread.event_end = self.lanes[0] && !allocations_paused() ? self.lanes[0]->at : NULL;
 }
 
 static void *runtime_malloc(size_t size) {
@@ -281,8 +301,8 @@ static void runtime_free(void *block) {
 #define DIVERT(name) patch_import(module, #name, runtime_##name, (void **)&real.name)
 
 bool julia_divert_libc(const struct link_map *module) {
-    void *function = dynamic_find_in(module, "ijl_gc_counted_realloc_with_old_size").address;
-    if (!function || !patch_function(function, counted_realloc, (void **)&real.counted_realloc))
+    if (!patch_named(module, "ijl_gc_counted_realloc_with_old_size", counted_realloc,
+                     (void **)&real.counted_realloc))
         catalog_note("A BigInt that grows is counted with its whole size, and not as Julia does.");
     return DIVERT(malloc) && DIVERT(calloc) && DIVERT(realloc) && DIVERT(posix_memalign) &&
            (!julia.managed_realloc.address || DIVERT(free));

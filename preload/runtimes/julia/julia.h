@@ -6,8 +6,8 @@
 #ifndef PRELOAD_JULIA_H
 #define PRELOAD_JULIA_H
 
-#include "base/sys.h"
 #include "code/dynamic.h"
+#include "log/lanes.h"
 
 /* ---- attach.c: what is found in libjulia-internal ---- */
 
@@ -25,6 +25,7 @@ extern struct julia {
 
     uintptr_t buffer_tag;
     void *const *small_types;
+    const uintptr_t *task_type, *method_type;
     const char *const *file; /* of the top-level statement that is running */
     const int *line;
     void *(*current_task)(void);
@@ -44,9 +45,11 @@ bool julia_types_reset(void);
  */
 uint32_t julia_type_id(uintptr_t tag, uint32_t heap);
 
-/* Whether the id is that of String, or of Task. */
+/* Whether the id is that of String. */
 bool julia_is_string(uint32_t id);
-bool julia_is_task(uint32_t id);
+
+/* Of a MethodInstance. */
+const char *julia_function_name(uintptr_t instance);
 
 INLINE uintptr_t julia_tag_of(const void *object) {
     return ((const uintptr_t *)object)[-1] & ~(uintptr_t)15;
@@ -57,8 +60,16 @@ INLINE uintptr_t julia_tag_of(const void *object) {
 bool julia_context_reset(void);
 
 /* Adds the top-level line, and the stack that made the current task. */
-uint32_t julia_annotate(uint32_t node);
+uint32_t julia_annotate(struct lane *lane, uint32_t node);
 
+/* It starts in the current region. `node` is 0 if its maker is not known. */
 void julia_task_made(const void *task, uint32_t node);
+
+/* Tasks move between threads, so a region is a task's. */
+void julia_keep_regions_in_tasks(void);
+
+/* ---- compiler.c ---- */
+
+bool julia_follow_compiler(const struct link_map *module);
 
 #endif

@@ -25,7 +25,7 @@ enum {
 enum { SMALL_TAG_LIMIT = 64 << 4, DEEPEST = 12, LONGEST_NAME = 2048 };
 
 static struct table types = {.hash_of = table_hash_of_key}; /* by address: hash and id */
-static uint32_t string_id, task_id;
+static uint32_t string_id;
 
 static struct {
     char text[LONGEST_NAME];
@@ -168,6 +168,16 @@ static void add_value(uintptr_t value, int depth) {
     }
 }
 
+const char *julia_function_name(uintptr_t instance) {
+    enum { INSTANCE_DEFINITION = 0, METHOD_NAME = 0 };
+    /* Julia itself is about to read these, so they need no probing. */
+    const uintptr_t *definition =
+        (const uintptr_t *)((const uintptr_t *)instance)[INSTANCE_DEFINITION];
+    bool is_method = definition && julia_tag_of(definition) == *julia.method_type;
+    return is_method ? (const char *)(definition[METHOD_NAME] + (uintptr_t)SYMBOL_TEXT * WORD)
+                     : "top-level scope";
+}
+
 /* A type may be collected, and another take its address. */
 static uint32_t id_if_same(uint64_t entry, uintptr_t type) {
     return entry && entry >> 32 == (uint32_t)((const uintptr_t *)type)[TYPE_HASH] ? (uint32_t)entry
@@ -184,7 +194,6 @@ SLOW static uint32_t announce(uintptr_t type, uint32_t heap) {
         add_datatype(type, 0, true);
         CATALOG_WRITE(RECORD_TYPE, NUMBER(id), BYTES(name.text, name.length), NUMBER(heap));
         string_id = strcmp(name.text, "Core.String") == 0 ? id : string_id;
-        task_id = strcmp(name.text, "Core.Task") == 0 ? id : task_id;
         table_put(&types, type, field(type, TYPE_HASH) << 32 | id);
     }
     catalog_unlock();
@@ -200,9 +209,8 @@ uint32_t julia_type_id(uintptr_t tag, uint32_t heap) {
 }
 
 bool julia_is_string(uint32_t id) { return id && id == string_id; }
-bool julia_is_task(uint32_t id) { return id && id == task_id; }
 
 bool julia_types_reset(void) {
-    string_id = task_id = 0;
+    string_id = 0;
     return table_reset(&types);
 }

@@ -111,7 +111,7 @@ struct loop {
 
 static void run_share(void *arguments, void *dimensions, void *steps, void *data) {
     const struct loop *loop = data;
-    uint32_t outer = workers_begin(&loop->launch);
+    struct launch outer = workers_begin(&loop->launch);
     loop->body(arguments, dimensions, steps, loop->data);
     workers_end(outer);
 }

@@ -18,6 +18,15 @@ static struct {
     void (*DisposeString)(const char *text);
 } real;
 
+/* For jobs.py. */
+EXPORT struct context *alloctrace_numba_begin(const char *function);
+EXPORT void alloctrace_numba_end(struct context *outer);
+
+struct context *alloctrace_numba_begin(const char *function) {
+    return context_begin_job(function, strlen(function));
+}
+void alloctrace_numba_end(struct context *outer) { context_switch(CONTEXT_JOB, outer); }
+
 /* Numba makes its engine before it compiles anything. */
 static void *hook_CreateMCJITCompiler(void *module, void *machine, uintptr_t third,
                                       uintptr_t fourth) {
@@ -26,6 +35,9 @@ static void *hook_CreateMCJITCompiler(void *module, void *machine, uintptr_t thi
         catalog_note(
             "Numba's functions have names but no lines, because this Numba is not known (%s).",
             reason);
+    if (tracer_start() && !python_run("<alloctrace>", NUMBA_JOBS_PY, reason, sizeof reason))
+        catalog_note("Compilation is charged to no function, because this Numba is not known (%s).",
+                     reason);
     return real.CreateMCJITCompiler(module, machine, third, fourth);
 }
 

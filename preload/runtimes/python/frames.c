@@ -65,14 +65,17 @@ INLINE uint16_t *meeting_place(struct memory *memory, uintptr_t frame) {
     return &memory->index_at[frame / WORD % MEETING_PLACES];
 }
 
-static struct stack add_frame(struct stack stack, struct script_frame frame, bool *failed) {
+static uint32_t site_of(uintptr_t frame) {
     enum { REFERENCE_TAGS = 3 };
+    return python_site(word_at(frame + python.layout.frame_code) & ~(uintptr_t)REFERENCE_TAGS,
+                       word_at(frame + FRAME_INSTRUCTION));
+}
+
+static struct stack add_frame(struct stack stack, struct script_frame frame, bool *failed) {
     bool enters = is_entry(frame.address);
     uint32_t sites[] = {enters ? stacks_site(SITE_ENTRY, 0, 0) : SITE_UNSHOWN, SITE_UNSHOWN};
     if (!enters || python.layout.frame_is_entry)
-        sites[1] = python_site(word_at(frame.address + python.layout.frame_code) &
-                                   ~(uintptr_t)REFERENCE_TAGS,
-                               frame.instruction & ~(uintptr_t)1);
+        sites[1] = site_of(frame.address);
     for (size_t i = 0; i < COUNT_OF(sites); i++) {
         if (sites[i] == SITE_UNSHOWN)
             continue;
@@ -123,8 +126,12 @@ INLINE struct stack walk(struct memory *memory, struct readable_pages *pages, ui
 SLOW static void find_loops(struct walker *walker, uint32_t newest_node, uintptr_t frame,
                             uintptr_t c_frame) {
     const struct known_frame *known = &walker->known[walker->depth], *outermost = &walker->known[1];
+    bool is_real = false;
     for (size_t count = 0; count < TRACE_MAX_DEPTH && frame_is_readable(&walker->pages, frame);
          count++, frame = word_at(frame + python.layout.frame_previous)) {
+        /* What only looks like an entry has no real frame in it. */
+        is_real = is_entry(frame) && !python.layout.frame_is_entry ? is_real
+                                                                   : site_of(frame) != SITE_UNSHOWN;
         if (!is_entry(frame))
             continue;
         uintptr_t address = python.layout.frame_is_entry ? c_frame : frame;
@@ -134,7 +141,7 @@ SLOW static void find_loops(struct walker *walker, uint32_t newest_node, uintptr
             known--;
         if (known == outermost || known->stack.node <= newest_node)
             return;
-        if (known->frame.sp <= address &&
+        if (is_real && known->frame.sp <= address &&
             image_contains(&python.image, known->frame.pc & ~PC_INTERRUPTED))
             stacks_site(SITE_LOOP, 0, rules_find(known->frame.pc).site);
     }
@@ -155,7 +162,8 @@ uint32_t python_annotate(struct lane *lane, uint32_t node) {
                           : follow(&walker->pages, first, python.layout.frame_in_c_frame);
     if (!frame)
         return node;
-    if (unlikely(memory->epoch != LOAD(python_places_epoch))) {
+    /* A sample may find a frame that is half linked, and so must probe each. */
+    if (unlikely(memory->epoch != LOAD(python_places_epoch) || walker->interrupted)) {
         start_afresh(memory);
         if (!memory->epoch)
             return node;

@@ -28,7 +28,7 @@ SLOW static bool start(void) {
     if (is_new)
         STORE(generation, tracer.generation);
     catalog_unlock();
-    if (is_new)
+    if (is_new && !(file_header->modes & MODE_CPU_ONLY))
         say_what_is_counted();
     return generation == tracer.generation;
 }

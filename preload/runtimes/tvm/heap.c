@@ -87,7 +87,7 @@ struct loop {
 
 static int run_share(int number, void *environment, void *data) {
     const struct loop *loop = data;
-    uint32_t outer = workers_begin(&loop->launch);
+    struct launch outer = workers_begin(&loop->launch);
     int result = loop->body(number, environment, loop->data);
     workers_end(outer);
     return result;
@@ -98,24 +98,20 @@ static int launch_loop(task *body, void *data, int count) {
 }
 
 /* Their addresses may have been handed out already, so the functions themselves are patched. */
-static bool hook(const struct link_map *module, const char *name, const void *function,
-                 void *original) {
-    void *address = dynamic_find_in(module, name).address;
-    return address && !*(void **)original && patch_function(address, function, original);
-}
-
 void tvm_attach_runtime(const struct link_map *module) {
     if (!dynamic_find_in(module, "TVMBackendAllocWorkspace").address)
         return;
-    if (!hook(module, "TVMBackendFreeWorkspace", release_workspace, &real.release) ||
-        !hook(module, "TVMBackendAllocWorkspace", allocate_workspace, &real.allocate) ||
+    if (!patch_named(module, "TVMBackendFreeWorkspace", release_workspace,
+                     (void **)&real.release) ||
+        !patch_named(module, "TVMBackendAllocWorkspace", allocate_workspace,
+                     (void **)&real.allocate) ||
         !patch_import(module, "free", release_tensor, (void **)&real.free) ||
         !patch_import(module, "posix_memalign", allocate_tensor, (void **)&real.posix_memalign))
         catalog_note("The allocators of %s could not all be hooked, so TVM's tensors and the pool "
                      "of its workspaces may count as malloc.",
                      module->l_name);
     knows_sizes = blocks_are_from(real.posix_memalign, "posix_memalign");
-    if (!hook(module, "TVMBackendParallelLaunch", launch_loop, &real.launch))
+    if (!patch_named(module, "TVMBackendParallelLaunch", launch_loop, (void **)&real.launch))
         catalog_note("TVM's parallel loops could not be hooked, so their workers' stacks have no "
                      "Python line.");
 }

@@ -23,7 +23,9 @@ enum {
     IS_TENSOR = 70,
     IS_MODULE = 73
 };
-enum { OBJECT_HEADER = 24 };
+enum { OBJECT_HEADER = 24, LONGEST_SYMBOL = 256 };
+
+#define ENTRY "__tvm_ffi_"
 
 struct value {
     int32_t type;
@@ -106,7 +108,13 @@ static void set_ir(const void *module, uint64_t hash) {
 
 static int build(void *original, const struct value *arguments, int32_t count,
                  struct value *module) {
+    static unsigned builds;
+    char name[LONGEST_SYMBOL];
+    struct context *outer_job =
+        context_begin_job(name, (size_t)snprintf(name, sizeof name, "module %u", ADD(builds, 1)));
+    struct context *job = self.contexts[CONTEXT_JOB];
     int status = ffi.FunctionCall(original, arguments, count, module);
+    context_switch(CONTEXT_JOB, outer_job);
     if (status != 0 || module->type != IS_MODULE || !tracer_start())
         return status;
     const struct callee *outer = self.callee;
@@ -115,6 +123,12 @@ static int build(void *original, const struct value *arguments, int32_t count,
         ask("ffi.ModuleInspectSource", (struct value[]){*module, {IS_C_STRING, 0, "ll"}}, 2);
     struct text text = text_of(&source);
     set_ir(module->pointer, text.size ? jit_add_ir(text.bytes, text.size) : 0);
+    /* The module goes by its first kernel, now that this is known. */
+    const char *kernel = memmem(text.bytes, text.size, "@" ENTRY, strlen("@" ENTRY));
+    while (kernel && kernel[strcspn(kernel, "( \n")] != '(')
+        kernel = strstr(kernel + 1, "@" ENTRY);
+    if (kernel && job != outer_job)
+        context_rename(job, kernel + 1, strcspn(kernel + 1, "("));
     drop(source);
     call_enter(outer);
     return status;
@@ -122,7 +136,7 @@ static int build(void *original, const struct value *arguments, int32_t count,
 
 /* ---- Calling ---- */
 
-enum { MOST_ARGUMENTS = 32, LONGEST_SYMBOL = 256 };
+enum { MOST_ARGUMENTS = 32 };
 
 struct kernel {
     void *function;
@@ -195,7 +209,7 @@ static void wrap_kernel(struct value *function, struct text name, uint64_t ir_ha
     if (!kernel)
         return;
     *kernel = (struct kernel){function->pointer, ir_hash};
-    (void)snprintf(kernel->symbol, LONGEST_SYMBOL, "__tvm_ffi_%.*s", (int)name.size, name.bytes);
+    (void)snprintf(kernel->symbol, LONGEST_SYMBOL, ENTRY "%.*s", (int)name.size, name.bytes);
     if (ffi.FunctionCreate(kernel, call_kernel, destroy_kernel, &function->pointer) != 0)
         free(kernel);
 }
@@ -209,11 +223,14 @@ static int look_up(void *original, const struct value *arguments, int32_t count,
     bool has_kernels = count >= 2 && arguments[0].type == IS_MODULE && examine(arguments, &ir_hash);
     call_enter(outer);
     jit_expect_object_of(ir_hash);
+    struct text name = has_kernels ? text_of(&arguments[1]) : (struct text){"", 0};
+    struct context *outer_job = context_begin_job(name.bytes, name.size);
     int status = ffi.FunctionCall(original, arguments, count, function);
+    context_switch(CONTEXT_JOB, outer_job);
     jit_expect_object_of(0);
     call_enter(&callee_tracer);
     if (status == 0 && has_kernels && function->type == IS_FUNCTION)
-        wrap_kernel(function, text_of(&arguments[1]), ir_hash);
+        wrap_kernel(function, name, ir_hash);
     call_enter(outer);
     return status;
 }

@@ -1,0 +1,30 @@
+#include "cli/command.h"
+#include "ir/sources.h"
+
+static int run(struct invocation *invocation, GError **error) {
+    struct query *query = &invocation->query;
+    query->keys |= BY_JOB;
+    query->keeps_both = query->follows_calls = true;
+    query->phases = query->phases ? query->phases : ALL_PHASES;
+    struct profile *profile = command_load(invocation->arguments, query, error);
+    if (!profile)
+        return EXIT_ERROR;
+    struct ir *ir = ir_new();
+    bool fine = sources_add_profile(ir, profile, false, error);
+    if (fine)
+        view_compile_time(profile, query, ir);
+    ir_free(ir);
+    profile_free(profile);
+    return fine ? 0 : EXIT_ERROR;
+}
+
+const struct command compile_time_command = {
+    .name = "compile-time",
+    .arguments = "TRACE...",
+    .summary = "Show what compiling cost, by phase, by LLVM pass and by function.",
+    .examples = "  alloctrace record --cpu-only -o app.trace -- julia app.jl\n"
+                "  alloctrace compile-time app.trace\n",
+    .fewest_arguments = 1,
+    .queries = true,
+    .run = run,
+};

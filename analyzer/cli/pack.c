@@ -1,0 +1,106 @@
+#include <sys/stat.h>
+
+#include "cli/command.h"
+#include "ir/sources.h"
+#include "profile/sources.h"
+#include "views/text.h"
+
+static char *output, **ir_paths, **debug_dirs, **source_maps;
+
+static const GOptionEntry options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+     "Write the bundle here, and not to TRACE.pack", "FILE"},
+    {"ir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ir_paths,
+     "Add the IR in a .ll or .bc file, or a folder", "PATH"},
+    DEBUG_DIR_OPTION(&debug_dirs),
+    SOURCE_MAP_OPTION(&source_maps),
+    {0},
+};
+
+static bool check_trace(const char *path, const char *bundle, GError **error) {
+    struct stat from, to;
+    if (stat(path, &from) == 0 && stat(bundle, &to) == 0 && from.st_dev == to.st_dev &&
+        from.st_ino == to.st_ino)
+        return FAIL(error, "%s is one of the traces. Name another file with -o.", bundle);
+    if (bundle_recognize(path))
+        return FAIL(error, "%s is a bundle already. Name the traces themselves.", path);
+    struct trace *trace = trace_open(path, error);
+    bool is_finished =
+        trace &&
+        (!trace->running ||
+         FAIL(
+             error,
+             "%s is still being written. Wait for its program to end, or pause it and pack a copy.",
+             path));
+    g_clear_pointer(&trace, trace_close);
+    return is_finished;
+}
+
+static bool pack_ir(const struct profile *profile, GByteArray *records, GError **error) {
+    struct ir *ir = ir_new();
+    bool fine = ir_paths || sources_add_binaries(ir, profile, error);
+    for (char **path = ir_paths; fine && path && *path; path++)
+        fine = sources_add_path(ir, *path, error);
+    for (guint i = 0; i < ir->modules->len; i++) {
+        const struct ir_module *module = ir->modules->pdata[i];
+        g_autoptr(GByteArray) fields = g_byte_array_new();
+        bytes_put_text(fields, module->name);
+        bytes_put_text(fields, module->text);
+        bundle_add_record(records, BUNDLE_IR, fields);
+    }
+    ir_free(ir);
+    return fine;
+}
+
+static bool pack(const struct profile *profile, const struct query *query, char *const *named,
+                 const char *path, GError **error) {
+    g_autoptr(GPtrArray) traces = g_ptr_array_new();
+    for (guint i = 0; i < profile->processes->len; i++) {
+        g_ptr_array_add(traces,
+                        (gpointer)((const struct process *)profile->processes->pdata[i])->trace);
+        if (!check_trace(traces->pdata[i], path, error))
+            return false;
+    }
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    symbolizer_pack(profile->symbolizer, records);
+    sources_pack(profile, query, records);
+    struct stat status = {0};
+    if (!pack_ir(profile, records, error) || !bundle_write(path, records, traces, named, error))
+        return false;
+    stat(path, &status);
+    text_print_caveats(profile);
+    print(PLAIN, "%s holds %u process%s, with symbols, IR and whole source files: %s.", path,
+          traces->len, traces->len == 1 ? "" : "es", format_bytes((uint64_t)status.st_size).text);
+    newline();
+    return true;
+}
+
+static int run(struct invocation *invocation, GError **error) {
+    /* Between them, these reach every frame that any query can. */
+    struct query query = {.heaps = (char *[]){"all", NULL},
+                          .debug_dirs = debug_dirs,
+                          .source_maps = source_maps,
+                          .phases = ALL_PHASES,
+                          .children = true,
+                          .all_frames = true,
+                          .keeps_both = true};
+    g_autofree char *path =
+        output ? g_strdup(output) : g_strconcat(invocation->arguments[0], ".pack", NULL);
+    struct profile *profile = query_check_places(&query, error)
+                                  ? command_load(invocation->arguments, &query, error)
+                                  : NULL;
+    bool packed = profile && pack(profile, &query, invocation->arguments, path, error);
+    g_clear_pointer(&profile, profile_free);
+    return packed ? 0 : EXIT_ERROR;
+}
+
+const struct command pack_command = {
+    .name = "pack",
+    .arguments = "TRACE...",
+    .summary = "Make one file that reads the same on a machine with no binaries or sources.",
+    .examples = "  alloctrace pack app.trace -o app.pack\n"
+                "  alloctrace report app.pack\n",
+    .fewest_arguments = 1,
+    .options = options,
+    .run = run,
+};

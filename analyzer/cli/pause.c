@@ -1,0 +1,75 @@
+/* pause and resume: they set a word that the running program has mapped. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "trace/family.h"
+
+/* Returns 1 if the trace's program runs, 0 if not, and -1 after an error. */
+static int set_paused(const char *path, uint32_t paused, struct trace_header *header,
+                      GError **error) {
+    int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return FAIL(error, "cannot open %s: %s. Name the trace of a program that you are running.",
+                    path, g_strerror(errno)) -
+               1;
+    int result = trace_read_header(fd, path, header, error)
+                     ? trace_is_being_written(fd) && header->ending == TRACE_RUNNING
+                     : -1;
+    header->modes |= paused ? MODE_WAS_PAUSED : 0;
+    if (result > 0 &&
+        (pwrite(fd, &header->modes, sizeof header->modes, offsetof(struct trace_header, modes)) <
+             0 ||
+         pwrite(fd, &paused, sizeof paused, offsetof(struct trace_header, paused)) < 0))
+        result = FAIL(error, "cannot write to %s: %s.", path, g_strerror(errno)) - 1;
+    close(fd);
+    return result;
+}
+
+static int set_all(char *const *paths, bool paused, GError **error) {
+    for (; *paths; paths++) {
+        struct trace_header header, other;
+        if (bundle_recognize(*paths))
+            return FAIL(error, "%s is a bundle. Name the trace that the program is writing.",
+                        *paths) +
+                   EXIT_ERROR;
+        int running = set_paused(*paths, paused, &header, error);
+        if (running < 0)
+            return EXIT_ERROR;
+        g_autoptr(GPtrArray) descendants = family_descendants(*paths, &header);
+        for (guint i = 0; i < descendants->len; i++)
+            running += set_paused(descendants->pdata[i], paused, &other, NULL) > 0;
+        if (!running)
+            return FAIL(error, "the program of %s is not running, at least not on this machine.",
+                        *paths) +
+                   EXIT_ERROR;
+    }
+    return 0;
+}
+
+static int run_pause(struct invocation *invocation, GError **error) {
+    return set_all(invocation->arguments, true, error);
+}
+static int run_resume(struct invocation *invocation, GError **error) {
+    return set_all(invocation->arguments, false, error);
+}
+
+const struct command pause_command = {
+    .name = "pause",
+    .arguments = "TRACE...",
+    .summary = "Stop recording a running program and its children, until resume.",
+    .examples = "  alloctrace pause server.trace\n",
+    .fewest_arguments = 1,
+    .run = run_pause,
+};
+
+const struct command resume_command = {
+    .name = "resume",
+    .arguments = "TRACE...",
+    .summary = "Record a paused program and its children from now on.",
+    .examples = "  alloctrace record --paused -o server.trace -- ./server &\n"
+                "  alloctrace resume server.trace\n",
+    .fewest_arguments = 1,
+    .run = run_resume,
+};

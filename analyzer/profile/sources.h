@@ -1,0 +1,20 @@
+/* The text of source files: from where --source-map says, from a bundle, or from where they were.
+ */
+#ifndef ANALYZER_PROFILE_SOURCES_H
+#define ANALYZER_PROFILE_SOURCES_H
+
+#include "profile/profile.h"
+
+struct source {
+    char *text; /* the caller's to free; NULL if the file cannot be read */
+    size_t size;
+    bool has_changed; /* since the run */
+};
+
+struct source source_read(const struct profile *profile, const struct query *query,
+                          const char *file);
+
+/* Appends a bundle's records for the files of all frames. */
+void sources_pack(const struct profile *profile, const struct query *query, GByteArray *records);
+
+#endif

@@ -1,0 +1,22 @@
+/* What a bundle keeps of a module's file: its symbols, the names of its inlined functions, and then
+ * the frames at each offset that a stack passed through. */
+#ifndef ANALYZER_PACKED_H
+#define ANALYZER_PACKED_H
+
+#include "symbols/frame.h"
+#include "trace/cursor.h"
+
+struct packed;
+
+void packed_write_symbols(GByteArray *bytes, const GArray *spans, GHashTable *inlined);
+void packed_write_frames(GByteArray *bytes, uint64_t offset, const GArray *frames);
+
+/* Fills `spans` with the symbols. The bytes must outlive the result. */
+struct packed *packed_read(struct cursor bytes, GArray *spans);
+void packed_free(struct packed *packed);
+
+/* As object_frames and object_list_symbols. */
+void packed_frames(const struct packed *packed, uint64_t offset, GArray *frames);
+void packed_list_inlined(const struct packed *packed, GHashTable *symbols);
+
+#endif

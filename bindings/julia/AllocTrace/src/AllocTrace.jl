@@ -1,0 +1,54 @@
+"""
+Steers alloctrace from Julia: `@region`, `AllocTrace.pause` and `AllocTrace.resume`.
+Without the tracer they do nothing.
+"""
+module AllocTrace
+
+export @region
+
+const PAUSE, RESUME, REGION_BEGIN, REGION_END = (Ref(C_NULL) for _ in 1:4)
+
+function __init__()
+    lookup(name) = ccall(:dlsym, Ptr{Cvoid}, (Ptr{Cvoid}, Cstring), C_NULL, name)
+    PAUSE[] = lookup("alloctrace_v1_pause")
+    RESUME[] = lookup("alloctrace_v1_resume")
+    REGION_BEGIN[] = lookup("alloctrace_v1_region_begin")
+    REGION_END[] = lookup("alloctrace_v1_region_end")
+end
+
+"Whether the tracer is there, paused or not."
+ispresent() = PAUSE[] != C_NULL
+
+call(address) = address[] == C_NULL ? nothing : ccall(address[], Cvoid, ())
+
+"Stop recording, in all threads."
+pause() = call(PAUSE)
+
+"Record from now on."
+resume() = call(RESUME)
+
+begin_region(name::Union{String,Symbol}) =
+    ispresent() ? ccall(REGION_BEGIN[], Cvoid, (Cstring,), name) : nothing
+begin_region(name) = begin_region(string(name))
+end_region() = call(REGION_END)
+
+"""
+    @region "name" expr
+
+Run `expr` in a region of that name, and return its value. Regions nest, and tasks that `expr` makes
+are in it too. Variables that `expr` assigns stay visible after it.
+"""
+macro region(name, expr)
+    quote
+        begin_region($(esc(name)))
+        # Unlike `try`, this form opens no scope.
+        $(Expr(:tryfinally, esc(expr), :(end_region())))
+    end
+end
+
+precompile(pause, ())
+precompile(resume, ())
+precompile(begin_region, (String,))
+precompile(end_region, ())
+
+end

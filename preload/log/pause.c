@@ -1,0 +1,43 @@
+#include "log/pause.h"
+
+#include "base/environment.h"
+#include "log/file.h"
+#include "log/tracer.h"
+
+static const uint32_t never = false, always = true;
+
+const uint32_t *pause_of_all = &never, *pause_of_allocations = &never;
+
+static bool is_child;
+
+bool pause_at_start(void) {
+    return is_child ? all_paused() : environment_flag("ALLOCTRACE_PAUSED");
+}
+
+static void add_modes(uint32_t modes) {
+    __atomic_or_fetch(&file_header->modes, modes, __ATOMIC_SEQ_CST);
+}
+
+void pause_start(void) {
+    static uint32_t modes;
+    if (!is_child && environment_flag("ALLOCTRACE_CPU_ONLY"))
+        modes = MODE_CPU | MODE_CPU_ONLY;
+    else if (!is_child && environment_flag("ALLOCTRACE_CPU"))
+        modes = MODE_CPU;
+    add_modes(modes | (file_header->paused ? MODE_WAS_PAUSED : 0));
+    STORE(pause_of_all, &file_header->paused);
+    STORE(pause_of_allocations, modes & MODE_CPU_ONLY ? &always : &file_header->paused);
+}
+
+void pause_abandon(void) {
+    is_child = true;
+    STORE(pause_of_allocations, allocations_paused() ? &always : &never);
+    STORE(pause_of_all, all_paused() ? &always : &never);
+}
+
+void pause_set(bool paused) {
+    if (!tracer_start())
+        return;
+    add_modes(paused ? MODE_WAS_PAUSED : 0);
+    STORE(file_header->paused, paused);
+}
