@@ -4,7 +4,7 @@ import argparse
 import os
 import tempfile
 
-from . import ir, julia, native, python
+from . import cpu, ir, julia, native, python
 from .measure import ROOT
 
 OTHERS = {
@@ -12,6 +12,7 @@ OTHERS = {
     "julia": julia.run_julia,
     "ir": ir.run_ir,
     "arrays": python.run_python,
+    "cpu": cpu.run_cpu,
 }
 
 
@@ -28,6 +29,8 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         os.chdir(folder)
+        os.environ["JULIA_LOAD_PATH"] = f":{ROOT}/bindings/julia"
+        os.environ["PYTHONPATH"] = str(ROOT / "bindings/python")
         if chosen := [name for name in names if name in native.NAMES]:
             native.run_native(chosen, arguments.rounds)
         for name in names:

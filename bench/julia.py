@@ -1,10 +1,8 @@
 """Julia untraced, under Profile.Allocs and under alloctrace, in turns."""
 
-import os
 import statistics
-import subprocess
 
-from .measure import WORKLOADS, measure, median, print_table, share, traced
+from .measure import WORKLOADS, julias, measure, median, print_table, share, traced, version_of
 
 COUNT = 10_000_000
 PEER_COUNT = 100_000  # Profile.Allocs keeps a copy of each stack
@@ -30,7 +28,7 @@ def compare(julia: str, rounds: int) -> list[str]:
     starts = [(measure([julia, "-e", "1"]), measure([*ours, "-e", "1"])) for _ in range(5 * rounds)]
     before, after = (median(column) for column in zip(*starts, strict=True))
     return [
-        subprocess.check_output([julia, "--version"], text=True).split()[-1],
+        version_of(julia),
         f"{plain:.0f} ns",
         f"{peer - plain:.0f} / {own - plain:.0f} ns",
         share(own - plain, peer - plain),
@@ -42,5 +40,5 @@ def run_julia(rounds: int) -> None:
     print_table(
         "Julia (the pair is Profile.Allocs / alloctrace)",
         ["version", "an allocation", "added to each", "of Profile.Allocs'", "julia -e 1"],
-        [compare(julia, rounds) for julia in os.environ.get("JULIAS", "").split(":") if julia],
+        [compare(julia, rounds) for julia in julias()],
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import json
 import os
 import resource
 import statistics
@@ -10,6 +11,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 WORKLOADS = ROOT / "bench/workloads"
@@ -65,6 +67,18 @@ def median(costs: Sequence[Cost]) -> Cost:
 
 def traced(command: Sequence[str], trace: str) -> list[str]:
     return ["env", f"LD_PRELOAD={PRELOAD}", f"ALLOCTRACE_OUTPUT={trace}", *command]
+
+
+def julias() -> list[str]:
+    return [path for path in os.environ.get("JULIAS", "").split(":") if path]
+
+
+def version_of(julia: str) -> str:
+    return subprocess.check_output([julia, "--version"], text=True).split()[-1]
+
+
+def query(*arguments: str) -> Any:
+    return json.loads(measure([ALLOCTRACE, *arguments, "--json"]).output)
 
 
 def share(ours: float, theirs: float) -> str:

@@ -1,12 +1,22 @@
 """Native programs untraced, under heaptrack and under alloctrace, in turns."""
 
-import json
 import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .measure import ALLOCTRACE, MIB, WORKLOADS, Cost, measure, median, print_table, share, traced
+from .measure import (
+    ALLOCTRACE,
+    MIB,
+    WORKLOADS,
+    Cost,
+    measure,
+    median,
+    print_table,
+    query,
+    share,
+    traced,
+)
 
 SYNTHETIC = ["churn", "deep", "threads", "scatter"]
 NAMES = [*SYNTHETIC, "sqlite", "python", "compiler"]
@@ -63,7 +73,7 @@ def compare(workload: Workload, rounds: int) -> Result:
         if turn == 0 or not workload.peer_once:
             peer.append(run(["heaptrack", "-o", "peer", *workload.command], workload.peer_once))
     peer_trace = next(Path().glob("peer.*"))
-    totals = json.loads(measure([ALLOCTRACE, "report", "our.trace", "--json"]).output)["totals"]
+    totals = query("report", "our.trace")["totals"]
     if totals["lost_events"] or totals["cut_stacks"]:
         raise SystemExit(f"{workload.name}: not every event was recorded whole: {totals}")
     return Result(

@@ -62,22 +62,32 @@ build_fuzzers() {
 
 CONDA_FOLDER=${XDG_CACHE_HOME:-$HOME/.cache}/alloctrace
 
+# conda_install PACKAGE VERSION FILE
+# Prints the path of that file of the package, if it is there or micromamba or conda can install it.
+conda_install() {
+    local prefix=$CONDA_FOLDER/$1-$2 conda
+    conda=$(command -v micromamba || command -v conda || true)
+    if [[ -n $conda && ! -e $prefix/$3 ]]; then
+        say "Installing $1 $2 into $prefix"
+        "$conda" create --quiet --yes --prefix "$prefix" --override-channels \
+            --channel conda-forge "$1=$2" >/dev/null || say "That failed."
+    fi
+    [[ ! -e $prefix/$3 ]] || echo "$prefix/$3"
+}
+
+# Sets ITT_PREFIX to a folder with Intel's ittnotify.h and its static library, or to none.
+install_itt() {
+    ITT_PREFIX=$(conda_install ittapi-static 3 lib/libittnotify.a)
+    export ITT_PREFIX=${ITT_PREFIX%/lib/*}
+}
+
 # from_conda_forge PROGRAM VERSION...
 # Prints the executables, separated by colons, of those that micromamba or conda could install.
 from_conda_forge() {
-    local program=$1 conda version prefix found=()
-    shift
-    conda=$(command -v micromamba || command -v conda || true)
-    for version in "$@"; do
-        prefix=$CONDA_FOLDER/$program-$version
-        if [[ -n $conda && ! -x $prefix/bin/$program ]]; then
-            say "Installing $program $version into $prefix"
-            "$conda" create --quiet --yes --prefix "$prefix" --override-channels \
-                --channel conda-forge "$program=$version" >/dev/null || say "That failed."
-        fi
-        [[ ! -x $prefix/bin/$program ]] || found+=("$prefix/bin/$program")
-    done
-    (IFS=: && echo "${found[*]}")
+    local version
+    for version in "${@:2}"; do
+        conda_install "$1" "$version" "bin/$1"
+    done | paste -s -d :
 }
 
 # install_julias VERSION...

@@ -17,6 +17,7 @@ LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 JEMALLOC = str(LIBRARIES / "libjemalloc.so.2")
 JULIAS = [path for path in os.environ.get("JULIAS", "").split(":") if path]
 CONDA_PYTHONS = [path for path in os.environ.get("CONDA_PYTHONS", "").split(":") if path]
+ITT_PREFIX = os.environ.get("ITT_PREFIX")
 MIB = 1 << 20
 
 
@@ -69,7 +70,7 @@ class Workspace:
         output = self.folder / (name or source.stem)
         compiler = compiler or ("g++" if source.suffix == ".cpp" else "gcc")
         usual = ["-O2", "-g", "-fno-builtin", "-pthread", "-D_GNU_SOURCE", "-Wall", "-Werror"]
-        self.run(compiler, *usual, source, *flags, "-o", output)
+        self.run(compiler, *usual, f"-I{ROOT}/preload/include", source, *flags, "-o", output)
         return output
 
     def library(self, source, name, *flags):
@@ -85,11 +86,25 @@ class Workspace:
         command = [sys.executable, PYTHON / script, *arguments]
         variables = {
             "XDG_CACHE_HOME": str(self.folder / "cache"),
+            "PYTHONPATH": str(ROOT / "bindings/python"),
             "NUMBA_NUM_THREADS": "3",
             "TVM_NUM_THREADS": "2",
         }
         return (self.trace if traced else self.run)(
             *command, env=variables | (env or {}), **options
+        )
+
+    def julia_variables(self):
+        """A depot of its own, and our package on the load path."""
+        return {
+            "JULIA_DEPOT_PATH": f"{self.folder}/depot:",
+            "JULIA_LOAD_PATH": f":{ROOT}/bindings/julia",
+        }
+
+    def julia(self, julia, *arguments, env=None, traced=True, **options):
+        variables = self.julia_variables() | (env or {})
+        return (self.trace if traced else self.run)(
+            julia, "--startup-file=no", *arguments, env=variables, **options
         )
 
     def cli(self, *arguments, **options):

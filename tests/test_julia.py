@@ -11,8 +11,7 @@ SCRIPTS = ROOT / "tests/julia"
 
 
 def trace_julia(space, julia, *arguments, env=None):
-    depot = {"JULIA_DEPOT_PATH": f"{space.folder}/depot:"}
-    return space.trace(julia, "--startup-file=no", *arguments, env=depot | (env or {})).stdout
+    return space.julia(julia, *arguments, env=env).stdout
 
 
 def measured(space, *options):

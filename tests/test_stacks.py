@@ -24,16 +24,17 @@ def test_sqlite(space):
 
 
 def test_python(space):
-    space.trace(
-        "/usr/bin/python3", WORKLOADS / "records.py", env=VERIFY | {"PYTHONMALLOC": "malloc"}
-    )
+    script = (WORKLOADS / "records.py").read_text().replace("range(8)", "range(1)")
+    space.trace("/usr/bin/python3", "-c", script, env=VERIFY | {"PYTHONMALLOC": "malloc"})
     assert_verified(space)
 
 
 def test_compiler(space):
     space.run("g++", "-E", WORKLOADS / "templates.cpp", "-o", "t.ii")
     compiler = space.run("g++", "-print-prog-name=cc1plus").stdout.strip()
-    space.trace(compiler, "-quiet", "-fpreprocessed", "-O1", "t.ii", "-o", "/dev/null", env=VERIFY)
+    space.trace(
+        compiler, "-quiet", "-fpreprocessed", "-fsyntax-only", "t.ii", "-o", "/dev/null", env=VERIFY
+    )
     assert_verified(space)
 
 

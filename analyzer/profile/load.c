@@ -279,8 +279,9 @@ struct profile *profile_load(char *const *paths, struct query *query, progress_f
     g_autoptr(GHashTable) runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(GHashTable) heap_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) relatives = g_ptr_array_new_with_free_func(g_free);
-    struct loader loader = {profile, query, progress, loaded, runs, heap_names, relatives};
-    g_autoptr(GHashTable) regions = loader.regions = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) regions = g_hash_table_new(NULL, NULL);
+    struct loader loader = {profile, query,      progress,  loaded,
+                            runs,    heap_names, relatives, .regions = regions};
     bool succeeded = load_all(&loader, paths, error);
     progress(NULL, 1);
     if (!succeeded) {

@@ -1,6 +1,6 @@
 # Compiles for some seconds and runs for some, and prints Julia's own measures of that in seconds:
-# all, compilation, and inference.
-using Dates, Printf, Random
+# all, compilation, and inference by two timers.
+using AllocTrace, Dates, Printf, Random
 
 struct Sample{T}
     when::DateTime
@@ -29,14 +29,56 @@ function work()
     spin(2.0)
 end
 
-# Julia's timer of inference, which the package SnoopCompile reads too.
-const Timings = Core.Compiler.Timings
-inference(timing) = timing.time + sum(inference, timing.children; init = UInt64(0))
-measures_inference = "inference" in ARGS
-if measures_inference && VERSION < v"1.12"
-    Timings.reset_timings()
-    Core.Compiler.__set_measure_typeinf(true)
+# Julia's own timers of inference, as the package SnoopCompile reads them.
+@static if VERSION < v"1.12"
+    const Timings = Core.Compiler.Timings
+    time_inference() = (Timings.reset_timings(); Core.Compiler.__set_measure_typeinf(true))
+    below(timing) = sum(child -> child.time + below(child), timing.children; init = UInt64(0))
+    function inference_seconds()
+        Core.Compiler.__set_measure_typeinf(false)
+        Base.invokelatest(below, Timings._timings[1]) / 1e9
+    end
+else
+    const INFERRED = Core.CodeInstance[]
+    function time_inference()
+        @ccall jl_set_newly_inferred(INFERRED::Any)::Cvoid
+        @ccall jl_tag_newly_inferred_enable()::Cvoid
+    end
+    function inference_seconds()
+        @ccall jl_set_newly_inferred(nothing::Any)::Cvoid
+        sum(code -> Float64(reinterpret(Float16, code.time_infer_self)), INFERRED)
+    end
 end
-Base.cumulative_compile_timing(true)
-before, start = Base.cumulative_compile_time_ns()[1], time_ns()
-@ccall $(cglobal(:dlsym))(C_NULL::Ptr{Cvoid}, "alloctrace_v1_resume"::Cstring)::Ptr{Cvoid}
+
+# On 1.12 those timers count nested inference twice, so a clock is put around all of it too.
+const CLOCKED, DEPTH = Ref(UInt64(0)), Ref(0)
+const COMPILERS_WORLD = unsafe_load(cglobal(:jl_typeinf_world, UInt))
+function clocked_inference(@nospecialize arguments...)
+    start = time_ns()
+    DEPTH[] += 1
+    result = Core._call_in_world_total(COMPILERS_WORLD, Core.Compiler.typeinf_ext_toplevel, arguments...)
+    (DEPTH[] -= 1) == 0 && (CLOCKED[] += time_ns() - start)
+    result
+end
+
+function clock_inference()
+    instance = first(Base.specializations(only(methods(time_inference))))
+    clocked_inference(instance, Base.get_world_counter(), (VERSION < v"1.12" ? () : (0x00, 0x00))...)
+    @ccall jl_set_typeinf_func(clocked_inference::Any)::Cvoid
+    CLOCKED[] = 0
+end
+
+function main()
+    clock_inference()
+    time_inference()
+    Base.cumulative_compile_timing(true) # as @time does
+    before = Base.cumulative_compile_time_ns()[1]
+    AllocTrace.resume()
+    seconds = @elapsed Base.invokelatest(Base.inferencebarrier(work))
+    AllocTrace.pause()
+    compiling = (Base.cumulative_compile_time_ns()[1] - before) / 1e9
+    clocked = CLOCKED[] / 1e9
+    println(seconds, " ", compiling, " ", inference_seconds(), " ", clocked)
+end
+
+main()

@@ -25,8 +25,10 @@ static inline size_t arch_movable_instruction(const uint8_t *code) {
     size_t prefix = (code[0] & 0xf0) == 0x40;
     if ((code[prefix] & 0xf0) == 0x50 || code[prefix] == 0x90)
         return prefix + 1; /* push, pop, nop */
-    return code[prefix] == 0x89 && code[prefix + 1] >= 0xc0 ? prefix + 2
-                                                            : 0; /* between registers */
+    if (code[prefix] == 0x8d && (code[prefix + 1] & 0xc0) == 0x40 && (code[prefix + 1] & 7) != 4)
+        return prefix + 3; /* lea from a register and a byte */
+    bool is_between_registers = code[prefix] == 0x89 && code[prefix + 1] >= 0xc0;
+    return is_between_registers ? prefix + 2 : 0;
 }
 
 /* How many bytes of a function must move to make room for a near jump; 0 if they cannot. */

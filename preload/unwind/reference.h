@@ -13,10 +13,8 @@ bool reference_load(void);
 
 void reference_after_fork(void);
 
-/* Fills the walker's `walked`, from `caller` outward, and says what lies beyond them. `caller` must
- * be on this thread's stack. Returns their number, or 0 if libunwind is not there or did not reach
- * `caller`.
- */
+/* Fills the walker's `walked`, from `caller` outward, and says what lies beyond. `caller` must be
+ * on this thread's stack. Returns their number; 0 if libunwind is absent or did not reach it. */
 size_t reference_walk(struct walker *walker, struct frame caller, struct stack *root);
 
 #endif

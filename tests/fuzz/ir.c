@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         struct mapping mapping;
         if (mapping_init(&mapping, ir, NULL, NULL, &error))
             (size % 2 ? view_ir_json : view_ir_text)(
-                &(struct ir_view){&mapping, NULL, &(struct query){0}, size % 4 < 2});
+                NULL, &(struct ir_view){&mapping, NULL, &(struct query){0}, size % 4 < 2}, 1);
         mapping_deinit(&mapping);
     }
     ir_free(ir);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "profile/load.h"
 #include "views/views.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../../preload/include/alloctrace/alloctrace.h"
 #include "case.h"
+#include <alloctrace/alloctrace.h>
 
 CASE void in_outer(void) { CHURN(10, 101); }
 CASE void in_inner(void) { CHURN(50000, 102); }
@@ -62,6 +62,7 @@ static void pauses(void) {
     unrecorded();
     alloctrace_resume();
     outside();
+    alloctrace_pause();
     printf("recorded %d %d %d\noutside 30 3090 0\nunrecorded 0 0 0\npauses 0 0 0\n", BLOCKS,
            BLOCKS * 107, 3 * 107);
 }

@@ -108,6 +108,9 @@ static uint32_t annotate(struct lane *lane, uint32_t node) {
     return generation == tracer.generation ? julia_annotate(lane, node) : node;
 }
 
+/* The main task is made before there are types. It has no maker. */
+INLINE bool is_task(uintptr_t tag) { return tag && tag == *julia.task_type; }
+
 static bool is_in(const struct symbol *functions, size_t count, uintptr_t pc) {
     for (size_t i = 0; i < count; i++)
         if (pc - (uintptr_t)functions[i].address < functions[i].size)
@@ -177,7 +180,7 @@ INLINE void log_object(void *object, size_t size, uintptr_t tag, struct frame ca
             thread.buffer_maker = outer_frame(lane, outer_frame(lane, caller));
     }
     event_end(lane, at);
-    if (tag == *julia.task_type)
+    if (is_task(tag))
         julia_task_made(object, node);
 }
 
@@ -192,10 +195,10 @@ SLOW static void follow_task(const void *task, struct frame caller) {
 /* Tasks are followed all the same: they may run when recording goes on, or be sampled. */
 INLINE void pass_over(const void *object, uintptr_t type, struct frame caller) {
     thread.block = 0;
-    if (likely(self.annotate == annotate && type != *julia.task_type) || !started())
+    if (likely(self.annotate == annotate && !is_task(type)) || !started())
         return;
     self.annotate = annotate;
-    if (type == *julia.task_type)
+    if (is_task(type))
         follow_task(object, caller);
 }
 
