@@ -75,11 +75,25 @@ if get_option('tests')
   executable('unit-tests', 'tests/unit/analyzer.c', dependencies: [analyzer, dependency('cmocka')])
 endif
 
-foreach name : get_option('fuzz') ? ['ir', 'trace'] : []
-  executable(
-    'fuzz-' + name,
-    'tests/fuzz' / name + '.c',
-    dependencies: analyzer,
-    link_args: '-fsanitize=fuzzer',
-  )
-endforeach
+if get_option('fuzz')
+  foreach name : ['bundle', 'ir', 'names', 'trace']
+    executable(
+      'fuzz-' + name,
+      'tests/fuzz' / name + '.c',
+      dependencies: analyzer,
+      link_args: '-fsanitize=fuzzer',
+    )
+  endforeach
+  foreach name : ['symbols', 'unwind']
+    executable(
+      'fuzz-' + name,
+      'tests/fuzz' / name + '.c',
+      'preload/base/sys.c',
+      'preload/code/symbol_formats.c',
+      'preload/unwind/cfi.c',
+      'preload/unwind/eh_frame.c',
+      include_directories: 'preload',
+      link_args: '-fsanitize=fuzzer',
+    )
+  endforeach
+endif

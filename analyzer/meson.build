@@ -1,6 +1,8 @@
 analyzer_sources = files(
   'cli/align.c',
   'cli/compile_time.c',
+  'cli/diagnosis.c',
+  'cli/doctor.c',
   'cli/hidden.c',
   'cli/ir.c',
   'cli/launch.c',
@@ -91,6 +93,7 @@ analyzer_libraries = [
   dependency('yajl'),
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   dependency('libxxhash'),
+  cc.find_library('m'),
 ]
 analyzer_headers = [public_headers, include_directories('.')]
 analyzer_arguments = [

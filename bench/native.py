@@ -45,7 +45,7 @@ class Result:
 
 
 def prepare(name: str) -> Workload:
-    if name in SYNTHETIC:
+    if (WORKLOADS / f"{name}.c").exists():
         source = str(WORKLOADS / f"{name}.c")
         subprocess.run(["cc", "-O2", "-g", "-pthread", source, "-o", name], check=True)
         return Workload(name, [f"./{name}"])
@@ -126,12 +126,31 @@ def run_native(names: list[str], rounds: int) -> None:
     )
 
 
+def growth(what: str, command: list[str], count: int) -> list[str]:
+    """Recording and reporting, for ten times as many as a multiple of that for `count`."""
+    costs = []
+    for size in count, 10 * count:
+        run = traced([*command, str(size)], "our.trace")
+        recording = median([measure(run) for _ in range(3)])
+        costs.append(
+            (recording, median([measure([ALLOCTRACE, "report", "our.trace"]) for _ in range(3)]))
+        )
+    return [
+        f"ten times the {what}: time, memory to record; to report",
+        "; ".join(
+            f"{large.cpu / small.cpu:.1f}×, {large.peak_bytes / small.peak_bytes:.1f}×"
+            for small, large in zip(*costs, strict=True)
+        ),
+    ]
+
+
 def run_scale(rounds: int) -> None:
     churn = prepare("churn").command
     threads = [*prepare("threads").command, "64", "100000"]
     measure(traced([*churn, "50000000"], "long.trace"))
     replay = measure([ALLOCTRACE, "report", "long.trace"])
     added = measure(traced(threads, "our.trace")).peak_bytes - measure(threads).peak_bytes
+    spread = prepare("spread").command[0]
     loop = ["sh", "-c", 'for i in $(seq 200); do env "$@" /bin/true; done', "sh"]
     starts = [(measure(loop), measure(loop + traced([], "our.trace")[1:])) for _ in range(rounds)]
     start_up = median([b for _, b in starts]).wall - median([a for a, _ in starts]).wall
@@ -141,6 +160,9 @@ def run_scale(rounds: int) -> None:
         [
             ["replay of 100 M events", f"{replay.wall:.1f} s, {replay.peak_bytes / MIB:.0f} MiB"],
             ["memory added to 64 busy threads", f"{added / MIB:.0f} MiB"],
+            growth("events", churn, 1_000_000),
+            growth("live threads", [spread, "threads"], 200),
+            growth("distinct stacks", [spread, "stacks"], 50_000),
             ["time added to /bin/true", f"{start_up / 200 * 1000:.1f} ms"],
         ],
     )

@@ -161,11 +161,6 @@ def test_file_that_is_no_trace_is_not_replaced(space):
     assert (space.folder / "t.trace").read_text() == "precious"
 
 
-def test_static_program_is_said_to_be_untraced(space):
-    result = space.cli("run", "--", space.build("counts.c", "-static"))
-    assert "static" in result.stderr and "allocations" not in result.stdout
-
-
 def test_installed_command_finds_its_library(space):
     stage = space.folder / "with space"
     space.run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", stage)

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from harness import BUILD, PROGRAMS, WORKLOADS
 
 OPAQUE = """
 %pair = type { i8, [3 x i32], <4 x float> }
@@ -115,37 +114,3 @@ def test_huge_and_endless_ir(analyzed):
     )
     assert classes(analyzed.json("ir", "deep.ll", "f0")) == ["may-allocate"]
     assert classes(analyzed.json("ir", "deep.ll", "f50000")) == ["stack", "stack", "heap"]
-
-
-def fuzz(space, name, runs):
-    options = ["-seed=1", f"-runs={runs}", "-close_fd_mask=1", "-timeout=60", "-rss_limit_mb=4096"]
-    result = space.run(BUILD / f"fuzz/fuzz-{name}", *options, "corpus")
-    assert f"Done {runs} runs" in result.stderr
-
-
-def test_fuzz_ir(space):
-    (space.folder / "corpus").mkdir()
-    (space.folder / "corpus/a.ll").write_text(OPAQUE + ELSEWHERE)
-    space.run("clang", "-O2", "-g", "-S", "-emit-llvm", PROGRAMS / "hidden.c", "-o", "corpus/b.ll")
-    fuzz(space, "ir", 20000)
-
-
-def test_fuzz_trace(space):
-    """The programs are killed, which leaves their records uncompressed."""
-    (space.folder / "corpus").mkdir()
-    (space.folder / "die.c").write_text(
-        "#include <signal.h>\n__attribute__((destructor)) void die(void) { raise(SIGKILL); }"
-    )
-    runs = [
-        ("mappings.c",),
-        ("tiny_jit.c", "gdb"),
-        ("tiny_jit.c", "dump"),
-        (WORKLOADS / "threads.c", "3", "20"),
-    ]
-    for number, (source, *arguments) in enumerate(runs):
-        program = space.build(source, space.folder / "die.c")
-        space.trace(program, *arguments, env={"ALLOCTRACE_OUTPUT": f"corpus/{number}"}, status=-9)
-        trace = space.folder / f"corpus/{number}"
-        # With libc's debug data to load, each run would take a tenth of a second.
-        trace.write_bytes(trace.read_bytes().replace(b"/lib", b"/nib"))
-    fuzz(space, "trace", 3000)

@@ -8,8 +8,8 @@ enum { EXIT_ERROR = 2 };
 
 /* NULL or false where the option was not given. */
 struct recording {
-    char *output, *allocator;
-    gboolean paused, cpu, cpu_only;
+    char *output, *allocator, *sample_bytes, *max_size;
+    gboolean paused, cpu, cpu_only, no_children;
 };
 
 struct invocation {
@@ -22,6 +22,7 @@ struct command {
     const char *name, *arguments, *summary, *examples;
     int fewest_arguments;
     bool queries, records;
+    bool takes_command;          /* as all that record do: what follows its name is its own */
     const GOptionEntry *options; /* its own, or NULL */
     /* Returns the exit status, which is EXIT_ERROR if it sets the error. */
     int (*run)(struct invocation *invocation, GError **error);
@@ -29,7 +30,7 @@ struct command {
 
 extern const struct command run_command, record_command, report_command, tree_command,
     source_command, hidden_command, ir_command, align_command, compile_time_command, pause_command,
-    resume_command, pack_command;
+    resume_command, pack_command, doctor_command;
 
 /* `argv[0]` is the command's name. Prints the help and exits if that was asked for. */
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/diagnosis.h"
 #include "cli/preload.h"
 #include "runtimes/runtimes.h"
 #include "trace/family.h"
@@ -86,6 +87,22 @@ static void note_signal(const char *path, int number) {
     close(fd);
 }
 
+static const char *obstacle_or(const char *command, const char *otherwise) {
+    const char *obstacle = diagnose(command).obstacle;
+    return obstacle ? obstacle : otherwise;
+}
+
+/* A program that takes no preload may still start others that do. */
+static void check_first_trace(const char *path, const char *command) {
+    struct trace_header header;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && trace_read_header(fd, path, &header, NULL) && header.pid != (uint32_t)program)
+        terminal_complain("only the children of %s are traced. %s", command,
+                          obstacle_or(command, ""));
+    if (fd >= 0)
+        close(fd);
+}
+
 bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
                  GError **error) {
     *launch = (struct launch){.status = EXIT_ERROR};
@@ -109,10 +126,10 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
     launch->status = launch->signal ? EXIT_SIGNAL_BASE + launch->signal : WEXITSTATUS(status);
     launch->traces = family_by_pattern(pattern, run);
     if (launch->traces->len == 0)
-        return FAIL(error,
-                    "%s left no trace. Unless a message above says why, it is static, setuid or "
-                    "for another processor, and takes no preload. Link it dynamically.",
-                    argv[0]);
+        return FAIL(
+            error, "%s left no trace. %s", argv[0],
+            obstacle_or(argv[0], "Unless a message above says why, try: alloctrace doctor"));
+    check_first_trace(launch->traces->pdata[0], argv[0]);
     if (launch->signal)
         note_signal(launch->traces->pdata[0], launch->signal);
     return true;

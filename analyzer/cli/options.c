@@ -52,6 +52,12 @@ static void add_recording_options(GOptionContext *context, struct recording *rec
          "Also sample each thread's stack by CPU time"},
         {"cpu-only", 0, 0, G_OPTION_ARG_NONE, &recording->cpu_only,
          "Only do that, so that the times are undistorted"},
+        TEXT_OPTION("sample-bytes", &recording->sample_bytes, "N",
+                    "Record a sample, about one allocation in N bytes, and report estimates"),
+        TEXT_OPTION("max-size", &recording->max_size, "BYTES",
+                    "Stop tracing before a trace grows beyond this, such as 500M"),
+        {"no-children", 0, 0, G_OPTION_ARG_NONE, &recording->no_children,
+         "Leave child processes alone"},
         {0},
     };
     g_option_context_add_main_entries(context, options, NULL);
@@ -164,8 +170,7 @@ bool invocation_init(struct invocation *invocation, const struct command *comman
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, examples);
-    /* What follows the program's name is the program's. */
-    g_option_context_set_strict_posix(context, command->records);
+    g_option_context_set_strict_posix(context, command->records || command->takes_command);
     if (command->options)
         g_option_context_add_main_entries(context, command->options, NULL);
     if (command->records)
@@ -195,5 +200,7 @@ void invocation_deinit(struct invocation *invocation) {
     g_free(query->region);
     g_free(invocation->recording.output);
     g_free(invocation->recording.allocator);
+    g_free(invocation->recording.sample_bytes);
+    g_free(invocation->recording.max_size);
     g_strfreev(invocation->arguments);
 }

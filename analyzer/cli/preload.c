@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "numbers.h"
+
 #define LIBRARY "liballoctrace.so"
 
 /* Beside this program in a build folder, or where it was installed, even if all of that has moved.
@@ -63,11 +65,27 @@ static void prepend_to(const char *variable, const char *first, const char *seco
     g_string_free(value, true);
 }
 
+static bool set_size(const char *option, const char *variable, const char *text, uint64_t least,
+                     GError **error) {
+    uint64_t size = text ? trace_parse_size(text) : 0;
+    if (size == UINT64_MAX || (size && size < least))
+        return FAIL(error,
+                    "--%s: '%s' is not a size of at least %s. Give one such as 524288, 512k or 2G.",
+                    option, text, format_bytes(least).text);
+    return !text || g_setenv(variable, text, true);
+}
+
 bool preload_set_variables(const struct recording *recording, GError **error) {
     if (recording->output)
         g_setenv("ALLOCTRACE_OUTPUT", recording->output, true);
     if (recording->allocator)
         g_setenv("ALLOCTRACE_ALLOCATOR", recording->allocator, true);
+    if (!set_size("sample-bytes", "ALLOCTRACE_SAMPLE_BYTES", recording->sample_bytes, 1, error) ||
+        !set_size("max-size", "ALLOCTRACE_MAX_SIZE", recording->max_size, TRACE_SMALLEST_MAX_SIZE,
+                  error))
+        return false;
+    if (recording->no_children)
+        g_setenv("ALLOCTRACE_NO_CHILDREN", "1", true);
     if (recording->paused)
         g_setenv("ALLOCTRACE_PAUSED", "1", true);
     if (recording->cpu || recording->cpu_only) {

@@ -9,7 +9,11 @@
 /* The address is 0 in an empty slot. */
 struct block {
     uint64_t address, size;
-    uint32_t cell, thread;
+    uint32_t cell;
+    union {
+        uint32_t thread;
+        float weight; /* of a sampled block, whose size is that of all it stands for */
+    };
 };
 
 /* All zeros is empty. */

@@ -23,7 +23,9 @@ struct counts {
     uint64_t rounding_bytes; /* lost to the allocator's size classes, where it tells */
     uint64_t padding_bytes;  /* that aligned blocks took beyond their size */
     uint64_t nanoseconds;    /* of CPU time */
-    bool frees_unknown;      /* then frees, temporary, peak and leaks are not known either */
+    double allocations_variance, bytes_variance;
+    bool is_estimate;   /* from a sample by bytes; then temporaries are not known */
+    bool frees_unknown; /* then frees, temporary, peak and leaks are not known either */
 };
 
 static inline void counts_add(struct counts *sum, const struct counts *more) {
@@ -37,6 +39,9 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->rounding_bytes += more->rounding_bytes;
     sum->padding_bytes += more->padding_bytes;
     sum->nanoseconds += more->nanoseconds;
+    sum->allocations_variance += more->allocations_variance;
+    sum->bytes_variance += more->bytes_variance;
+    sum->is_estimate |= more->is_estimate;
     sum->frees_unknown |= more->frees_unknown;
 }
 

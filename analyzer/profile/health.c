@@ -5,7 +5,12 @@
 static void check_ending(struct profile *profile, const struct trace *trace) {
     const struct trace_header *header = &trace->header;
     const char *path = trace->path;
-    if (header->stop_errno)
+    if (header->stop_errno == STOP_AT_MAX_SIZE)
+        profile_note(profile,
+                     "Partial report: tracing stopped when %s reached its --max-size. Blocks that "
+                     "were live then count as leaked.",
+                     path);
+    else if (header->stop_errno)
         profile_note(profile, "Partial report: tracing into %s stopped before the program did: %s.",
                      path, g_strerror((int)header->stop_errno));
     else if (header->ending == TRACE_KILLED)
@@ -13,13 +18,18 @@ static void check_ending(struct profile *profile, const struct trace *trace) {
                      "Partial report: the program of %s was killed by signal %u (%s). Blocks that "
                      "were live then count as leaked.",
                      path, header->status, g_strsignal((int)header->status));
+    else if (header->ending == TRACE_REPLACED)
+        profile_note(profile,
+                     "Partial report: the program of %s became, by exec, one that is not traced.",
+                     path);
     else if (header->ending != TRACE_EXITED && trace->running)
         profile_note(profile, "Partial report: the program of %s is still running.", path);
     else if (header->ending != TRACE_EXITED)
         profile_note(
             profile,
-            "Partial report: the program of %s did not exit: it was killed, crashed, or "
-            "became a program that is not traced. Blocks that were live then count as leaked.",
+            "Partial report: the program of %s did not exit: it was killed by a signal, or "
+            "crashed. "
+            "Blocks that were live then count as leaked. alloctrace record would name the signal.",
             path);
     else
         return;
@@ -47,6 +57,14 @@ static void check_modes(struct profile *profile, const struct trace_header *head
     enum { NOTABLE_NS = 100 * 1000 * 1000, NOTABLE_SHARE = 20 };
     if (header->modes & MODE_WAS_PAUSED)
         profile_note(profile, "Tracing was paused for a part of the run, which is left out.");
+    if (header->sample_bytes && !(header->modes & MODE_CPU_ONLY))
+        profile_note(profile,
+                     "Figures are estimates, from a sample of one allocation in about %s. ± is one "
+                     "standard error.",
+                     format_bytes(header->sample_bytes).text);
+    profile->sample_bytes = MAX(profile->sample_bytes, header->sample_bytes);
+    profile->is_blind |= header->modes & MODE_BLIND;
+    profile->complete &= !profile->is_blind;
     uint64_t missed =
         header->modes & MODE_CPU ? header->cpu_ns - MIN(header->cpu_ns, header->sampled_ns) : 0;
     profile->unsampled_ns += missed;
@@ -104,7 +122,8 @@ void health_add(struct profile *profile, const struct trace *trace, const struct
     for (guint i = 0; i < catalog->notes->len; i++)
         profile_note(profile, "%s", (const char *)catalog->notes->pdata[i]);
     check_modes(profile, &trace->header);
-    add_memory(profile, catalog, result, trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED));
+    add_memory(profile, catalog, result,
+               trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED | MODE_BLIND));
     profile->tracer_ns += result->tracer_ns;
     profile->lost_events += trace->header.lost_events;
     profile->stacks_verified += trace->header.stacks_verified;

@@ -29,6 +29,9 @@ static const struct process *add_process(struct profile *profile, const struct t
                                 .command = image.command,
                                 .host = intern(trace->header.host),
                                 .pid = trace->header.pid,
+                                .rank = trace->header.rank,
+                                .ending = trace->header.ending,
+                                .status = trace->header.status,
                                 .start_unix_ns = trace->header.start_unix_ns};
     g_ptr_array_add(profile->processes, process);
     return process;
@@ -249,6 +252,10 @@ static bool check_filters(const struct loader *loader, GError **error) {
                     query->threads[0]);
     if (query->region && !loader->region_found)
         return fail_for_region(loader, error);
+    if (query->metric == METRIC_TEMPORARY && loader->profile->sample_bytes)
+        return FAIL(
+            error,
+            "--metric temporary: a sample cannot tell those. Record without --sample-bytes.");
     if (query->metric == METRIC_CPU && !loader->any_sampled)
         return FAIL(error, "--metric cpu: the trace has no CPU samples. Record it with --cpu.");
     if (query->metric != METRIC_CPU && !loader->any_allocations)

@@ -7,6 +7,7 @@ enum {
     LASTING_TRAITS = FRAME_CUT | FRAME_COMPILER | FRAME_STARTUP | FRAME_HOST | FRAME_INTERPRETER |
                      FRAME_SCRIPT | FRAME_COLLECTOR,
     LONGEST_LINEAGE = 128,
+    DEEPEST = 8192,
 };
 
 struct built_node {
@@ -14,7 +15,7 @@ struct built_node {
     uint32_t path;
     uint32_t collector;   /* the path that called a garbage collector */
     uint32_t interpreter; /* the innermost node that runs a script whose line no frame shows */
-    unsigned traits;
+    unsigned traits, depth;
     bool built, kept, by_interpreter;
     bool has_own; /* by the default rules, whatever --own says */
 };
@@ -111,6 +112,12 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
     if (traits & FRAME_FOLDED || (traits & FRAME_MACHINERY && !keeps_all))
         return;
     GArray *paths = builder->paths;
+    if (++node->depth > DEEPEST) {
+        struct path cut = {symbolizer_mark(builder->symbolizer, "[cut: too deep]", FRAME_CUT)->at};
+        node->path = g_array_append_val(paths, cut)->len - 1;
+        node->traits |= FRAME_CUT;
+        node->depth = 1;
+    }
     const struct path *outer = path_at(paths, node->path);
     if (node->path && outer->frame->traits & FRAME_STAND_IN &&
         outer->frame->function == frame->function && !keeps_all)

@@ -9,6 +9,7 @@
 struct process {
     const char *trace, *program, *command, *host;
     uint32_t pid;
+    uint32_t rank, ending, status; /* as in a trace's header */
     uint64_t start_unix_ns;
 };
 
@@ -50,7 +51,9 @@ struct profile {
     struct counts folded[PHASE_COUNT]; /* what profile_fold_phases took out */
     GHashTable *other_heaps; /* the name of each that was not asked for: its allocations */
     struct memory memory;
+    uint64_t sample_bytes; /* the greatest of any trace */
     bool complete;
+    bool is_blind;     /* in some process another allocator took the calls */
     bool has_samples;  /* among the entries, if any were taken */
     bool only_samples; /* no trace has allocations */
     uint64_t collector_ns, tracer_ns, unsampled_ns;

@@ -15,7 +15,7 @@ struct level {
 struct heap_state {
     unsigned flags;
     bool wanted, by_size;
-    uint64_t passed_over;
+    uint64_t passed_over, sample_bytes;
     struct level *level; /* the other measure that it counts towards, wanted or not */
     struct blocks blocks;
     GTree *ranges;
@@ -133,6 +133,10 @@ static inline void release(void *context, const struct block *block, uint64_t by
     settle_peak(replayer, cell);
     cell->counts.leaked_bytes -= bytes;
     replayer->wanted.live -= bytes;
+    if (G_UNLIKELY(heap->sample_bytes)) {
+        cell->estimate.frees += block->weight;
+        return;
+    }
     cell->counts.frees += last;
     cell->counts.temporary += last & event->is_free & (block->thread == event->thread) &
                               (thread_of(replayer, event->thread)->last_address == block->address);
@@ -172,18 +176,29 @@ static inline void play_allocation(struct replayer *replayer, const struct event
         ranges_release(heap->ranges, event->address, event->size, release, replayer);
     if (G_UNLIKELY(event->moved && !thread->freed_range))
         return;
-    struct block block = {event->address, event->size, 0, event->thread};
+    struct block block = {event->address, event->size, 0, {event->thread}};
+    if (G_UNLIKELY(heap->sample_bytes)) {
+        block.weight = (float)estimate_weight(event->size, heap->sample_bytes);
+        block.size = estimate_round((double)event->size * block.weight);
+    }
     if (heap->wanted) {
         block.cell = cell_for(replayer, event, heap->by_size);
         struct counts *counts = &cell_at(replayer, block.cell)->counts;
         counts->allocations++;
-        counts->bytes += event->size;
-        counts->rounding_bytes += event->usable;
-        counts->padding_bytes += event->padding;
+        counts->bytes += block.size;
+        if (G_UNLIKELY(heap->sample_bytes)) {
+            estimate_add(&cell_at(replayer, block.cell)->estimate, counts, event->size,
+                         block.weight);
+            counts->rounding_bytes += estimate_round((double)event->usable * block.weight);
+            counts->padding_bytes += estimate_round((double)event->padding * block.weight);
+        } else {
+            counts->rounding_bytes += event->usable;
+            counts->padding_bytes += event->padding;
+        }
         counts->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
         thread->last_address = event->address;
     } else {
-        heap->passed_over++;
+        heap->passed_over += heap->sample_bytes ? estimate_round(block.weight) : 1;
     }
     if (!(heap->flags & HEAP_FREES_KNOWN) || !block.address)
         return;
@@ -279,7 +294,7 @@ bool query_wants_region(const struct query *query, const char *path) {
 }
 
 static void replayer_init(struct replayer *replayer, const struct catalog *catalog,
-                          const struct query *query) {
+                          const struct query *query, uint64_t sample_bytes) {
     *replayer = (struct replayer){
         .query = query,
         .cells = g_array_new(false, false, sizeof(struct cell)),
@@ -301,6 +316,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
         struct heap heap = CATALOG_ENTRY(catalog->heaps, struct heap, i);
         replayer->heaps[i] = (struct heap_state){
             .flags = heap.flags,
+            .sample_bytes = i == HEAP_MMAP ? 0 : sample_bytes,
             .wanted = query_wants_heap(query, heap),
             .by_size = query->keys & BY_SIZE || runtimes_keep_sizes(heap.name),
             .level = heap.flags & HEAP_ON_REQUEST ? &replayer->on_request : &replayer->usual,
@@ -381,7 +397,7 @@ struct replay_result replay(struct trace *trace, const struct catalog *catalog,
                             const struct query *query, progress_function *progress) {
     enum { BATCHES_PER_PROGRESS = 4096 };
     struct replayer replayer;
-    replayer_init(&replayer, catalog, query);
+    replayer_init(&replayer, catalog, query, trace->header.sample_bytes);
     struct timeline timeline = {
         .images = catalog->images,
         .next_image = 1,
@@ -397,8 +413,13 @@ struct replay_result replay(struct trace *trace, const struct catalog *catalog,
             progress("replaying", event_reader_progress(reader));
     event_reader_free(reader);
     pass_time(&replayer, &timeline, UINT64_MAX);
-    for (guint i = 0; i < replayer.cells->len; i++)
-        settle_peak(&replayer, cell_at(&replayer, i));
+    double carry = 0;
+    for (guint i = 0; i < replayer.cells->len; i++) {
+        struct cell *cell = cell_at(&replayer, i);
+        settle_peak(&replayer, cell);
+        if (cell->counts.is_estimate)
+            estimate_finish(&cell->estimate, &cell->counts, &carry);
+    }
     uint64_t *passed_over = g_new(uint64_t, replayer.heap_count);
     for (uint32_t i = 0; i < replayer.heap_count; i++)
         passed_over[i] = replayer.heaps[i].passed_over;

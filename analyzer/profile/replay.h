@@ -3,6 +3,7 @@
 #ifndef ANALYZER_REPLAY_H
 #define ANALYZER_REPLAY_H
 
+#include "profile/estimates.h"
 #include "profile/query.h"
 #include "trace/catalog.h"
 
@@ -30,6 +31,7 @@ struct cell_key {
 struct cell {
     struct cell_key key;
     struct counts counts; /* with the live bytes as the leaked ones */
+    struct estimate estimate;
     uint64_t peak_number; /* of the last peak that counts.peak_bytes takes account of */
 };
 

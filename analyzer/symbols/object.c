@@ -177,6 +177,12 @@ static GArray *take_section_addresses(uint8_t *copy, size_t size) {
     return sections;
 }
 
+/* An object from a trace must not make us open the files that it names. */
+static int find_nothing(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                        const char *file, const char *link, GElf_Word checksum, char **found) {
+    return -1;
+}
+
 struct object *object_open_jit(GBytes *bytes) {
     size_t size = g_bytes_get_size(bytes);
     g_autofree uint8_t *copy = g_memdup2(g_bytes_get_data(bytes, NULL), size);
@@ -184,6 +190,7 @@ struct object *object_open_jit(GBytes *bytes) {
     if (fd < 0)
         return NULL;
     struct object *object = object_new(NULL);
+    object->callbacks.find_debuginfo = find_nothing;
     object->sections = take_section_addresses(copy, size);
     bool written = write(fd, copy, size) == (ssize_t)size;
     /* Unlike dwfl_report_elf, this lets go of the descriptor; there may be thousands of objects. */

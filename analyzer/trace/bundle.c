@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "trace/trace.h"
+
 #define BUNDLE_MAGIC "ALLOCPAK"
 
 enum { BUNDLE_VERSION = 1, MOST_RECORD_BYTES = 1 << 30, LEVEL = 9 };
@@ -35,7 +37,8 @@ bool bundle_recognize(const char *path) {
 }
 
 static uint8_t *read_records(int fd, const struct bundle_header *header) {
-    if (header->size > MOST_RECORD_BYTES || header->stored_size > MOST_RECORD_BYTES)
+    if (header->size > MOST_RECORD_BYTES || header->stored_size > MOST_RECORD_BYTES ||
+        !trace_growth_is_plausible(header->size, header->stored_size))
         return NULL;
     g_autofree uint8_t *stored = g_try_malloc(header->stored_size + 1);
     if (!stored || pread(fd, stored, header->stored_size, sizeof *header) != header->stored_size ||

@@ -5,7 +5,7 @@
 
 struct parser {
     struct catalog *catalog;
-    uint64_t greatest_id; /* no sound trace of this size has a greater one */
+    uint64_t spare_ids; /* how many more may be skipped: those of records that damage has lost */
 };
 
 /* A last field that not every writer gives. */
@@ -35,13 +35,15 @@ static const char *read_command(struct cursor *fields) {
 }
 
 /* Reads an id, and returns its entry in `array`; NULL if the id is absurd. */
-static void *read_slot(const struct parser *parser, struct cursor *fields, GArray *array,
-                       uint32_t *id) {
+static void *read_slot(struct parser *parser, struct cursor *fields, GArray *array, uint32_t *id) {
     uint64_t wanted = cursor_varint(fields);
-    if (fields->failed || wanted == 0 || wanted > parser->greatest_id) {
+    uint64_t skipped = wanted > array->len ? wanted - array->len : 0;
+    if (fields->failed || wanted == 0 || wanted >= TRACE_MAX_ID || skipped > parser->spare_ids) {
         cursor_fail(fields);
         return NULL;
     }
+    /* Threads may announce themselves out of turn, so each record earns one back. */
+    parser->spare_ids = parser->spare_ids - skipped + 1;
     *id = (uint32_t)wanted;
     if (*id >= array->len)
         g_array_set_size(array, *id + 1);
@@ -185,7 +187,7 @@ static GArray *array_for(const struct catalog *catalog, uint64_t kind) {
     }
 }
 
-static void read_record(const struct parser *parser, uint64_t kind, struct cursor *fields) {
+static void read_record(struct parser *parser, uint64_t kind, struct cursor *fields) {
     struct catalog *catalog = parser->catalog;
     GArray *array = array_for(catalog, kind);
     uint32_t id = 0;
@@ -230,7 +232,7 @@ static void read_record(const struct parser *parser, uint64_t kind, struct curso
     }
 }
 
-static void read_segment(const struct parser *parser, struct trace *trace,
+static void read_segment(struct parser *parser, struct trace *trace,
                          const struct segment *segment) {
     g_autoptr(GBytes) bytes = trace_load(trace, segment);
     if (!bytes)
@@ -279,12 +281,8 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
     };
     g_array_append_vals(catalog->heaps, built_in, HEAP_FIRST_DECLARED);
 
-    /* A record takes at least four bytes; the margin is for those that a cut has lost. */
-    enum { MARGIN = 1 << 20, CEILING = 1 << 28 };
     const struct segment *segments = (const void *)trace->catalog_segments->data;
-    struct parser parser = {catalog, MARGIN};
-    for (guint i = 0; i < trace->catalog_segments->len; i++)
-        parser.greatest_id = MIN(parser.greatest_id + segments[i].chunk.size / 4, CEILING);
+    struct parser parser = {catalog, 1 << 18};
     for (guint i = 0; i < trace->catalog_segments->len; i++)
         read_segment(&parser, trace, &segments[i]);
     mark_loops(catalog->sites);

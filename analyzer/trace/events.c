@@ -2,6 +2,8 @@
 
 #include "trace/cursor.h"
 
+enum { MOST_OPEN_MIB = 2048 };
+
 /* A segment that is being read. Its cursor stands at an event, whose stamp is `stamp`. */
 struct source {
     const struct segment *segment;
@@ -16,6 +18,7 @@ struct event_reader {
     struct trace *trace;
     GPtrArray *segments; /* by first stamp */
     guint opened;
+    uint64_t open_bytes;
     GArray *sources; /* a binary heap, earliest first */
 };
 
@@ -154,15 +157,20 @@ static inline void read_event(struct source *source, struct event *event) {
 static void source_deinit(struct event_reader *reader, struct source *source) {
     if (source->cursor.failed)
         trace_count_damage(reader->trace, source->segment->offset);
+    reader->open_bytes -= g_bytes_get_size(source->bytes);
     g_bytes_unref(source->bytes);
 }
 
 static void open_segment(struct event_reader *reader, const struct segment *segment) {
+    /* Only those of threads that ran at one time overlap. */
+    if (reader->open_bytes > (uint64_t)MOST_OPEN_MIB << 20)
+        return trace_count_damage(reader->trace, segment->offset);
     struct source source = {.segment = segment,
                             .bytes = trace_load(reader->trace, segment),
                             .stamp = segment->chunk.first_stamp};
     if (!source.bytes)
         return;
+    reader->open_bytes += g_bytes_get_size(source.bytes);
     source.cursor =
         cursor_over(g_bytes_get_data(source.bytes, NULL), g_bytes_get_size(source.bytes));
     advance(&source, &(struct event){0});

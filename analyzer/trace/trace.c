@@ -69,7 +69,9 @@ void trace_count_damage(struct trace *trace, uint64_t offset) {
 
 static bool chunk_is_sound(const struct trace_chunk *chunk) {
     return chunk->magic == TRACE_CHUNK_MAGIC && chunk->checksum == trace_chunk_checksum(chunk) &&
-           chunk->size <= TRACE_MAX_SEGMENT && chunk->stored_size <= TRACE_MAX_SEGMENT;
+           MAX(chunk->size, chunk->stored_size) <=
+               (chunk->kind == CHUNK_EVENTS || chunk->kind == CHUNK_RING ? TRACE_MAX_EVENT_SEGMENT
+                                                                         : TRACE_MAX_SEGMENT);
 }
 
 /* The offset of the next word that looks like the start of a chunk, or `end`. */
@@ -187,12 +189,17 @@ static int compare_segments(gconstpointer left, gconstpointer right) {
 /* A kill may leave a segment both in a chunk and in its ring. The chunk is kept. */
 static void sort_and_drop_copies(GArray *segments) {
     g_array_sort(segments, compare_segments);
-    for (guint i = segments->len; i-- > 1;) {
-        const struct trace_chunk *a = &g_array_index(segments, struct segment, i - 1).chunk;
-        const struct trace_chunk *b = &g_array_index(segments, struct segment, i).chunk;
-        if (a->stream == b->stream && a->sequence == b->sequence)
-            g_array_remove_index(segments, i);
+    struct segment *all = (struct segment *)segments->data;
+    guint kept = 0;
+    for (guint i = 0; i < segments->len; i++) {
+        struct segment segment = all[i];
+        if (kept && all[kept - 1].chunk.stream == segment.chunk.stream &&
+            all[kept - 1].chunk.sequence == segment.chunk.sequence)
+            continue;
+        all[i] = all[kept]; /* the copies gather at the end */
+        all[kept++] = segment;
     }
+    g_array_set_size(segments, kept);
 }
 
 /* Events are settled first and the catalog last, so that it covers them in a growing file too. */
@@ -223,6 +230,15 @@ bool trace_is_being_written(int fd) {
     return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+static bool is_plausible(const struct trace *trace) {
+    uint64_t size = 0, stored = 0;
+    for (guint i = 0; i < trace->catalog_segments->len; i++) {
+        size += g_array_index(trace->catalog_segments, struct segment, i).chunk.size;
+        stored += g_array_index(trace->catalog_segments, struct segment, i).chunk.stored_size;
+    }
+    return trace_growth_is_plausible(size, stored);
+}
+
 struct trace *trace_open(const char *path, GError **error) {
     return trace_open_part(path, 0, INT64_MAX, error);
 }
@@ -249,7 +265,14 @@ struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GE
         return NULL;
     }
     build_index(trace);
-    return trace;
+    if (is_plausible(trace))
+        return trace;
+    g_set_error(error, ALLOCTRACE_ERROR, 0,
+                "%s is refused: its catalog would unpack to more than %d times its size, which no "
+                "run writes. Record it again.",
+                path, MOST_GROWTH);
+    trace_close(trace);
+    return NULL;
 }
 
 void trace_close(struct trace *trace) {

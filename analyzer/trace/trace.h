@@ -38,6 +38,12 @@ GBytes *trace_load(struct trace *trace, const struct segment *segment);
 
 void trace_count_damage(struct trace *trace, uint64_t offset);
 
+/* Whether that many bytes of a catalog, or of a bundle's records, may come from those stored. */
+enum { MOST_GROWTH = 200 };
+static inline bool trace_growth_is_plausible(uint64_t size, uint64_t stored) {
+    return size <= (64 << 20) + MOST_GROWTH * stored;
+}
+
 bool trace_is_being_written(int fd);
 
 /* Reads just the header. */

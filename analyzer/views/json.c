@@ -8,7 +8,15 @@ enum { SCHEMA = 1 };
 
 static bool has_samples;
 
+/* yajl escapes the control codes of ASCII, but not those of Latin-1, which some terminals obey. */
 static void write_out(void *unused, const char *text, size_t length) {
+    for (const char *lead; (lead = memchr(text, 0xc2, length)) && lead + 1 < text + length;) {
+        size_t plain = (size_t)(lead - text);
+        (void)fwrite_unlocked(text, 1, plain, stdout);
+        printf("\\u%04x", (uint8_t)lead[1]);
+        text += plain + 2;
+        length -= plain + 2;
+    }
     (void)fwrite_unlocked(text, 1, length, stdout);
 }
 
@@ -92,7 +100,12 @@ void json_counts(yajl_gen json, const struct counts *counts) {
     json_number_if(json, "frees", !counts->frees_unknown, counts->frees);
     json_number_if(json, "peak_bytes", !counts->frees_unknown, counts->peak_bytes);
     json_number_if(json, "leaked_bytes", !counts->frees_unknown, counts->leaked_bytes);
-    json_number_if(json, "temporary", !counts->frees_unknown, counts->temporary);
+    json_number_if(json, "temporary", !counts->frees_unknown && !counts->is_estimate,
+                   counts->temporary);
+    if (counts->is_estimate) {
+        json_number(json, "allocations_error", estimate_error(counts->allocations_variance));
+        json_number(json, "bytes_error", estimate_error(counts->bytes_variance));
+    }
     json_seconds(json, "seconds", counts->nanoseconds);
 }
 
@@ -179,6 +192,9 @@ static void put_processes(yajl_gen json, const struct profile *profile) {
         json_object(json, NULL);
         json_number(json, "pid", process->pid);
         json_text(json, "host", process->host);
+        json_number_if(json, "rank", process->rank, process->rank - 1);
+        json_number_if(json, "exit_status", process->ending == TRACE_EXITED, process->status);
+        json_number_if(json, "signal", process->ending == TRACE_KILLED, process->status);
         json_text(json, "command", process->command);
         json_text(json, "trace", process->trace);
         json_end_object(json);
@@ -195,6 +211,8 @@ yajl_gen json_begin(const struct profile *profile) {
     if (!profile)
         return json;
     json_bool(json, "complete", profile->complete);
+    json_bool(json, "estimated", profile->sample_bytes);
+    json_number_if(json, "sample_bytes", profile->sample_bytes, profile->sample_bytes);
     put_totals(json, profile);
     put_processes(json, profile);
     json_array(json, "notes");

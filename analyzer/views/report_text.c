@@ -137,6 +137,8 @@ void view_report_text(const struct profile *profile, const struct query *query) 
     table.columns.rounding = profile->totals.rounding_bytes > 0;
     g_autoptr(GArray) rows = rows_group(profile, table.keys, query->metric);
     text_print_summary(profile);
+    if (rows->len == 0 && profile->is_blind)
+        return;
     if (rows->len == 0) {
         print(PLAIN, profile->totals.allocations ? "Nothing counts by this metric."
                      : profile->has_samples      ? "No CPU samples to show."

@@ -1,6 +1,6 @@
 #include "views/text.h"
 
-enum { BYTES_WIDTH = 10, TIME_WIDTH = 9, SHARE_WIDTH = 6, GAP = 2 };
+enum { BYTES_WIDTH = 10, TIME_WIDTH = 9, SHARE_WIDTH = 6, ERROR_WIDTH = 5, GAP = 2 };
 
 static const char *last_part(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -91,7 +91,8 @@ struct columns columns_for(const struct profile *profile, enum metric metric) {
     size_t digits = strlen(format_count(profile->totals.allocations).text);
     return (struct columns){.metric = metric,
                             .count_width = (int)MAX(digits, strlen("count")),
-                            .whole_ns = profile->totals.nanoseconds};
+                            .whole_ns = profile->totals.nanoseconds,
+                            .errors = profile->totals.is_estimate};
 }
 
 static bool has_metric_column(const struct columns *columns) {
@@ -105,12 +106,14 @@ static int metric_width(const struct columns *columns) {
 size_t columns_width(const struct columns *columns) {
     if (columns->metric == METRIC_CPU)
         return GAP + TIME_WIDTH + GAP + SHARE_WIDTH + GAP;
-    int width = GAP + columns->count_width + (GAP + BYTES_WIDTH) * (1 + columns->rounding) + GAP;
+    int width = GAP + columns->count_width + (GAP + BYTES_WIDTH) * (1 + columns->rounding) + GAP +
+                (ERROR_WIDTH + GAP) * columns->errors;
     return (size_t)width + (has_metric_column(columns) ? (size_t)metric_width(columns) + GAP : 0);
 }
 
 static void print_cells(const struct columns *columns, enum style style, const char *metric,
-                        const char *count, const char *bytes, const char *rounding) {
+                        const char *count, const char *bytes, const char *rounding,
+                        const char *error) {
     if (columns->metric == METRIC_CPU) {
         print(style, "  %*s  %*s  ", TIME_WIDTH, metric, SHARE_WIDTH, count);
         return;
@@ -120,6 +123,8 @@ static void print_cells(const struct columns *columns, enum style style, const c
     print(style, "  %*s  %*s  ", columns->count_width, count, BYTES_WIDTH, bytes);
     if (columns->rounding)
         print(style, "%*s  ", BYTES_WIDTH, rounding);
+    if (columns->errors)
+        print(DIM, "%*s%s  ", ERROR_WIDTH - (int)text_width(error), "", error);
 }
 
 void columns_print_titles(const struct columns *columns) {
@@ -128,22 +133,31 @@ void columns_print_titles(const struct columns *columns) {
                                                      [METRIC_TEMPORARY] = "temporary",
                                                      [METRIC_CPU] = "time"};
     print_cells(columns, DIM, titles[columns->metric],
-                columns->metric == METRIC_CPU ? "share" : "count", "bytes", "rounding");
+                columns->metric == METRIC_CPU ? "share" : "count", "bytes", "rounding", "error");
+}
+
+/* The greater of the two relative errors. */
+static struct formatted format_error(const struct counts *counts) {
+    struct formatted formatted;
+    double error = MAX(sqrt(counts->allocations_variance) / (double)MAX(counts->allocations, 1),
+                       sqrt(counts->bytes_variance) / (double)MAX(counts->bytes, 1));
+    g_snprintf(formatted.text, sizeof formatted.text, "±%.0f%%", ceil(100 * error));
+    return formatted;
 }
 
 void columns_print(const struct columns *columns, const struct counts *counts) {
     if (!counts) {
-        print_cells(columns, PLAIN, "", "", "", "");
+        print_cells(columns, PLAIN, "", "", "", "", "");
         return;
     }
     uint64_t value = counts_get(counts, columns->metric);
     if (columns->metric == METRIC_CPU)
         return print_cells(columns, PLAIN, format_time(value).text,
-                           format_share(value, columns->whole_ns).text, "", "");
+                           format_share(value, columns->whole_ns).text, "", "", "");
     print_cells(columns, PLAIN,
                 (columns->metric == METRIC_TEMPORARY ? format_count : format_bytes)(value).text,
                 format_count(counts->allocations).text, format_bytes(counts->bytes).text,
-                format_bytes(counts->rounding_bytes).text);
+                format_bytes(counts->rounding_bytes).text, format_error(counts).text);
 }
 
 static void print_headline(const struct profile *profile) {
@@ -157,6 +171,12 @@ static void print_headline(const struct profile *profile) {
         print(PLAIN, " and %s more process%s", format_count(others).text, others == 1 ? "" : "es");
     if (profile->has_samples)
         print(BOLD, "    %s of CPU time", format_time(profile->totals.nanoseconds).text);
+    else if (profile->is_blind && !profile->totals.allocations)
+        print(BOLD, "    not traced");
+    else if (profile->totals.is_estimate)
+        print(BOLD, "    about %s allocations    %s    %s",
+              format_count(profile->totals.allocations).text,
+              format_bytes(profile->totals.bytes).text, format_error(&profile->totals).text);
     else
         print(BOLD, "    %s allocation%s    %s", format_count(profile->totals.allocations).text,
               plural(profile->totals.allocations), format_bytes(profile->totals.bytes).text);
@@ -181,7 +201,8 @@ static void print_memory(const struct profile *profile) {
         print(PLAIN, "peak and leaks not known: a garbage collector frees these blocks unseen");
     else
         print(PLAIN, "peak %s%s    leaked %s    temporary %s", bound, format_bytes(peak).text,
-              format_bytes(totals->leaked_bytes).text, format_count(totals->temporary).text);
+              format_bytes(totals->leaked_bytes).text,
+              totals->is_estimate ? "not known" : format_count(totals->temporary).text);
     newline();
     print(PLAIN, "peak resident %s%s anonymous, %s from files", bound,
           format_bytes(memory->peak_anonymous).text, format_bytes(memory->peak_file).text);
@@ -273,7 +294,7 @@ void text_print_total(const struct profile *profile, const struct counts *total)
 
 void text_print_summary(const struct profile *profile) {
     print_headline(profile);
-    if (!profile->has_samples)
+    if (!profile->has_samples && !(profile->is_blind && !profile->totals.allocations))
         print_memory(profile);
     print_folded(profile);
     (profile->has_samples ? text_print_tracer_time : print_other_heaps)(profile);

@@ -33,7 +33,7 @@ struct columns {
     enum metric metric;
     int count_width;
     uint64_t whole_ns;
-    bool rounding;
+    bool rounding, errors;
 };
 
 struct columns columns_for(const struct profile *profile, enum metric metric);

@@ -27,7 +27,7 @@ static uint32_t heap_named(const char *name) {
 }
 
 PUBLIC(pool_allocate, const char *pool, const void *block, size_t size) {
-    uint32_t heap = block && !allocations_paused() ? heap_named(pool) : 0;
+    uint32_t heap = block && !allocations_off() ? heap_named(pool) : 0;
     if (!heap)
         return;
     recorded_add(heap, NULL); /* which stands for all of them */

@@ -62,6 +62,7 @@ struct frame {
 };
 
 /* The frame that called this function. Only in the function that the program calls. */
+#define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 #define CALLER_FRAME arch_caller_frame(__builtin_frame_address(0))
 
 static inline struct frame arch_caller_frame(const uintptr_t *own) {

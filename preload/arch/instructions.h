@@ -22,6 +22,8 @@ static inline void arch_far_jump(uint8_t *bytes, uintptr_t to) {
 static inline size_t arch_movable_instruction(const uint8_t *code) {
     if (memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 || memcmp(code, "\x48\x83\xec", 3) == 0)
         return 4; /* endbr64; sub $imm8, %rsp */
+    if (code[0] == 0xb8)
+        return 5; /* mov $imm32, %eax */
     size_t prefix = (code[0] & 0xf0) == 0x40;
     if ((code[prefix] & 0xf0) == 0x50 || code[prefix] == 0x90)
         return prefix + 1; /* push, pop, nop */

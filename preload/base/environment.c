@@ -1,7 +1,9 @@
 #include "base/environment.h"
 
+#include <alloctrace/format.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "base/sys.h"
 
 extern uintptr_t *libc_stack_end __asm__("__libc_stack_end"); /* argc, argv, NULL, envp */
@@ -29,6 +31,16 @@ const char *environment_get(const char *name) {
 bool environment_flag(const char *name) {
     const char *value = environment_get(name);
     return value && strcmp(value, "0") != 0;
+}
+
+uint64_t environment_size(const char *name, uint64_t least) {
+    const char *value = environment_get(name);
+    uint64_t size = value ? trace_parse_size(value) : 0;
+    if (size == 0 || (size != UINT64_MAX && size >= least))
+        return size;
+    message("%s=%s is ignored. Give a size of at least %lu bytes, such as 512k or 2G.", name, value,
+            least);
+    return 0;
 }
 
 void environment_put(char *entry) {

@@ -3,6 +3,7 @@
 #define PRELOAD_ENVIRONMENT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The argv that the kernel passed. */
 char **environment_arguments(void);
@@ -12,6 +13,9 @@ const char *environment_get(const char *name);
 
 /* Whether the variable is set to anything but "0". */
 bool environment_flag(const char *name);
+
+/* 0 if it is unset; and, with a message, if it is no size of at least `least` bytes. */
+uint64_t environment_size(const char *name, uint64_t least);
 
 /* `entry` is "NAME=value" and must stay. Not beside another thread's setenv. */
 void environment_put(char *entry);

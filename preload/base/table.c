@@ -29,6 +29,15 @@ bool table_reset(struct table *table) {
     return table->entries_and_shift != 0;
 }
 
+void table_clear(struct table *table) {
+    uintptr_t old = table->entries_and_shift, new = map_entries(old & TABLE_SHIFT_MASK);
+    if (!new)
+        return;
+    table->count = 0;
+    STORE(table->entries_and_shift, new);
+    pages_retire(entries_of(old), bytes_of(old));
+}
+
 static void place(struct table *table, uintptr_t entries_and_shift, struct table_entry entry) {
     bool found;
     struct table_entry *slot =

@@ -24,6 +24,9 @@ enum { TABLE_SHIFT_MASK = 63 };
 /* Makes the table empty, and frees what it held. No reader may be in it. */
 bool table_reset(struct table *table);
 
+/* The same while readers may be in it. Under the writers' lock. */
+void table_clear(struct table *table);
+
 /* The entry that holds `key`, or the empty one where it belongs. */
 INLINE struct table_entry *table_probe(uintptr_t entries_and_shift, uint64_t key, uint32_t hash,
                                        bool *found) {

@@ -4,6 +4,7 @@
 #include "code/jit_interfaces.h"
 #include "code/modules.h"
 #include "code/symbol_files.h"
+#include "hooks/rivals.h"
 #include "log/catalog.h"
 #include "log/tracer.h"
 #include "runtimes/runtimes.h"
@@ -30,6 +31,7 @@ void discovery_meet_module(const struct link_map *module) {
     if (!find(module) && (place || met_count < MAX_MODULES)) {
         jit_interfaces_attach(module);
         runtimes_attach(module);
+        rivals_meet_module(module);
         *(place ? place : &met[met_count]) = (struct acquaintance){module};
         STORE(met_count, met_count + !place);
     }

@@ -16,8 +16,12 @@ enum { GLANCED_PAGES = 1024 };
 extern uintptr_t discovery_glanced[GLANCED_PAGES];
 void discovery_look_at(uintptr_t pc);
 
+INLINE bool discovery_has_glanced(uintptr_t pc) {
+    return likely(LOAD(discovery_glanced[(pc >> PAGE_BITS) % GLANCED_PAGES]) == pc >> PAGE_BITS);
+}
+
 INLINE void discovery_glance(uintptr_t pc) {
-    if (unlikely(LOAD(discovery_glanced[(pc >> PAGE_BITS) % GLANCED_PAGES]) != pc >> PAGE_BITS))
+    if (!discovery_has_glanced(pc))
         discovery_look_at(pc);
 }
 

@@ -73,6 +73,16 @@ uint32_t modules_code_of(const struct image *image) {
     return entry->code;
 }
 
+void modules_announce_all(void) {
+    if (!catalog_lock())
+        return;
+    struct image image;
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
+        if (image_find((uintptr_t)module->l_ld, &image))
+            modules_code_of(&image);
+    catalog_unlock();
+}
+
 void modules_loader_frees(const void *block) {
     discovery_forget(block);
     if (!catalog_lock())

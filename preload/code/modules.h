@@ -21,6 +21,9 @@ void modules_reset(void);
 /* The module's code id, announced if it is new; 0 on failure. Under the catalog's lock. */
 uint32_t modules_code_of(const struct image *image);
 
+/* Before their files may get out of reach. */
+void modules_announce_all(void);
+
 /* Called for each block that the loader frees. When it unloads a module it frees the link map, and
  * it does so under its lock, before anything else can be loaded at that address. */
 void modules_loader_frees(const void *block);

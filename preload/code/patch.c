@@ -145,3 +145,9 @@ bool patch_named(const struct link_map *module, const char *name, const void *ho
     void *function = dynamic_find_in(module, name).address;
     return function && !*real && patch_function(function, hook, real);
 }
+
+void patch_step_aside(void *function, const void *target) {
+    uint8_t jump[FAR_JUMP_SIZE];
+    arch_far_jump(jump, (uintptr_t)target);
+    patch_bytes(function, jump, sizeof jump);
+}

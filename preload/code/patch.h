@@ -29,6 +29,9 @@ bool patch_function(void *function, const void *hook, void **real);
 /* The same for a function that the module exports, unless `*real` is set already. */
 bool patch_named(const struct link_map *module, const char *name, const void *hook, void **real);
 
+/* Makes a function of the tracer's own a jump to `target`, which then sees the true caller. */
+void patch_step_aside(void *function, const void *target);
+
 bool patch_bytes(void *place, const void *bytes, size_t size);
 
 #endif

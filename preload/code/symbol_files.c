@@ -5,18 +5,15 @@
 #include <sys/stat.h>
 
 #include "code/jit.h"
+#include "code/symbol_formats.h"
 #include "log/catalog.h"
 #include "log/events.h"
 #include "log/file.h"
 
 enum { LONGEST_ENTRY = 64 << 20 };
 
-/* Returns how many of the bytes it has used: whole entries only. */
-typedef size_t parser(const uint8_t *bytes, size_t size, uint64_t offset);
-static parser parse_map, parse_dump;
-
 static struct symbol_file {
-    parser *parse;
+    symbol_parser *parse;
     bool found;
     uint64_t used, seen; /* bytes that were parsed, and the size that the file had then */
     char path[PATH_MAX];
@@ -45,75 +42,6 @@ static void add_symbol(uintptr_t start, size_t size, const uint8_t *name, size_t
     batch.highest = start + size > batch.highest ? start + size : batch.highest;
 }
 
-static uint64_t read_hexadecimal(struct reader *line) {
-    uint64_t value = 0;
-    for (; line->at < line->end && *line->at != ' '; line->at++) {
-        int digit = *line->at | 0x20;
-        line->failed |= !((digit >= '0' && digit <= '9') || (digit >= 'a' && digit <= 'f') ||
-                          (digit == 'x' && value == 0));
-        if (digit != 'x')
-            value = value << 4 | (uint64_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
-    }
-    while (line->at < line->end && *line->at == ' ')
-        line->at++;
-    return value;
-}
-
-/* "START SIZE name" on each line. */
-static size_t parse_map(const uint8_t *bytes, size_t size, uint64_t offset) {
-    const uint8_t *at = bytes;
-    for (const uint8_t *end; (end = memchr(at, '\n', size - (size_t)(at - bytes))); at = end + 1) {
-        struct reader line = {at, end - (end > at && end[-1] == '\r'), false};
-        uint64_t start = read_hexadecimal(&line), length = read_hexadecimal(&line);
-        if (!line.failed && line.at < line.end)
-            add_symbol(start, length, line.at, (size_t)(line.end - line.at), NULL, 0);
-    }
-    return (size_t)(at - bytes);
-}
-
-enum { DUMP_MAGIC = 0x4a695444, DUMP_LOAD = 0, DUMP_DEBUG_INFO = 2, DUMP_RECORD_HEAD = 16 };
-
-static void read_load(struct reader record, struct reader lines) {
-    reader_fixed(&record, 8); /* pid and tid */
-    reader_fixed(&record, 8); /* the address as others see it */
-    uint64_t start = reader_fixed(&record, 8), size = reader_fixed(&record, 8);
-    reader_fixed(&record, 8); /* a serial number */
-    bool has_lines = reader_fixed(&lines, 8) == start;
-    reader_fixed(&lines, 8); /* their number */
-    if (!record.failed)
-        add_symbol(start, size, record.at,
-                   strnlen((const char *)record.at, (size_t)(record.end - record.at)), lines.at,
-                   has_lines ? (size_t)(lines.end - lines.at) : 0);
-}
-
-/* A function's lines come before its load, so they stay unused until that is there too. */
-static size_t parse_dump(const uint8_t *bytes, size_t size, uint64_t offset) {
-    struct reader file = {bytes, bytes + size, false}, lines = {0};
-    size_t used = 0;
-    if (offset == 0) {
-        uint64_t magic = reader_fixed(&file, 4);
-        used = reader_fixed(&file, 8) >> 32;
-        if (magic != DUMP_MAGIC || used == 0 || used > size)
-            return 0;
-    }
-    for (size_t at = used; size - at >= DUMP_RECORD_HEAD;) {
-        file.at = bytes + at;
-        uint64_t kind = reader_fixed(&file, 4), length = reader_fixed(&file, 4);
-        if (length < DUMP_RECORD_HEAD || length > size - at)
-            break;
-        struct reader record = {bytes + at + DUMP_RECORD_HEAD, bytes + at + length, false};
-        at += length;
-        if (kind == DUMP_DEBUG_INFO)
-            lines = record;
-        if (kind == DUMP_LOAD) {
-            read_load(record, lines);
-            lines = (struct reader){0};
-        }
-        used = lines.at ? used : at;
-    }
-    return used;
-}
-
 static void read_new_entries(struct symbol_file *file, uint64_t file_size) {
     int fd = sys_open(file->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
@@ -127,7 +55,7 @@ static void read_new_entries(struct symbol_file *file, uint64_t file_size) {
         if (!bytes)
             break;
         long got = sys_read_at(fd, bytes, size, file->used);
-        used = got > 0 ? file->parse(bytes, (size_t)got, file->used) : 0;
+        used = got > 0 ? file->parse(bytes, (size_t)got, file->used, add_symbol) : 0;
         pages_unmap(bytes, size);
     }
     sys_close(fd);
@@ -154,7 +82,7 @@ bool symbol_files_poll(void) {
     return poll_file(&dump) || changed;
 }
 
-static void follow(struct symbol_file *file, parser *parse, const char *path) {
+static void follow(struct symbol_file *file, symbol_parser *parse, const char *path) {
     if (!catalog_lock())
         return;
     if (!file->found) {
@@ -176,7 +104,7 @@ void symbol_files_look(void) {
     if (!LOAD(map.found) && SYS(SYS_lstat, path, &status) == 0 && S_ISREG(status.st_mode) &&
         status.st_uid == (uid_t)SYS(SYS_geteuid) &&
         (uint64_t)status.st_mtime + CLOCK_SLACK_SECONDS >= file_header->start_unix_ns / 1000000000)
-        follow(&map, parse_map, path);
+        follow(&map, parse_perf_map, path);
     symbol_files_poll();
 }
 
@@ -188,7 +116,7 @@ void symbol_files_see_mapping(int fd) {
     const char *name = strrchr(path, '/');
     if (name && strncmp(name, "/jit-", strlen("/jit-")) == 0 && strstr(name, ".dump") &&
         tracer_start())
-        follow(&dump, parse_dump, path);
+        follow(&dump, parse_jitdump, path);
 }
 
 void symbol_files_finish(void) {

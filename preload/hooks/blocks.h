@@ -42,10 +42,10 @@ INLINE struct call free_begin(const void *block, const struct callee *callee, st
 }
 
 /* The same for a call that may free `block`, or may fail and keep it. */
-INLINE struct call resize_begin(const void *block, struct frame caller) {
+INLINE struct call resize_begin(uint32_t heap, const void *block, struct frame caller) {
     struct call call = call_prepare(caller);
     if (block && call.counted)
-        log_stamp(caller);
+        log_stamp(heap, block, caller);
     call_enter(&callee_allocator);
     return call;
 }

@@ -8,6 +8,7 @@
 #include "code/modules.h"
 #include "hooks/allocator.h"
 #include "hooks/call.h"
+#include "hooks/rivals.h"
 #include "log/catalog.h"
 #include "log/events.h"
 #include "log/run.h"
@@ -28,6 +29,7 @@ void families_resolve(void) {
     mmap_resolve();
     process_resolve();
     threads_resolve();
+    rights_resolve();
     resolved = true;
 }
 
@@ -72,8 +74,13 @@ __attribute__((constructor)) static void install(void) {
     call_enter(&callee_tracer);
     new_install();
     jemalloc_install();
-    if (tracer_start()) {
+    const char *sanitizer = rivals_sanitizer();
+    if (tracer_start() || run_has_complained())
         run_publish();
+    if (tracer_start() && sanitizer) {
+        rivals_note_sanitizer(sanitizer);
+        process_install();
+    } else if (tracer_start()) {
         allocator_switch();
         if (!reference_load())
             catalog_note("libunwind could not be loaded from " LIBUNWIND_FOLDER ", so stacks "
@@ -82,6 +89,7 @@ __attribute__((constructor)) static void install(void) {
         malloc_install();
         mmap_install();
         process_install();
+        exec_install();
         discovery_meet_loaded_modules();
         itt_offer();
         threads_install();

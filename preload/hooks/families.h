@@ -14,6 +14,7 @@ void jemalloc_resolve(void);
 void mmap_resolve(void);
 void process_resolve(void);
 void threads_resolve(void);
+void rights_resolve(void);
 
 void malloc_install(void);
 void new_install(void);
@@ -21,6 +22,7 @@ void jemalloc_install(void);
 void mmap_install(void);
 void process_install(void);
 void threads_install(void);
+void exec_install(void);
 
 /* Sets `table.name` to the definition that the program would have used. */
 #define RESOLVE_NEXT(table, name) ((table).name = dynamic_find_next(#name).address)

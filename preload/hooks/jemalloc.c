@@ -40,7 +40,7 @@ void *mallocx(size_t size, int flags) {
 }
 
 void *rallocx(void *old, size_t size, int flags) {
-    struct call call = resize_begin(old, CALLER_FRAME);
+    struct call call = resize_begin(HEAP_MALLOC, old, CALLER_FRAME);
     void *block = next.rallocx ? next.rallocx(old, size, flags) : NULL;
     if (call_end(call) && block) {
         log_stamped_free(old, NO_ATTRIBUTES, CALLER_FRAME);
@@ -51,7 +51,7 @@ void *rallocx(void *old, size_t size, int flags) {
 
 /* Resizes in place. Where it succeeds it counts as a realloc, to as much of `extra` as it gave. */
 size_t xallocx(void *block, size_t size, size_t extra, int flags) {
-    struct call call = resize_begin(block, CALLER_FRAME);
+    struct call call = resize_begin(HEAP_MALLOC, block, CALLER_FRAME);
     size_t usable = next.xallocx ? next.xallocx(block, size, extra, flags) : 0;
     if (call_end(call) && usable >= size) {
         log_stamped_free(block, NO_ATTRIBUTES, CALLER_FRAME);

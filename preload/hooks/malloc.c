@@ -4,17 +4,21 @@
 #include <stdlib.h>
 
 #include "code/modules.h"
+#include "code/patch.h"
 #include "hooks/blocks.h"
 #include "hooks/families.h"
+#include "hooks/rivals.h"
 #include "log/catalog.h"
 
 /* X(result, name, parameters, arguments...) */
 #define FAMILY(X)                                                                                  \
     X(void *, malloc, (size_t size), size)                                                         \
+    X(void, free, (void *block), block)                                                            \
+    OTHERS(X)
+#define OTHERS(X)                                                                                  \
     X(void *, calloc, (size_t count, size_t size), count, size)                                    \
     X(void *, realloc, (void *old, size_t size), old, size)                                        \
     X(void *, reallocarray, (void *old, size_t count, size_t size), old, count, size)              \
-    X(void, free, (void *block), block)                                                            \
     X(void, free_sized, (void *block, size_t size), block, size)                                   \
     X(void, free_aligned_sized, (void *block, size_t align, size_t size), block, align, size)      \
     X(int, posix_memalign, (void **block, size_t align, size_t size), block, align, size)          \
@@ -69,7 +73,7 @@ INLINE void *HOOK(calloc, size_t count, size_t size) {
 }
 
 INLINE void *HOOK(realloc, void *old, size_t size) {
-    struct call call = resize_begin(old, caller);
+    struct call call = resize_begin(HEAP_MALLOC, old, caller);
     return resized(real, call, old, real->realloc(old, size), size, caller);
 }
 
@@ -77,7 +81,7 @@ INLINE void *HOOK(reallocarray, void *old, size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total))
         total = SIZE_MAX;
-    struct call call = resize_begin(old, caller);
+    struct call call = resize_begin(HEAP_MALLOC, old, caller);
     return resized(real, call, old, real->reallocarray(old, count, size), total, caller);
 }
 
@@ -130,10 +134,34 @@ INLINE void *HOOK(pvalloc, size_t size) {
 }
 
 #define DEFINE(result, name, parameters, ...)                                                      \
-    EXPORT result name parameters;                                                                 \
-    EXPORT result name parameters { return traced_##name(&next, CALLER_FRAME, __VA_ARGS__); }      \
+    __attribute__((noinline)) static result next_##name parameters {                               \
+        return traced_##name(&next, CALLER_FRAME, __VA_ARGS__);                                    \
+    }                                                                                              \
     static result libc_##name parameters { return traced_##name(&libc, CALLER_FRAME, __VA_ARGS__); }
 FAMILY(DEFINE)
+
+#define EXPORT_AS_IT_IS(result, name, parameters, ...)                                             \
+    EXPORT result name parameters __attribute__((alias("next_" #name)));
+OTHERS(EXPORT_AS_IT_IS)
+
+/* While few blocks are logged, the commonest calls go straight on if nothing in libc's allocator
+ * can reach another hook. These end in jumps, so the full hooks see the program's own frame. */
+static bool next_is_libc;
+
+INLINE bool may_skip(void) {
+    return unlikely(allocations_thinned()) && !self.callee && next_is_libc;
+}
+
+EXPORT void *malloc(size_t size) {
+    bool skips = may_skip() && discovery_has_glanced(RETURN_ADDRESS) && thinning_skips(size);
+    return skips ? next.malloc(size) : next_malloc(size);
+}
+
+EXPORT void free(void *block) {
+    bool skips = may_skip() && recorded_lacks(HEAP_MALLOC, block) &&
+                 !image_contains(&loader_image, RETURN_ADDRESS);
+    skips ? next.free(block) : next_free(block);
+}
 
 void malloc_resolve(void) {
     const struct link_map *libc_module = dynamic_module_named("libc.so");
@@ -142,6 +170,13 @@ void malloc_resolve(void) {
     libc.name = dynamic_find_in(libc_module, #name).address;
     FAMILY(RESOLVE)
     const struct link_map *allocator = dynamic_find_next("malloc").module;
+    /* LeakSanitizer knows the loader's blocks by the caller. */
+    if (rivals_sanitizer()) {
+        patch_step_aside(dynamic_find_in(tracer_image.module, "malloc").address, next.malloc);
+        patch_step_aside(next_calloc, next.calloc);
+        patch_step_aside(next_realloc, next.realloc);
+    }
+    next_is_libc = allocator == libc_module;
     if (dynamic_find_next("memalign").module == allocator &&
         dynamic_find_next("aligned_alloc").module == allocator &&
         dynamic_find_next("posix_memalign").module == allocator &&
@@ -153,20 +188,9 @@ bool blocks_are_from(const void *function, const char *name) {
     return function == dynamic_find_in(tracer_image.module, name).address;
 }
 
-static void note_earlier_allocator(void) {
-    const struct link_map *module = dynamic_find_earlier("malloc").module;
-    if (module == dynamic_first_module())
-        catalog_note("The executable defines malloc itself, so the calls that it does not pass on "
-                     "are not traced. Link its allocator as a shared library.");
-    else if (module)
-        catalog_note("%s defines malloc and comes before the tracer, so the calls that it does "
-                     "not pass on are not traced. Put liballoctrace.so first in LD_PRELOAD.",
-                     module->l_name);
-}
-
 void malloc_install(void) {
 #define DIVERSION(result, name, ...) {#name, libc_##name},
     const struct hook hooks[] = {FAMILY(DIVERSION)};
     families_divert_libc(hooks, COUNT_OF(hooks));
-    note_earlier_allocator();
+    rivals_note_earlier();
 }

@@ -23,7 +23,7 @@ static struct attributes range_of(size_t length) {
 static void *traced_mmap(void *address, size_t length, int protection, int flags, int fd,
                          off_t offset) {
     bool replaces = flags & MAP_FIXED;
-    struct call call = resize_begin(replaces ? address : NULL, CALLER_FRAME);
+    struct call call = resize_begin(HEAP_MMAP, replaces ? address : NULL, CALLER_FRAME);
     void *pages = next.mmap(address, length, protection, flags, fd, offset);
     if (!call_end(call) || pages == MAP_FAILED)
         return pages;
@@ -37,7 +37,7 @@ static void *traced_mmap(void *address, size_t length, int protection, int flags
 }
 
 static int traced_munmap(void *pages, size_t length) {
-    struct call call = resize_begin(pages, CALLER_FRAME);
+    struct call call = resize_begin(HEAP_MMAP, pages, CALLER_FRAME);
     if (length >= LARGE_MAPPING && call.counted)
         resident_sample(false);
     int result = next.munmap(pages, length);
@@ -53,7 +53,7 @@ static void *traced_mremap(void *old, size_t old_length, size_t length, int flag
     va_start(arguments, flags);
     void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
-    struct call call = resize_begin(old, CALLER_FRAME);
+    struct call call = resize_begin(HEAP_MMAP, old, CALLER_FRAME);
     void *pages = next.mremap(old, old_length, length, flags, wanted);
     if (!call_end(call) || pages == MAP_FAILED)
         return pages;

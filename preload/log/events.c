@@ -25,7 +25,7 @@ uint32_t event_stack_with_extras(struct lane *lane, uintptr_t pc, uintptr_t sp, 
 }
 
 void log_argument(const void *block, uint32_t argument, struct frame caller) {
-    struct lane *lane = allocations_paused() ? NULL : event_begin(caller);
+    struct lane *lane = allocations_thinned() ? NULL : event_begin(caller);
     if (!lane)
         return;
     uint8_t *at = put_allocation(lane, put_time(lane, lane->at, true), block, 0, 0);
@@ -43,16 +43,16 @@ void log_any_allocation(const void *block, size_t size, struct attributes attrib
     log_allocation(block, size, attributes, caller);
 }
 
-void log_stamp(struct frame caller) {
-    struct lane *lane = allocations_paused() ? NULL : event_begin(caller);
+void log_stamp(uint32_t heap, const void *block, struct frame caller) {
+    self.resizes_unrecorded = allocations_thinned() && !recorded_look_up(heap, block, false);
+    struct lane *lane = self.resizes_unrecorded ? NULL : event_begin(caller);
     if (lane)
         event_end(lane, put_time(lane, lane->at, true));
 }
 
 void log_stamped_free(const void *block, struct attributes attributes, struct frame caller) {
-    if (allocations_paused())
-        return log_free(block, attributes, caller);
-    struct lane *lane = event_begin(caller);
+    struct lane *lane =
+        allocations_thinned() && self.resizes_unrecorded ? NULL : event_begin(caller);
     if (lane)
         event_end(lane, put_attributes(put_free(lane, lane->at, block), attributes));
 }

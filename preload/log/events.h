@@ -11,6 +11,7 @@
 #include "log/pause.h"
 #include "log/recorded.h"
 #include "log/resident.h"
+#include "log/thinning.h"
 
 /* What an event has beyond the usual. Zeros are not written. */
 struct attributes {
@@ -149,7 +150,7 @@ INLINE uint32_t event_stack(struct lane *lane, struct frame caller) {
 /* After the real call, so that it follows the free that made the address available. */
 INLINE void log_allocation(const void *block, size_t size, struct attributes attributes,
                            struct frame caller) {
-    if (unlikely(allocations_paused()))
+    if (unlikely(allocations_thinned()) && !thinning_picks(attributes.heap, size))
         return discovery_glance(caller.pc);
     struct lane *lane = event_begin(caller);
     if (unlikely(!lane))
@@ -163,7 +164,7 @@ INLINE void log_allocation(const void *block, size_t size, struct attributes att
 
 /* Before the real call. */
 INLINE void log_free(const void *block, struct attributes attributes, struct frame caller) {
-    if (unlikely(allocations_paused()) && likely(!recorded_take(attributes.heap, block)))
+    if (unlikely(allocations_thinned()) && !recorded_look_up(attributes.heap, block, true))
         return;
     struct lane *lane = event_begin(caller);
     if (unlikely(!lane))
@@ -177,7 +178,7 @@ void log_any_allocation(const void *block, size_t size, struct attributes attrib
                         struct frame caller);
 
 /* A call that frees only if it succeeds, such as realloc, stamps first and logs afterwards. */
-void log_stamp(struct frame caller);
+void log_stamp(uint32_t heap, const void *block, struct frame caller);
 void log_stamped_free(const void *block, struct attributes attributes, struct frame caller);
 
 /* The block is passed to a kernel, as that RECORD_ARGUMENT. */

@@ -1,12 +1,14 @@
 #include "log/file.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "log/clock.h"
 #include "log/pause.h"
 #include "log/run.h"
@@ -16,6 +18,8 @@ struct trace_header *file_header;
 
 static char path[PATH_MAX];
 static struct stat identity;
+static uint64_t max_size, sample_bytes;
+static int held = -1;
 
 const char *file_path(void) { return path; }
 
@@ -75,6 +79,20 @@ void file_abandon(void) {
         SYS(SYS_mmap, file_header, sizeof *file_header, PROT_READ,
             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
     file_header = NULL;
+    if (held >= 0 && is_file(held, &identity))
+        sys_close(held);
+    held = -1;
+}
+
+void file_hold(void) {
+    enum { OUT_OF_THE_WAY = 900 };
+    uint64_t mask = lock_enter(&tracer.file_lock);
+    int fd = held >= 0 && is_file(held, &identity) ? -1 : open_existing(path);
+    if (fd >= 0) {
+        held = (int)SYS(SYS_fcntl, fd, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY);
+        sys_close(fd);
+    }
+    lock_leave(&tracer.file_lock, mask);
 }
 
 static int adopt(int fd) {
@@ -118,6 +136,8 @@ static int write_header(int fd) {
         .parent_pid = run_is_first_process() ? 0 : parent + !parent,
         .end = sizeof header,
         .paused = pause_at_start(),
+        .rank = run_rank(),
+        .sample_bytes = sample_bytes,
     };
     memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
     (void)snprintf(header.host, sizeof header.host, "%s", run_host());
@@ -172,6 +192,10 @@ static bool resume(bool fallback) {
 }
 
 int file_open(bool forked) {
+    if (!forked) {
+        max_size = environment_size("ALLOCTRACE_MAX_SIZE", TRACE_SMALLEST_MAX_SIZE);
+        sample_bytes = environment_size("ALLOCTRACE_SAMPLE_BYTES", 1);
+    }
     return !forked && run_previous_program() && (resume(false) || resume(true)) ? 0 : create();
 }
 
@@ -179,7 +203,9 @@ static int write_chunk(int fd, const struct trace_chunk *chunk, const void *payl
                        void **mapped) {
     uint64_t start = file_header->end, body = start + sizeof *chunk;
     uint64_t end = start + trace_chunk_span(chunk), padding = end - body - chunk->stored_size;
-    int error = is_file(fd, &identity) ? 0 : ESTALE;
+    int error = !is_file(fd, &identity)      ? ESTALE
+                : max_size && end > max_size ? STOP_AT_MAX_SIZE
+                                             : 0;
     if (!error)
         error = write_at(fd, chunk, sizeof *chunk, start);
     if (!error)
@@ -193,6 +219,37 @@ static int write_chunk(int fd, const struct trace_chunk *chunk, const void *payl
     return error;
 }
 
+struct addition {
+    const struct trace_chunk *chunk;
+    const void *payload;
+    void **mapped;
+    int error;
+};
+
+static void add_by_name(struct addition *addition) {
+    int fd = open_existing(path);
+    addition->error =
+        fd < 0 ? -fd : write_chunk(fd, addition->chunk, addition->payload, addition->mapped);
+    if (fd >= 0)
+        sys_close(fd);
+}
+
+static int add_in_place_of_another(void *addition) {
+    sys_close(0);
+    add_by_name(addition);
+    return 0;
+}
+
+/* A program that has run out of descriptors is one that people trace. A thread with a copy of their
+ * table makes room there, while this one waits. */
+static void add_without_descriptor(struct addition *addition) {
+    static _Alignas(16) uint8_t stack[16 << 10];
+    int program_errno = errno;
+    clone(add_in_place_of_another, stack + sizeof stack,
+          CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK, addition);
+    errno = program_errno;
+}
+
 static bool append(struct trace_chunk *chunk, const void *payload, void **mapped) {
     if (tracer_state() == TRACER_OFF)
         return false;
@@ -200,13 +257,17 @@ static bool append(struct trace_chunk *chunk, const void *payload, void **mapped
     chunk->payload_checksum = payload ? trace_checksum(payload, chunk->stored_size) : 0;
     chunk->checksum = trace_chunk_checksum(chunk);
     lock_acquire(&tracer.file_lock);
-    int fd = open_existing(path), error = fd < 0 ? -fd : write_chunk(fd, chunk, payload, mapped);
-    if (fd >= 0)
-        sys_close(fd);
+    struct addition addition = {chunk, payload, mapped};
+    if (held >= 0 && is_file(held, &identity))
+        addition.error = write_chunk(held, chunk, payload, mapped);
+    else
+        add_by_name(&addition);
+    if (addition.error == EMFILE)
+        add_without_descriptor(&addition);
     lock_release(&tracer.file_lock);
-    if (error)
-        tracer_stop(error);
-    return !error;
+    if (addition.error)
+        tracer_stop(addition.error);
+    return !addition.error;
 }
 
 bool file_append(struct trace_chunk *chunk, const void *payload) {

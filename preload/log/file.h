@@ -1,8 +1,8 @@
 /* The trace file.
  *
- * No descriptor is kept, since programs close, replace and count descriptors that they do not own:
- * each append opens the path and checks that it is still the same file. The header's mapping keeps
- * a lock on the file alive, which tells others that it is being written. */
+ * Normally no descriptor is kept, since programs close, replace and count descriptors that they do
+ * not own: each append opens the path and checks that it is still the same file. The header's
+ * mapping keeps a lock on the file alive, which tells others that it is being written. */
 #ifndef PRELOAD_FILE_H
 #define PRELOAD_FILE_H
 
@@ -15,6 +15,10 @@ extern struct trace_header *file_header;
 
 /* Creates this process's trace, or after exec continues it. Returns 0 or an error number. */
 int file_open(bool forked);
+
+/* Before the process may lose the right or the way to the file: from now on a descriptor is kept.
+ */
+void file_hold(void);
 
 /* In a forked child: lets go of the parent's header. */
 void file_abandon(void);

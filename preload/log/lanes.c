@@ -142,6 +142,21 @@ static void drop_lanes(void) {
     lanes_expire();
 }
 
+/* A handler that left by longjmp may have left them in the middle of anything. Only what is in
+ * their rings is sound, so they start anew. */
+static void recover_lanes(void) {
+    if (lock_is_mine(&tracer.catalog_lock))
+        lock_release(&tracer.catalog_lock);
+    STORE(tracer.handlers_allocate, true);
+    uint64_t mask = lock_enter(&tracer.lanes_lock);
+    for (uint32_t i = 0; i < self.lanes_in_use && self.lanes[i]; i++) {
+        self.lanes[i]->epoch = 0;
+        flush(self.lanes[i], clock_stamp());
+    }
+    self.lanes_in_use = 0;
+    lock_leave(&tracer.lanes_lock, mask);
+}
+
 static void meet_thread(void) {
     if (self.generation != tracer.generation) {
         drop_lanes();
@@ -186,12 +201,11 @@ struct lane *lane_acquire(void) {
 
 __attribute__((noinline)) struct lane *lane_take_slowly(uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     bool is_first_event = tracer_state() == TRACER_UNSTARTED;
-    if (!tracer_start() || (is_first_event && allocations_paused()))
+    if (!tracer_start() || (is_first_event && allocations_thinned()))
         return NULL;
     meet_thread();
-    /* A handler that left by longjmp has left its lanes in an unknown state, but readable. */
     if (self.lanes_in_use && walk_to_hook((struct frame){pc, sp, fp}) == NOT_ENCLOSED)
-        drop_lanes();
+        recover_lanes();
     uint32_t index = self.lanes_in_use;
     if (index == LANES_PER_THREAD) {
         ADD(file_header->lost_events, 1);

@@ -52,7 +52,8 @@ struct thread {
                          uint32_t node); /* adds a runtime's own frames to each stack */
     uint32_t origin;                     /* see log/workers.h */
     struct context *contexts[CONTEXT_KINDS];
-    bool has_name; /* one that the kernel does not know */
+    bool resizes_unrecorded; /* between log_stamp and log_stamped_free */
+    bool has_name;           /* one that the kernel does not know */
 };
 
 extern _Thread_local struct thread self __attribute__((tls_model("initial-exec")));

@@ -6,8 +6,9 @@
 
 static const uint32_t never = false, always = true;
 
-const uint32_t *pause_of_all = &never, *pause_of_allocations = &never;
+const uint32_t *pause_of_all = &never, *pause_of_most = &never;
 
+uint64_t pause_sample_bytes;
 static bool is_child;
 
 bool pause_at_start(void) {
@@ -18,20 +19,22 @@ static void add_modes(uint32_t modes) {
     __atomic_or_fetch(&file_header->modes, modes, __ATOMIC_SEQ_CST);
 }
 
-void pause_start(void) {
+void pause_start(bool for_good) {
     static uint32_t modes;
     if (!is_child && environment_flag("ALLOCTRACE_CPU_ONLY"))
         modes = MODE_CPU | MODE_CPU_ONLY;
     else if (!is_child && environment_flag("ALLOCTRACE_CPU"))
         modes = MODE_CPU;
     add_modes(modes | (file_header->paused ? MODE_WAS_PAUSED : 0));
-    STORE(pause_of_all, &file_header->paused);
-    STORE(pause_of_allocations, modes & MODE_CPU_ONLY ? &always : &file_header->paused);
+    pause_sample_bytes = modes & MODE_CPU_ONLY ? 0 : file_header->sample_bytes;
+    STORE(pause_of_all, for_good ? &always : &file_header->paused);
+    STORE(pause_of_most,
+          for_good || modes & MODE_CPU_ONLY || pause_sample_bytes ? &always : &file_header->paused);
 }
 
 void pause_abandon(void) {
     is_child = true;
-    STORE(pause_of_allocations, allocations_paused() ? &always : &never);
+    STORE(pause_of_most, allocations_thinned() ? &always : &never);
     STORE(pause_of_all, all_paused() ? &always : &never);
 }
 

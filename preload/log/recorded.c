@@ -2,57 +2,56 @@
 
 #include "log/catalog.h"
 
-static struct recorded_area nowhere;
+struct recorded_area *recorded_near[NEAR_AREAS];
+bool recorded_any;
 
-_Thread_local struct recorded_area *recorded_last = &nowhere;
-struct table recorded_areas = {.hash_of = table_hash_of_key};
+static struct table areas = {.hash_of = table_hash_of_key};
+static bool is_incomplete; /* a block could not be noted */
 
-/* Set if a block could not be noted. */
-static bool is_incomplete;
+bool recorded_init(void) { return areas.entries_and_shift || table_reset(&areas); }
 
-bool recorded_init(void) {
-    return recorded_areas.entries_and_shift || table_reset(&recorded_areas);
+static struct recorded_area *find(uint32_t heap, const void *block) {
+    struct recorded_area *area = recorded_area_near(heap, block);
+    if (!area && (area = (void *)table_get(&areas, recorded_key(heap, block))))
+        STORE(*recorded_slot(heap, block), area);
+    return area;
 }
 
-static struct recorded_area *find(uint64_t key) {
-    return recorded_last->key == key ? recorded_last
-                                     : (struct recorded_area *)table_get(&recorded_areas, key);
-}
-
-static struct recorded_area *make(uint64_t key) {
+static struct recorded_area *make(uint32_t heap, const void *block) {
+    STORE(recorded_any, true);
     if (!catalog_lock())
         return NULL;
-    struct recorded_area *area = find(key);
+    struct recorded_area *area = find(heap, block);
     if (!area && (area = pages_map(sizeof *area))) {
-        area->key = key;
-        is_incomplete |= !table_put(&recorded_areas, key, (uintptr_t)area);
+        area->key = recorded_key(heap, block);
+        is_incomplete |= !table_put(&areas, area->key, (uintptr_t)area);
     }
     catalog_unlock();
     return area;
 }
 
+static uint64_t bit_of(const void *block) { return (uint64_t)1 << (uintptr_t)block / WORD % 64; }
+
 /* Any part of a mapping may be unmapped, so all of them count as one. */
 void recorded_add_slowly(uint32_t heap, const void *block) {
     block = heap == HEAP_MMAP ? NULL : block;
-    uint64_t key = recorded_key(heap, block);
-    struct recorded_area *area = find(key);
-    if (!area && !(area = make(key))) {
+    struct recorded_area *area = find(heap, block);
+    if (!area && !(area = make(heap, block))) {
         STORE(is_incomplete, true);
         return;
     }
     if ((uintptr_t)block % WORD || heap == HEAP_MMAP)
         STORE(area->is_crowded, true);
-    if (!(LOAD(*recorded_word(area, block)) & recorded_bit(block)))
-        __atomic_or_fetch(recorded_word(area, block), recorded_bit(block), __ATOMIC_RELAXED);
-    recorded_last = area;
+    if (!recorded_in(area, block))
+        __atomic_or_fetch(recorded_word(area, block), bit_of(block), __ATOMIC_RELAXED);
 }
 
-bool recorded_take_slowly(uint32_t heap, const void *block) {
+bool recorded_look_up(uint32_t heap, const void *block, bool forget) {
     block = heap == HEAP_MMAP ? NULL : block;
-    struct recorded_area *area = find(recorded_key(heap, block));
-    if (likely(!area || !(LOAD(*recorded_word(area, block)) & recorded_bit(block))))
+    struct recorded_area *area = LOAD(recorded_any) ? find(heap, block) : NULL;
+    if (!area || !recorded_in(area, block))
         return LOAD(is_incomplete);
-    if (!LOAD(area->is_crowded))
-        __atomic_and_fetch(recorded_word(area, block), ~recorded_bit(block), __ATOMIC_RELAXED);
+    if (forget && !LOAD(area->is_crowded))
+        __atomic_and_fetch(recorded_word(area, block), ~bit_of(block), __ATOMIC_RELAXED);
     return true;
 }

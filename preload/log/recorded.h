@@ -1,7 +1,8 @@
-/* The addresses at which blocks were recorded, so that a paused tracer logs only their frees.
+/* The addresses at which blocks were recorded, so that a tracer that is paused or samples logs only
+ * their frees.
  *
- * There is a bit for each word of a heap. Only a free during a pause clears one: a stale bit costs
- * one needless event, and so an allocation mostly finds its bit set and writes nothing. A forked
+ * There is a bit for each word of a heap. Only such a free clears one: a stale bit costs one
+ * needless event, and so an allocation mostly finds its bit set and writes nothing. A forked
  * child's are all stale. */
 #ifndef PRELOAD_RECORDED_H
 #define PRELOAD_RECORDED_H
@@ -10,7 +11,7 @@
 
 #include "base/table.h"
 
-enum { AREA_BITS = 24, AREA_WORDS = (1 << AREA_BITS) / WORD / 64 };
+enum { AREA_BITS = 24, AREA_WORDS = (1 << AREA_BITS) / WORD / 64, NEAR_AREAS = 1024 };
 
 /* Areas are never freed. */
 struct recorded_area {
@@ -19,8 +20,8 @@ struct recorded_area {
     uint64_t words[AREA_WORDS];
 };
 
-extern _Thread_local struct recorded_area *recorded_last __attribute__((tls_model("initial-exec")));
-extern struct table recorded_areas;
+extern struct recorded_area *recorded_near[NEAR_AREAS];
+extern bool recorded_any;
 
 bool recorded_init(void);
 
@@ -28,28 +29,41 @@ INLINE uint64_t recorded_key(uint32_t heap, const void *block) {
     return ((uint64_t)heap + 1) << (64 - AREA_BITS) | (uintptr_t)block >> AREA_BITS;
 }
 
+INLINE struct recorded_area **recorded_slot(uint32_t heap, const void *block) {
+    return &recorded_near[(((uintptr_t)block >> AREA_BITS) + (uintptr_t)heap * 337) % NEAR_AREAS];
+}
+
+/* NULL if the area is not at hand. */
+INLINE struct recorded_area *recorded_area_near(uint32_t heap, const void *block) {
+    struct recorded_area *area = LOAD(*recorded_slot(heap, block));
+    return likely(area && area->key == recorded_key(heap, block)) ? area : NULL;
+}
+
 INLINE uint64_t *recorded_word(struct recorded_area *area, const void *block) {
     return &area->words[(uintptr_t)block / WORD / 64 % AREA_WORDS];
 }
 
-INLINE uint64_t recorded_bit(const void *block) {
-    return (uint64_t)1 << (uintptr_t)block / WORD % 64;
+INLINE bool recorded_in(struct recorded_area *area, const void *block) {
+    return LOAD(*recorded_word(area, block)) >> (uintptr_t)block / WORD % 64 & 1;
 }
 
 void recorded_add_slowly(uint32_t heap, const void *block);
 
 INLINE void recorded_add(uint32_t heap, const void *block) {
-    struct recorded_area *area = recorded_last;
-    if (unlikely(area->key != recorded_key(heap, block) || (heap && (uintptr_t)block % WORD) ||
-                 !(LOAD(*recorded_word(area, block)) & recorded_bit(block))))
+    struct recorded_area *area = recorded_area_near(heap, block);
+    if (unlikely(!area || (heap && (uintptr_t)block % WORD) || !recorded_in(area, block)))
         recorded_add_slowly(heap, block);
 }
 
-bool recorded_take_slowly(uint32_t heap, const void *block);
-
-/* Whether the block's free is to be logged. */
-INLINE bool recorded_take(uint32_t heap, const void *block) {
-    return LOAD(recorded_areas.count) && recorded_take_slowly(heap, block);
+/* True is certain. */
+INLINE bool recorded_lacks(uint32_t heap, const void *block) {
+    if (!LOAD(recorded_any))
+        return true;
+    struct recorded_area *area = recorded_area_near(heap, block);
+    return likely(area && !recorded_in(area, block));
 }
+
+/* Whether the block's free is to be logged. If `forget` is set, that is the last time. */
+bool recorded_look_up(uint32_t heap, const void *block, bool forget);
 
 #endif

@@ -11,12 +11,16 @@
 
 enum { PROGRAM_MAX = 128 };
 
+/* In place of the program's name. */
+#define COMPLAINED "?"
+
 static struct {
     uint64_t id;
     uint32_t first_pid, pattern_checksum;
     char program[PROGRAM_MAX], previous_program[PROGRAM_MAX];
     char folder[PATH_MAX], pattern[PATH_MAX];
     struct utsname system;
+    bool has_children, has_complained;
 } run;
 
 static uint64_t read_hex_field(const char **text) {
@@ -32,6 +36,7 @@ static bool inherit(const char *text) {
     run.id = read_hex_field(&text);
     run.first_pid = (uint32_t)read_hex_field(&text);
     bool same_output = read_hex_field(&text) == run.pattern_checksum;
+    run.has_complained = same_output && *text == COMPLAINED[0];
     const char *folder = strchr(text, '/');
     if (!same_output || !folder)
         return false;
@@ -55,6 +60,7 @@ void run_init(void) {
     const char *pattern = environment_get("ALLOCTRACE_OUTPUT");
     (void)snprintf(run.pattern, PATH_MAX, "%s", pattern ? pattern : TRACE_DEFAULT_OUTPUT);
     run.pattern_checksum = trace_checksum(run.pattern, strlen(run.pattern));
+    run.has_children = !environment_flag("ALLOCTRACE_NO_CHILDREN");
     const char *inherited = environment_get(TRACE_RUN_VARIABLE);
     if (!inherited || !inherit(inherited))
         begin();
@@ -63,12 +69,17 @@ void run_init(void) {
 void run_publish(void) {
     static char entry[PATH_MAX + 2 * PROGRAM_MAX];
     (void)snprintf(entry, sizeof entry, TRACE_RUN_VARIABLE "=" TRACE_RUN_FORMAT, run.id,
-                   run.first_pid, run.pattern_checksum, run.program, run.folder);
+                   run.first_pid, run.pattern_checksum,
+                   run.has_complained ? COMPLAINED : run.program, run.folder);
     environment_put(entry);
 }
 
+bool run_has_complained(void) { return run.has_complained; }
+void run_note_complaint(void) { run.has_complained = true; }
+
 uint64_t run_id(void) { return run.id; }
 bool run_is_first_process(void) { return sys_pid() == run.first_pid; }
+bool run_has_children(void) { return run.has_children; }
 const char *run_program(void) { return run.program; }
 const char *run_host(void) { return run.system.nodename; }
 const char *run_previous_program(void) {
@@ -81,8 +92,10 @@ static const char *mpi_rank(void) {
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (environment_get(variables[i]))
             return environment_get(variables[i]);
-    return "0";
+    return NULL;
 }
+
+uint32_t run_rank(void) { return mpi_rank() ? (uint32_t)trace_parse_size(mpi_rank()) + 1 : 0; }
 
 struct builder {
     char *text;
@@ -108,7 +121,7 @@ bool run_trace_path(char path[PATH_MAX], const char *program, bool fallback) {
         const char *expansion = code == 'p'   ? pid
                                 : code == 'n' ? program
                                 : code == 'h' ? run_host()
-                                : code == 'r' ? mpi_rank()
+                                : code == 'r' ? (mpi_rank() ? mpi_rank() : "0")
                                 : code == '%' ? "%"
                                               : NULL;
         append(&builder, expansion ? expansion : (char[]){*at, '\0'}, "");

@@ -13,8 +13,16 @@ void run_init(void);
 /* Hands the run on to later images. From the constructor, since a hook may be inside setenv. */
 void run_publish(void);
 
+/* Only the first of a line of processes says that it cannot create a trace. */
+bool run_has_complained(void);
+void run_note_complaint(void);
+
 uint64_t run_id(void);
 bool run_is_first_process(void);
+/* Whether its processes after the first are traced. */
+bool run_has_children(void);
+/* 1 + the MPI rank, or 0. */
+uint32_t run_rank(void);
 const char *run_program(void);
 const char *run_host(void);
 

@@ -34,7 +34,13 @@ uint32_t stacks_site(enum site_kind kind, uint32_t code, uint32_t offset) {
 }
 
 static uint32_t new_node(uint32_t parent, uint32_t site, uint32_t hash) {
+    /* A stack that is forgotten gets new nodes if it comes again, and readers join those. */
+    enum { MOST_NODES = (2 << 20) - 1 };
+    if (stacks_table.count >= MOST_NODES && !LOAD(file_header->stacks_verified))
+        table_clear(&stacks_table);
     uint32_t node = file_next_id(ID_NODE);
+    if (node >= TRACE_MAX_ID)
+        tracer_stop(EOVERFLOW);
     CATALOG_WRITE(RECORD_NODE, NUMBER(node), NUMBER(node - parent), NUMBER(site));
     if (!table_put(&stacks_table, stacks_key(parent, site), (uint64_t)hash << 32 | node))
         tracer_stop(ENOMEM);

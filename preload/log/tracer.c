@@ -8,6 +8,7 @@
 #include "code/dynamic.h"
 #include "code/modules.h"
 #include "code/symbol_files.h"
+#include "hooks/rivals.h"
 #include "log/catalog.h"
 #include "log/clock.h"
 #include "log/file.h"
@@ -28,7 +29,8 @@ static bool may_trace = true;
 void tracer_new_epoch(void) { STORE(tracer.epoch, ADD(last_epoch, 1)); }
 
 static const char *describe(int error) {
-    const char *text = strerrordesc_np(error);
+    const char *text =
+        error == STOP_AT_MAX_SIZE ? "it has reached ALLOCTRACE_MAX_SIZE" : strerrordesc_np(error);
     return text ? text : "unknown error";
 }
 
@@ -37,9 +39,11 @@ void tracer_stop(int error) {
         return;
     tracer_new_epoch();
     if (!file_header) {
-        message("cannot create %s: %s. The program runs untraced; set ALLOCTRACE_OUTPUT to a "
-                "place that can be written.",
-                file_path(), describe(error));
+        if (!run_has_complained())
+            message("cannot create %s: %s. The program runs untraced; set ALLOCTRACE_OUTPUT to a "
+                    "place that can be written.",
+                    file_path(), describe(error));
+        run_note_complaint();
         may_trace = false;
         return;
     }
@@ -85,7 +89,7 @@ static void start(void) {
         start_child();
     else
         start_image();
-    if (!may_trace) {
+    if (!may_trace || !(run_has_children() || run_is_first_process())) {
         STORE(tracer.state, TRACER_OFF);
         return;
     }
@@ -97,7 +101,7 @@ static void start(void) {
         return;
     }
     announce_image();
-    pause_start();
+    pause_start(rivals_sanitizer());
     tracer_new_epoch();
     if (tracer_state() == TRACER_UNSTARTED)
         STORE(tracer.state, file_header->stop_errno ? TRACER_OFF : TRACER_ON);

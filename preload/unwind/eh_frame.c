@@ -131,7 +131,7 @@ bool fde_parse(const uint8_t *bytes, struct fde *fde) {
 }
 
 bool fde_index_init(struct fde_index *index, const uint8_t *header) {
-    enum { LONGEST_HEAD = 4 + 2 * 10 };
+    enum { LONGEST_HEAD = 4 + 2 * 10, MOST_ENTRIES = 1 << 26 };
     if (!header || header[0] != 1 || header[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
         return false;
     struct reader reader = {header + 4, header + LONGEST_HEAD, false};
@@ -139,7 +139,8 @@ bool fde_index_init(struct fde_index *index, const uint8_t *header) {
     index->count = reader_pointer(&reader, header[2]);
     index->base = (uintptr_t)header;
     index->entries = (const void *)reader.at;
-    return !reader.failed && index->count > 0 &&
+    return !reader.failed && index->count - 1 < MOST_ENTRIES &&
+           (uintptr_t)reader.at % sizeof(int32_t) == 0 &&
            sys_readable((uintptr_t)&index->entries[index->count - 1]);
 }
 

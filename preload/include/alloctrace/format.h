@@ -25,6 +25,8 @@ enum {
     TRACE_VERSION = 1,
     TRACE_CHUNK_ALIGNMENT = 8,
     TRACE_MAX_SEGMENT = 1 << 30,
+    TRACE_MAX_EVENT_SEGMENT = 128 << 10,
+    TRACE_MAX_ID = 1 << 28,
     TRACE_MAX_DEPTH = 2048, /* machine frames; a deeper stack keeps its innermost, and is cut */
 };
 
@@ -34,7 +36,15 @@ static inline uint32_t trace_checksum(const void *bytes, size_t size) {
 
 /* ---- The header ---- */
 
-enum trace_ending { TRACE_RUNNING, TRACE_EXITED, TRACE_KILLED };
+enum trace_ending {
+    TRACE_RUNNING,
+    TRACE_EXITED,
+    TRACE_KILLED,
+    TRACE_REPLACED /* by an untraced program */
+};
+
+/* In place of an error number. */
+enum { STOP_AT_MAX_SIZE = 1 << 16 };
 
 enum trace_id {
     ID_STREAM,
@@ -49,7 +59,12 @@ enum trace_id {
     ID_KINDS = 16
 };
 
-enum trace_mode { MODE_CPU = 1, MODE_CPU_ONLY = 2, MODE_WAS_PAUSED = 4 };
+enum trace_mode {
+    MODE_CPU = 1,
+    MODE_CPU_ONLY = 2,
+    MODE_WAS_PAUSED = 4,
+    MODE_BLIND = 8, /* another allocator took the calls first */
+};
 
 struct trace_header {
     char magic[8];
@@ -77,7 +92,9 @@ struct trace_header {
     uint64_t sampled_ns;        /* the CPU time that samples stood for, kept or not */
     uint64_t cpu_ns;            /* that of the whole process, at exit */
     uint32_t modes;             /* enum trace_mode */
-    uint8_t reserved[252];
+    uint32_t rank;              /* 1 + the MPI rank, or 0 */
+    uint64_t sample_bytes; /* the mean gap between sampled bytes; 0 if every block is recorded */
+    uint8_t reserved[240];
 };
 _Static_assert(sizeof(struct trace_header) == 512, "the header's layout is fixed");
 
@@ -140,7 +157,7 @@ enum event_tag {
     TAG_USABLE,     /* bytes beyond the size, as the allocator rounds it */
     TAG_LENGTH,     /* of the range that a free releases, in a heap with HEAP_RANGES */
     TAG_TYPE,       /* a RECORD_TYPE */
-    TAG_WEIGHT,     /* what a sampled event stands for */
+    TAG_WEIGHT,     /* reserved */
     TAG_SUPERSEDED, /* an outer heap counts this block */
     TAG_MOVED, /* counts only if the thread's last free, in a heap with HEAP_RANGES, hit a block */
     TAG_PADDING,  /* bytes beyond the size that an aligned block took */
@@ -259,6 +276,29 @@ static inline uint64_t trace_fingerprint(int fd, uint64_t file_size, fingerprint
 #define TRACE_RUN_VARIABLE "ALLOCTRACE_RUN"
 #define TRACE_RUN_FORMAT "%lx:%x:%x:%s%s"
 #define TRACE_DEFAULT_OUTPUT "alloctrace.%n.%p.trace"
+
+enum { TRACE_SMALLEST_MAX_SIZE = 64 << 10 };
+
+/* "4096", "64k", "1.5 MiB", "2GB": all units are powers of 1024. UINT64_MAX if it is no size. */
+static inline uint64_t trace_parse_size(const char *text) {
+    static const char units[] = "kmgt";
+    double value = 0, place = 1;
+    const char *at = text;
+    for (; *at >= '0' && *at <= '9'; at++)
+        value = 10 * value + (*at - '0');
+    if (at == text)
+        return UINT64_MAX;
+    for (at += *at == '.'; *at >= '0' && *at <= '9'; at++)
+        value += (place /= 10) * (*at - '0');
+    at += *at == ' ';
+    const char *unit = *at ? strchr(units, *at | 0x20) : NULL;
+    if (unit) {
+        value *= (double)((uint64_t)1024 << 10 * (unit - units));
+        at += 1 + ((at[1] | 0x20) == 'i');
+    }
+    at += (*at | 0x20) == 'b';
+    return *at || value > 0x1p56 || (!unit && place < 1) ? UINT64_MAX : (uint64_t)value;
+}
 
 /* What ALLOCTRACE_ALLOCATOR may name. */
 struct known_allocator {

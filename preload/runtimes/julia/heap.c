@@ -138,7 +138,8 @@ static size_t counted_size(void *block, size_t size) {
 static size_t bytes_of(void *object, size_t size, uint32_t type, struct frame caller) {
     uintptr_t distance = (uintptr_t)object - thread.block;
     if (thread.block && (distance == 0 || distance == BIG_HEADER)) {
-        log_supersede(thread.event_end, caller);
+        if (thread.event_end)
+            log_supersede(thread.event_end, caller);
         return thread.resizes ? size : distance ? thread.size : counted_size(object, thread.size);
     }
     if (is_in(julia.pool_allocators, COUNT_OF(julia.pool_allocators), caller.pc))
@@ -150,22 +151,25 @@ static size_t bytes_of(void *object, size_t size, uint32_t type, struct frame ca
     return size_class(OBJECT_HEADER + size, size ? 16 : WORD);
 }
 
-INLINE void log_object(void *object, size_t size, uintptr_t tag, struct frame caller) {
+/* False if sampling passes it over. */
+INLINE bool log_object(void *object, size_t size, uintptr_t tag, struct frame caller) {
     bool is_buffer = tag == julia.buffer_tag, is_late = tag == TAG_NOT_YET_KNOWN;
     bool has_owner = is_buffer && (uintptr_t)object == thread.block && !thread.resizes;
     uint32_t type = is_buffer || is_late ? 0 : julia_type_id(tag, gc_heap);
     size_t alignment = is_buffer && (uintptr_t)object == thread.block ? thread.alignment : 0;
     size = bytes_of(object, size, type, caller);
     thread.block = 0;
+    if (unlikely(allocations_thinned()) && !thinning_picks(gc_heap, size))
+        return false;
     self.annotate = annotate;
 
     struct lane *lane = lane_take(caller);
     if (!lane)
-        return;
+        return true;
     if (lane->late.slot)
         settle_own(lane, type, caller);
     if (!event_make_room(lane))
-        return;
+        return true;
     uint32_t node = event_stack(lane, caller);
     /* With no frees to order against, the coarse clock serves any number of threads. */
     uint8_t *at = put_allocation(lane, put_time(lane, lane->at, false), object, size, node);
@@ -182,6 +186,7 @@ INLINE void log_object(void *object, size_t size, uintptr_t tag, struct frame ca
     event_end(lane, at);
     if (is_task(tag))
         julia_task_made(object, node);
+    return true;
 }
 
 SLOW static void follow_task(const void *task, struct frame caller) {
@@ -205,10 +210,8 @@ INLINE void pass_over(const void *object, uintptr_t type, struct frame caller) {
 void julia_record(void *object, size_t size, uintptr_t type) {
     /* Julia turns a stack overflow into an exception. Let that happen here, with no lock held. */
     (void)*((volatile const char *)__builtin_frame_address(0) - STACK_MARGIN);
-    if (unlikely(allocations_paused()))
+    if (unlikely(allocations_off()) || (started() && !log_object(object, size, type, CALLER_FRAME)))
         pass_over(object, type, CALLER_FRAME);
-    else if (started())
-        log_object(object, size, type, CALLER_FRAME);
     if (*julia.profiler_flag != PROFILER_ON_FOR_US)
         julia.record(object, size, type);
 }
@@ -238,6 +241,7 @@ static void *log_libc_block(struct call call, void *block, size_t size, size_t o
 static void log_provisionally(const void *block, size_t size, bool resizes, struct frame caller) {
     if (!started())
         return;
+    self.last_block = NULL;
     /* Resizing counts as an allocation, but the profiler hears of it only if the block grows. */
     log_any_allocation(block, resizes ? 0 : size,
                        (struct attributes){.heap = resizes ? gc_heap : runtime_heap}, caller);
@@ -245,7 +249,7 @@ static void log_provisionally(const void *block, size_t size, bool resizes, stru
     thread.caller = caller.pc;
     thread.size = size;
     thread.resizes = resizes;
-    thread.event_end = self.lanes[0] && !allocations_paused() ? self.lanes[0]->at : NULL;
+    thread.event_end = self.lanes[0] && self.last_block ? self.lanes[0]->at : NULL;
 }
 
 static void *runtime_malloc(size_t size) {
@@ -260,7 +264,7 @@ static void *runtime_calloc(size_t count, size_t size) {
 
 static void *runtime_realloc(void *old, size_t size) {
     struct frame caller = CALLER_FRAME;
-    struct call call = resize_begin(old, caller);
+    struct call call = resize_begin(HEAP_MALLOC, old, caller);
     void *block = real.realloc(old, size);
     /* The old block may have come from the program's own malloc. */
     if (old && block && call.counted)

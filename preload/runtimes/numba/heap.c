@@ -34,7 +34,7 @@ static void *nrt_malloc(size_t size) {
 }
 
 static void *nrt_realloc(void *old, size_t size) {
-    struct call call = resize_begin(old, CALLER_FRAME);
+    struct call call = resize_begin(heap.id, old, CALLER_FRAME);
     void *block = real.realloc(old, size);
     if (!call_end(call) || !block || !heap_ready(&heap))
         return block;

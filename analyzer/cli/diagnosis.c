@@ -1,0 +1,132 @@
+#include "cli/diagnosis.h"
+
+#include <alloctrace/programs.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "intern.h"
+#include "runtimes/runtimes.h"
+
+static long read_at(int fd, void *into, size_t size, uint64_t offset) {
+    return pread(fd, into, size, (off_t)offset);
+}
+
+static char *find_command(const char *command) {
+    return strchr(command, '/') ? g_strdup(command) : g_find_program_in_path(command);
+}
+
+/* The program that a script's first line names, through env too; NULL for any other file. */
+static char *interpreter_of(int fd) {
+    char line[256] = "";
+    if (read_at(fd, line, sizeof line - 1, 0) < 2 || !g_str_has_prefix(line, "#!"))
+        return NULL;
+    line[strcspn(line, "\n")] = '\0';
+    g_auto(GStrv) words = g_strsplit_set(line + 2, " \t", -1);
+    for (char **word = words; *word; word++)
+        if (**word && !patterns_match("*/env|-*|*=*", *word))
+            return g_strdup(*word);
+    return NULL;
+}
+
+struct contents {
+    const char *sanitizer, *allocator;
+    bool has_debug_data;
+};
+
+static void see_symbol(struct contents *contents, const char *name, bool is_defined) {
+    const char *sanitizer, *symbol;
+    for (size_t i = 0; (sanitizer = sanitizer_at(i, &symbol)) && !contents->sanitizer; i++)
+        if (strcmp(name, symbol) == 0)
+            contents->sanitizer = sanitizer;
+    if (is_defined &&
+        patterns_match("malloc|_rjem_malloc*|je_malloc|mi_malloc|tc_malloc|runtime.mallocgc", name))
+        contents->allocator = intern(name);
+}
+
+static struct contents read_contents(int fd) {
+    struct contents contents = {0};
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        contents.has_debug_data |= patterns_match(".debug_info|.zdebug_info|.gnu_debuglink",
+                                                  elf_strptr(elf, names, header.sh_name));
+        Elf_Data *data = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM
+                             ? elf_getdata(section, NULL)
+                             : NULL;
+        GElf_Sym symbol;
+        GElf_Dyn tag;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            see_symbol(&contents, name ? name : "", symbol.st_shndx != SHN_UNDEF);
+        }
+        data = header.sh_type == SHT_DYNAMIC ? elf_getdata(section, NULL) : NULL;
+        for (int i = 0; data && gelf_getdyn(data, i, &tag); i++)
+            if (tag.d_tag == DT_NEEDED &&
+                patterns_match("liblsan.so*", elf_strptr(elf, header.sh_link, tag.d_un.d_val)))
+                see_symbol(&contents, "__lsan_init", false);
+    }
+    elf_end(elf);
+    return contents;
+}
+
+static void examine(struct diagnosis *diagnosis, int fd, const struct stat *status) {
+    const char *path = diagnosis->path;
+    const char *obstacle = program_obstacle(fd, status, getuid(), getgid(), read_at);
+    struct contents contents = read_contents(fd);
+    char magic[SELFMAG] = "";
+    if (read_at(fd, magic, SELFMAG, 0) < 0 || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        obstacle = "is neither a Linux program nor a script that begins with #!. Name its "
+                   "interpreter first.";
+    else if (!obstacle && getuid() != 0 && fgetxattr(fd, "security.capability", NULL, 0) > 0)
+        obstacle = "has file capabilities, so the loader ignores LD_PRELOAD. Trace a copy, which "
+                   "has none.";
+    if (obstacle)
+        diagnosis->obstacle = intern_printf("%s %s", path, obstacle);
+    else if (contents.sanitizer)
+        diagnosis->obstacle = intern_printf("%s " SANITIZER_OBSTACLE, path, contents.sanitizer);
+    else if (contents.allocator)
+        diagnosis->obstacle =
+            intern_printf("%s has an allocator linked into it (%s), whose blocks are not traced. "
+                          "Build it with the "
+                          "system's allocator, or link that one as a shared library.",
+                          path, contents.allocator);
+    else if (status->st_mode & (S_ISUID | S_ISGID))
+        diagnosis->advice =
+            intern_printf("%s is setuid or setgid, so only its owner can trace it.", path);
+    else if (!contents.has_debug_data)
+        diagnosis->advice = intern_printf(
+            "%s has no debug data. If it is yours, build it with -g to get files and lines.", path);
+}
+
+struct diagnosis diagnose(const char *command) {
+    enum { MOST_INTERPRETERS = 4 };
+    struct diagnosis diagnosis = {0};
+    g_autofree char *name = g_strdup(command);
+    for (int depth = 0; name; depth++) {
+        g_autofree char *path = find_command(name);
+        struct stat status;
+        errno = ENOENT;
+        int fd =
+            path && access(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+        diagnosis.path = intern(path ? path : name);
+        if (fd < 0 || fstat(fd, &status) != 0) {
+            diagnosis.obstacle = intern_printf(
+                "%s cannot be run and read: %s. Give its path, as in ./prog, and check its mode.",
+                diagnosis.path, g_strerror(errno));
+            break;
+        }
+        g_free(name);
+        name = depth < MOST_INTERPRETERS ? interpreter_of(fd) : NULL;
+        if (!name)
+            examine(&diagnosis, fd, &status);
+        close(fd);
+    }
+    return diagnosis;
+}

@@ -1,0 +1,111 @@
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/diagnosis.h"
+#include "cli/preload.h"
+#include "numbers.h"
+#include "views/terminal.h"
+
+enum verdict { FINE, ADVICE, PROBLEM };
+
+static uint64_t problems;
+
+G_GNUC_PRINTF(2, 3) static void say(enum verdict verdict, const char *format, ...) {
+    static const char *const words[] = {"ok", "note", "problem"};
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    print(verdict == FINE ? DIM : WARNING, "%-9s", words[verdict]);
+    print(PLAIN, "%s", text);
+    newline();
+    problems += verdict == PROBLEM;
+}
+
+/* A shell is traced, into a folder of its own. */
+static void check_tracer(void) {
+    g_autoptr(GError) error = NULL;
+    g_autofree char *folder = g_dir_make_tmp("alloctrace-XXXXXX", &error);
+    g_autofree char *trace = g_build_filename(folder ? folder : "", "trial.trace", NULL),
+                    *said = NULL;
+    g_setenv("ALLOCTRACE_QUIET", "1", true);
+    struct query query = {0};
+    struct profile *profile =
+        folder && preload_set_variables(&(struct recording){.output = trace}, &error) &&
+                g_spawn_sync(NULL, (char *[]){"/bin/sh", "-c", ":", NULL}, NULL, 0, NULL, NULL,
+                             NULL, &said, NULL, &error)
+            ? command_load((char *[]){trace, NULL}, &query, &error)
+            : NULL;
+    if (said && *said)
+        say(PROBLEM, "%s", g_strstrip(said));
+    else if (!profile)
+        say(PROBLEM, "%s", error->message);
+    else
+        say(FINE, "The tracer loads, and its trace can be read.");
+    for (guint i = 0; profile && i < profile->notes->len; i++)
+        say(ADVICE, "%s", (const char *)profile->notes->pdata[i]);
+    g_clear_pointer(&profile, profile_free);
+    if (folder) {
+        g_unlink(trace);
+        g_rmdir(folder);
+    }
+}
+
+static void check_folder(const char *folder) {
+    enum { LITTLE = 256 << 20, LUSTRE_MAGIC = 0x0bd00bd0 };
+    struct statfs system;
+    if (access(folder, W_OK | X_OK) != 0 || statfs(folder, &system) != 0) {
+        say(PROBLEM, "A trace cannot be written in %s: %s. Name another place with -o.", folder,
+            g_strerror(errno));
+        return;
+    }
+    uint64_t room = system.f_bavail * (uint64_t)system.f_bsize;
+    if (room < LITTLE)
+        say(ADVICE, "%s has only %s free. Name another place with -o, or set --max-size.", folder,
+            format_bytes(room).text);
+    else if (system.f_type == NFS_SUPER_MAGIC || system.f_type == FUSE_SUPER_MAGIC ||
+             system.f_type == LUSTRE_MAGIC)
+        say(ADVICE,
+            "%s is not on a local disk, which may make tracing slow. Name another place with -o.",
+            folder);
+    else
+        say(FINE, "%s can take a trace, and has %s free.", folder, format_bytes(room).text);
+}
+
+static void check_program(const char *command) {
+    struct diagnosis diagnosis = diagnose(command);
+    if (diagnosis.obstacle)
+        say(PROBLEM, "%s", diagnosis.obstacle);
+    else
+        say(FINE, "%s can be traced.", diagnosis.path);
+    if (diagnosis.advice)
+        say(ADVICE, "%s", diagnosis.advice);
+}
+
+static int run(struct invocation *invocation, GError **error) {
+    const char *output = g_getenv("ALLOCTRACE_OUTPUT");
+    g_autofree char *relative = g_path_get_dirname(output ? output : ""),
+                    *folder = g_canonicalize_filename(relative, NULL);
+    if (invocation->arguments[0])
+        check_program(invocation->arguments[0]);
+    check_folder(folder);
+    check_tracer();
+    print(BOLD, "%s problem%s found.", problems ? format_count(problems).text : "No",
+          plural(problems));
+    newline();
+    return 0;
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .arguments = "[CMD]",
+    .summary = "Check whether tracing works here, and what would keep a program from it.",
+    .examples = "  alloctrace doctor\n"
+                "  alloctrace doctor ./server\n",
+    .takes_command = true,
+    .run = run,
+};

@@ -1,0 +1,43 @@
+/* From a sample by bytes to unbiased estimates. A block that was picked with the chance p stands
+ * for 1/p like it, and adds (1 - p) / p^2 to the variance of their count. */
+#ifndef ANALYZER_ESTIMATES_H
+#define ANALYZER_ESTIMATES_H
+
+#include <glib.h>
+#include <math.h>
+
+#include "profile/counts.h"
+
+/* Counts are whole numbers, so these are kept apart until the end. */
+struct estimate {
+    double allocations, frees;
+};
+
+/* Each byte is a target, and one more so that an empty block has a chance too. */
+static inline double estimate_weight(uint64_t size, uint64_t sample_bytes) {
+    return -1 / expm1(-((double)size + 1) / (double)sample_bytes);
+}
+
+static inline uint64_t estimate_round(double value) { return (uint64_t)MIN(value + 0.5, 0x1p62); }
+
+static inline void estimate_add(struct estimate *estimate, struct counts *counts, uint64_t size,
+                                double weight) {
+    estimate->allocations += weight;
+    counts->allocations_variance += weight * (weight - 1);
+    counts->bytes_variance += weight * (weight - 1) * (double)size * (double)size;
+    counts->is_estimate = true;
+}
+
+/* `carry` passes what was rounded off on to the next, so that sums stay unbiased. */
+static inline void estimate_finish(const struct estimate *estimate, struct counts *counts,
+                                   double *carry) {
+    counts->allocations = estimate_round(MAX(estimate->allocations + *carry, 1));
+    counts->frees =
+        estimate_round((double)counts->allocations * estimate->frees / estimate->allocations);
+    *carry += estimate->allocations - (double)counts->allocations;
+}
+
+/* One standard error. */
+static inline uint64_t estimate_error(double variance) { return estimate_round(sqrt(variance)); }
+
+#endif

@@ -1,0 +1,39 @@
+/* Calls after which the trace may no longer be opened by its name. */
+#include <unistd.h>
+
+#include "code/modules.h"
+#include "hooks/families.h"
+#include "log/file.h"
+#include "log/tracer.h"
+
+/* X(name, parameters, arguments...) */
+#define FAMILY(X)                                                                                  \
+    X(setuid, (uid_t user), user)                                                                  \
+    X(seteuid, (uid_t user), user)                                                                 \
+    X(setreuid, (uid_t real, uid_t user), real, user)                                              \
+    X(setresuid, (uid_t real, uid_t user, uid_t saved), real, user, saved)                         \
+    X(chroot, (const char *path), path)
+
+#define MEMBER(name, parameters, ...) int(*name) parameters;
+static struct { FAMILY(MEMBER) } next;
+
+static void prepare(void) {
+    families_resolve();
+    /* A forked worker has not begun its trace yet, and later could not. */
+    if (SYS(SYS_geteuid) == 0 && tracer_start() && tracer_owns_trace()) {
+        file_hold();
+        modules_announce_all();
+    }
+}
+
+#define DEFINE(name, parameters, ...)                                                              \
+    EXPORT int name parameters {                                                                   \
+        prepare();                                                                                 \
+        return next.name(__VA_ARGS__);                                                             \
+    }
+FAMILY(DEFINE)
+
+void rights_resolve(void) {
+#define RESOLVE(name, ...) RESOLVE_NEXT(next, name);
+    FAMILY(RESOLVE)
+}

@@ -1,0 +1,59 @@
+/* Allocators that take the program's calls before they can reach us. */
+#include "hooks/rivals.h"
+
+#include <alloctrace/programs.h>
+
+#include "code/modules.h"
+#include "log/catalog.h"
+#include "log/file.h"
+#include "log/run.h"
+#include "log/tracer.h"
+
+/* gcc's AddressSanitizer would refuse to start behind a preload. */
+EXPORT const char *asan_default_options(void) __asm__("__asan_default_options");
+const char *asan_default_options(void) { return "verify_asan_link_order=0"; }
+
+static void mark_blind(void) {
+    __atomic_or_fetch(&file_header->modes, MODE_BLIND, __ATOMIC_SEQ_CST);
+}
+
+const char *rivals_sanitizer(void) {
+    const char *name, *symbol;
+    for (size_t i = 0; (name = sanitizer_at(i, &symbol)); i++)
+        if (dynamic_find_first(symbol).address)
+            break;
+    return name;
+}
+
+void rivals_note_sanitizer(const char *name) {
+    catalog_note("Not traced: %s " SANITIZER_OBSTACLE, run_program(), name);
+    mark_blind();
+}
+
+void rivals_note_earlier(void) {
+    const struct link_map *module = dynamic_find_earlier("malloc").module;
+    if (module == dynamic_first_module())
+        catalog_note("The executable defines malloc itself, so the calls that it does not pass on "
+                     "are not traced. Link its allocator as a shared library.");
+    else if (module)
+        catalog_note("%s defines malloc and comes before the tracer, so the calls that it does "
+                     "not pass on are not traced. Put liballoctrace.so first in LD_PRELOAD.",
+                     module->l_name);
+    if (module)
+        mark_blind();
+}
+
+static bool was_loaded_at_start(const struct link_map *module) {
+    const struct link_map *each = dynamic_first_module();
+    while (each && each != module && each != loader_image.module)
+        each = each->l_next;
+    return each == module;
+}
+
+void rivals_meet_module(const struct link_map *module) {
+    if (dynamic_find_in(module, "malloc").address && !was_loaded_at_start(module) &&
+        !strstr(module->l_name, "/libc.so"))
+        catalog_note("%s has a malloc of its own, whose blocks are not traced if it uses that. "
+                     "Link it against the program's allocator; or see --heap mmap.",
+                     module->l_name);
+}

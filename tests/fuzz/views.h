@@ -1,0 +1,58 @@
+/* Takes a file's bytes through to the views.
+ *
+ * Checksums would keep a fuzzer out of the parsers, so those that it has spoilt are put right. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "ir/sources.h"
+#include "profile/load.h"
+#include "views/views.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static void mend_checksums(uint8_t *bytes, size_t size) {
+    struct trace_header *header = (struct trace_header *)bytes;
+    if (size < sizeof *header)
+        return;
+    header->checksum = trace_header_checksum(header);
+    for (size_t at = sizeof *header; at + sizeof(struct trace_chunk) <= size;) {
+        struct trace_chunk *chunk = (struct trace_chunk *)(bytes + at);
+        if (chunk->stored_size <= size - at - sizeof *chunk)
+            chunk->payload_checksum = trace_checksum(chunk + 1, chunk->stored_size);
+        chunk->checksum = trace_chunk_checksum(chunk);
+        at += trace_chunk_span(chunk);
+    }
+}
+
+static void ignore_progress(const char *activity, double fraction) {}
+
+static void show(const struct profile *profile, struct query *query) {
+    view_report_text(profile, query);
+    view_report_json(profile, query);
+    view_tree(profile, query, query->json);
+    view_source(profile, query, "main", NULL);
+    view_hidden(profile, query, "main", NULL);
+    struct ir *ir = ir_new();
+    if (query->keys & BY_JOB && sources_add_profile(ir, profile, true, NULL))
+        view_compile_time(profile, query, ir);
+    ir_free(ir);
+}
+
+/* `variant` chooses among queries. */
+static void view_file(const uint8_t *bytes, size_t size, size_t variant) {
+    int fd = memfd_create("trace", 0);
+    if (write(fd, bytes, size) != (ssize_t)size)
+        abort();
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    struct query query = {.heaps = (char *[]){"all", NULL},
+                          .keys = variant & 2 ? BY_STACK | BY_TYPE : BY_LINE | BY_REGION | BY_JOB,
+                          .keeps_both = true,
+                          .limit = LIMIT_UNSET,
+                          .json = variant & 1};
+    struct profile *profile = profile_load((char *[]){path, NULL}, &query, ignore_progress, NULL);
+    if (profile) {
+        show(profile, &query);
+        profile_free(profile);
+    }
+    close(fd);
+}
