@@ -63,13 +63,27 @@ if get_option('b_sanitize') == 'none'
   )
 endif
 
-executable(
+command = executable(
   'alloctrace',
   analyzer_main,
   dependencies: analyzer,
   link_args: '-Wl,--export-dynamic-symbol=alloctrace_exempt',
   install: true,
 )
+
+# The command looks for the modules beside itself, or where they are installed.
+bindings = meson.project_source_root() / 'bindings'
+run_command('ln', '-sfn', bindings, meson.project_build_root() / 'bindings', check: true)
+install_subdir(
+  'bindings',
+  install_dir: get_option('datadir') / 'alloctrace',
+  strip_directory: true,
+  exclude_directories: ['python/alloctrace/__pycache__'],
+)
+
+if get_option('b_sanitize') == 'none'
+  subdir('packaging')
+endif
 
 if get_option('tests')
   executable('unit-tests', 'tests/unit/analyzer.c', dependencies: [analyzer, dependency('cmocka')])

@@ -1,21 +1,33 @@
 analyzer_sources = files(
   'cli/align.c',
+  'cli/answer.c',
+  'cli/check.c',
   'cli/compile_time.c',
   'cli/diagnosis.c',
+  'cli/diff.c',
   'cli/doctor.c',
+  'cli/export.c',
   'cli/hidden.c',
+  'cli/html.c',
   'cli/ir.c',
+  'cli/kernel.c',
   'cli/launch.c',
   'cli/load.c',
   'cli/options.c',
+  'cli/output.c',
   'cli/pack.c',
   'cli/pause.c',
   'cli/preload.c',
   'cli/record.c',
   'cli/report.c',
   'cli/run.c',
+  'cli/session.c',
   'cli/source.c',
   'cli/tree.c',
+  'exports/csv.c',
+  'exports/events.c',
+  'exports/pprof.c',
+  'exports/stacks.c',
   'intern.c',
   'ir/alignment.c',
   'ir/assumptions.c',
@@ -32,20 +44,29 @@ analyzer_sources = files(
   'ir/sources.c',
   'ir/throws.c',
   'numbers.c',
+  'page/page.c',
+  'page/stacks.c',
   'profile/blocks.c',
   'profile/calls.c',
+  'profile/changes.c',
   'profile/compilation.c',
+  'profile/definitions.c',
   'profile/functions.c',
   'profile/health.c',
+  'profile/history.c',
   'profile/lines.c',
   'profile/load.c',
   'profile/matching.c',
+  'profile/merge.c',
   'profile/paths.c',
   'profile/profile.c',
   'profile/ranges.c',
+  'profile/regions.c',
   'profile/replay.c',
+  'profile/rerun.c',
   'profile/rows.c',
   'profile/sources.c',
+  'profile/suppressions.c',
   'runtimes/julia.c',
   'runtimes/julia_calls.c',
   'runtimes/julia_types.c',
@@ -71,7 +92,10 @@ analyzer_sources = files(
   'trace/family.c',
   'trace/trace.c',
   'views/align.c',
+  'views/answer.c',
+  'views/check.c',
   'views/compile_time.c',
+  'views/diff.c',
   'views/hidden.c',
   'views/ir_json.c',
   'views/ir_text.c',
@@ -86,6 +110,20 @@ analyzer_sources = files(
 )
 analyzer_main = files('cli/main.c')
 
+# The page's files, as C strings.
+page_files = configuration_data()
+page_scripts = ['format', 'dom', 'stacks', 'flame', 'history', 'details', 'sections', 'main']
+page_macros = []
+foreach name : page_scripts + ['index.html', 'page.css']
+  file = name.contains('.') ? name : name + '.js'
+  text = import('fs').read('page' / file)
+  text = text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n').replace('??', '?\\?')
+  page_files.set('PAGE_' + file.underscorify().to_upper(), '"' + text + '"')
+  page_macros += name in page_scripts ? 'PAGE_' + file.underscorify().to_upper() : []
+endforeach
+page_files.set('PAGE_SCRIPTS', ', '.join(page_macros))
+configure_file(output: 'page_files.h', configuration: page_files)
+
 analyzer_libraries = [
   dependency('glib-2.0', version: '>= 2.70'),
   dependency('libdw'),
@@ -93,6 +131,7 @@ analyzer_libraries = [
   dependency('yajl'),
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   dependency('libxxhash'),
+  dependency('zlib'),
   cc.find_library('m'),
 ]
 analyzer_headers = [public_headers, include_directories('.')]
@@ -100,6 +139,7 @@ analyzer_arguments = [
   '-DHAVE_DECL_BASENAME',
   '-DALLOCTRACE_VERSION="@0@"'.format(meson.project_version()),
   '-DALLOCTRACE_LIBDIR="@0@"'.format(get_option('libdir')),
+  '-DALLOCTRACE_DATADIR="@0@"'.format(get_option('datadir')),
   '-DALLOCTRACE_INSTALLED_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
 ]
 

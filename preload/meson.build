@@ -1,6 +1,7 @@
 preload_sources = files(
   'api/api.c',
   'api/itt.c',
+  'api/measure.c',
   'arch/arch.c',
   'base/environment.c',
   'base/lock.c',
@@ -81,4 +82,4 @@ foreach name : ['jobs', 'lines']
 endforeach
 configure_file(output: 'injected.h', configuration: injected)
 
-install_headers('include/alloctrace/alloctrace.h')
+install_headers('include/alloctrace/alloctrace.h', subdir: 'alloctrace')

@@ -31,6 +31,11 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+install_build_packages() {
+    install_packages gcc libc6-dev meson ninja-build pkg-config libunwind-dev libzstd-dev \
+        libxxhash-dev libdw-dev libglib2.0-dev libiberty-dev libyajl-dev zlib1g-dev
+}
+
 # Shows a command's output only if it fails.
 quietly() {
     local output

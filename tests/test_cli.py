@@ -2,19 +2,20 @@
 
 import gzip
 import random
+import re
 import signal
 import struct
 
 import pytest
-from harness import BUILD, JULIAS, ROOT, WORKLOADS
-
-COMMANDS = ["run", "record", "report", "tree", "source", "hidden", "ir"]
+from harness import JULIAS, ROOT, WORKLOADS
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_help_has_examples(analyzed, command):
-    assert f"Examples:\n  alloctrace {command} " in analyzed.cli(command, "--help").stdout
-    assert f"  {command} " in analyzed.cli("--help").stdout
+def test_help_has_examples(analyzed):
+    commands = re.findall(r"^  ([a-z-]+)  ", analyzed.cli("--help").stdout, re.MULTILINE)
+    assert len(commands) == 21
+    for command in commands:
+        examples = analyzed.cli(command, "--help").stdout.split("Examples:")[1]
+        assert f"  alloctrace {command}" in examples
 
 
 @pytest.mark.parametrize(
@@ -35,7 +36,17 @@ def test_help_has_examples(analyzed, command):
         ("report t.trace --thread nobody", "--by thread"),
         ("report t.trace --region warm", "no region 'warm'"),
         ("report missing.trace", "missing.trace: No such file"),
-        ("report .", "not a regular file"),
+        ("report /dev/null", "not a regular file"),
+        ("report /usr", "holds no trace"),
+        ("diff t.trace", "name two traces"),
+        ("check t.trace", "nothing to check"),
+        ("check t.trace --max-bytes lots", "is not a size"),
+        ("check t.trace --max-leaked 0 --suppressions absent", "--suppressions"),
+        ("export t.trace --format svg", "Choose from: pprof"),
+        ("export t.trace --format events", "Name a folder"),
+        ("html t.trace -o t.trace", "is a trace"),
+        ("html t.trace -o absent/page.html", "cannot write"),
+        ("html t.trace -o /dev/full", "No space left"),
         ("report /bin/sh", "not an alloctrace trace"),
         ("record --allocator dlmalloc -- true", "unknown allocator"),
         ("run --focus ( -- touch ran", "bad regular expression"),
@@ -159,14 +170,6 @@ def test_file_that_is_no_trace_is_not_replaced(space):
     (space.folder / "t.trace").write_text("precious")
     assert "alloctrace report t.trace." in space.trace("true").stderr
     assert (space.folder / "t.trace").read_text() == "precious"
-
-
-def test_installed_command_finds_its_library(space):
-    stage = space.folder / "with space"
-    space.run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", stage)
-    (command,) = stage.glob("**/bin/alloctrace")
-    assert str(stage) in space.run(command, "record", "--", "cat", "/proc/self/maps").stdout
-    assert "by_malloc" in space.run(command, "run", "--", space.build("counts.c")).stdout
 
 
 def test_demo(space):

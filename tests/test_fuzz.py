@@ -70,6 +70,7 @@ def test_names(space):
         "llvm::detail::PassModel<llvm::Function, llvm::GVNPass, int>::run(llvm::Function&)",
         "<alloc::vec::Vec<T> as core::clone::Clone>::clone",
         "1.5 MiB",
+        "# known\r\nleak:^lib*.so$\n",
     ]
     fuzz(space, "names", 20000, map(str.encode, names), "-max_len=400")
 

@@ -121,3 +121,26 @@ def test_itt_from_julia(space, julia):
     build_marked(space, "-shared", "-fPIC", name="libmarked.so")
     space.julia(julia, ITT / "marked.jl", env=PAUSED)
     check_marked(space)
+
+
+def test_entries(analyzed):
+    analyzed.trace(analyzed.build("entries.c"))
+
+    def count(*options):
+        return analyzed.under("work", "--region", *options)["allocations"]
+
+    entries = {each["name"]: each["entries"] for each in analyzed.report()["regions"]}
+    assert entries == {"step": 4, "step/inner": 6, "brief": 3}
+    assert [count(f"step@{which}") for which in (1, 2, 3, 4, "last")] == [11, 12, 1000, 13, 13]
+    assert (count("inner@4"), count("brief@last")) == (5, 2)
+    assert (count("step", "--per-entry"), count("brief", "--per-entry")) == (259, 1.333333)
+    each = by_region(analyzed, "--focus", "^work$", "--per-entry")
+    assert each == {"step": 251.5, "step/inner": 5, "brief": 1.333333}
+    assert " 1.33 " in analyzed.cli("report", "t.trace", "--region=brief", "--per-entry").stdout
+    assert "(6 entries)" in analyzed.cli("report", "t.trace", "--by", "region").stdout
+    for options, message in [
+        ("--region step@5", "entered 4 times"),
+        ("--region step@0", "count from 1"),
+        ("--per-entry", "which region"),
+    ]:
+        assert message in analyzed.cli("report", "t.trace", *options.split(), status=2).stderr

@@ -88,3 +88,9 @@ def test_fiber_has_a_whole_stack_of_its_own(space):
     assert_verified(space)
     (row,) = space.report("--by", "stack")["rows"]
     assert (row["allocations"], functions(row)[0], len(row["frames"])) == (2, "leaf", 2)
+
+
+def test_unwind_tables_with_no_index(space):
+    """Julia links its packages so."""
+    space.trace(space.build("frames.c", "-Wl,--no-eh-frame-hdr"), "usual", env=VERIFY)
+    assert_verified(space)

@@ -7,8 +7,7 @@ static char *required_text, **ir_paths;
 static const GOptionEntry options[] = {
     {"require", 0, 0, G_OPTION_ARG_FILENAME, &required_text,
      "List only the sites that missed this alignment, or met it by luck", "N"},
-    {"ir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ir_paths,
-     "Also read IR from a .ll or .bc file, or a folder", "PATH"},
+    IR_OPTION(&ir_paths),
     {0},
 };
 
@@ -32,9 +31,7 @@ static int run(struct invocation *invocation, GError **error) {
     if (!profile)
         return EXIT_ERROR;
     struct ir *ir = ir_new();
-    bool fine = sources_add_profile(ir, profile, !ir_paths, error);
-    for (char **path = ir_paths; fine && path && *path; path++)
-        fine = sources_add_path(ir, *path, error);
+    bool fine = sources_add_all(ir, profile, ir_paths, error);
     g_autoptr(GArray) rows = fine ? alignment_rows(profile, &query, ir, required, error) : NULL;
     if (rows)
         view_align(profile, &query, rows, required);

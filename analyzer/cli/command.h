@@ -14,6 +14,7 @@ struct recording {
 
 struct invocation {
     char **arguments; /* those that are not options; ends with NULL */
+    char **regions;   /* as they were given; the query has the first */
     struct query query;
     struct recording recording;
 };
@@ -22,6 +23,8 @@ struct command {
     const char *name, *arguments, *summary, *examples;
     int fewest_arguments;
     bool queries, records;
+    bool compares;               /* --region may be given twice */
+    bool passes_arguments;       /* all of them, to another program */
     bool takes_command;          /* as all that record do: what follows its name is its own */
     const GOptionEntry *options; /* its own, or NULL */
     /* Returns the exit status, which is EXIT_ERROR if it sets the error. */
@@ -30,7 +33,8 @@ struct command {
 
 extern const struct command run_command, record_command, report_command, tree_command,
     source_command, hidden_command, ir_command, align_command, compile_time_command, pause_command,
-    resume_command, pack_command, doctor_command;
+    resume_command, pack_command, doctor_command, julia_command, python_command, kernel_command,
+    answer_command, diff_command, check_command, html_command, export_command;
 
 /* `argv[0]` is the command's name. Prints the help and exits if that was asked for. */
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,
@@ -48,6 +52,19 @@ void invocation_deinit(struct invocation *invocation);
         "source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place,                                    \
             "Read the sources that were under OLD from NEW", "OLD=NEW"                             \
     }
+#define IR_OPTION(place)                                                                           \
+    {                                                                                              \
+        "ir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place,                                            \
+            "Read IR from a .ll or .bc file, or a folder", "PATH"                                  \
+    }
+
+/* `choices` ends with NULL. */
+bool parse_choice(const char *option, const char *text, const char *const *choices, int *index,
+                  GError **error);
+
+/* "NAME", "NAME@3" or "NAME@last"; or NULL. */
+bool query_take_region(struct query *query, const char *text, GError **error);
+
 bool query_check_places(const struct query *query, GError **error);
 
 /* Loads the traces. A text view that names no phase gets the others folded away. */

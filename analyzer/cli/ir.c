@@ -1,34 +1,30 @@
 #include "views/ir.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "ir/sources.h"
+#include "profile/definitions.h"
+#include "trace/family.h"
 
 static char **ir_paths;
 static gboolean full;
 
 static const GOptionEntry options[] = {
-    {"ir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ir_paths,
-     "Read IR from a .ll or .bc file, or a folder", "PATH"},
+    IR_OPTION(&ir_paths),
     {"full", 0, 0, G_OPTION_ARG_NONE, &full, "Print every instruction"},
     {0},
 };
 
 static bool is_trace(const char *path) {
-    char magic[sizeof TRACE_MAGIC] = "";
-    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    bool found =
-        fd >= 0 && read(fd, magic, sizeof magic - 1) > 0 && strcmp(magic, TRACE_MAGIC) == 0;
-    if (fd >= 0)
-        close(fd);
-    return found || bundle_recognize(path) || g_str_has_suffix(path, ".trace");
+    g_autoptr(GPtrArray) inside =
+        g_file_test(path, G_FILE_TEST_IS_DIR) ? family_in_folder(path) : NULL;
+    return family_recognize(path) || (inside && inside->len) || g_str_has_suffix(path, ".trace");
 }
 
 /* A function may well be named like a file beside it, so only its ending makes the last word one.
  */
-static const char *sort_arguments(char **words, GPtrArray *traces, GPtrArray *files) {
+static char *sort_arguments(char **words, GPtrArray *traces, GPtrArray *files) {
     for (char **word = words; *word; word++) {
         if (is_trace(*word))
             g_ptr_array_add(traces, *word);
@@ -77,7 +73,7 @@ static bool show(struct ir *ir, const struct profile *profile, const struct quer
 static int run(struct invocation *invocation, GError **error) {
     g_autoptr(GPtrArray) traces = g_ptr_array_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
-    const char *wanted = sort_arguments(invocation->arguments, traces, files);
+    char *wanted = sort_arguments(invocation->arguments, traces, files);
     for (char **path = ir_paths; path && *path; path++)
         g_ptr_array_add(files, *path);
     if (!traces->len && !files->len && isatty(STDIN_FILENO)) {
@@ -95,7 +91,9 @@ static int run(struct invocation *invocation, GError **error) {
     if (fine && traces->len) {
         g_ptr_array_add(traces, NULL);
         profile = command_load_calls((char **)traces->pdata, &invocation->query, error);
-        fine = profile && sources_add_profile(ir, profile, !files->len, error);
+        fine = profile &&
+               (!wanted || definitions_choose(profile, &invocation->query, wanted, error)) &&
+               sources_add_profile(ir, profile, !files->len, error);
     }
     fine = fine && show(ir, profile, &invocation->query, wanted, error);
     g_clear_pointer(&profile, profile_free);

@@ -1,5 +1,6 @@
 #include "profile/load.h"
 #include "cli/command.h"
+#include "profile/definitions.h"
 #include "views/terminal.h"
 
 struct profile *command_load(char *const *traces, struct query *query, GError **error) {
@@ -33,7 +34,8 @@ int command_view_subject(struct invocation *invocation, subject_view *view, bool
         (follows_calls ? command_load_calls : command_load)(traces, &invocation->query, error);
     if (!profile)
         return EXIT_ERROR;
-    bool shown = view(profile, &invocation->query, subject, error);
+    bool shown = definitions_choose(profile, &invocation->query, subject, error) &&
+                 view(profile, &invocation->query, subject, error);
     profile_free(profile);
     return shown ? 0 : EXIT_ERROR;
 }

@@ -1,18 +1,21 @@
 #include <math.h>
 
 #include "cli/command.h"
+#include "profile/suppressions.h"
 
 /* The options' texts, before they are checked. */
 static struct {
     char *focus, *ignore, *own, *heap, *thread, *phase, *from, *to, *by, *metric, *limit;
-    gboolean children, all_frames, json;
+    char **suppressions;
+    gboolean children, all_frames, json, per_entry, is_inline;
 } given;
 
 /* A "filename" is any bytes, with no conversion by locale. */
 #define TEXT_OPTION(name, place, argument, help)                                                   \
     { name, 0, 0, G_OPTION_ARG_FILENAME, place, help, argument }
 
-static void add_query_options(GOptionContext *context, struct query *query) {
+static void add_query_options(GOptionContext *context, struct invocation *invocation) {
+    struct query *query = &invocation->query;
     const GOptionEntry options[] = {
         TEXT_OPTION("by", &given.by, "KEY[,KEY]",
                     "Group by line, function, stack, type, thread, region, module, size, process"),
@@ -25,11 +28,17 @@ static void add_query_options(GOptionContext *context, struct query *query) {
         TEXT_OPTION("heap", &given.heap, "NAME[,NAME]",
                     "Only these heaps, or all; mmap is on request"),
         TEXT_OPTION("thread", &given.thread, "ID[,ID]", "Only these threads, by id or name"),
-        TEXT_OPTION("region", &query->region, "NAME", "Only this region, and those inside it"),
+        {"region", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &invocation->regions,
+         "Only this region and those inside it; or only its entry N, or @last", "NAME[@N]"},
+        {"per-entry", 0, 0, G_OPTION_ARG_NONE, &given.per_entry,
+         "Divide by the number of the region's entries"},
+        {"inline", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &given.is_inline},
         TEXT_OPTION("phase", &given.phase, "NAME", "Only startup, compile or program; or all"),
         TEXT_OPTION("from", &given.from, "SECONDS", "Only allocations after this time"),
         TEXT_OPTION("to", &given.to, "SECONDS", "Stop at this time; what is live counts as leaked"),
         {"children", 0, 0, G_OPTION_ARG_NONE, &given.children, "Include child processes"},
+        {"suppressions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.suppressions,
+         "Count no leaks under the leak:PATTERN lines of this file", "FILE"},
         DEBUG_DIR_OPTION(&query->debug_dirs),
         SOURCE_MAP_OPTION(&query->source_maps),
         {"all-frames", 0, 0, G_OPTION_ARG_NONE, &given.all_frames,
@@ -75,8 +84,8 @@ static bool parse_regex(const char *option, const char *text, GRegex **regex, GE
                 option, cause->message);
 }
 
-static bool parse_choice(const char *option, const char *text, const char *const *choices,
-                         int *index, GError **error) {
+bool parse_choice(const char *option, const char *text, const char *const *choices, int *index,
+                  GError **error) {
     for (*index = 0; choices[*index]; ++*index)
         if (strcmp(choices[*index], text) == 0)
             return true;
@@ -109,8 +118,9 @@ static bool parse_keys(struct query *query, GError **error) {
 }
 
 static bool parse_choices(struct query *query, GError **error) {
-    static const char *const metrics[] = {"allocations", "bytes", "peak", "leaked",
-                                          "temporary",   "cpu",   NULL};
+    const char *metrics[METRIC_COUNT + 1] = {0};
+    for (enum metric each = 0; each < METRIC_COUNT; each++)
+        metrics[each] = metric_name(each);
     static const char *const phases[] = {"program", "startup", "compile", "all", NULL};
     int metric = METRIC_ALLOCATIONS, phase = 0;
     if ((given.metric && !parse_choice("metric", given.metric, metrics, &metric, error)) ||
@@ -140,6 +150,21 @@ bool query_check_places(const struct query *query, GError **error) {
     return true;
 }
 
+bool query_take_region(struct query *query, const char *text, GError **error) {
+    char *region = g_strdup(text), *mark = region ? strrchr(region, '@') : NULL;
+    g_free(query->region);
+    query->region = region;
+    query->entry = 0;
+    guint64 number = ENTRY_LAST;
+    if (!mark || !(strcmp(mark, "@last") == 0 ||
+                   g_ascii_string_to_unsigned(mark + 1, 10, 0, G_MAXINT64, &number, NULL)))
+        return true;
+    *mark = '\0';
+    query->entry = number;
+    return number ||
+           FAIL(error, "--region: entries count from 1. Say %s@1, or %s@last.", region, region);
+}
+
 static bool parse_query(struct query *query, GError **error) {
     gint64 limit = LIMIT_UNSET;
     if (given.limit && !g_ascii_string_to_signed(given.limit, 10, 0, G_MAXINT, &limit, NULL))
@@ -151,7 +176,11 @@ static bool parse_query(struct query *query, GError **error) {
     query->children = given.children;
     query->all_frames = given.all_frames;
     query->json = given.json;
+    query->per_entry = given.per_entry;
+    query->is_inline = given.is_inline;
     return query_check_places(query, error) &&
+           (!given.suppressions ||
+            (query->suppressions = suppressions_read(given.suppressions, error))) &&
            parse_regex("focus", given.focus, &query->focus, error) &&
            parse_regex("ignore", given.ignore, &query->ignore, error) &&
            parse_regex("own", given.own, &query->own, error) &&
@@ -176,16 +205,29 @@ bool invocation_init(struct invocation *invocation, const struct command *comman
     if (command->records)
         add_recording_options(context, &invocation->recording);
     if (command->queries)
-        add_query_options(context, &invocation->query);
+        add_query_options(context, invocation);
 
+    if (command->passes_arguments && !(g_strcmp0(argv[1], "--help") == 0 && !argv[2])) {
+        invocation->arguments = g_strdupv(argv + 1);
+        return true;
+    }
     g_auto(GStrv) words = g_strdupv(argv);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &words, &cause))
         return FAIL(error, "%s. See: %s --help", cause->message, name);
-    invocation->arguments = g_strdupv(words + 1 + (g_strcmp0(words[1], "--") == 0));
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    bool has_program = command->records || command->takes_command;
+    for (char **word = words + 1; *word; word++)
+        if (strcmp(*word, "--") != 0 || (has_program && word != words + 1))
+            g_strv_builder_add(arguments, *word);
+    invocation->arguments = g_strv_builder_end(arguments);
     if ((int)g_strv_length(invocation->arguments) < command->fewest_arguments)
         return FAIL(error, "missing argument. Usage: %s [OPTIONS] %s", name, command->arguments);
-    return parse_query(&invocation->query, error);
+    char **regions = invocation->regions;
+    if (regions && regions[1] && !command->compares)
+        return FAIL(error, "--region is given twice. To compare two, use: alloctrace diff");
+    return query_take_region(&invocation->query, regions ? regions[0] : NULL, error) &&
+           parse_query(&invocation->query, error);
 }
 
 void invocation_deinit(struct invocation *invocation) {
@@ -197,6 +239,8 @@ void invocation_deinit(struct invocation *invocation) {
     g_strfreev(query->threads);
     g_strfreev(query->debug_dirs);
     g_strfreev(query->source_maps);
+    g_clear_pointer(&query->suppressions, g_ptr_array_unref);
+    g_strfreev(invocation->regions);
     g_free(query->region);
     g_free(invocation->recording.output);
     g_free(invocation->recording.allocator);

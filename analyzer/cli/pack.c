@@ -10,8 +10,7 @@ static char *output, **ir_paths, **debug_dirs, **source_maps;
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
      "Write the bundle here, and not to TRACE.pack", "FILE"},
-    {"ir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ir_paths,
-     "Add the IR in a .ll or .bc file, or a folder", "PATH"},
+    IR_OPTION(&ir_paths),
     DEBUG_DIR_OPTION(&debug_dirs),
     SOURCE_MAP_OPTION(&source_maps),
     {0},
@@ -52,12 +51,15 @@ static bool pack_ir(const struct profile *profile, GByteArray *records, GError *
     return fine;
 }
 
-static bool pack(const struct profile *profile, const struct query *query, char *const *named,
-                 const char *path, GError **error) {
+static bool pack(const struct profile *profile, const struct query *query, const char *path,
+                 GError **error) {
     g_autoptr(GPtrArray) traces = g_ptr_array_new();
-    for (guint i = 0; i < profile->processes->len; i++) {
-        g_ptr_array_add(traces,
-                        (gpointer)((const struct process *)profile->processes->pdata[i])->trace);
+    g_autofree const char **named = g_new0(const char *, profile->processes->len + 1);
+    for (guint i = 0, count = 0; i < profile->processes->len; i++) {
+        const struct process *process = profile->processes->pdata[i];
+        g_ptr_array_add(traces, (gpointer)process->trace);
+        if (process->is_named)
+            named[count++] = process->trace;
         if (!check_trace(traces->pdata[i], path, error))
             return false;
     }
@@ -65,7 +67,8 @@ static bool pack(const struct profile *profile, const struct query *query, char 
     symbolizer_pack(profile->symbolizer, records);
     sources_pack(profile, query, records);
     struct stat status = {0};
-    if (!pack_ir(profile, records, error) || !bundle_write(path, records, traces, named, error))
+    if (!pack_ir(profile, records, error) ||
+        !bundle_write(path, records, traces, (char *const *)named, error))
         return false;
     stat(path, &status);
     text_print_caveats(profile);
@@ -84,12 +87,14 @@ static int run(struct invocation *invocation, GError **error) {
                           .children = true,
                           .all_frames = true,
                           .keeps_both = true};
-    g_autofree char *path =
-        output ? g_strdup(output) : g_strconcat(invocation->arguments[0], ".pack", NULL);
+    g_autofree char *first = g_strdup(invocation->arguments[0]);
+    if (g_str_has_suffix(first, "/"))
+        first[strlen(first) - 1] = '\0';
+    g_autofree char *path = output ? g_strdup(output) : g_strconcat(first, ".pack", NULL);
     struct profile *profile = query_check_places(&query, error)
                                   ? command_load(invocation->arguments, &query, error)
                                   : NULL;
-    bool packed = profile && pack(profile, &query, invocation->arguments, path, error);
+    bool packed = profile && pack(profile, &query, path, error);
     g_clear_pointer(&profile, profile_free);
     return packed ? 0 : EXIT_ERROR;
 }

@@ -27,32 +27,45 @@ static int set_paused(const char *path, uint32_t paused, struct trace_header *he
     return result;
 }
 
-static int set_all(char *const *paths, bool paused, GError **error) {
-    for (; *paths; paths++) {
-        struct trace_header header, other;
-        if (bundle_recognize(*paths))
-            return FAIL(error, "%s is a bundle. Name the trace that the program is writing.",
-                        *paths) +
-                   EXIT_ERROR;
-        int running = set_paused(*paths, paused, &header, error);
-        if (running < 0)
-            return EXIT_ERROR;
-        g_autoptr(GPtrArray) descendants = family_descendants(*paths, &header);
-        for (guint i = 0; i < descendants->len; i++)
-            running += set_paused(descendants->pdata[i], paused, &other, NULL) > 0;
-        if (!running)
-            return FAIL(error, "the program of %s is not running, at least not on this machine.",
-                        *paths) +
-                   EXIT_ERROR;
-    }
+static int set_family(const char *path, bool paused, GError **error) {
+    struct trace_header header, other;
+    if (bundle_recognize(path))
+        return FAIL(error, "%s is a bundle. Name the trace that the program is writing.", path) +
+               EXIT_ERROR;
+    int running = set_paused(path, paused, &header, error);
+    if (running < 0)
+        return EXIT_ERROR;
+    g_autoptr(GPtrArray) descendants = family_descendants(path, &header);
+    for (guint i = 0; i < descendants->len; i++)
+        running += set_paused(descendants->pdata[i], paused, &other, NULL) > 0;
+    if (!running)
+        return FAIL(error, "the program of %s is not running, at least not on this machine.",
+                    path) +
+               EXIT_ERROR;
     return 0;
 }
 
+static int set_everywhere(char *const *paths, bool paused, GError **error) {
+    int status = 0;
+    for (; *paths && !status; paths++) {
+        g_autoptr(GPtrArray) inside =
+            g_file_test(*paths, G_FILE_TEST_IS_DIR) ? family_in_folder(*paths) : NULL;
+        int running = 0;
+        for (guint i = 0; inside && i < inside->len; i++)
+            running += set_paused(inside->pdata[i], paused, &(struct trace_header){0}, NULL) > 0;
+        if (inside && !running)
+            status = FAIL(error, "no program is writing a trace in %s.", *paths) + EXIT_ERROR;
+        else if (!inside)
+            status = set_family(*paths, paused, error);
+    }
+    return status;
+}
+
 static int run_pause(struct invocation *invocation, GError **error) {
-    return set_all(invocation->arguments, true, error);
+    return set_everywhere(invocation->arguments, true, error);
 }
 static int run_resume(struct invocation *invocation, GError **error) {
-    return set_all(invocation->arguments, false, error);
+    return set_everywhere(invocation->arguments, false, error);
 }
 
 const struct command pause_command = {

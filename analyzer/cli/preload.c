@@ -27,6 +27,22 @@ static char *find_library(GError **error) {
     return NULL;
 }
 
+char *preload_find_module(const char *language, GError **error) {
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(program ? program : "/");
+    const char *const places[] = {"bindings", "../" ALLOCTRACE_DATADIR "/alloctrace",
+                                  ALLOCTRACE_DATADIR "/alloctrace"};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *parent = g_canonicalize_filename(places[i], folder);
+        g_autofree char *path = g_build_filename(parent, language, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_DIR))
+            return realpath(path, NULL);
+    }
+    g_set_error(error, ALLOCTRACE_ERROR, 0,
+                "cannot find the module for %s near %s. Run meson install.", language, folder);
+    return NULL;
+}
+
 /* Asked in a child, since an allocator cannot be loaded late without harm. */
 static bool loader_finds(const char *file) {
     pid_t child = fork();

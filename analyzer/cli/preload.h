@@ -7,4 +7,7 @@
 /* Sets them in our own environment, for the program to inherit. */
 bool preload_set_variables(const struct recording *recording, GError **error);
 
+/* The folder that holds our module for "julia" or "python". */
+char *preload_find_module(const char *language, GError **error);
+
 #endif

@@ -3,6 +3,7 @@
 #include "intern.h"
 #include "ir/metadata.h"
 #include "ir/scan.h"
+#include "profile/definitions.h"
 #include "profile/functions.h"
 #include "symbols/names.h"
 
@@ -313,7 +314,9 @@ static bool add_unmeasured(struct mapper *mapper, const char *wanted, GError **e
         const char *name = frame.function;
         if (is_shown(mapper, function) ||
             (wanted && strcmp(function->symbol, wanted) != 0 &&
-             (frame_is_wrapper(&frame) || !name_matches(name, wanted))))
+             (frame_is_wrapper(&frame) || !name_matches(name, wanted) ||
+              definitions_hide(mapper->profile,
+                               metadata_file(function->module, function->subprogram)))))
             continue;
         if (!add_function(mapper, (struct mapped_function){name, .ir = function}, error))
             return false;

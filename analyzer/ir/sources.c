@@ -209,3 +209,11 @@ bool sources_add_path(struct ir *ir, const char *path, GError **error) {
     }
     return paths->len || FAIL(error, "%s holds no .ll or .bc file.", path);
 }
+
+bool sources_add_all(struct ir *ir, const struct profile *profile, char *const *paths,
+                     GError **error) {
+    bool fine = sources_add_profile(ir, profile, !paths, error);
+    for (; fine && paths && *paths; paths++)
+        fine = sources_add_path(ir, *paths, error);
+    return fine;
+}

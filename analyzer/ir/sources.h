@@ -16,4 +16,8 @@ bool sources_add_binaries(struct ir *ir, const struct profile *profile, GError *
 bool sources_add_profile(struct ir *ir, const struct profile *profile, bool embedded_too,
                          GError **error);
 
+/* The traces' IR and that at `paths`; or, if those are NULL, that of the binaries. */
+bool sources_add_all(struct ir *ir, const struct profile *profile, char *const *paths,
+                     GError **error);
+
 #endif

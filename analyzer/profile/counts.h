@@ -15,14 +15,21 @@ enum metric {
     METRIC_COUNT,
 };
 
+static inline const char *metric_name(enum metric metric) {
+    static const char *const names[METRIC_COUNT] = {"allocations", "bytes",     "peak",
+                                                    "leaked",      "temporary", "cpu"};
+    return names[metric];
+}
+
 struct counts {
     uint64_t allocations, bytes, frees, temporary;
-    uint64_t peak_bytes;     /* live at the moment of the whole process's peak */
-    uint64_t leaked_bytes;   /* live at the end */
-    uint64_t kept_bytes;     /* the same, but in buffers that the system's libraries mean to keep */
-    uint64_t rounding_bytes; /* lost to the allocator's size classes, where it tells */
-    uint64_t padding_bytes;  /* that aligned blocks took beyond their size */
-    uint64_t nanoseconds;    /* of CPU time */
+    uint64_t peak_bytes;   /* live at the moment of the whole process's peak */
+    uint64_t leaked_bytes; /* live at the end */
+    uint64_t kept_bytes;   /* the same, but in buffers that the system's libraries mean to keep */
+    uint64_t suppressed_bytes; /* the same, but under a suppression */
+    uint64_t rounding_bytes;   /* lost to the allocator's size classes, where it tells */
+    uint64_t padding_bytes;    /* that aligned blocks took beyond their size */
+    uint64_t nanoseconds;      /* of CPU time */
     double allocations_variance, bytes_variance;
     bool is_estimate;   /* from a sample by bytes; then temporaries are not known */
     bool frees_unknown; /* then frees, temporary, peak and leaks are not known either */
@@ -36,6 +43,7 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->peak_bytes += more->peak_bytes;
     sum->leaked_bytes += more->leaked_bytes;
     sum->kept_bytes += more->kept_bytes;
+    sum->suppressed_bytes += more->suppressed_bytes;
     sum->rounding_bytes += more->rounding_bytes;
     sum->padding_bytes += more->padding_bytes;
     sum->nanoseconds += more->nanoseconds;
@@ -43,6 +51,21 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->bytes_variance += more->bytes_variance;
     sum->is_estimate |= more->is_estimate;
     sum->frees_unknown |= more->frees_unknown;
+}
+
+/* Amounts are then in parts of `unit`. A peak is no sum over time, and so is not divided. */
+static inline void counts_divide(struct counts *counts, uint64_t divisor, uint64_t unit) {
+    uint64_t *const amounts[] = {&counts->allocations,    &counts->bytes,
+                                 &counts->frees,          &counts->temporary,
+                                 &counts->leaked_bytes,   &counts->kept_bytes,
+                                 &counts->rounding_bytes, &counts->padding_bytes};
+    for (unsigned i = 0; i < sizeof amounts / sizeof *amounts; i++)
+        *amounts[i] = (uint64_t)(((__uint128_t)*amounts[i] * unit + divisor / 2) / divisor);
+    double factor = (double)unit / (double)divisor;
+    counts->allocations_variance *= factor * factor;
+    counts->bytes_variance *= factor * factor;
+    counts->peak_bytes *= unit;
+    counts->nanoseconds /= divisor;
 }
 
 static inline uint64_t counts_get(const struct counts *counts, enum metric metric) {

@@ -53,9 +53,10 @@ static void check_file(struct profile *profile, const struct trace *trace) {
 }
 
 /* A thread's last few milliseconds have no sample, nor has the loader's work before the tracer. */
-static void check_modes(struct profile *profile, const struct trace_header *header) {
+static void check_modes(struct profile *profile, const struct query *query,
+                        const struct trace_header *header) {
     enum { NOTABLE_NS = 100 * 1000 * 1000, NOTABLE_SHARE = 20 };
-    if (header->modes & MODE_WAS_PAUSED)
+    if (header->modes & MODE_WAS_PAUSED && !query->is_inline)
         profile_note(profile, "Tracing was paused for a part of the run, which is left out.");
     if (header->sample_bytes && !(header->modes & MODE_CPU_ONLY))
         profile_note(profile,
@@ -115,15 +116,35 @@ static void add_memory(struct profile *profile, const struct catalog *catalog,
                : "The rest may be a private allocator, static data, stacks or fragmentation.");
 }
 
-void health_add(struct profile *profile, const struct trace *trace, const struct catalog *catalog,
-                const struct replay_result *result) {
-    check_ending(profile, trace);
+static void check_entry(struct profile *profile, const struct query *query,
+                        const struct regions *regions) {
+    if (regions->overlapped)
+        profile_note(profile, "Other entries of the region were open at the same time, and some of "
+                              "what they did may be counted too.");
+    if (regions->bystanders && query->is_inline)
+        profile_note(
+            profile,
+            "Other threads allocated %s time%s meanwhile, outside the region. That is not counted.",
+            format_count(regions->bystanders).text, plural(regions->bystanders));
+}
+
+void health_add(struct profile *profile, const struct query *query, const struct trace *trace,
+                const struct catalog *catalog, const struct replay_result *result) {
+    guint before = profile->notes->len;
+    if (!query->is_inline || trace->header.stop_errno)
+        check_ending(profile, trace);
     check_file(profile, trace);
+    if (!profile->flaw && profile->notes->len > before)
+        profile->flaw = profile->notes->pdata[before];
+    if (!profile->flaw && trace->header.modes & MODE_BLIND)
+        profile->flaw = "Another allocator takes the program's calls. See: alloctrace doctor CMD";
+    check_entry(profile, query, &result->regions);
     for (guint i = 0; i < catalog->notes->len; i++)
         profile_note(profile, "%s", (const char *)catalog->notes->pdata[i]);
-    check_modes(profile, &trace->header);
+    check_modes(profile, query, &trace->header);
     add_memory(profile, catalog, result,
-               trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED | MODE_BLIND));
+               query->entry ||
+                   trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED | MODE_BLIND));
     profile->tracer_ns += result->tracer_ns;
     profile->lost_events += trace->header.lost_events;
     profile->stacks_verified += trace->header.stacks_verified;

@@ -1,5 +1,6 @@
 #include "profile/lines.h"
 
+#include "intern.h"
 #include "profile/functions.h"
 
 static int compare_numbers(gconstpointer a, gconstpointer b, gpointer unused) {
@@ -85,7 +86,9 @@ static GPtrArray *collect(const struct profile *profile, GPtrArray *names, bool 
     for (guint i = 0; i < names->len; i++)
         if (!g_hash_table_lookup(wanted, names->pdata[i]))
             listing_for(listings, are_files ? NULL : names->pdata[i],
-                        are_files ? names->pdata[i] : NULL);
+                        are_files             ? names->pdata[i]
+                        : profile->definition ? profile->definition->file
+                                              : NULL);
     return listings;
 }
 
@@ -94,6 +97,11 @@ GPtrArray *lines_collect(const struct profile *profile, const char *subject, GEr
     if (files->len)
         return collect(profile, files, true);
     g_autoptr(GPtrArray) functions = functions_find(profile, subject, error);
+    if (!functions && profile->definition) { /* it has not even been compiled */
+        g_clear_error(error);
+        functions = g_ptr_array_new();
+        g_ptr_array_add(functions, (gpointer)intern(subject));
+    }
     if (!functions && g_file_test(subject, G_FILE_TEST_IS_REGULAR)) {
         g_clear_error(error);
         g_set_error(

@@ -1,5 +1,7 @@
 #include "profile/matching.h"
 
+#include "symbols/names.h"
+
 static bool text_matches(const GRegex *pattern, const char *text) {
     if (!text)
         return false;
@@ -49,4 +51,16 @@ bool *paths_matching(const GArray *paths, const GRegex *pattern) {
     if (!mark_matches(paths, pattern, function_matches, marks))
         mark_matches(paths, pattern, place_matches, marks);
     return marks;
+}
+
+bool pattern_names_something(const struct profile *profile, const GRegex *pattern) {
+    g_autofree bool *marks = paths_matching(profile->paths, pattern);
+    if (memchr(marks, true, profile->paths->len))
+        return true;
+    g_autoptr(GHashTable) known = symbolizer_list_functions(profile->symbolizer);
+    g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(known, NULL);
+    for (const char **name = names; *name; name++)
+        if (text_matches(pattern, *name) || text_matches(pattern, name_shorten(*name)))
+            return true;
+    return false;
 }

@@ -5,7 +5,7 @@
 /* The traits that hold for all frames further in. */
 enum {
     LASTING_TRAITS = FRAME_CUT | FRAME_COMPILER | FRAME_STARTUP | FRAME_HOST | FRAME_INTERPRETER |
-                     FRAME_SCRIPT | FRAME_COLLECTOR,
+                     FRAME_SCRIPT | FRAME_COLLECTOR | FRAME_HARNESS,
     LONGEST_LINEAGE = 128,
     DEEPEST = 8192,
 };
@@ -99,7 +99,7 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
         node->collector = node->path;
     node->traits |= traits & LASTING_TRAITS;
     if (traits & FRAME_COMPILED)
-        node->traits &= ~(unsigned)FRAME_COMPILER;
+        node->traits &= ~(unsigned)(FRAME_COMPILER | FRAME_HARNESS);
     if (!(traits & (FRAME_REPLACED | FRAME_SYSTEM)))
         node->by_interpreter = traits & FRAME_SCRIPT;
     node->kept = traits & FRAME_SYSTEM && (node->kept || traits & FRAME_KEEPS_BUFFER);
@@ -288,6 +288,8 @@ struct stack path_builder_stack(struct path_builder *builder, uint32_t id, bool 
                           .phase = phase_of(&node),
                           .cut = node.traits & FRAME_CUT,
                           .kept = node.kept,
+                          .is_harness =
+                              (node.traits & (FRAME_HARNESS | FRAME_COMPILER)) == FRAME_HARNESS,
                           .collects = collects,
                           .by_interpreter = node.by_interpreter};
 }

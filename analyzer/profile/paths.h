@@ -31,6 +31,7 @@ struct stack {
     uint8_t phase; /* enum trace_phase */
     bool cut;
     bool kept;           /* a buffer that a system library means to keep */
+    bool is_harness;     /* what our module did around a measurement */
     bool collects;       /* a sample in a garbage collector */
     bool by_interpreter; /* with no native code between a script and the allocator */
 };

@@ -4,16 +4,25 @@
 #include "profile/matching.h"
 #include "profile/rows.h"
 
+static void process_free(gpointer pointer) {
+    struct process *process = pointer;
+    g_clear_pointer(&process->cells, g_array_unref);
+    g_clear_pointer(&process->resident, g_array_unref);
+    g_free(process);
+}
+
 struct profile *profile_new(const struct query *query) {
     struct profile *profile = g_new(struct profile, 1);
     *profile =
-        (struct profile){.processes = g_ptr_array_new_with_free_func(g_free),
+        (struct profile){.processes = g_ptr_array_new_with_free_func(process_free),
                          .entries = g_array_new(false, false, sizeof(struct entry)),
                          .paths = paths_new(),
                          .other_heaps = g_hash_table_new(NULL, NULL),
                          .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
                          .bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free),
                          .owned = g_ptr_array_new_with_free_func(g_free),
+                         .regions = g_hash_table_new(NULL, NULL),
+                         .typed = g_array_new(false, false, sizeof(struct typed_source)),
                          .complete = true,
                          .notes = g_ptr_array_new()};
     profile->symbolizer = symbolizer_new(query->debug_dirs, profile->notes);
@@ -30,6 +39,8 @@ void profile_free(struct profile *profile) {
     g_ptr_array_unref(profile->ir_texts);
     g_ptr_array_unref(profile->owned);
     g_ptr_array_unref(profile->bundles);
+    g_hash_table_unref(profile->regions);
+    g_array_unref(profile->typed);
     g_free(profile);
 }
 
@@ -42,6 +53,19 @@ const char *profile_note(struct profile *profile, const char *format, ...) {
     if (!g_ptr_array_find(profile->notes, note, NULL))
         g_ptr_array_add(profile->notes, note);
     return note;
+}
+
+bool profile_knows(const struct profile *profile, enum metric metric) {
+    if (metric == METRIC_CPU)
+        return profile->has_samples;
+    return !profile->only_samples && (metric <= METRIC_BYTES || !profile->totals.frees_unknown) &&
+           (metric != METRIC_TEMPORARY || !profile->totals.is_estimate);
+}
+
+bool profile_is_exact(const struct profile *profile, GError **error) {
+    if (profile->sample_bytes)
+        return FAIL(error, "the trace holds only a sample. Record without --sample-bytes.");
+    return !profile->flaw || FAIL(error, "allocations are missing. %s", profile->flaw);
 }
 
 /* Keeps the entries in one of `phases` that are in `focused` and not in `ignored`. */

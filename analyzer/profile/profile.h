@@ -6,11 +6,21 @@
 #include "profile/paths.h"
 #include "profile/replay.h"
 
+struct resident_point {
+    double seconds;
+    uint64_t bytes;
+};
+
 struct process {
     const char *trace, *program, *command, *host;
     uint32_t pid;
     uint32_t rank, ending, status; /* as in a trace's header */
     uint64_t start_unix_ns;
+    bool is_named; /* and not only found as a child */
+    /* If the query keeps cells: */
+    uint64_t base, size; /* in the file */
+    double seconds;
+    GArray *cells, *resident;
 };
 
 /* The compilation of a function, inside that of another or of none. */
@@ -23,7 +33,7 @@ struct job {
 struct entry {
     struct counts counts;
     const struct frame *wrapper; /* see struct stack */
-    uint32_t path;
+    uint32_t path, cell;
     uint8_t phase;
     bool cut, collects;
     const char *heap, *type;
@@ -52,6 +62,7 @@ struct profile {
     GHashTable *other_heaps; /* the name of each that was not asked for: its allocations */
     struct memory memory;
     uint64_t sample_bytes; /* the greatest of any trace */
+    const char *flaw;      /* the first note that says that allocations are missing */
     bool complete;
     bool is_blind;     /* in some process another allocator took the calls */
     bool has_samples;  /* among the entries, if any were taken */
@@ -62,8 +73,11 @@ struct profile {
     GPtrArray *ir_texts; /* of GBytes: what JITs compiled */
     GPtrArray *owned;    /* what the entries point to */
     GPtrArray *bundles;
-    const struct entry *part; /* in one of profile_split's: an entry with its keys */
-    unsigned unshown;         /* the traits of frames that are in the paths only for their calls */
+    GHashTable *regions;                   /* by path: the number of its entries */
+    GArray *typed;                         /* of struct typed_source, oldest first */
+    const struct typed_source *definition; /* see profile/definitions.h */
+    const struct entry *part;              /* in one of profile_split's: an entry with its keys */
+    unsigned unshown; /* the traits of frames that are in the paths only for their calls */
     struct symbolizer *symbolizer;
 };
 
@@ -80,6 +94,12 @@ GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metr
 
 /* Leaves the program's own phase in the entries and totals. */
 void profile_fold_phases(struct profile *profile);
+
+/* Whether its entries say anything of that. */
+bool profile_knows(const struct profile *profile, enum metric metric);
+
+/* Whether every allocation of the recorded time is there; otherwise the error says why not. */
+bool profile_is_exact(const struct profile *profile, GError **error);
 
 /* Returns the note. */
 G_GNUC_PRINTF(2, 3) const char *profile_note(struct profile *profile, const char *format, ...);

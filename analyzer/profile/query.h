@@ -21,19 +21,26 @@ enum group_key {
     BY_JOB = 1 << 10,
 };
 
+#define ENTRY_LAST UINT64_MAX
+
 enum { ALL_PHASES = (1 << PHASE_COUNT) - 1, LIMIT_UNSET = -1 };
 
 /* What is NULL or 0 was not asked for. */
 struct query {
     GRegex *focus, *ignore, *own;
     char **heaps, **threads, **debug_dirs;
-    char **source_maps; /* each "OLD=NEW" */
+    char **source_maps;      /* each "OLD=NEW" */
+    GPtrArray *suppressions; /* see profile/suppressions.h */
     char *region;
+    uint64_t entry; /* of that region: from 1, or ENTRY_LAST */
+    bool per_entry;
+    bool is_inline;  /* for a prompt in the traced process: nothing is said of that as a whole */
     unsigned phases; /* a bit for each enum trace_phase */
     double from, to; /* seconds */
     bool has_to, children, all_frames;
     bool follows_calls; /* machinery and wrappers stay in the paths, though they are not shown */
     bool keeps_both;    /* allocations and CPU samples, and not only those that the metric is of */
+    bool keeps_cells;   /* for a rerun */
     bool folds_phases;  /* only the totals of start-up and compilation will be shown */
     unsigned keys;      /* enum group_key */
     enum metric metric;

@@ -34,25 +34,19 @@ struct replayer {
     uint32_t *recent_cells;   /* by node: 1 + the index of the cell that it was last seen in */
     struct heap_state *heaps;
     struct thread_state *threads;
-    bool *wanted_regions;
+    struct regions regions;
     uint32_t context_masks[CONTEXT_KINDS];
-    uint32_t node_count, heap_count, thread_count,
-        context_count; /* each array has one more, for unknown ids */
+    uint32_t node_count, heap_count, thread_count; /* each array has one more, for unknown ids */
     uint64_t from, tracer_ns;
     struct level wanted, usual, on_request;
-    uint64_t peak_number;
+    uint64_t peak_number, last_stamp;
     const struct event *event;
+    const struct watcher *watcher;
 };
 
-static guint hash_cell_key(gconstpointer key) {
-    return trace_checksum(key, sizeof(struct cell_key));
-}
+guint cell_key_hash(gconstpointer key) { return trace_checksum(key, sizeof(struct cell_key)); }
 
 static guint hash_use(gconstpointer use) { return trace_checksum(&use, sizeof use); }
-
-static inline gboolean cell_keys_equal(gconstpointer a, gconstpointer b) {
-    return memcmp(a, b, sizeof(struct cell_key)) == 0;
-}
 
 static inline struct cell *cell_at(const struct replayer *replayer, uint32_t index) {
     return &g_array_index(replayer->cells, struct cell, index);
@@ -79,14 +73,14 @@ static struct alignment alignment_of(const struct event *event) {
         (uint16_t)(1U << (g_bit_storage(MIN(event->size, LARGE_BUFFER)) - 1))};
 }
 
-static inline bool is_excluded(const struct replayer *replayer, const struct event *event) {
-    return !replayer->threads[MIN(event->thread, replayer->thread_count)].wanted ||
-           event->stamp < replayer->from ||
-           !replayer->wanted_regions[MIN(event->contexts[CONTEXT_REGION], replayer->context_count)];
+static inline bool is_excluded(struct replayer *replayer, const struct event *event) {
+    return !regions_include(&replayer->regions, event) ||
+           !replayer->threads[MIN(event->thread, replayer->thread_count)].wanted ||
+           event->stamp < replayer->from;
 }
 
-static inline uint32_t cell_for(struct replayer *replayer, const struct event *event,
-                                bool by_size) {
+static inline uint32_t cell_for(struct replayer *replayer, const struct event *event, bool by_size,
+                                bool excluded) {
     unsigned keys = replayer->query->keys;
     struct cell_key key = {.size = by_size ? event->size : 0,
                            .node = event->node,
@@ -97,7 +91,7 @@ static inline uint32_t cell_for(struct replayer *replayer, const struct event *e
                            .contexts = {event->contexts[0] & replayer->context_masks[0],
                                         event->contexts[1] & replayer->context_masks[1]},
                            .is_sample = event->sample != 0,
-                           .excluded = is_excluded(replayer, event)};
+                           .excluded = excluded};
     if (G_UNLIKELY(keys & BY_ALIGNMENT))
         key.alignment = alignment_of(event);
     uint32_t *recent = &replayer->recent_cells[MIN(key.node, replayer->node_count)];
@@ -122,6 +116,19 @@ static inline struct thread_state *thread_of(const struct replayer *replayer, ui
     return &replayer->threads[MIN(id, replayer->thread_count)];
 }
 
+static void show(const struct replayer *replayer, struct occurrence what, uint32_t cell) {
+    what.event = replayer->event;
+    replayer->watcher->see(
+        replayer->watcher->context, &what, what.event->mark ? NULL : &cell_at(replayer, cell)->key,
+        cell, regions_at(&replayer->regions, what.event->contexts[CONTEXT_REGION])->path);
+}
+
+static void show_block(const struct replayer *replayer, const struct block *block, uint64_t bytes,
+                       bool is_free) {
+    double weight = heap_of(replayer, replayer->event->heap)->sample_bytes ? block->weight : 1;
+    show(replayer, (struct occurrence){NULL, block->address, bytes, weight, is_free}, block->cell);
+}
+
 static inline void release(void *context, const struct block *block, uint64_t bytes, bool last) {
     struct replayer *replayer = context;
     const struct event *event = replayer->event;
@@ -133,6 +140,8 @@ static inline void release(void *context, const struct block *block, uint64_t by
     settle_peak(replayer, cell);
     cell->counts.leaked_bytes -= bytes;
     replayer->wanted.live -= bytes;
+    if (G_UNLIKELY(replayer->watcher))
+        show_block(replayer, block, bytes, true);
     if (G_UNLIKELY(heap->sample_bytes)) {
         cell->estimate.frees += block->weight;
         return;
@@ -176,13 +185,17 @@ static inline void play_allocation(struct replayer *replayer, const struct event
         ranges_release(heap->ranges, event->address, event->size, release, replayer);
     if (G_UNLIKELY(event->moved && !thread->freed_range))
         return;
+    /* One entry has a peak of its own. */
+    bool excluded = (heap->wanted || replayer->regions.chosen) && is_excluded(replayer, event);
+    if (G_UNLIKELY(excluded && replayer->regions.chosen))
+        return;
     struct block block = {event->address, event->size, 0, {event->thread}};
     if (G_UNLIKELY(heap->sample_bytes)) {
         block.weight = (float)estimate_weight(event->size, heap->sample_bytes);
         block.size = estimate_round((double)event->size * block.weight);
     }
     if (heap->wanted) {
-        block.cell = cell_for(replayer, event, heap->by_size);
+        block.cell = cell_for(replayer, event, heap->by_size, excluded);
         struct counts *counts = &cell_at(replayer, block.cell)->counts;
         counts->allocations++;
         counts->bytes += block.size;
@@ -197,11 +210,15 @@ static inline void play_allocation(struct replayer *replayer, const struct event
         }
         counts->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
         thread->last_address = event->address;
-    } else {
+    } else if (!replayer->query->is_inline ||
+               !(event->contexts[CONTEXT_JOB] || heap->flags & HEAP_ON_REQUEST)) {
         heap->passed_over += heap->sample_bytes ? estimate_round(block.weight) : 1;
     }
-    if (!(heap->flags & HEAP_FREES_KNOWN) || !block.address)
+    if (!(heap->flags & HEAP_FREES_KNOWN) || !block.address) {
+        if (G_UNLIKELY(replayer->watcher) && heap->wanted)
+            show_block(replayer, &block, block.size, false);
         return;
+    }
     if (G_UNLIKELY(heap->ranges)) {
         ranges_put(heap->ranges, block);
     } else {
@@ -218,7 +235,15 @@ static inline void play_allocation(struct replayer *replayer, const struct event
         cell->counts.leaked_bytes += block.size;
         replayer->wanted.live += block.size;
         note_peak(replayer);
+        if (G_UNLIKELY(replayer->watcher))
+            show_block(replayer, &block, block.size, false);
     }
+}
+
+static void play_mark(struct replayer *replayer, const struct event *event) {
+    regions_play_mark(&replayer->regions, event);
+    if (replayer->watcher)
+        show(replayer, (struct occurrence){0}, 0);
 }
 
 static void play_argument(struct replayer *replayer, const struct event *event) {
@@ -238,15 +263,23 @@ static void play_sample(struct replayer *replayer, const struct event *event) {
     replayer->tracer_ns += event->size;
     if (event->sample == 1)
         return;
-    uint32_t cell = cell_for(replayer, event, false);
+    uint32_t cell = cell_for(replayer, event, false, false);
     cell_at(replayer, cell)->counts.nanoseconds += event->sample - 1;
+    if (replayer->watcher)
+        show(replayer, (struct occurrence){0}, cell);
 }
 
 /* exec replaces the address space: its blocks are neither freed nor leaked. */
-static void drop_all_blocks(struct replayer *replayer) {
+static void drop_all_blocks(struct replayer *replayer, uint64_t stamp) {
+    struct event exec = {.stamp = stamp};
+    replayer->event = &exec;
     for (guint i = 0; i < replayer->cells->len; i++) {
         settle_peak(replayer, cell_at(replayer, i));
-        cell_at(replayer, i)->counts.leaked_bytes = 0;
+        uint64_t *live = &cell_at(replayer, i)->counts.leaked_bytes;
+        if (replayer->watcher && *live)
+            show(replayer, (struct occurrence){.bytes = *live, .is_free = true, .is_dropped = true},
+                 i);
+        *live = 0;
     }
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {
         blocks_deinit(&replayer->heaps[i].blocks);
@@ -254,6 +287,7 @@ static void drop_all_blocks(struct replayer *replayer) {
             g_tree_remove_all(replayer->heaps[i].ranges);
     }
     replayer->wanted.live = replayer->usual.live = replayer->on_request.live = 0;
+    replayer->event = NULL;
 }
 
 bool query_wants_heap(const struct query *query, struct heap heap) {
@@ -270,46 +304,22 @@ bool query_wants_thread(const struct query *query, struct thread thread) {
            (thread.name && g_strv_contains(names, thread.name));
 }
 
-const char **regions_paths(const struct catalog *catalog) {
-    enum { LONGEST_PATH = 4096 };
-    const char **paths = g_new0(const char *, catalog->contexts->len + 1);
-    for (guint i = 1; i < catalog->contexts->len; i++) {
-        struct context context = g_array_index(catalog->contexts, struct context, i);
-        const char *outer = paths[context.parent];
-        if (!context.is_region)
-            continue;
-        paths[i] = !outer || !context.name        ? context.name
-                   : strlen(outer) > LONGEST_PATH ? outer
-                                                  : intern_printf("%s/%s", outer, context.name);
-    }
-    return paths;
-}
-
-bool query_wants_region(const struct query *query, const char *path) {
-    if (!query->region || !path)
-        return !query->region;
-    g_autofree char *whole = g_strconcat("/", path, "/", NULL),
-                    *part = g_strconcat("/", query->region, "/", NULL);
-    return strstr(whole, part);
-}
-
 static void replayer_init(struct replayer *replayer, const struct catalog *catalog,
                           const struct query *query, uint64_t sample_bytes) {
     *replayer = (struct replayer){
         .query = query,
         .cells = g_array_new(false, false, sizeof(struct cell)),
         .uses = g_hash_table_new(hash_use, NULL),
-        .cell_numbers = g_hash_table_new_full(hash_cell_key, cell_keys_equal, g_free, NULL),
+        .cell_numbers = g_hash_table_new_full(cell_key_hash, cell_keys_equal, g_free, NULL),
         .recent_cells = g_new0(uint32_t, catalog->nodes->len + 1),
         .heaps = g_new0(struct heap_state, catalog->heaps->len + 1),
         .threads = g_new0(struct thread_state, catalog->threads->len + 1),
         .node_count = catalog->nodes->len,
         .heap_count = catalog->heaps->len,
         .thread_count = catalog->threads->len,
-        .wanted_regions = g_new(bool, catalog->contexts->len + 1),
-        .context_masks = {[CONTEXT_REGION] = query->keys & BY_REGION ? UINT32_MAX : 0,
+        .context_masks = {[CONTEXT_REGION] =
+                              query->keys & BY_REGION || query->per_entry ? UINT32_MAX : 0,
                           [CONTEXT_JOB] = query->keys & BY_JOB ? UINT32_MAX : 0},
-        .context_count = catalog->contexts->len,
         .from = catalog_stamp_at(catalog, query->from),
     };
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {
@@ -326,9 +336,6 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
     for (uint32_t i = 0; i <= replayer->thread_count; i++)
         replayer->threads[i].wanted =
             query_wants_thread(query, CATALOG_ENTRY(catalog->threads, struct thread, i));
-    g_autofree const char **paths = query->region ? regions_paths(catalog) : NULL;
-    for (uint32_t i = 0; i <= replayer->context_count; i++)
-        replayer->wanted_regions[i] = !paths || query_wants_region(query, paths[i]);
 }
 
 static void replayer_deinit(struct replayer *replayer) {
@@ -340,7 +347,6 @@ static void replayer_deinit(struct replayer *replayer) {
     g_free(replayer->recent_cells);
     g_free(replayer->heaps);
     g_free(replayer->threads);
-    g_free(replayer->wanted_regions);
 }
 
 /* The moments, other than events, at which something happens: an exec, or the window's edges. */
@@ -358,7 +364,7 @@ static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint
     for (; timeline->next_image < count &&
            images[timeline->next_image].stamp <= MIN(stamp, timeline->to);
          timeline->next_image++)
-        drop_all_blocks(replayer);
+        drop_all_blocks(replayer, images[timeline->next_image].stamp);
     if (!timeline->begun && stamp >= timeline->from) {
         timeline->begun = true;
         replayer->wanted.peak = 0;
@@ -385,31 +391,37 @@ static bool play_batch(struct replayer *replayer, struct timeline *timeline,
             play_free(replayer, event);
         else if (G_UNLIKELY(event->sample))
             play_sample(replayer, event);
+        else if (G_UNLIKELY(event->mark))
+            play_mark(replayer, event);
         else if (G_UNLIKELY(event->argument))
             play_argument(replayer, event);
         else
             play_allocation(replayer, event);
     }
+    replayer->last_stamp = count ? events[count - 1].stamp : replayer->last_stamp;
     return count > 0;
 }
 
-struct replay_result replay(struct trace *trace, const struct catalog *catalog,
-                            const struct query *query, progress_function *progress) {
+static struct replay_result play(struct trace *trace, const struct catalog *catalog,
+                                 const struct query *query, uint64_t entry,
+                                 progress_function *progress, const struct watcher *watcher) {
     enum { BATCHES_PER_PROGRESS = 4096 };
     struct replayer replayer;
     replayer_init(&replayer, catalog, query, trace->header.sample_bytes);
+    replayer.watcher = watcher;
+    regions_init(&replayer.regions, trace, catalog, query->region, entry);
     struct timeline timeline = {
         .images = catalog->images,
         .next_image = 1,
         .from = replayer.from,
         .to = query->has_to ? catalog_stamp_at(catalog, query->to) : UINT64_MAX,
     };
-    struct event_reader *reader = event_reader_new(trace);
+    struct event_reader *reader = event_reader_new(trace, entry ? replayer.regions.first_stamp : 0);
     struct event events[BATCH];
     for (size_t batch = 0;
          play_batch(&replayer, &timeline, events, event_reader_next(reader, events, BATCH));
          batch++)
-        if (batch % BATCHES_PER_PROGRESS == 0)
+        if (progress && batch % BATCHES_PER_PROGRESS == 0)
             progress("replaying", event_reader_progress(reader));
     event_reader_free(reader);
     pass_time(&replayer, &timeline, UINT64_MAX);
@@ -425,6 +437,25 @@ struct replay_result replay(struct trace *trace, const struct catalog *catalog,
         passed_over[i] = replayer.heaps[i].passed_over;
     replayer_deinit(&replayer);
     return (struct replay_result){
-        replayer.cells,           replayer.uses,     passed_over, replayer.usual.peak,
-        replayer.on_request.peak, replayer.tracer_ns};
+        replayer.cells,           replayer.uses,      passed_over,      replayer.usual.peak,
+        replayer.on_request.peak, replayer.tracer_ns, replayer.regions, replayer.last_stamp};
+}
+
+struct replay_result replay(struct trace *trace, const struct catalog *catalog,
+                            const struct query *query, progress_function *progress,
+                            const struct watcher *watcher) {
+    struct replay_result result = play(trace, catalog, query, query->entry, progress,
+                                       query->entry == ENTRY_LAST ? NULL : watcher);
+    uint64_t count = result.regions.seen;
+    if (query->entry != ENTRY_LAST || !count)
+        return result;
+    replay_result_deinit(&result);
+    return play(trace, catalog, query, count, progress, watcher);
+}
+
+void replay_result_deinit(struct replay_result *result) {
+    g_free(result->passed_over);
+    g_array_unref(result->cells);
+    g_hash_table_unref(result->uses);
+    regions_deinit(&result->regions);
 }

@@ -5,6 +5,7 @@
 
 #include "profile/estimates.h"
 #include "profile/query.h"
+#include "profile/regions.h"
 #include "trace/catalog.h"
 
 enum { LARGE_BUFFER = 1024, GREATEST_ALIGNMENT = 2 << 20 };
@@ -43,7 +44,31 @@ struct replay_result {
     /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. */
     uint64_t usual_peak_bytes, on_request_peak_bytes;
     uint64_t tracer_ns;
+    struct regions regions;
+    uint64_t last_stamp;
 };
+
+/* An event as the replay took it. A free may come with the event that replaced its block. */
+struct occurrence {
+    const struct event *event;
+    uint64_t address, bytes;
+    double weight; /* the blocks that it stands for */
+    bool is_free;
+    bool is_dropped; /* by exec, and not freed */
+};
+
+struct watcher {
+    /* `key` is NULL for a mark. A cell's first occurrence comes before that of the next. */
+    void (*see)(void *context, const struct occurrence *what, const struct cell_key *key,
+                uint32_t cell, const char *region);
+    void *context;
+};
+
+guint cell_key_hash(gconstpointer key);
+
+static inline gboolean cell_keys_equal(gconstpointer a, gconstpointer b) {
+    return memcmp(a, b, sizeof(struct cell_key)) == 0;
+}
 
 /* With no activity, the work is over. */
 typedef void progress_function(const char *activity, double fraction);
@@ -51,14 +76,10 @@ typedef void progress_function(const char *activity, double fraction);
 bool query_wants_heap(const struct query *query, struct heap heap);
 bool query_wants_thread(const struct query *query, struct thread thread);
 
-/* By id, the "outer/inner" of each region. The caller frees the array, which has one more for
- * unknown ids. */
-const char **regions_paths(const struct catalog *catalog);
-
-/* Whether the query's region is that one, or one around it. */
-bool query_wants_region(const struct query *query, const char *path);
-
+/* `progress` and `watcher` may be NULL. Several may run at once. */
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
-                            const struct query *query, progress_function *progress);
+                            const struct query *query, progress_function *progress,
+                            const struct watcher *watcher);
+void replay_result_deinit(struct replay_result *result);
 
 #endif

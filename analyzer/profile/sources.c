@@ -40,8 +40,21 @@ static struct source read_packed(struct cursor fields) {
     return source;
 }
 
+const struct typed_source *source_typed(const struct profile *profile, const char *file) {
+    /* A compiler may have taken "<input-3>" for a file in the current folder. */
+    const char *bare = file ? strstr(file, "/<") : NULL;
+    file = bare ? intern(bare + 1) : file;
+    for (guint i = profile->typed->len; i-- > 0;)
+        if (g_array_index(profile->typed, struct typed_source, i).file == file)
+            return &g_array_index(profile->typed, struct typed_source, i);
+    return NULL;
+}
+
 struct source source_read(const struct profile *profile, const struct query *query,
                           const char *file) {
+    const struct typed_source *typed = source_typed(profile, file);
+    if (typed)
+        return (struct source){g_strdup(typed->text), strlen(typed->text)};
     g_autofree char *mapped = file ? mapped_path(query->source_maps, file) : NULL;
     struct source source = mapped ? read_file(profile, mapped, true) : (struct source){0};
     for (guint i = 0; !source.text && i < profile->bundles->len; i++) {

@@ -1,4 +1,4 @@
-/* The text of source files: from where --source-map says, from a bundle, or from where they were.
+/* The text of source files: from a trace, where --source-map says, a bundle, or where they were.
  */
 #ifndef ANALYZER_PROFILE_SOURCES_H
 #define ANALYZER_PROFILE_SOURCES_H
@@ -10,6 +10,9 @@ struct source {
     size_t size;
     bool has_changed; /* since the run */
 };
+
+/* NULL unless a trace keeps that file's text. */
+const struct typed_source *source_typed(const struct profile *profile, const char *file);
 
 struct source source_read(const struct profile *profile, const struct query *query,
                           const char *file);

@@ -15,6 +15,11 @@ static const struct frame_rule rules[] = {
      "jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse|ijl_method_def|ijl_method_table_insert|ijl_"
      "generic_function_def|jl_declare_const_gf|ijl_declare_*|ijl_new_datatype|jl_f__structtype|jl_"
      "f__typebody|jl_f__setsuper"},
+    /* What a call's first dispatch puts into the method caches. */
+    {PART_RUNTIME_NAME, FRAME_COMPILER,
+     "jl_mt_assoc_by_type|arg_type_tuple|jl_inst_arg_tuple_type|ml_matches|cache_method|ijl_get_"
+     "binding*|jl_get_binding*|jl_get_module_"
+     "binding|jl_resolve_*"},
     {PART_RUNTIME_NAME, FRAME_STARTUP, "ijl_init|ijl_init_*|julia_init|ijl_atexit_hook"},
     {PART_RUNTIME_NAME, FRAME_COLLECTOR,
      "ijl_gc_collect|jl_*gc*_threadfun|jl_safepoint_wait_gc|jl_gc_wait_for_the_world"},
@@ -83,7 +88,7 @@ static void classify_julia_code(struct frame *frame, const char *from_symbol) {
     if (frame->file && g_str_has_prefix(frame->file, "./"))
         frame->file = intern(frame->file + 2);
     /* Code that a macro or eval made may have no place at all. Then its caller's says more. */
-    if (frame->line > INT32_MAX) {
+    if (frame->line > INT32_MAX || (!frame->line && g_strcmp0(frame->file, "none") == 0)) {
         frame->line = 0;
         frame->traits |= FRAME_LIBRARY;
     }
@@ -95,6 +100,11 @@ static void classify_julia_code(struct frame *frame, const char *from_symbol) {
         frame->traits |= FRAME_COMPILER;
     if (in_base && patterns_match("require|include_package_for_output", frame->name))
         frame->traits |= FRAME_STARTUP;
+    if (patterns_match("*/AllocTrace/src/*", frame->file))
+        frame->traits |= patterns_match("run_measured", frame->name) ? FRAME_COMPILED
+                         : patterns_match("measure_call|*_measuring|conclude|announce", frame->name)
+                             ? FRAME_HARNESS
+                             : 0;
     if (g_strcmp0(frame->name, "top-level scope") == 0)
         frame->traits |= FRAME_TOP_LEVEL;
     if (from_symbol && !frame->inlined && !patterns_match("julia_*|japi*", frame->symbol)) {
@@ -164,6 +174,8 @@ const struct runtime julia_runtime = {
     .callee_name = callee_name,
     .classify = classify,
     .library_folder = library_folder,
+    .definition = "\\bfunction\\s+(?:\\w+\\.)*NAME\\s*\\(|(?:^|;)\\s*(?:@\\w+\\s+)*(?:\\w+\\.)*"
+                  "NAME\\(.*\\)(?:::\\S+)?\\s*(?:where\\b.*)?=(?!=)",
     .heap = "julia",
     .type_name = julia_type_name,
     .explain = explain,

@@ -11,7 +11,9 @@ static bool is_interpreter(const char *module) {
 static const struct frame_rule rules[] = {
     {PART_MODULE, FRAME_LIBRARY, "*/lib-dynload/*"},
     {PART_FILE, FRAME_LIBRARY,
-     "<frozen *|*/lib/python3.*|*/lib64/python3.*|*/dist-packages/*|*/alloctrace/__init__.py"},
+     "<frozen "
+     "*|*/lib/python3.*|*/lib64/python3.*|*/dist-packages/*|*/alloctrace/regions.py|*/alloctrace/"
+     "measure.py|*/alloctrace/magic.py|*/alloctrace/prompt.py|*/alloctrace/pytest_plugin.py"},
     {0},
 };
 
@@ -25,6 +27,8 @@ static void classify(struct frame *frame) {
     if (frame->traits & FRAME_REPLACED &&
         patterns_match("gc_collect_main|_PyGC_Collect", frame->name))
         frame->traits |= FRAME_COLLECTOR;
+    if (patterns_match("*/alloctrace/measure.py", frame->file))
+        frame->traits |= FRAME_HARNESS;
     /* Where the trace has no Python frames, these are all that tells the phases apart. */
     if (!(frame->traits & FRAME_REPLACED) &&
         patterns_match("_PyEval_EvalFrame*|PyEval_EvalFrame*", frame->name))
@@ -48,5 +52,7 @@ static char *library_folder(const char *module) {
                : NULL;
 }
 
-const struct runtime python_runtime = {
-    .rules = rules, .classify = classify, .library_folder = library_folder};
+const struct runtime python_runtime = {.definition = "^\\s*(?:async\\s+)?def\\s+NAME\\s*[([]",
+                                       .rules = rules,
+                                       .classify = classify,
+                                       .library_folder = library_folder};

@@ -177,6 +177,18 @@ static const struct runtime *owner_of(const char *heap) {
     return &native_runtime;
 }
 
+GRegex *runtimes_definition_of(const char *function) {
+    g_autofree char *valid = g_utf8_make_valid(function, -1),
+                    *name = g_regex_escape_string(valid, -1);
+    g_autoptr(GString) pattern = g_string_new("");
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (runtimes[i]->definition)
+            g_string_append_printf(pattern, "%s%s", pattern->len ? "|" : "",
+                                   runtimes[i]->definition);
+    g_string_replace(pattern, "NAME", name, 0);
+    return g_regex_new(pattern->str, G_REGEX_MULTILINE, 0, NULL);
+}
+
 bool runtimes_lack_lines(const char *producer) {
     for (size_t i = 0; producer && i < G_N_ELEMENTS(runtimes); i++)
         if (g_strcmp0(runtimes[i]->lineless_producer, producer) == 0)

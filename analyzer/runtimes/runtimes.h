@@ -83,6 +83,7 @@ struct runtime {
     void (*classify)(struct frame *frame);       /* after all rules; may rename the frame too */
     char *(*library_folder)(const char *module); /* if the module shows where the runtime lies */
 
+    const char *definition; /* a regular expression for the text that defines the function NAME */
     const char *lineless_producer; /* a compiler whose files and lines are made up */
 
     /* What these programs need in their environment, where the preload cannot see that itself. */
@@ -113,6 +114,8 @@ const struct call_rule *runtimes_call(const char *symbol);
 
 char *runtimes_explain_allocator(const char *symbol, const char *text, const char *type);
 
+/* Matches a text that defines that function, in any language; or NULL. */
+GRegex *runtimes_definition_of(const char *function);
 bool runtimes_lack_lines(const char *producer);
 bool runtimes_keep_sizes(const char *heap);
 

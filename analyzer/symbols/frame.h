@@ -30,6 +30,8 @@ enum frame_trait {
     FRAME_COMPILED = 1 << 19,    /* is no compilation, whichever library called it */
     FRAME_SPAWN = 1 << 20,       /* no code: what follows ran as a task, or on a worker */
     FRAME_COLLECTOR = 1 << 21,   /* all below it is garbage collection */
+    FRAME_HARNESS =
+        1 << 22, /* our module's: until FRAME_COMPILED, only compiling counts below it */
 };
 
 #define JIT_MODULE "[jit]"
@@ -42,6 +44,7 @@ struct frame {
     const char *name;   /* the function without its parameters and template arguments */
     const char *symbol; /* of the machine code that the frame is in, or is inlined in */
     const char *file, *module;
+    const char *label;    /* what users know the file as, if it was typed */
     const char *producer; /* the compiler */
     uint64_t offset;      /* in the module; an address if there is none */
     uint64_t ir_hash;     /* of the IR that its code came from, or 0 */

@@ -117,3 +117,18 @@ unsigned name_distance(const char *function, const char *wanted) {
     unsigned last = colon ? edit_distance(colon + 1, wanted) : whole;
     return MIN(whole, last);
 }
+
+const char *name_without_numbers(const char *name, bool is_numbered) {
+    g_autoptr(GString) text = g_string_new("");
+    for (const char *at = name ? name : ""; *at;
+         at += 1 + (*at == '#' ? strspn(at + 1, G_CSET_DIGITS) : 0))
+        g_string_append_c(text, *at);
+    for (size_t end = text->len; is_numbered && end > 1; end--) {
+        if (g_ascii_isdigit(text->str[end - 1]))
+            continue;
+        if (end == text->len || !strchr("_.:$", text->str[end - 1]))
+            break;
+        g_string_truncate(text, end - 1);
+    }
+    return intern(text->str);
+}

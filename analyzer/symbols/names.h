@@ -13,6 +13,10 @@ const char *name_demangle(const char *symbol);
 /* Without parameters and template arguments: "std::vector::push_back". */
 const char *name_shorten(const char *function);
 
+/* Without the serial numbers of closures, as in "#f#12"; with `is_numbered`, nor one that ends it.
+ */
+const char *name_without_numbers(const char *name, bool is_numbered);
+
 /* Whether the user may mean this function by `wanted`: its whole or short name, or either without
  * outer namespaces. */
 bool name_matches(const char *function, const char *wanted);

@@ -30,6 +30,7 @@ struct symbolizer {
     const struct bundle *bundle; /* that this trace is from, or NULL */
     GArray *late_symbols;        /* spans of this trace's struct code */
     GArray *scratch;
+    GHashTable *labels; /* by file */
 };
 
 static guint hash_key(gconstpointer pointer) {
@@ -60,6 +61,7 @@ struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes) {
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free),
         .marks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .keys = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL),
+        .labels = g_hash_table_new(NULL, NULL),
         .files = g_ptr_array_new(),
         .library_folders = g_ptr_array_new(),
         .late_symbols = spans_new(),
@@ -76,6 +78,7 @@ void symbolizer_free(struct symbolizer *symbolizer) {
     g_ptr_array_unref(symbolizer->library_folders);
     g_array_unref(symbolizer->late_symbols);
     g_array_unref(symbolizer->scratch);
+    g_hash_table_unref(symbolizer->labels);
     g_free(symbolizer);
 }
 
@@ -120,7 +123,27 @@ static struct object *object_of(struct symbolizer *symbolizer, struct module *mo
     return module->object;
 }
 
+static bool came_with_runtime(const struct symbolizer *symbolizer, const char *module) {
+    for (guint i = 0; module && i < symbolizer->library_folders->len; i++)
+        if (g_str_has_prefix(module, symbolizer->library_folders->pdata[i]))
+            return true;
+    return false;
+}
+
+/* Also those that no stack passes through. */
+static void open_own_files(struct symbolizer *symbolizer) {
+    for (guint i = 0; i < symbolizer->files->len; i++) {
+        struct module *module = symbolizer->files->pdata[i];
+        struct frame frame = {.module = module->name};
+        runtimes_classify(&frame, module->code.flags);
+        if (!module->opened && !(frame.traits & FRAME_LIBRARY) &&
+            !came_with_runtime(symbolizer, module->name))
+            module->has_own = object_of(symbolizer, module);
+    }
+}
+
 void symbolizer_pack(struct symbolizer *symbolizer, GByteArray *records) {
+    open_own_files(symbolizer);
     for (guint i = 0; i < symbolizer->files->len; i++) {
         const struct module *module = symbolizer->files->pdata[i];
         if (!module->object && !module->problem)
@@ -161,6 +184,10 @@ static struct module *module_of(struct symbolizer *symbolizer, const struct code
 void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog,
                             const struct bundle *bundle) {
     symbolizer->bundle = bundle;
+    for (guint i = 0; i < catalog->typed->len; i++) {
+        struct typed_source source = g_array_index(catalog->typed, struct typed_source, i);
+        g_hash_table_insert(symbolizer->labels, (gpointer)source.file, (gpointer)source.label);
+    }
     g_array_set_size(symbolizer->late_symbols, 0);
     for (guint i = 0; i < catalog->codes->len; i++) {
         const struct code *code = &g_array_index(catalog->codes, struct code, i);
@@ -173,13 +200,6 @@ void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog 
     spans_sort(symbolizer->late_symbols);
 }
 
-static bool came_with_runtime(const struct symbolizer *symbolizer, const char *module) {
-    for (guint i = 0; module && i < symbolizer->library_folders->len; i++)
-        if (g_str_has_prefix(module, symbolizer->library_folders->pdata[i]))
-            return true;
-    return false;
-}
-
 static const struct frame *key_for(struct symbolizer *symbolizer, struct frame frame) {
     frame.column = frame.discriminator = 0;
     if (frame.function)
@@ -187,6 +207,7 @@ static const struct frame *key_for(struct symbolizer *symbolizer, struct frame f
     struct frame *key = g_hash_table_lookup(symbolizer->keys, &frame);
     if (!key) {
         key = g_memdup2(&frame, sizeof frame);
+        key->function_key = frame.function_key ? frame.function_key : key;
         g_hash_table_add(symbolizer->keys, key);
     }
     return key;
@@ -208,11 +229,12 @@ static struct frames *finish(struct symbolizer *symbolizer, struct module *modul
         if (frame.function && !frame.name)
             frame.name = name_shorten(frame.function);
         runtimes_classify(&frame, module->code.flags);
+        frame.label = g_hash_table_lookup(symbolizer->labels, frame.file);
         module->has_own |= !(frame.traits & FRAME_LIBRARY);
         struct frame whole_function = frame;
         whole_function.line = 0;
-        frame.line_key = key_for(symbolizer, frame);
         frame.function_key = key_for(symbolizer, whole_function);
+        frame.line_key = key_for(symbolizer, frame);
         frames->at[i] = frame;
     }
     g_array_set_size(scratch, 0);
@@ -238,6 +260,7 @@ static const char *cut_text(uint64_t reason) {
         [CUT_BAD_RULE] = "[cut: wrong unwind table]",
         [CUT_TOO_DEEP] = "[cut: too deep]",
         [CUT_BUSY] = "[cut: a signal interrupted the tracer]",
+        [CUT_COMPILER] = "[the compiler]",
         [CUT_REASONS] = "[unknown stack]",
     };
     return texts[MIN(reason, CUT_REASONS)];
@@ -265,7 +288,8 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
     struct site site = CATALOG_ENTRY(catalog->sites, struct site, site_id);
     if (!site.known || site.kind == SITE_CUT)
         return symbolizer_mark(symbolizer, cut_text(site.known ? site.offset : CUT_REASONS),
-                               FRAME_CUT);
+                               site.known && site.offset == CUT_COMPILER ? FRAME_COMPILER
+                                                                         : FRAME_CUT);
     if (site.kind == SITE_ENTRY)
         return symbolizer_mark(symbolizer, "[entry]", FRAME_FOLDED);
     if (site.kind == SITE_SPAWN)
@@ -286,6 +310,7 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
 }
 
 GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer) {
+    open_own_files(symbolizer);
     g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);
     GHashTable *names = g_hash_table_new(NULL, NULL);
     GHashTableIter each;

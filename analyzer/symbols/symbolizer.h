@@ -34,8 +34,8 @@ void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog 
 const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const struct catalog *catalog,
                                        uint32_t site);
 
-/* The set of the names of all functions in JIT code, and in the modules that stacks have passed
- * through. */
+/* The set of the names of all functions in JIT code, in the user's own modules, and in those that
+ * stacks have passed through. */
 GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer);
 
 /* The symbol at an address in a module that stacks have passed through; or NULL. */

@@ -136,6 +136,15 @@ static void read_context(struct context *context, uint32_t id, struct cursor *fi
     else
         *context =
             (struct context){cursor_text(fields), id - (uint32_t)distance, kind == CONTEXT_REGION};
+    context->stamp = read_optional(fields);
+}
+
+static void read_source(struct catalog *catalog, struct cursor *fields) {
+    struct typed_source source = {.stamp = cursor_varint(fields)};
+    source.file = cursor_text(fields);
+    source.label = cursor_text(fields);
+    source.text = cursor_text(fields);
+    g_array_append_val(catalog->typed, source);
 }
 
 static void read_heap(struct heap *heap, struct cursor *fields) {
@@ -219,6 +228,8 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
         return read_context(slot, id, fields);
     case RECORD_IR:
         return g_ptr_array_add(catalog->ir_texts, read_bytes(fields));
+    case RECORD_SOURCE:
+        return read_source(catalog, fields);
     case RECORD_IMAGE:
         return read_image(catalog, fields);
     case RECORD_MEMORY:
@@ -271,6 +282,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .contexts = ARRAY_OF(struct context),
         .images = ARRAY_OF(struct image),
         .memory = ARRAY_OF(struct memory_sample),
+        .typed = ARRAY_OF(struct typed_source),
         .notes = g_ptr_array_new(),
         .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .start_stamp = trace->header.start_stamp,
@@ -297,9 +309,9 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
 void catalog_deinit(struct catalog *catalog) {
     for (guint i = 0; i < catalog->codes->len; i++)
         g_bytes_unref(g_array_index(catalog->codes, struct code, i).bytes);
-    GArray *arrays[] = {catalog->threads,   catalog->codes,   catalog->sites,  catalog->nodes,
-                        catalog->heaps,     catalog->types,   catalog->images, catalog->memory,
-                        catalog->arguments, catalog->contexts};
+    GArray *arrays[] = {catalog->threads,   catalog->codes,    catalog->sites,  catalog->nodes,
+                        catalog->heaps,     catalog->types,    catalog->images, catalog->memory,
+                        catalog->arguments, catalog->contexts, catalog->typed};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(catalog->notes);

@@ -64,6 +64,14 @@ struct context {
     const char *name;
     uint32_t parent;
     bool is_region;
+    uint64_t stamp; /* not after its first use */
+};
+
+/* Source that was typed at a prompt or in a cell. */
+struct typed_source {
+    const char *file, *label, *text;
+    uint64_t stamp;
+    bool is_hidden; /* see profile/definitions.h */
 };
 
 struct memory_sample {
@@ -76,7 +84,7 @@ struct allocator_figures {
 
 struct catalog {
     GArray *threads, *codes, *sites, *nodes, *heaps, *types, *arguments, *contexts; /* by id */
-    GArray *images, *memory;                                                        /* by time */
+    GArray *images, *memory, *typed;                                                /* by time */
     GPtrArray *notes, *ir_texts; /* the latter of GBytes */
     struct allocator_figures allocator;
     uint64_t start_stamp;
@@ -89,6 +97,11 @@ void catalog_deinit(struct catalog *catalog);
 /* The entry of one of the arrays by id; all zeros if it is missing. */
 #define CATALOG_ENTRY(array, type, id)                                                             \
     ((id) < (array)->len ? g_array_index(array, type, id) : (type){0})
+
+/* Since the process's start. */
+static inline double catalog_seconds_at(const struct catalog *catalog, uint64_t stamp) {
+    return (double)(stamp - MIN(stamp, catalog->start_stamp)) * catalog->seconds_per_stamp;
+}
 
 /* The stamp at that many seconds after the process's start. */
 uint64_t catalog_stamp_at(const struct catalog *catalog, double seconds);

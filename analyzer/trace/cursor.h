@@ -16,6 +16,7 @@ struct cursor {
 };
 
 static inline struct cursor cursor_over(const void *bytes, size_t size) {
+    bytes = size ? bytes : "";
     return (struct cursor){bytes, (const uint8_t *)bytes + size, false};
 }
 

@@ -87,6 +87,9 @@ static void read_tagged(struct source *source, uint8_t tag, struct event *event)
     case TAG_SAMPLE:
         event->sample = value;
         break;
+    case TAG_MARK:
+        event->mark = (uint8_t)value;
+        break;
     case TAG_ALL:
         event->frees_all = value;
         break;
@@ -216,13 +219,16 @@ double event_reader_progress(const struct event_reader *reader) {
     return reader->segments->len ? (double)reader->opened / reader->segments->len : 1;
 }
 
-struct event_reader *event_reader_new(struct trace *trace) {
+struct event_reader *event_reader_new(struct trace *trace, uint64_t from) {
     struct event_reader *reader = g_new(struct event_reader, 1);
     *reader = (struct event_reader){.trace = trace,
                                     .segments = g_ptr_array_new(),
                                     .sources = g_array_new(false, false, sizeof(struct source))};
-    for (guint i = 0; i < trace->event_segments->len; i++)
-        g_ptr_array_add(reader->segments, &g_array_index(trace->event_segments, struct segment, i));
+    for (guint i = 0; i < trace->event_segments->len; i++) {
+        struct segment *segment = &g_array_index(trace->event_segments, struct segment, i);
+        if (segment->ring || segment->chunk.last_stamp >= from)
+            g_ptr_array_add(reader->segments, segment);
+    }
     g_ptr_array_sort(reader->segments, compare_first_stamps);
     return reader;
 }

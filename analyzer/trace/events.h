@@ -13,13 +13,15 @@ struct event {
     uint32_t argument; /* if it is not 0, the block is only passed to a kernel */
     uint32_t contexts[CONTEXT_KINDS];
     uint64_t sample; /* if it is not 0, see TAG_SAMPLE */
+    uint8_t mark;    /* if it is not 0, see TAG_MARK */
     uint8_t phase;   /* enum trace_phase */
     bool is_free, frees_all, moved, superseded;
 };
 
 struct event_reader;
 
-struct event_reader *event_reader_new(struct trace *trace);
+/* Segments that end before `from` are passed over. */
+struct event_reader *event_reader_new(struct trace *trace, uint64_t from);
 void event_reader_free(struct event_reader *reader);
 
 /* Fills `events` with up to `capacity`, and returns how many; 0 at the end. */

@@ -4,6 +4,8 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include "trace/bundle.h"
+
 struct member {
     char *path;
     struct trace_header header;
@@ -85,5 +87,30 @@ GPtrArray *family_descendants(const char *path, const struct trace_header *heade
             g_ptr_array_add(paths, g_steal_pointer(&member->path));
         }
     }
+    return paths;
+}
+
+bool family_recognize(const char *path) {
+    char magic[sizeof TRACE_MAGIC] = "";
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool found =
+        fd >= 0 && read(fd, magic, sizeof magic - 1) > 0 && strcmp(magic, TRACE_MAGIC) == 0;
+    if (fd >= 0)
+        close(fd);
+    return found || bundle_recognize(path);
+}
+
+GPtrArray *family_in_folder(const char *folder) {
+    g_autoptr(GString) wildcard = g_string_new("");
+    for (const char *at = folder; *at; at++)
+        append_literally(wildcard, *at);
+    glob_t matches = {0};
+    glob(g_string_append(wildcard, g_str_has_suffix(folder, "/") ? "*" : "/*")->str, 0, NULL,
+         &matches);
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < matches.gl_pathc; i++)
+        if (family_recognize(matches.gl_pathv[i]))
+            g_ptr_array_add(paths, g_strdup(matches.gl_pathv[i]));
+    globfree(&matches);
     return paths;
 }

@@ -11,4 +11,10 @@ GPtrArray *family_by_pattern(const char *pattern, uint64_t run);
 /* The paths of the descendants' traces that lie beside this one. */
 GPtrArray *family_descendants(const char *path, const struct trace_header *header);
 
+/* Whether the file begins as a trace or a bundle does. */
+bool family_recognize(const char *path);
+
+/* The paths of those in a folder, by name. */
+GPtrArray *family_in_folder(const char *folder);
+
 #endif

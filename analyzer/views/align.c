@@ -10,19 +10,19 @@ static void put_row(yajl_gen json, const struct profile *profile, unsigned keys,
                     const struct aligned_row *row, uint64_t required) {
     static const char *const fulfilments[] = {"guaranteed", "luck", "missed"};
     json_object(json, NULL);
-    json_number(json, "allocations", row->row.counts.allocations);
-    json_number(json, "bytes", row->row.counts.bytes);
+    json_amount(json, "allocations", true, row->row.counts.allocations);
+    json_amount(json, "bytes", true, row->row.counts.bytes);
     json_number_if(json, "requested", row->requested, row->requested);
     json_number_if(json, "assumed", row->assumed, row->assumed);
     json_number(json, "received", row->least);
     json_number(json, "usual", row->usual);
-    json_number(json, "padding_bytes", row->row.counts.padding_bytes);
+    json_amount(json, "padding_bytes", true, row->row.counts.padding_bytes);
     json_number(json, "large_below_32", row->large_below_32);
     json_number(json, "large_below_64", row->large_below_64);
     json_bool(json, "below_assumed", row->below_assumed);
     if (required) {
         json_text(json, "required", fulfilments[row->fulfilment]);
-        json_number(json, "below_required", row->below_required);
+        json_amount(json, "below_required", true, row->below_required);
     }
     json_text(json, "region", row->row.leader->region);
     json_text(json, "heap", row->row.heap);
@@ -41,12 +41,12 @@ static struct formatted format_alignment(uint64_t alignment) {
 static void print_verdict(const struct aligned_row *row, uint64_t required) {
     uint64_t large = row->large_below_32 ? row->large_below_32 : row->large_below_64;
     if (row->fulfilment == MISSED)
-        print(WARNING, "  %s missed %s", format_count(row->below_required).text,
+        print(WARNING, "  %s missed %s", format_amount(row->below_required).text,
               format_alignment(required).text);
     else if (row->fulfilment == BY_LUCK)
         print(WARNING, "  met %s by luck", format_alignment(required).text);
     else if (large)
-        print(WARNING, "  %s large missed %d", format_count(large).text,
+        print(WARNING, "  %s large missed %d", format_amount(large).text,
               row->large_below_32 ? 32 : 64);
     if (row->below_assumed)
         print(WARNING, "  less than a kernel assumes");
@@ -79,7 +79,7 @@ static void print_table(const struct profile *profile, unsigned keys,
         print_cells(PLAIN, format_alignment(row->requested).text,
                     format_alignment(row->assumed).text, format_alignment(row->least).text,
                     format_alignment(row->usual).text,
-                    row->requested ? format_bytes(row->row.counts.padding_bytes).text : "-");
+                    row->requested ? format_size(row->row.counts.padding_bytes).text : "-");
         print(PLACE, "%s", place);
         if (type || row->fulfilment || row->large_below_64 || row->below_assumed)
             print(DIM, "%*s%s%s", (int)(width - text_width(place)), "", type ? "  " : "",

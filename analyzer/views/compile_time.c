@@ -20,8 +20,8 @@ static size_t count_shown(const struct query *query, size_t count) {
 static void put_cost(yajl_gen json, const char *name, const struct counts *counts) {
     json_text(json, "name", name);
     json_seconds(json, "seconds", counts->nanoseconds);
-    json_number(json, "allocations", counts->allocations);
-    json_number(json, "bytes", counts->bytes);
+    json_amount(json, "allocations", true, counts->allocations);
+    json_amount(json, "bytes", true, counts->bytes);
 }
 
 static void put_passes(yajl_gen json, const GArray *passes, size_t count) {
@@ -60,9 +60,9 @@ static void put_compilation(yajl_gen json, const struct query *query,
         put_cost(json, function->name ? function->name : NO_FUNCTION, &function->own);
         json_seconds(json, "callee_seconds",
                      function->with_callees.nanoseconds - function->own.nanoseconds);
-        json_number(json, "callee_allocations",
+        json_amount(json, "callee_allocations", true,
                     function->with_callees.allocations - function->own.allocations);
-        json_number(json, "callee_bytes", function->with_callees.bytes - function->own.bytes);
+        json_amount(json, "callee_bytes", true, function->with_callees.bytes - function->own.bytes);
         json_number(json, "compiled", function->times_compiled);
         json_number_if(json, "instructions", function->times_compiled, function->instructions);
         put_passes(json, function->passes, function->passes->len);
@@ -96,7 +96,7 @@ static void print_titles(const struct printer *printer, const char *rest) {
 static void print_cost(const struct printer *printer, const struct counts *counts) {
     print_cells(printer, PLAIN, format_time(counts->nanoseconds).text,
                 format_share(counts->nanoseconds, printer->compilation->whole.nanoseconds).text,
-                format_count(counts->allocations).text, format_bytes(counts->bytes).text);
+                format_amount(counts->allocations).text, format_size(counts->bytes).text);
 }
 
 static void print_rest(const struct printer *printer, const struct counts *rest, size_t count) {
@@ -123,8 +123,9 @@ static void print_headline(const struct printer *printer) {
         newline();
         text_print_tracer_time(printer->profile);
     } else {
-        print(BOLD, "compiling made %s allocation%s, %s", format_count(all->whole.allocations).text,
-              plural(all->whole.allocations), format_bytes(all->whole.bytes).text);
+        print(BOLD, "compiling made %s allocation%s, %s",
+              format_amount(all->whole.allocations).text, plural_amount(all->whole.allocations),
+              format_size(all->whole.bytes).text);
         newline();
         print(PLAIN, "For its time, record with --cpu or --cpu-only.");
         newline();
@@ -165,7 +166,7 @@ static void print_function(const struct printer *printer, const struct function_
     print_cost(printer, &function->own);
     print(PLAIN, "%11s  %8s  %12s  ",
           printer->profile->has_samples ? format_time(callees.nanoseconds).text
-                                        : format_count(callees.allocations).text,
+                                        : format_amount(callees.allocations).text,
           function->times_compiled ? format_count(function->times_compiled).text : "-",
           function->times_compiled ? format_count(function->instructions).text : "-");
     print(PLACE, "%s", name);
@@ -201,6 +202,15 @@ static void print_compilation(const struct printer *printer) {
             counts_add(&rest, &function->own);
     }
     print_rest(printer, &rest, compilation->functions->len - shown);
+}
+
+void compile_time_put(yajl_gen json, const struct profile *profile, const struct ir *ir) {
+    enum { MOST_ROWS = 200 };
+    struct compilation compilation;
+    compilation_init(&compilation, profile, ir,
+                     profile->has_samples ? METRIC_CPU : METRIC_ALLOCATIONS);
+    put_compilation(json, &(struct query){.limit = MOST_ROWS}, &compilation);
+    compilation_deinit(&compilation);
 }
 
 void view_compile_time(const struct profile *profile, const struct query *query,

@@ -77,8 +77,8 @@ static void print_function(const struct profile *profile, const struct query *qu
         print(PLAIN,
               "Called dynamically, its entry wrapper boxed the result: %s allocation%s, %s, "
               "charged to the callers.",
-              format_count(hidden->wrapper.allocations).text, plural(hidden->wrapper.allocations),
-              format_bytes(hidden->wrapper.bytes).text);
+              format_amount(hidden->wrapper.allocations).text,
+              plural_amount(hidden->wrapper.allocations), format_size(hidden->wrapper.bytes).text);
         newline();
     }
     if (!total.allocations)

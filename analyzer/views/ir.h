@@ -3,6 +3,7 @@
 #define ANALYZER_VIEWS_IR_H
 
 #include "ir/classes.h"
+#include "views/json.h"
 
 #define IR_ADVICE                                                                                  \
     "Pass it with --ir: repeat the compile with clang -g -S -emit-llvm and the same flags, or "    \
@@ -22,6 +23,9 @@ static inline size_t ir_view_count(const struct ir_view *view) {
 
 /* What is wrong with the function's IR, if anything is. */
 char *ir_view_warning(const struct mapped_function *function);
+
+/* As elements of an open array. */
+void ir_put_functions(yajl_gen json, const struct ir_view *view);
 
 /* There is a view for each of the profile's parts. */
 void view_ir_text(const struct profile *profile, const struct ir_view *views, size_t count);

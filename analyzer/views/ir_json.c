@@ -32,8 +32,8 @@ static void put_instruction(yajl_gen json, const struct ir_view *view,
     json_text(json, "file", place.file);
     json_number_if(json, "line", place.line, place.line);
     json_text(json, "class", class_name(verdict->class));
-    json_number(json, "allocations", measurement ? measurement->counts.allocations : 0);
-    json_number(json, "bytes", measurement ? measurement->counts.bytes : 0);
+    json_amount(json, "allocations", true, measurement ? measurement->counts.allocations : 0);
+    json_amount(json, "bytes", true, measurement ? measurement->counts.bytes : 0);
     json_text(json, "match", measurement && measurement->ambiguous ? "ambiguous" : "exact");
     json_text(json, "explanation", verdict->explanation);
     if (innermost.file != place.file || innermost.line != place.line) {
@@ -95,8 +95,11 @@ static void put_function(yajl_gen json, const struct ir_view *view,
         json_part(json, view->profile, view->query->keys);
     json_text(json, "symbol", ir ? ir->symbol : function->code->symbol);
     json_text(json, "inlined", function->inlined);
-    json_number(json, "allocations", function->total.allocations);
-    json_number(json, "bytes", function->total.bytes);
+    json_bool(json, "wrapper",
+              function->code && function->code->traits & (FRAME_STAND_IN | FRAME_WRAPPER));
+    json_text(json, "file", function->code ? function->code->file : NULL);
+    json_amount(json, "allocations", true, function->total.allocations);
+    json_amount(json, "bytes", true, function->total.bytes);
     json_text(json, "warning", warning);
     put_arguments(json, function->ir);
     json_array(json, "instructions");
@@ -125,13 +128,17 @@ static void add_share(struct match_share *sum, struct match_share share) {
     sum->all += share.all;
 }
 
+void ir_put_functions(yajl_gen json, const struct ir_view *view) {
+    for (size_t i = 0; i < ir_view_count(view); i++)
+        put_function(json, view, view->mapping->functions->pdata[i]);
+}
+
 void view_ir_json(const struct profile *profile, const struct ir_view *views, size_t count) {
     yajl_gen json = json_begin(profile);
     struct match_share innermost = {0}, all_frames = {0};
     json_array(json, "functions");
     for (const struct ir_view *view = views; view < views + count; view++) {
-        for (size_t i = 0; i < ir_view_count(view); i++)
-            put_function(json, view, view->mapping->functions->pdata[i]);
+        ir_put_functions(json, view);
         add_share(&innermost, view->mapping->innermost);
         add_share(&all_frames, view->mapping->all_frames);
     }

@@ -1,5 +1,7 @@
 #include "views/json.h"
 
+#include "numbers.h"
+
 #include <stdio.h>
 
 #include "profile/rows.h"
@@ -9,15 +11,18 @@ enum { SCHEMA = 1 };
 static bool has_samples;
 
 /* yajl escapes the control codes of ASCII, but not those of Latin-1, which some terminals obey. */
-static void write_out(void *unused, const char *text, size_t length) {
-    for (const char *lead; (lead = memchr(text, 0xc2, length)) && lead + 1 < text + length;) {
-        size_t plain = (size_t)(lead - text);
-        (void)fwrite_unlocked(text, 1, plain, stdout);
-        printf("\\u%04x", (uint8_t)lead[1]);
-        text += plain + 2;
-        length -= plain + 2;
+static void write_out(void *in_page, const char *text, size_t length) {
+    size_t done = 0;
+    for (size_t at = 0; at < length; at++) {
+        bool is_latin = (uint8_t)text[at] == 0xc2 && at + 1 < length;
+        if (!is_latin && !(in_page && text[at] == '<'))
+            continue;
+        (void)fwrite_unlocked(text + done, 1, at - done, stdout);
+        at += is_latin;
+        printf("\\u%04x", (uint8_t)text[at]);
+        done = at + 1;
     }
-    (void)fwrite_unlocked(text, 1, length, stdout);
+    (void)fwrite_unlocked(text + done, 1, length - done, stdout);
 }
 
 static void put_text(yajl_gen json, const char *text) {
@@ -65,6 +70,17 @@ void json_number_if(yajl_gen json, const char *key, bool known, uint64_t value) 
         json_text(json, key, NULL);
 }
 
+void json_amount(yajl_gen json, const char *key, bool known, uint64_t amount) {
+    if (!known || amount_unit == 1)
+        return json_number_if(json, key, known, amount);
+    json_literal(json, key, format_exactly(amount).text);
+}
+
+void json_literal(yajl_gen json, const char *key, const char *number) {
+    put_key(json, key);
+    number ? yajl_gen_number(json, number, strlen(number)) : yajl_gen_null(json);
+}
+
 void json_bool(yajl_gen json, const char *key, bool value) {
     put_key(json, key);
     yajl_gen_bool(json, value);
@@ -95,16 +111,16 @@ void json_part(yajl_gen json, const struct profile *part, unsigned keys) {
 }
 
 void json_counts(yajl_gen json, const struct counts *counts) {
-    json_number(json, "allocations", counts->allocations);
-    json_number(json, "bytes", counts->bytes);
-    json_number_if(json, "frees", !counts->frees_unknown, counts->frees);
-    json_number_if(json, "peak_bytes", !counts->frees_unknown, counts->peak_bytes);
-    json_number_if(json, "leaked_bytes", !counts->frees_unknown, counts->leaked_bytes);
-    json_number_if(json, "temporary", !counts->frees_unknown && !counts->is_estimate,
-                   counts->temporary);
+    json_amount(json, "allocations", true, counts->allocations);
+    json_amount(json, "bytes", true, counts->bytes);
+    json_amount(json, "frees", !counts->frees_unknown, counts->frees);
+    json_amount(json, "peak_bytes", !counts->frees_unknown, counts->peak_bytes);
+    json_amount(json, "leaked_bytes", !counts->frees_unknown, counts->leaked_bytes);
+    json_amount(json, "temporary", !counts->frees_unknown && !counts->is_estimate,
+                counts->temporary);
     if (counts->is_estimate) {
-        json_number(json, "allocations_error", estimate_error(counts->allocations_variance));
-        json_number(json, "bytes_error", estimate_error(counts->bytes_variance));
+        json_amount(json, "allocations_error", true, estimate_error(counts->allocations_variance));
+        json_amount(json, "bytes_error", true, estimate_error(counts->bytes_variance));
     }
     json_seconds(json, "seconds", counts->nanoseconds);
 }
@@ -155,13 +171,36 @@ void json_place(yajl_gen json, const struct profile *profile, const struct entry
         json_frames(json, "path", profile, charged, path);
 }
 
+void json_row_keys(yajl_gen json, const struct profile *profile, const struct row *row,
+                   unsigned keys) {
+    const struct entry *leader = row->leader;
+    json_text(json, "heap", row->heap);
+    json_text(json, "type", row->type);
+    json_number_if(json, "thread", leader->thread.tid, leader->thread.tid);
+    json_text(json, "region", leader->region);
+    if (keys & (BY_LINE | BY_FUNCTION | BY_STACK))
+        json_text(json, "cause", entry_cause(profile, leader));
+    if (keys & BY_THREAD)
+        json_text(json, "thread_name", leader->thread.name);
+    if (keys & BY_SIZE)
+        json_number(json, "size", leader->size);
+    if (keys & BY_PROCESS) {
+        json_number(json, "process", leader->process->pid);
+        json_text(json, "host", leader->process->host);
+        json_number_if(json, "rank", leader->process->rank, leader->process->rank - 1);
+        json_text(json, "program", leader->process->program);
+    }
+    json_place(json, profile, leader, keys);
+}
+
 static void put_totals(yajl_gen json, const struct profile *profile) {
     const struct memory *memory = &profile->memory;
     json_object(json, "totals");
     json_counts(json, &profile->totals);
-    json_number(json, "kept_bytes", profile->totals.kept_bytes);
+    json_amount(json, "kept_bytes", true, profile->totals.kept_bytes);
+    json_amount(json, "suppressed_bytes", true, profile->totals.suppressed_bytes);
     json_number(json, "lost_events", profile->lost_events);
-    json_number(json, "cut_stacks", profile->cut_allocations);
+    json_amount(json, "cut_stacks", true, profile->cut_allocations);
     json_number_if(json, "peak_rss_bytes", memory->peak_anonymous, memory->peak_anonymous);
     json_number_if(json, "peak_rss_file_bytes", memory->peak_anonymous, memory->peak_file);
     json_seconds(json, "gc_seconds", profile->collector_ns);
@@ -174,7 +213,7 @@ static void put_totals(yajl_gen json, const struct profile *profile) {
         json_number(json, "allocated", memory->jemalloc.allocated);
         json_number(json, "active", memory->jemalloc.active);
         json_number(json, "resident", memory->jemalloc.resident);
-        json_number(json, "rounding_bytes", profile->totals.rounding_bytes);
+        json_amount(json, "rounding_bytes", true, profile->totals.rounding_bytes);
         json_end_object(json);
     }
     if (profile->stacks_verified) {
@@ -202,23 +241,48 @@ static void put_processes(yajl_gen json, const struct profile *profile) {
     json_end_array(json);
 }
 
-yajl_gen json_begin(const struct profile *profile) {
+static void put_regions(yajl_gen json, const struct profile *profile) {
+    g_autoptr(GList) paths =
+        g_list_sort(g_hash_table_get_keys(profile->regions), (GCompareFunc)strcmp);
+    json_array(json, "regions");
+    for (const GList *path = paths; path; path = path->next) {
+        json_object(json, NULL);
+        json_text(json, "name", path->data);
+        json_number(json, "entries",
+                    GPOINTER_TO_SIZE(g_hash_table_lookup(profile->regions, path->data)));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+yajl_gen json_open(bool in_page) {
     yajl_gen json = yajl_gen_alloc(NULL);
-    yajl_gen_config(json, yajl_gen_print_callback, write_out, NULL);
+    yajl_gen_config(json, yajl_gen_print_callback, write_out, GINT_TO_POINTER(in_page));
     json_object(json, NULL);
-    json_number(json, "schema", SCHEMA);
-    has_samples = profile && profile->has_samples;
-    if (!profile)
-        return json;
+    return json;
+}
+
+void json_expect_samples(bool expected) { has_samples = expected; }
+
+void json_summary(yajl_gen json, const struct profile *profile) {
     json_bool(json, "complete", profile->complete);
     json_bool(json, "estimated", profile->sample_bytes);
     json_number_if(json, "sample_bytes", profile->sample_bytes, profile->sample_bytes);
     put_totals(json, profile);
     put_processes(json, profile);
+    put_regions(json, profile);
     json_array(json, "notes");
     for (guint i = 0; i < profile->notes->len; i++)
         json_text(json, NULL, profile->notes->pdata[i]);
     json_end_array(json);
+}
+
+yajl_gen json_begin(const struct profile *profile) {
+    yajl_gen json = json_open(false);
+    json_number(json, "schema", SCHEMA);
+    json_expect_samples(profile && profile->has_samples);
+    if (profile)
+        json_summary(json, profile);
     return json;
 }
 

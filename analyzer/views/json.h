@@ -4,11 +4,16 @@
 
 #include <yajl/yajl_gen.h>
 
-#include "profile/profile.h"
+#include "profile/rows.h"
 
 /* Opens the document, and writes the schema; and the totals and notes if there is a profile. */
 yajl_gen json_begin(const struct profile *profile);
 void json_end(yajl_gen json);
+
+/* The parts of that. In a page, nothing can end the element that the document stands in. */
+yajl_gen json_open(bool in_page);
+void json_expect_samples(bool has_samples);
+void json_summary(yajl_gen json, const struct profile *profile);
 
 void json_object(yajl_gen json, const char *key);
 void json_array(yajl_gen json, const char *key);
@@ -19,6 +24,10 @@ static inline void json_end_array(yajl_gen json) { yajl_gen_array_close(json); }
 void json_text(yajl_gen json, const char *key, const char *text);
 void json_number(yajl_gen json, const char *key, uint64_t value);
 void json_number_if(yajl_gen json, const char *key, bool known, uint64_t value);
+/* Of what a profile counts. */
+void json_amount(yajl_gen json, const char *key, bool known, uint64_t amount);
+/* A number that is text already; NULL is null. */
+void json_literal(yajl_gen json, const char *key, const char *number);
 void json_bool(yajl_gen json, const char *key, bool value);
 
 /* null unless the profile has CPU samples. */
@@ -33,6 +42,10 @@ void json_frame(yajl_gen json, const struct frame *frame);
 /* An array of the frames from `bottom` outward, up to but without `top`. */
 void json_frames(yajl_gen json, const char *key, const struct profile *profile, uint32_t top,
                  uint32_t bottom);
+
+/* All that tells a row from others, its place too. */
+void json_row_keys(yajl_gen json, const struct profile *profile, const struct row *row,
+                   unsigned keys);
 
 /* A row's "frames" and "path", for those keys. */
 void json_place(yajl_gen json, const struct profile *profile, const struct entry *entry,

@@ -131,13 +131,12 @@ static void print_hint(const struct table *table, const struct row *first) {
     newline();
 }
 
-void view_report_text(const struct profile *profile, const struct query *query) {
+static void print_table(const struct profile *profile, const struct query *query, bool has_hint) {
     struct table table = {profile, query->keys ? query->keys : BY_LINE,
                           columns_for(profile, query->metric)};
     table.columns.rounding = profile->totals.rounding_bytes > 0;
     g_autoptr(GArray) rows = rows_group(profile, table.keys, query->metric);
-    text_print_summary(profile);
-    if (rows->len == 0 && profile->is_blind)
+    if (rows->len == 0 && (profile->is_blind || query->is_inline))
         return;
     if (rows->len == 0) {
         print(PLAIN, profile->totals.allocations ? "Nothing counts by this metric."
@@ -173,5 +172,15 @@ void view_report_text(const struct profile *profile, const struct query *query) 
     }
     if (shown < rows->len)
         print_rest(&table, all + shown, rows->len - shown);
-    print_hint(&table, &all[0]);
+    if (has_hint)
+        print_hint(&table, &all[0]);
+}
+
+void report_print_rows(const struct profile *profile, const struct query *query) {
+    print_table(profile, query, false);
+}
+
+void view_report_text(const struct profile *profile, const struct query *query) {
+    (query->is_inline ? text_print_inline_summary : text_print_summary)(profile);
+    print_table(profile, query, !query->is_inline);
 }

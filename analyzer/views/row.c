@@ -23,6 +23,10 @@ char *row_where(const struct profile *profile, unsigned keys, const struct row *
     const struct frame *frame = row_frame(profile, row);
     g_autofree char *part = text_part(leader, keys);
     GString *text = g_string_new(part);
+    uint64_t entries = GPOINTER_TO_SIZE(g_hash_table_lookup(profile->regions, leader->region));
+    if (keys == BY_REGION && entries)
+        g_string_append_printf(text, "  (%s entr%s)", format_count(entries).text,
+                               entries == 1 ? "y" : "ies");
     if (keys & BY_SIZE)
         g_string_append_printf(text, "%s%s B each", text->len ? "  " : "",
                                format_count(leader->size).text);

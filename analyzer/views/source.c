@@ -57,9 +57,10 @@ static void print_line(const struct profile *profile, const struct columns *colu
 
 static void print_heading(const struct profile *profile, const struct listing *listing,
                           bool readable, bool has_changed) {
+    const struct typed_source *typed = source_typed(profile, listing->file);
     print(BOLD, "%s", listing->function ? listing->function : listing->file);
     if (listing->function && listing->file)
-        print(PLACE, "  %s", listing->file);
+        print(PLACE, "  %s", typed ? typed->label : listing->file);
     text_print_total(profile, &listing->total);
     if (listing->file && (!readable || has_changed)) {
         print(WARNING, readable ? "The file has changed since the run, so lines may have moved."
@@ -75,7 +76,8 @@ static void print_listing(const struct profile *profile, const struct query *que
     g_autoptr(GPtrArray) source = read_lines(profile, query, listing->file, &has_changed);
     struct columns columns = columns_for(profile, query->metric);
     print_heading(profile, listing, source, has_changed);
-    if (!counts_any(&listing->total))
+    bool is_typed = source_typed(profile, listing->file);
+    if (!counts_any(&listing->total) && !is_typed)
         return;
     columns_print_titles(&columns);
     print(DIM, " line");
@@ -84,7 +86,7 @@ static void print_listing(const struct profile *profile, const struct query *que
     bool after_line = listing->function;
     for (GTreeNode *node = g_tree_node_first(listing->lines); node; node = g_tree_node_next(node)) {
         const struct line *line = g_tree_node_value(node);
-        if (source && query->limit != 0 && line->number > next + LONGEST_GAP) {
+        if (source && query->limit != 0 && !is_typed && line->number > next + LONGEST_GAP) {
             print_context(&columns, source, next, after_line ? next + CONTEXT : next);
             columns_print(&columns, NULL);
             print(DIM, "    ⋮");
@@ -97,7 +99,8 @@ static void print_listing(const struct profile *profile, const struct query *que
         after_line = true;
     }
     print_context(&columns, source, next,
-                  query->limit == 0 && !listing->function ? UINT32_MAX : next + CONTEXT);
+                  is_typed || (query->limit == 0 && !listing->function) ? UINT32_MAX
+                                                                        : next + CONTEXT);
 }
 
 static void put_listing(yajl_gen json, const struct profile *profile, const struct query *query,
@@ -107,6 +110,8 @@ static void put_listing(yajl_gen json, const struct profile *profile, const stru
     json_object(json, NULL);
     json_text(json, "function", listing->function);
     json_text(json, "file", listing->file);
+    const struct typed_source *typed = source_typed(profile, listing->file);
+    json_text(json, "typed", typed ? typed->text : NULL);
     json_part(json, profile, query->keys);
     json_counts(json, &listing->total);
     json_array(json, "lines");

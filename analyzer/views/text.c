@@ -17,7 +17,8 @@ char *text_function(const struct frame *frame) {
 
 char *text_position(const struct frame *frame) {
     if (frame->file && frame->line)
-        return g_strdup_printf("%s:%u", last_part(frame->file), frame->line);
+        return g_strdup_printf("%s:%u", frame->label ? frame->label : last_part(frame->file),
+                               frame->line);
     const char *place = frame->file ? frame->file : frame->name ? frame->module : NULL;
     return g_strdup(place ? last_part(place) : "");
 }
@@ -70,6 +71,9 @@ char *text_part(const struct entry *entry, unsigned keys) {
     if (keys & BY_PROCESS)
         g_string_append_printf(text, "process %u %s  ", entry->process->pid,
                                entry->process->program ? entry->process->program : "");
+    if (keys & BY_PROCESS && entry->process->rank)
+        g_string_append_printf(text, "rank %u on %s  ", entry->process->rank - 1,
+                               entry->process->host);
     if (keys & BY_THREAD)
         g_string_append_printf(text, "thread %u %s  ", entry->thread.tid,
                                entry->thread.name ? entry->thread.name : "");
@@ -88,7 +92,7 @@ void text_print_part(const struct profile *part, unsigned keys) {
 }
 
 struct columns columns_for(const struct profile *profile, enum metric metric) {
-    size_t digits = strlen(format_count(profile->totals.allocations).text);
+    size_t digits = strlen(format_amount(profile->totals.allocations).text);
     return (struct columns){.metric = metric,
                             .count_width = (int)MAX(digits, strlen("count")),
                             .whole_ns = profile->totals.nanoseconds,
@@ -154,10 +158,9 @@ void columns_print(const struct columns *columns, const struct counts *counts) {
     if (columns->metric == METRIC_CPU)
         return print_cells(columns, PLAIN, format_time(value).text,
                            format_share(value, columns->whole_ns).text, "", "", "");
-    print_cells(columns, PLAIN,
-                (columns->metric == METRIC_TEMPORARY ? format_count : format_bytes)(value).text,
-                format_count(counts->allocations).text, format_bytes(counts->bytes).text,
-                format_bytes(counts->rounding_bytes).text, format_error(counts).text);
+    print_cells(columns, PLAIN, metric_format(columns->metric)(value).text,
+                format_amount(counts->allocations).text, format_size(counts->bytes).text,
+                format_size(counts->rounding_bytes).text, format_error(counts).text);
 }
 
 static void print_headline(const struct profile *profile) {
@@ -175,11 +178,11 @@ static void print_headline(const struct profile *profile) {
         print(BOLD, "    not traced");
     else if (profile->totals.is_estimate)
         print(BOLD, "    about %s allocations    %s    %s",
-              format_count(profile->totals.allocations).text,
-              format_bytes(profile->totals.bytes).text, format_error(&profile->totals).text);
+              format_amount(profile->totals.allocations).text,
+              format_size(profile->totals.bytes).text, format_error(&profile->totals).text);
     else
-        print(BOLD, "    %s allocation%s    %s", format_count(profile->totals.allocations).text,
-              plural(profile->totals.allocations), format_bytes(profile->totals.bytes).text);
+        print(BOLD, "    %s allocation%s    %s", format_amount(profile->totals.allocations).text,
+              plural_amount(profile->totals.allocations), format_size(profile->totals.bytes).text);
     newline();
 }
 
@@ -200,9 +203,9 @@ static void print_memory(const struct profile *profile) {
     if (totals->frees_unknown)
         print(PLAIN, "peak and leaks not known: a garbage collector frees these blocks unseen");
     else
-        print(PLAIN, "peak %s%s    leaked %s    temporary %s", bound, format_bytes(peak).text,
-              format_bytes(totals->leaked_bytes).text,
-              totals->is_estimate ? "not known" : format_count(totals->temporary).text);
+        print(PLAIN, "peak %s%s    leaked %s    temporary %s", bound, format_size(peak).text,
+              format_size(totals->leaked_bytes).text,
+              totals->is_estimate ? "not known" : format_amount(totals->temporary).text);
     newline();
     print(PLAIN, "peak resident %s%s anonymous, %s from files", bound,
           format_bytes(memory->peak_anonymous).text, format_bytes(memory->peak_file).text);
@@ -210,7 +213,7 @@ static void print_memory(const struct profile *profile) {
     if (memory->jemalloc.resident) {
         print(PLAIN,
               "jemalloc: %s lost to size classes; at exit %s allocated, %s active, %s resident",
-              format_bytes(totals->rounding_bytes).text,
+              format_size(totals->rounding_bytes).text,
               format_bytes(memory->jemalloc.allocated).text,
               format_bytes(memory->jemalloc.active).text,
               format_bytes(memory->jemalloc.resident).text);
@@ -218,7 +221,7 @@ static void print_memory(const struct profile *profile) {
     }
 }
 
-static void print_folded(const struct profile *profile) {
+static void print_folded(const struct profile *profile, bool names_options) {
     static const char *const titles[PHASE_COUNT][2] = {
         [PHASE_STARTUP] = {"start-up", "startup"}, [PHASE_COMPILE] = {"compiler", "compile"}};
     for (int phase = 0; phase < PHASE_COUNT; phase++) {
@@ -227,16 +230,17 @@ static void print_folded(const struct profile *profile) {
             continue;
         if (counts->allocations)
             print(DIM, "%s: %s more allocation%s, %s", titles[phase][0],
-                  format_count(counts->allocations).text, plural(counts->allocations),
-                  format_bytes(counts->bytes).text);
+                  format_amount(counts->allocations).text, plural_amount(counts->allocations),
+                  format_size(counts->bytes).text);
         else
             print(DIM, "%s: %s more", titles[phase][0], format_time(counts->nanoseconds).text);
-        print(DIM, " (--phase %s)", titles[phase][1]);
+        if (names_options)
+            print(DIM, " (--phase %s)", titles[phase][1]);
         newline();
     }
 }
 
-static void print_other_heaps(const struct profile *profile) {
+static void print_other_heaps(const struct profile *profile, bool names_options) {
     g_autoptr(GList) names =
         g_list_sort(g_hash_table_get_keys(profile->other_heaps), (GCompareFunc)strcmp);
     for (const GList *name = names; name; name = name->next)
@@ -245,7 +249,7 @@ static void print_other_heaps(const struct profile *profile) {
                   .text,
               (const char *)name->data);
     if (names) {
-        print(DIM, " (--heap all)");
+        print(DIM, "%s", names_options ? " (--heap all)" : "");
         newline();
     }
 }
@@ -264,7 +268,8 @@ static void print_notes(const struct profile *profile, const char *unwanted) {
     }
     if (profile->cut_allocations) {
         print(WARNING, "The stack is cut in %s allocation%s: --by stack shows where, and why.",
-              format_count(profile->cut_allocations).text, plural(profile->cut_allocations));
+              format_amount(profile->cut_allocations).text,
+              plural_amount(profile->cut_allocations));
         newline();
     }
     if (profile->stacks_verified) {
@@ -277,14 +282,14 @@ static void print_notes(const struct profile *profile, const char *unwanted) {
 }
 
 void text_print_caveats(const struct profile *profile) {
-    print_folded(profile);
+    print_folded(profile, true);
     print_notes(profile, profile->memory.note);
 }
 
 void text_print_total(const struct profile *profile, const struct counts *total) {
     if (total->allocations)
-        print(PLAIN, "    %s allocation%s    %s", format_count(total->allocations).text,
-              plural(total->allocations), format_bytes(total->bytes).text);
+        print(PLAIN, "    %s allocation%s    %s", format_amount(total->allocations).text,
+              plural_amount(total->allocations), format_size(total->bytes).text);
     else if (total->nanoseconds)
         print(PLAIN, "    %s", format_time(total->nanoseconds).text);
     else
@@ -296,8 +301,20 @@ void text_print_summary(const struct profile *profile) {
     print_headline(profile);
     if (!profile->has_samples && !(profile->is_blind && !profile->totals.allocations))
         print_memory(profile);
-    print_folded(profile);
-    (profile->has_samples ? text_print_tracer_time : print_other_heaps)(profile);
+    print_folded(profile, true);
+    if (profile->has_samples)
+        text_print_tracer_time(profile);
+    else
+        print_other_heaps(profile, true);
     print_notes(profile, profile->has_samples ? profile->memory.note : NULL);
     newline();
+}
+
+void text_print_inline_summary(const struct profile *profile) {
+    print(BOLD, "%s allocation%s    %s", format_amount(profile->totals.allocations).text,
+          plural_amount(profile->totals.allocations), format_size(profile->totals.bytes).text);
+    newline();
+    print_folded(profile, false);
+    print_other_heaps(profile, false);
+    print_notes(profile, NULL);
 }

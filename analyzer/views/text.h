@@ -27,6 +27,14 @@ char *text_part(const struct entry *entry, unsigned keys);
 /* A heading for one of the parts that profile_split made; nothing for the whole. */
 void text_print_part(const struct profile *part, unsigned keys);
 
+typedef struct formatted formatter(uint64_t value);
+
+static inline formatter *metric_format(enum metric metric) {
+    return metric == METRIC_CPU                                         ? format_time
+           : metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY ? format_amount
+                                                                        : format_size;
+}
+
 /* The columns of numbers that begin each line: the metric if it is another, count and bytes. For
  * CPU time they are that and its share. */
 struct columns {
@@ -44,6 +52,9 @@ void columns_print(const struct columns *columns, const struct counts *counts);
 
 /* The command, the totals and the notes; then an empty line. */
 void text_print_summary(const struct profile *profile);
+
+/* The same for a prompt in the traced process. */
+void text_print_inline_summary(const struct profile *profile);
 
 void text_print_tracer_time(const struct profile *profile);
 

@@ -3,10 +3,20 @@
 #define ANALYZER_VIEWS_H
 
 #include "ir/ir.h"
-#include "profile/profile.h"
+#include "profile/budgets.h"
+#include "views/json.h"
 
 void view_report_text(const struct profile *profile, const struct query *query);
 void view_report_json(const struct profile *profile, const struct query *query);
+
+/* Just their rows. */
+void report_print_rows(const struct profile *profile, const struct query *query);
+void report_put_rows(yajl_gen json, const struct profile *profile, const struct query *query);
+
+void view_check(const struct verdicts *verdicts, const struct query *query);
+
+/* For the modules: a line of four totals, a line of HTML, and the report. */
+void view_answer(const struct profile *profile, const struct query *query);
 
 void view_tree(const struct profile *profile, const struct query *query, bool bottom_up);
 
@@ -17,6 +27,9 @@ void view_align(const struct profile *profile, const struct query *query, const 
 /* `ir` is what the traces hold. */
 void view_compile_time(const struct profile *profile, const struct query *query,
                        const struct ir *ir);
+
+/* As members of an open object. */
+void compile_time_put(yajl_gen json, const struct profile *profile, const struct ir *ir);
 
 /* A view of what `subject` names: functions, or for source a file too. */
 typedef bool subject_view(const struct profile *profile, const struct query *query,

@@ -1,15 +1,12 @@
-/* What alloctrace.h and the Julia and Python modules look up. These names and signatures stay. */
+/* Pauses, regions and pools. */
+#include "api/public.h"
 #include "log/catalog.h"
 #include "log/events.h"
 
-#define PUBLIC(name, ...)                                                                          \
-    EXPORT void alloctrace_v1_##name(__VA_ARGS__);                                                 \
-    void alloctrace_v1_##name(__VA_ARGS__)
-
-PUBLIC(pause, void) { pause_set(true); }
-PUBLIC(resume, void) { pause_set(false); }
-PUBLIC(region_begin, const char *name) { context_begin_region(name); }
-PUBLIC(region_end, void) { context_end_region(); }
+PUBLIC(void, pause, void) { pause_set(true); }
+PUBLIC(void, resume, void) { pause_set(false); }
+PUBLIC(void, region_begin, const char *name) { context_begin_region(name); }
+PUBLIC(void, region_end, void) { context_end_region(); }
 
 /* 0 if nothing is traced. A pool's context is never announced as one, so its id is the heap's. */
 static uint32_t heap_named(const char *name) {
@@ -26,7 +23,7 @@ static uint32_t heap_named(const char *name) {
                : 0;
 }
 
-PUBLIC(pool_allocate, const char *pool, const void *block, size_t size) {
+PUBLIC(void, pool_allocate, const char *pool, const void *block, size_t size) {
     uint32_t heap = block && !allocations_off() ? heap_named(pool) : 0;
     if (!heap)
         return;
@@ -34,13 +31,13 @@ PUBLIC(pool_allocate, const char *pool, const void *block, size_t size) {
     log_any_allocation(block, size, (struct attributes){.heap = heap}, CALLER_FRAME);
 }
 
-PUBLIC(pool_free, const char *pool, const void *block) {
+PUBLIC(void, pool_free, const char *pool, const void *block) {
     uint32_t heap = block ? heap_named(pool) : 0;
     if (heap)
         log_free(block, (struct attributes){.heap = heap}, CALLER_FRAME);
 }
 
-PUBLIC(pool_free_all, const char *pool) {
+PUBLIC(void, pool_free_all, const char *pool) {
     uint32_t heap = heap_named(pool);
     if (heap)
         log_free(NULL, (struct attributes){.heap = heap, .all = true}, CALLER_FRAME);

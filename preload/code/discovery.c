@@ -29,6 +29,9 @@ void discovery_meet_module(const struct link_map *module) {
     uint64_t mask = lock_enter(&tracer.discovery_lock);
     struct acquaintance *place = find(NULL);
     if (!find(module) && (place || met_count < MAX_MODULES)) {
+        struct image image;
+        if (image_find((uintptr_t)module->l_ld, &image) && !image.unwind_index)
+            jit_add_module_tables(module);
         jit_interfaces_attach(module);
         runtimes_attach(module);
         rivals_meet_module(module);

@@ -1,6 +1,7 @@
 #include "code/jit.h"
 
 #include "arch/instructions.h"
+#include "code/symtab.h"
 #include "log/catalog.h"
 #include "log/clock.h"
 #include "log/file.h"
@@ -91,6 +92,18 @@ static void map_tables(const uint8_t *entry, bool present) {
 
 void jit_add_tables(const uint8_t *bytes) { map_tables(bytes, true); }
 void jit_remove_tables(const uint8_t *bytes) { map_tables(bytes, false); }
+
+void jit_add_module_tables(const struct link_map *module) {
+    struct section section = symtab_find_unwind_tables(module);
+    if (!section.start || !lock())
+        return;
+    struct fde fde;
+    for (const uint8_t *entry = (const uint8_t *)section.start;
+         entry && (uintptr_t)entry < section.end; entry = eh_frame_next(entry))
+        if (fde_parse(entry, &fde))
+            spans_replace(&tables, (struct span){fde.start, fde.start + fde.size, entry});
+    catalog_unlock();
+}
 
 void jit_add_symbol(uintptr_t start, size_t size, const char *name, size_t name_size,
                     const void *lines, size_t lines_size) {

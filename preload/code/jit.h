@@ -6,6 +6,8 @@
 #define PRELOAD_JIT_H
 
 #include "code/spans.h"
+#include <link.h>
+
 #include "unwind/eh_frame.h"
 
 /* An ELF object that a JIT keeps for debuggers, as the GDB interface lays it out. */
@@ -28,6 +30,9 @@ void jit_expect_object_of(uint64_t ir_hash);
 /* `bytes` is a whole .eh_frame, or one FDE. */
 void jit_add_tables(const uint8_t *bytes);
 void jit_remove_tables(const uint8_t *bytes);
+
+/* Those of a module that was linked with no index of them, as Julia links its packages. */
+void jit_add_module_tables(const struct link_map *module);
 
 /* The rest is under the catalog's lock. */
 

@@ -1,6 +1,7 @@
 #include "code/modules.h"
 
 #include <limits.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "code/discovery.h"
@@ -73,12 +74,19 @@ uint32_t modules_code_of(const struct image *image) {
     return entry->code;
 }
 
-void modules_announce_all(void) {
+static bool is_systems(const struct link_map *module) {
+    const char *path = *module->l_name ? module->l_name : (const char *)getauxval(AT_EXECFN);
+    return module == tracer_image.module || !path || !strchr(path, '/') ||
+           strncmp(path, "/usr/", 5) == 0 || strncmp(path, "/lib", 4) == 0 ||
+           strncmp(path, "/bin/", 5) == 0;
+}
+
+void modules_announce_all(bool only_own) {
     if (!catalog_lock())
         return;
     struct image image;
     for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
-        if (image_find((uintptr_t)module->l_ld, &image))
+        if (!(only_own && is_systems(module)) && image_find((uintptr_t)module->l_ld, &image))
             modules_code_of(&image);
     catalog_unlock();
 }

@@ -21,8 +21,9 @@ void modules_reset(void);
 /* The module's code id, announced if it is new; 0 on failure. Under the catalog's lock. */
 uint32_t modules_code_of(const struct image *image);
 
-/* Before their files may get out of reach. */
-void modules_announce_all(void);
+/* Those that are loaded now; if `only_own`, but for the system's. A reader then knows functions
+ * that never allocate, and the tracer need not find the files later. */
+void modules_announce_all(bool only_own);
 
 /* Called for each block that the loader frees. When it unloads a module it frees the link map, and
  * it does so under its lock, before anything else can be loaded at that address. */

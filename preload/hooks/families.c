@@ -86,11 +86,15 @@ __attribute__((constructor)) static void install(void) {
             catalog_note("libunwind could not be loaded from " LIBUNWIND_FOLDER ", so stacks "
                          "through unusual frames are cut. Install libunwind8.");
         events_extras |= environment_flag("ALLOCTRACE_VERIFY") ? EXTRA_VERIFY : 0;
+        if (environment_get("ALLOCTRACE_COMPILER_STACKS") &&
+            !environment_flag("ALLOCTRACE_COMPILER_STACKS"))
+            events_extras |= EXTRA_NO_COMPILER;
         malloc_install();
         mmap_install();
         process_install();
         exec_install();
         discovery_meet_loaded_modules();
+        modules_announce_all(true);
         itt_offer();
         threads_install();
     }

@@ -22,7 +22,7 @@ static void prepare(void) {
     /* A forked worker has not begun its trace yet, and later could not. */
     if (SYS(SYS_geteuid) == 0 && tracer_start() && tracer_owns_trace()) {
         file_hold();
-        modules_announce_all();
+        modules_announce_all(false);
     }
 }
 

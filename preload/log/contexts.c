@@ -2,6 +2,7 @@
 
 #include "hooks/call.h"
 #include "log/catalog.h"
+#include "log/events.h"
 #include "log/file.h"
 #include "log/lanes.h"
 
@@ -47,7 +48,7 @@ struct context *context_named(unsigned space, struct context *parent, const char
 static void write_record(const struct context *context, struct field name) {
     CATALOG_WRITE(RECORD_CONTEXT, NUMBER(context->id),
                   NUMBER(context->id - (context->parent ? context->parent->id : 0)),
-                  NUMBER(context->space), name);
+                  NUMBER(context->space), name, NUMBER(context->stamp));
 }
 
 static void announce(struct context *context) {
@@ -56,6 +57,7 @@ static void announce(struct context *context) {
         while (outermost->parent && outermost->parent->generation != tracer.generation)
             outermost = outermost->parent;
         outermost->id = file_next_id(ID_CONTEXT);
+        outermost->stamp = clock_stamp();
         write_record(outermost, TEXT(outermost->name));
         STORE(outermost->generation, tracer.generation);
     }
@@ -104,6 +106,13 @@ void contexts_keep_regions(void (*load)(void), void (*store)(void)) {
 /* The regions that were begun beyond the deepest, and have not ended. */
 static _Thread_local uint64_t too_deep __attribute__((tls_model("initial-exec")));
 
+/* Down to this, a region has been recorded in, so its end is marked even in a pause. */
+static _Thread_local uint32_t owed_depth __attribute__((tls_model("initial-exec")));
+
+void context_owe_marks(void) {
+    owed_depth = self.contexts[CONTEXT_REGION] ? self.contexts[CONTEXT_REGION]->depth : 0;
+}
+
 /* Keeps a CPU sample from loading the region between its change and its store. */
 static void change_region(const char *name) {
     const struct callee *callee = self.callee;
@@ -121,9 +130,16 @@ static void change_region(const char *name) {
     } else if (name) {
         context_switch(CONTEXT_REGION, context_named(CONTEXT_REGION, outer, name, strlen(name)));
         context_id(self.contexts[CONTEXT_REGION]); /* one in which nothing happens is known too */
+        if (!all_paused()) {
+            log_mark(MARK_BEGIN, CALLER_FRAME);
+            context_owe_marks();
+        }
     } else if (too_deep) {
         too_deep--;
     } else if (outer) {
+        if (!all_paused() || outer->depth <= owed_depth)
+            log_mark(MARK_END, CALLER_FRAME);
+        owed_depth = owed_depth < outer->depth ? owed_depth : outer->depth - 1;
         context_switch(CONTEXT_REGION, outer->parent);
     }
     if (LOAD(load_region))

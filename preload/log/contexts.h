@@ -10,6 +10,7 @@
 struct context {
     struct context *parent;
     void *companion; /* for whoever named it */
+    uint64_t stamp;  /* when it was announced */
     uint32_t id, generation, depth, space;
     char name[];
 };
@@ -36,6 +37,9 @@ struct context *context_begin_job(const char *name, size_t size);
 
 void context_begin_region(const char *name);
 void context_end_region(void);
+
+/* Recording goes on inside this thread's regions. */
+void context_owe_marks(void);
 
 /* For a runtime in which a region belongs to something else than the thread. `load` is called
  * before the thread's region changes, and `store` after. */

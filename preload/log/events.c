@@ -16,6 +16,8 @@ bool events_add_interpreter(uint32_t (*annotate)(struct lane *lane, uint32_t nod
 
 uint32_t event_stack_with_extras(struct lane *lane, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     struct frame caller = {pc, sp, fp};
+    if (events_extras & EXTRA_NO_COMPILER && self.contexts[CONTEXT_JOB])
+        return stacks_cut(CUT_COMPILER).node;
     if (events_extras & EXTRA_SYMBOL_FILES && symbol_files_poll())
         walker_forget(&lane->walker);
     uint32_t node = walker_node(&lane->walker, caller);
@@ -30,6 +32,16 @@ void log_argument(const void *block, uint32_t argument, struct frame caller) {
         return;
     uint8_t *at = put_allocation(lane, put_time(lane, lane->at, true), block, 0, 0);
     event_end(lane, put_attributes(at, (struct attributes){.argument = argument}));
+}
+
+void log_mark(enum region_mark mark, struct frame caller) {
+    struct lane *lane = event_begin(caller);
+    if (!lane)
+        return;
+    lane->tick = 0;
+    uint8_t *at = put_allocation(lane, put_time(lane, lane->at, true), (void *)lane->address, 0, 0);
+    event_end(lane, put_attributes(at, (struct attributes){.mark = mark}));
+    ADD(tracer.marks, 1);
 }
 
 void log_supersede(const uint8_t *end, struct frame caller) {

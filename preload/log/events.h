@@ -18,13 +18,14 @@ struct attributes {
     uint32_t heap, type, argument;
     size_t alignment, usable, length, padding, offset;
     uint64_t sample;
+    enum region_mark mark;
     bool moved, all;
 };
 
 #define NO_ATTRIBUTES ((struct attributes){0})
 
 /* Work that some processes need done for each stack. */
-enum { EXTRA_VERIFY = 1, EXTRA_SYMBOL_FILES = 2, EXTRA_INTERPRETER = 4 };
+enum { EXTRA_VERIFY = 1, EXTRA_SYMBOL_FILES = 2, EXTRA_INTERPRETER = 4, EXTRA_NO_COMPILER = 8 };
 extern unsigned events_extras;
 
 /* From now on `annotate` adds an interpreter's frames to each thread's stacks. False if another
@@ -53,7 +54,7 @@ INLINE unsigned bytes_in(uint64_t value) { return (unsigned)(71 - __builtin_clzl
  * block can pass to this one. */
 INLINE uint8_t *put_time(struct lane *lane, uint8_t *at, bool may_race) {
     if (!may_race || likely(LOAD(tracer.lone_lane) == lane)) {
-        uint64_t tick = clock_tick();
+        uint64_t tick = clock_tick() + LOAD(tracer.marks);
         if (likely(tick == lane->tick))
             return at;
         lane->tick = tick;
@@ -96,6 +97,7 @@ INLINE uint8_t *put_attributes(uint8_t *at, struct attributes attributes) {
     at = put_tagged(at, TAG_OFFSET, attributes.offset);
     at = put_tagged(at, TAG_ARGUMENT, attributes.argument);
     at = put_tagged(at, TAG_SAMPLE, attributes.sample);
+    at = put_tagged(at, TAG_MARK, attributes.mark);
     at = put_tagged(at, TAG_ALL, attributes.all);
     at = put_tagged(at, TAG_MOVED, attributes.moved);
     return put_tagged(at, TAG_LENGTH, attributes.length);
@@ -183,6 +185,9 @@ void log_stamped_free(const void *block, struct attributes attributes, struct fr
 
 /* The block is passed to a kernel, as that RECORD_ARGUMENT. */
 void log_argument(const void *block, uint32_t argument, struct frame caller);
+
+/* Every thread's later events have later stamps. */
+void log_mark(enum region_mark mark, struct frame caller);
 
 /* Amends the lane's last event, if it still ends at `end`, so that it does not count. */
 void log_supersede(const uint8_t *end, struct frame caller);

@@ -196,7 +196,10 @@ int file_open(bool forked) {
         max_size = environment_size("ALLOCTRACE_MAX_SIZE", TRACE_SMALLEST_MAX_SIZE);
         sample_bytes = environment_size("ALLOCTRACE_SAMPLE_BYTES", 1);
     }
-    return !forked && run_previous_program() && (resume(false) || resume(true)) ? 0 : create();
+    if (forked || !run_previous_program() || !(resume(false) || resume(true)))
+        return create();
+    file_header->rank = run_rank();
+    return 0;
 }
 
 static int write_chunk(int fd, const struct trace_chunk *chunk, const void *payload,

@@ -1,6 +1,7 @@
 #include "log/pause.h"
 
 #include "base/environment.h"
+#include "log/contexts.h"
 #include "log/file.h"
 #include "log/tracer.h"
 
@@ -43,4 +44,6 @@ void pause_set(bool paused) {
         return;
     add_modes(paused ? MODE_WAS_PAUSED : 0);
     STORE(file_header->paused, paused);
+    if (!paused)
+        context_owe_marks();
 }

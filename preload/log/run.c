@@ -97,6 +97,14 @@ static const char *mpi_rank(void) {
 
 uint32_t run_rank(void) { return mpi_rank() ? (uint32_t)trace_parse_size(mpi_rank()) + 1 : 0; }
 
+static bool has_other_ranks(void) {
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (environment_get(sizes[i]))
+            return mpi_rank() && strcmp(environment_get(sizes[i]), "1") != 0;
+    return false;
+}
+
 struct builder {
     char *text;
     size_t length;
@@ -115,7 +123,7 @@ bool run_trace_path(char path[PATH_MAX], const char *program, bool fallback) {
     builder.text = path;
     if (run.pattern[0] != '/')
         append(&builder, run.folder, run.folder[1] ? "/" : "");
-    bool has_pid = false;
+    bool has_pid = false, has_rank = false;
     for (const char *at = run.pattern; *at; at++) {
         int code = *at == '%' ? at[1] : 0;
         const char *expansion = code == 'p'   ? pid
@@ -126,8 +134,12 @@ bool run_trace_path(char path[PATH_MAX], const char *program, bool fallback) {
                                               : NULL;
         append(&builder, expansion ? expansion : (char[]){*at, '\0'}, "");
         has_pid |= code == 'p';
+        has_rank |= code == 'r';
         at += expansion != NULL;
     }
+    /* A rank that starts late would replace the trace of one that has finished. */
+    if (!has_pid && !has_rank && run_is_first_process() && has_other_ranks())
+        append(&builder, ".rank", mpi_rank());
     if (fallback)
         append(&builder, ".", run_host());
     if (fallback || !(has_pid || run_is_first_process()))

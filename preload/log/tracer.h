@@ -13,6 +13,7 @@ struct tracer {
     /* Read by every event. */
     uint32_t epoch;               /* changes whenever threads must leave the fast path once */
     const struct lane *lone_lane; /* the one that needs no exact stamps, or NULL */
+    uint64_t marks;               /* of regions: each ends the tick */
     uint64_t next_sample;         /* the stamp at which resident memory is due */
 
     _Alignas(64) enum tracer_state state;

@@ -25,6 +25,9 @@ struct machine {
     size_t remembered_count;
 };
 
+/* A damaged table may hold any numbers. */
+static int64_t times(int64_t a, int64_t b) { return (int64_t)((uint64_t)a * (uint64_t)b); }
+
 static struct place *place_in(struct row *row, const struct fde *fde, uint64_t column) {
     return column == fde->return_column ? &row->pc
            : column == DWARF_SP         ? &row->sp
@@ -36,7 +39,7 @@ static void set_place(struct machine *machine, uint64_t column, enum place_kind 
                       int64_t factored_offset) {
     struct place *place = place_in(&machine->row, machine->fde, column);
     if (place)
-        *place = (struct place){kind, (int32_t)(factored_offset * machine->fde->data_factor)};
+        *place = (struct place){kind, (int32_t)times(factored_offset, machine->fde->data_factor)};
 }
 
 static void restore_place(struct machine *machine, uint64_t column) {
@@ -57,7 +60,7 @@ static void set_cfa_expression(struct machine *machine, struct reader expression
     row->cfa_kind = row->cfa_offset ? RULE_SP : RULE_HARD;
     if (reader_fixed(&expression, 1) != DW_OP_breg0 + DWARF_FP)
         return;
-    row->cfa_offset = -reader_signed(&expression);
+    row->cfa_offset = times(-1, reader_signed(&expression));
     if (reader_fixed(&expression, 1) == DW_OP_deref && expression.at == expression.end)
         row->cfa_kind = RULE_REALIGNED;
 }
@@ -79,7 +82,7 @@ static bool execute_for_column(struct machine *machine, uint8_t operation, struc
         set_place(machine, column, NEAR_CFA, reader_signed(code));
         return true;
     case DW_CFA_GNU_negative_offset_extended:
-        set_place(machine, column, NEAR_CFA, -(int64_t)reader_unsigned(code));
+        set_place(machine, column, NEAR_CFA, (int64_t)-reader_unsigned(code));
         return true;
     case DW_CFA_restore_extended:
         restore_place(machine, column);
@@ -146,7 +149,7 @@ static bool execute_extended(struct machine *machine, uint8_t operation, struct 
         set_cfa_register(row, reader_unsigned(code));
         __attribute__((fallthrough));
     case DW_CFA_def_cfa_offset_sf:
-        row->cfa_offset = reader_signed(code) * fde->data_factor;
+        row->cfa_offset = times(reader_signed(code), fde->data_factor);
         return true;
     case DW_CFA_def_cfa_register:
         set_cfa_register(row, reader_unsigned(code));

@@ -1,7 +1,8 @@
-/* Any text as the name of a function or of a type, and as a size. */
+/* Any text as the name of a function or of a type, as a size, and as a file of suppressions. */
 #include <alloctrace/format.h>
 
 #include "intern.h"
+#include "profile/suppressions.h"
 #include "runtimes/runtimes.h"
 #include "symbols/names.h"
 #include "views/text.h"
@@ -20,6 +21,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     name_matches(symbol, "f");
     name_distance(symbol, "function");
     g_free(text_type(runtimes_type_name("julia", symbol)));
+    name_without_numbers(symbol, true);
     trace_parse_size(text);
+    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
+    suppressions_parse("input", (const char *)bytes, size, patterns, NULL);
     return 0;
 }

@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "exports/exports.h"
 #include "ir/sources.h"
+#include "page/page.h"
 #include "profile/load.h"
 #include "views/views.h"
 
@@ -26,7 +28,7 @@ static void mend_checksums(uint8_t *bytes, size_t size) {
 
 static void ignore_progress(const char *activity, double fraction) {}
 
-static void show(const struct profile *profile, struct query *query) {
+static void show(struct profile *profile, struct query *query) {
     view_report_text(profile, query);
     view_report_json(profile, query);
     view_tree(profile, query, query->json);
@@ -35,6 +37,10 @@ static void show(const struct profile *profile, struct query *query) {
     struct ir *ir = ir_new();
     if (query->keys & BY_JOB && sources_add_profile(ir, profile, true, NULL))
         view_compile_time(profile, query, ir);
+    if (query->keys & BY_JOB)
+        page_write(profile, query, ir, NULL);
+    else
+        export_pprof(profile, query);
     ir_free(ir);
 }
 
@@ -47,6 +53,7 @@ static void view_file(const uint8_t *bytes, size_t size, size_t variant) {
     struct query query = {.heaps = (char *[]){"all", NULL},
                           .keys = variant & 2 ? BY_STACK | BY_TYPE : BY_LINE | BY_REGION | BY_JOB,
                           .keeps_both = true,
+                          .keeps_cells = true,
                           .limit = LIMIT_UNSET,
                           .json = variant & 1};
     struct profile *profile = profile_load((char *[]){path, NULL}, &query, ignore_progress, NULL);

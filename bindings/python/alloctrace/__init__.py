@@ -1,44 +1,20 @@
-"""Steers alloctrace from Python. Without the tracer, nothing here does anything."""
+"""Asks alloctrace from Python. Start Python with `alloctrace python`; then:
 
-import ctypes
-from collections.abc import Callable
-from contextlib import ContextDecorator
+with alloctrace.trace() as result:
+    f(x)
+result.source(f)
+"""
 
-__all__ = ["is_present", "pause", "region", "resume"]
+from typing import Any
 
-_process = ctypes.PyDLL(None)
+from .measure import Result, TracerError, trace
+from .regions import is_present, pause, region, resume
 
-
-def is_present() -> bool:
-    """Whether the tracer is there, paused or not."""
-    return hasattr(_process, "alloctrace_v1_pause")
-
-
-def _find(name: str) -> Callable[..., object]:
-    return _process[f"alloctrace_v1_{name}"] if is_present() else lambda *arguments: None
+__all__ = ["Result", "TracerError", "is_present", "pause", "region", "resume", "trace"]
 
 
-_pause, _resume, _begin, _end = map(_find, ("pause", "resume", "region_begin", "region_end"))
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext alloctrace` adds the cell magic `%%alloctrace`."""
+    from .magic import install
 
-
-def pause() -> None:
-    """Stop recording, in all threads."""
-    _pause()
-
-
-def resume() -> None:
-    """Record from now on."""
-    _resume()
-
-
-class region(ContextDecorator):
-    """`with region("name"):`, or `@region("name")`. Regions nest, and belong to the thread."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name.encode(errors="replace")
-
-    def __enter__(self) -> None:
-        _begin(self._name)
-
-    def __exit__(self, *exception: object) -> None:
-        _end()
+    install(shell)

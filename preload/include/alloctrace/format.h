@@ -166,6 +166,7 @@ enum event_tag {
     TAG_SAMPLE,   /* no allocation: 1 + nanoseconds of the program's CPU time; the size is the
                      tracer's */
     TAG_ALL,      /* a free of every block in its heap */
+    TAG_MARK,     /* no allocation: the thread's region begins or ends, as an enum region_mark */
 
     /* State of the thread from here to the end of the segment, each a varint. */
     TAG_FIRST_STATE = 0x60,
@@ -180,6 +181,8 @@ enum event_tag {
 /* aaa below 7: that many bytes of the zigzagged distance from the last address, in units of 8.
  * ss below 3: ss + 1 bytes of size. Otherwise either is 8 bytes, as it is. kk + 1 bytes of node. */
 enum { ADDRESS_WHOLE = 7, ADDRESS_UNIT_BITS = 3, SIZE_WHOLE = 3 };
+
+enum region_mark { MARK_BEGIN = 1, MARK_END };
 
 enum trace_heap { HEAP_MALLOC, HEAP_MMAP, HEAP_FIRST_DECLARED };
 enum heap_flag {
@@ -211,9 +214,9 @@ enum record_kind {
     RECORD_SCRIPT,    /* code, text function, text file, first line: its sites' offsets are lines */
     RECORD_IR, /* text: a module of optimized LLVM IR, whose symbols are those of JIT objects */
     RECORD_ARGUMENT, /* id, text: a kernel's symbol, position from 0, trace_ir_hash or 0 */
-    RECORD_CONTEXT,  /* id, id minus the id of the one around it, enum context_kind, text name; a
-                      * later record renames
-                      */
+    RECORD_CONTEXT,  /* id, id minus the id of the one around it, enum context_kind, text name,
+                        stamp; a later record renames */
+    RECORD_SOURCE,   /* stamp, text file, text label, text: source that is on no disk */
 };
 
 /* What a thread is in: a region of the user's, and the compilation of a function. */
@@ -245,7 +248,14 @@ enum site_kind {
     SITE_LOOP,  /* on no stack: the site that its offset names is in an interpreter's loop */
 };
 
-enum cut_reason { CUT_NO_RULE, CUT_BAD_RULE, CUT_TOO_DEEP, CUT_BUSY, CUT_REASONS };
+enum cut_reason {
+    CUT_NO_RULE,
+    CUT_BAD_RULE,
+    CUT_TOO_DEEP,
+    CUT_BUSY,
+    CUT_COMPILER /* on purpose */,
+    CUT_REASONS
+};
 
 /* ---- The identity of a file that has no build id ---- */
 

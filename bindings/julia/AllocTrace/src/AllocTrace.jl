@@ -1,54 +1,41 @@
 """
-Steers alloctrace from Julia: `@region`, `AllocTrace.pause` and `AllocTrace.resume`.
-Without the tracer they do nothing.
+Asks alloctrace from Julia. Start Julia with `alloctrace julia`; then:
+
+    result = @alloctrace f(x)
+    source(result, f); hidden(result, f); ir(result, f); html(result)
+    @test_allocations 0 f(x)
+
+`@region`, `AllocTrace.pause` and `AllocTrace.resume` do nothing without the tracer.
 """
 module AllocTrace
 
-export @region
+import Test
 
-const PAUSE, RESUME, REGION_BEGIN, REGION_END = (Ref(C_NULL) for _ in 1:4)
+export @alloctrace, @region, @test_allocations, hidden, html, ir, source
+
+# The tracer's functions, where it is there.
+const FUNCTIONS = (:pause, :resume, :region_begin, :region_end, :measure_begin, :measure_end,
+                   :source, :trace_path, :command_path)
+const PAUSE, RESUME, REGION_BEGIN, REGION_END, MEASURE_BEGIN, MEASURE_END, SOURCE, TRACE_PATH,
+      COMMAND_PATH = (Ref(C_NULL) for _ in FUNCTIONS)
 
 function __init__()
-    lookup(name) = ccall(:dlsym, Ptr{Cvoid}, (Ptr{Cvoid}, Cstring), C_NULL, name)
-    PAUSE[] = lookup("alloctrace_v1_pause")
-    RESUME[] = lookup("alloctrace_v1_resume")
-    REGION_BEGIN[] = lookup("alloctrace_v1_region_begin")
-    REGION_END[] = lookup("alloctrace_v1_region_end")
-end
-
-"Whether the tracer is there, paused or not."
-ispresent() = PAUSE[] != C_NULL
-
-call(address) = address[] == C_NULL ? nothing : ccall(address[], Cvoid, ())
-
-"Stop recording, in all threads."
-pause() = call(PAUSE)
-
-"Record from now on."
-resume() = call(RESUME)
-
-begin_region(name::Union{String,Symbol}) =
-    ispresent() ? ccall(REGION_BEGIN[], Cvoid, (Cstring,), name) : nothing
-begin_region(name) = begin_region(string(name))
-end_region() = call(REGION_END)
-
-"""
-    @region "name" expr
-
-Run `expr` in a region of that name, and return its value. Regions nest, and tasks that `expr` makes
-are in it too. Variables that `expr` assigns stay visible after it.
-"""
-macro region(name, expr)
-    quote
-        begin_region($(esc(name)))
-        # Unlike `try`, this form opens no scope.
-        $(Expr(:tryfinally, esc(expr), :(end_region())))
+    addresses = (PAUSE, RESUME, REGION_BEGIN, REGION_END, MEASURE_BEGIN, MEASURE_END, SOURCE,
+                 TRACE_PATH, COMMAND_PATH)
+    for (address, name) in zip(addresses, FUNCTIONS)
+        address[] = ccall(:dlsym, Ptr{Cvoid}, (Ptr{Cvoid}, Cstring), C_NULL, "alloctrace_v1_$name")
     end
+    ispresent() && atexit(keep_typed_source)
 end
 
-precompile(pause, ())
-precompile(resume, ())
-precompile(begin_region, (String,))
-precompile(end_region, ())
+include("regions.jl")
+include("measure.jl")
+include("results.jl")
+
+for signature in ((pause,), (resume,), (begin_region, String), (end_region,), (start_measuring,),
+                  (stop_measuring,), (conclude, UInt32, Any), (announce, Result),
+                  (source, Result, Any), (keep_typed_source,))
+    precompile(signature[1], signature[2:end])
+end
 
 end

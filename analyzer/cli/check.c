@@ -1,0 +1,129 @@
+#include <math.h>
+
+#include "cli/command.h"
+#include "intern.h"
+#include "numbers.h"
+#include "profile/matching.h"
+#include "views/text.h"
+#include "views/views.h"
+
+enum { EXIT_FAILED = 1, BUDGETED = METRIC_LEAKED + 1 };
+
+static char *limits[BUDGETED], *baseline_path, *growth_text;
+static gboolean allows_incomplete;
+
+static const GOptionEntry options[] = {
+    {"max-allocations", 0, 0, G_OPTION_ARG_FILENAME, &limits[METRIC_ALLOCATIONS],
+     "Fail beyond this many allocations", "N"},
+    {"max-bytes", 0, 0, G_OPTION_ARG_FILENAME, &limits[METRIC_BYTES],
+     "The same for bytes allocated, such as 10M", "BYTES"},
+    {"max-peak", 0, 0, G_OPTION_ARG_FILENAME, &limits[METRIC_PEAK],
+     "The same for bytes at the peak", "BYTES"},
+    {"max-leaked", 0, 0, G_OPTION_ARG_FILENAME, &limits[METRIC_LEAKED], "The same for bytes leaked",
+     "BYTES"},
+    {"baseline", 0, 0, G_OPTION_ARG_FILENAME, &baseline_path,
+     "Fail if any of those four is greater than in this trace", "TRACE"},
+    {"max-growth", 0, 0, G_OPTION_ARG_FILENAME, &growth_text, "Allow this much over the baseline",
+     "PERCENT"},
+    {"allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &allows_incomplete,
+     "Judge a partial or sampled trace by what it has"},
+    {0},
+};
+
+static bool parse_number(const char *text, const char *unit, double *number) {
+    char *end;
+    *number = g_ascii_strtod(text, &end);
+    return end != text && (!*end || strcmp(end, unit) == 0) && *number >= 0 && *number < 0x1p56;
+}
+
+static bool add_limit(struct verdicts *verdicts, enum metric metric, GError **error) {
+    const struct counts *totals = &verdicts->profile->totals;
+    double limit = (double)trace_parse_size(limits[metric]);
+    if (metric == METRIC_ALLOCATIONS ? !parse_number(limits[metric], "", &limit) : limit > 0x1p56)
+        return FAIL(error, "--max-%s: '%s' is not %s.", metric_name(metric), limits[metric],
+                    metric == METRIC_ALLOCATIONS ? "a number, such as 1000"
+                                                 : "a size, such as 4096 or 10M");
+    if (metric > METRIC_BYTES && totals->frees_unknown)
+        return FAIL(error,
+                    "--max-%s: a garbage collector frees these blocks unseen. Check their count or "
+                    "bytes, or add --heap malloc.",
+                    metric_name(metric));
+    struct budget budget = {metric, estimate_round(limit * (double)amount_unit),
+                            counts_get(totals, metric)};
+    g_array_append_val(verdicts->budgets, budget);
+    return true;
+}
+
+static bool add_budgets(struct verdicts *verdicts, GError **error) {
+    double percent = 0;
+    if (growth_text && (!baseline_path || !parse_number(growth_text, "%", &percent)))
+        return FAIL(error, "--max-growth takes a percentage, such as 5, and needs --baseline.");
+    for (enum metric metric = 0; metric < (enum metric)BUDGETED; metric++) {
+        if (limits[metric] && !add_limit(verdicts, metric, error))
+            return false;
+        const struct counts *old = verdicts->baseline ? &verdicts->baseline->totals : NULL,
+                            *new = &verdicts->profile->totals;
+        if (!old || (metric > METRIC_BYTES && (old->frees_unknown || new->frees_unknown)))
+            continue;
+        uint64_t before = counts_get(old, metric);
+        struct budget budget = {metric,
+                                before + (uint64_t)MIN((double)before * percent / 100, 0x1p62),
+                                counts_get(new, metric), true};
+        g_array_append_val(verdicts->budgets, budget);
+    }
+    return verdicts->budgets->len ||
+           FAIL(error, "there is nothing to check. Give --max-allocations, --max-bytes, "
+                       "--max-peak, --max-leaked or --baseline.");
+}
+
+static const char *flaw_of(const struct profile *profile) {
+    g_autoptr(GError) cause = NULL;
+    if (!profile || allows_incomplete || profile_is_exact(profile, &cause))
+        return NULL;
+    return intern_printf("The check cannot pass, as %s See --allow-incomplete.", cause->message);
+}
+
+static bool check_focus(const struct profile *profile, const struct query *query, GError **error) {
+    return !query->focus || pattern_names_something(profile, query->focus) ||
+           FAIL(error,
+                "--focus: the trace knows nothing that matches '%s', so the check would say "
+                "nothing. "
+                "Check the name; or mark the code as a region.",
+                g_regex_get_pattern(query->focus));
+}
+
+static int run(struct invocation *invocation, GError **error) {
+    struct query *query = &invocation->query;
+    query->phases = query->phases ? query->phases : 1U << PHASE_PROGRAM;
+    query->metric = METRIC_ALLOCATIONS;
+    query->has_metric = true;
+    struct profile *profile = command_load(invocation->arguments, query, error);
+    struct profile *baseline = profile && baseline_path
+                                   ? command_load((char *[]){baseline_path, NULL}, query, error)
+                                   : NULL;
+    g_autoptr(GArray) budgets = g_array_new(false, false, sizeof(struct budget));
+    struct verdicts verdicts = {profile, baseline, budgets,
+                                flaw_of(profile) ? flaw_of(profile) : flaw_of(baseline)};
+    int status = EXIT_ERROR;
+    if (profile && (baseline || !baseline_path) && check_focus(profile, query, error) &&
+        add_budgets(&verdicts, error)) {
+        view_check(&verdicts, query);
+        status = verdicts_pass(&verdicts) ? 0 : EXIT_FAILED;
+    }
+    g_clear_pointer(&profile, profile_free);
+    g_clear_pointer(&baseline, profile_free);
+    return status;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .arguments = "TRACE...",
+    .summary = "Fail, with exit status 1, if a budget is exceeded.",
+    .examples = "  alloctrace check app.trace --focus render_frame --max-allocations 0\n"
+                "  alloctrace check app.trace --max-leaked 0 --suppressions lsan.supp\n"
+                "  alloctrace check app.trace --baseline main.pack --max-growth 5\n",
+    .fewest_arguments = 1,
+    .queries = true,
+    .options = options,
+    .run = run,
+};

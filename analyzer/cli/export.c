@@ -1,0 +1,67 @@
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "exports/exports.h"
+#include "views/terminal.h"
+
+static char *format, *output_path;
+
+static const GOptionEntry options[] = {
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "pprof, folded, speedscope, csv or events",
+     "NAME"},
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
+     "Write here, and not to standard output; for events, a folder", "FILE"},
+    {0},
+};
+
+enum { PPROF, FOLDED, SPEEDSCOPE, CSV, EVENTS };
+
+static bool export(const struct profile *profile, const struct query *query, int kind,
+                   GError **error) {
+    static exporter *const exporters[] = {export_pprof, export_folded, export_speedscope,
+                                          export_csv};
+    if (kind == EVENTS)
+        return export_events(profile, query, output_path, error);
+    struct output output;
+    if (!output_init(&output, output_path, error))
+        return false;
+    exporters[kind](profile, query);
+    return output_deinit(&output, true, error);
+}
+
+static int run(struct invocation *invocation, GError **error) {
+    static const char *const names[] = {"pprof", "folded", "speedscope", "csv", "events", NULL};
+    struct query *query = &invocation->query;
+    int kind;
+    if (!parse_choice("format", format ? format : "", names, &kind, error))
+        return EXIT_ERROR;
+    if (!output_path && (kind == EVENTS || (kind == PPROF && isatty(STDOUT_FILENO)))) {
+        g_set_error(error, ALLOCTRACE_ERROR, 0,
+                    "--format %s is not for a terminal. Name a %s with -o.", format,
+                    kind == EVENTS ? "folder" : "file");
+        return EXIT_ERROR;
+    }
+    query->json = true; /* so that all phases count, as there */
+    query->keeps_both = kind != FOLDED && kind != SPEEDSCOPE;
+    query->keeps_cells = kind == EVENTS;
+    struct profile *profile = command_load(invocation->arguments, query, error);
+    bool written = profile && export(profile, query, kind, error);
+    for (guint i = 0; written && i < profile->notes->len; i++)
+        terminal_complain("%s", (const char *)profile->notes->pdata[i]);
+    g_clear_pointer(&profile, profile_free);
+    return written ? 0 : EXIT_ERROR;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .arguments = "TRACE...",
+    .summary = "Write the profile for another tool.",
+    .examples = "  alloctrace export app.trace --format pprof -o app.pb.gz\n"
+                "  alloctrace export app.trace --format folded --metric bytes | flamegraph.pl\n"
+                "  alloctrace export ranks/ --format events -o tables\n",
+    .fewest_arguments = 1,
+    .queries = true,
+    .options = options,
+    .run = run,
+};

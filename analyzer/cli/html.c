@@ -1,0 +1,47 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "ir/sources.h"
+#include "page/page.h"
+#include "views/terminal.h"
+
+static char *output_path, **ir_paths;
+
+static const GOptionEntry options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
+     "Write the page here, and not to TRACE.html", "FILE"},
+    IR_OPTION(&ir_paths),
+    {0},
+};
+
+static int run(struct invocation *invocation, GError **error) {
+    struct query *query = &invocation->query;
+    query->keys = BY_JOB;
+    query->follows_calls = query->keeps_both = query->keeps_cells = true;
+    query->json = true; /* so that all phases are loaded whole */
+    g_autofree char *whole = g_canonicalize_filename(invocation->arguments[0], NULL);
+    g_autofree char *path = output_path ? g_strdup(output_path) : g_strconcat(whole, ".html", NULL);
+    struct profile *profile = command_load(invocation->arguments, query, error);
+    struct ir *ir = ir_new();
+    struct output output;
+    bool written = profile && sources_add_all(ir, profile, ir_paths, error) &&
+                   output_init(&output, path, error) &&
+                   output_deinit(&output, page_write(profile, query, ir, error), error);
+    if (written && !output_path) {
+        print(PLAIN, "Open %s in a browser.", path);
+        newline();
+    }
+    ir_free(ir);
+    g_clear_pointer(&profile, profile_free);
+    return written ? 0 : EXIT_ERROR;
+}
+
+const struct command html_command = {
+    .name = "html",
+    .arguments = "TRACE...",
+    .summary = "Write one page with a flame graph, the heap over time, source and IR.",
+    .examples = "  alloctrace html app.trace -o app.html\n",
+    .fewest_arguments = 1,
+    .queries = true,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,85 @@
+/* The report's rows, for a spreadsheet. */
+#include <stdio.h>
+
+#include "exports/exports.h"
+#include "numbers.h"
+#include "views/row.h"
+#include "views/text.h"
+
+void csv_add_text(GString *line, const char *text) {
+    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+    bool is_quoted = strpbrk(valid, ",\";");
+    g_string_append(line, is_quoted ? "\"" : "");
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar letter = g_utf8_get_char(at);
+        g_string_append_unichar(g_string_append(line, letter == '"' ? "\"" : ""),
+                                g_unichar_iscntrl(letter) ? ' ' : letter);
+    }
+    g_string_append(line, is_quoted ? "\"," : ",");
+}
+
+/* A spreadsheet would take some texts for formulas. */
+static void add_safely(GString *line, const char *text) {
+    const char *first = text ? text + strspn(text, " \t\r\n") : "";
+    g_autofree char *safe = g_strconcat(*first && strchr("=+-@", *first) ? "'" : "", text, NULL);
+    csv_add_text(line, safe);
+}
+
+static void add_amount(GString *line, bool known, uint64_t amount) {
+    g_string_append_printf(line, "%s,", known ? format_exactly(amount).text : "");
+}
+
+static void add_number(GString *line, bool known, uint64_t number) {
+    if (known)
+        g_string_append_printf(line, "%" G_GUINT64_FORMAT, number);
+    g_string_append_c(line, ',');
+}
+
+static void add_place(GString *line, const struct profile *profile, unsigned keys,
+                      const struct row *row) {
+    const struct frame *frame =
+        keys & (BY_LINE | BY_FUNCTION | BY_STACK | BY_MODULE) ? row_frame(profile, row) : NULL;
+    bool is_named = frame && keys & (BY_LINE | BY_FUNCTION | BY_STACK);
+    g_autofree char *function = is_named && !frame->function ? text_function(frame) : NULL;
+    add_safely(line, is_named && frame->function ? frame->function : function);
+    add_safely(line, is_named ? frame->file : NULL);
+    add_number(line, is_named && frame->line && keys & (BY_LINE | BY_STACK),
+               frame ? frame->line : 0);
+    add_safely(line, frame ? frame->module : NULL);
+    g_autoptr(GString) stack = g_string_new("");
+    for (uint32_t at = keys & BY_STACK ? row->leader->path : 0; at;
+         at = path_at(profile->paths, at)->parent) {
+        g_autofree char *text = text_frame(path_at(profile->paths, at)->frame);
+        g_string_append_printf(stack, "%s%s", stack->len ? " < " : "", text);
+    }
+    add_safely(line, stack->str);
+}
+
+void export_csv(const struct profile *profile, const struct query *query) {
+    unsigned keys = query->keys ? query->keys : BY_LINE;
+    g_autoptr(GArray) rows = rows_group(profile, keys, query->metric);
+    g_autoptr(GString) line = g_string_new("");
+    puts("allocations,bytes,peak_bytes,leaked_bytes,temporary,seconds,heap,type,thread,region,"
+         "process,size,function,file,line,module,stack");
+    for (guint i = 0; i < rows->len && (query->limit <= 0 || i < (guint)query->limit); i++) {
+        const struct row *row = &g_array_index(rows, struct row, i);
+        const struct counts *counts = &row->counts;
+        g_string_truncate(line, 0);
+        add_amount(line, true, counts->allocations);
+        add_amount(line, true, counts->bytes);
+        add_amount(line, !counts->frees_unknown, counts->peak_bytes);
+        add_amount(line, !counts->frees_unknown, counts->leaked_bytes);
+        add_amount(line, !counts->frees_unknown && !counts->is_estimate, counts->temporary);
+        if (profile->has_samples)
+            g_string_append_printf(line, "%.6f", (double)counts->nanoseconds * 1e-9);
+        g_string_append_c(line, ',');
+        add_safely(line, row->heap);
+        add_safely(line, row->type);
+        add_number(line, keys & BY_THREAD, row->leader->thread.tid);
+        add_safely(line, row->leader->region);
+        add_number(line, keys & BY_PROCESS, row->leader->process->pid);
+        add_number(line, keys & BY_SIZE, row->leader->size);
+        add_place(line, profile, keys, row);
+        puts(g_string_truncate(line, line->len - 1)->str);
+    }
+}

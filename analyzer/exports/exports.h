@@ -1,0 +1,18 @@
+/* A profile in other tools' formats. docs/sharing.md has their columns. */
+#ifndef ANALYZER_EXPORTS_H
+#define ANALYZER_EXPORTS_H
+
+#include "profile/profile.h"
+
+/* These write to standard output. */
+typedef void exporter(const struct profile *profile, const struct query *query);
+exporter export_pprof, export_folded, export_speedscope, export_csv;
+
+/* Two tables for each process, in a folder that is made if it has to be. */
+bool export_events(const struct profile *profile, const struct query *query, const char *folder,
+                   GError **error);
+
+/* Appends a cell of CSV, which is empty for NULL, and a comma. */
+void csv_add_text(GString *line, const char *text);
+
+#endif

@@ -1,0 +1,153 @@
+/* pprof's profile.proto, gzipped. */
+#include <stdio.h>
+#include <zlib.h>
+
+#include "exports/exports.h"
+#include "intern.h"
+#include "numbers.h"
+#include "profile/rows.h"
+#include "trace/bundle.h"
+#include "views/text.h"
+
+/* The numbers of a profile's fields. Those of the inner messages stand where they are used. */
+enum {
+    SAMPLE_TYPE = 1,
+    SAMPLE = 2,
+    LOCATION = 4,
+    FUNCTION = 5,
+    STRING = 6,
+    COMMENT = 13,
+    DEFAULT_TYPE = 14
+};
+
+static const char *const sample_types[METRIC_COUNT][2] = {
+    {"alloc_objects", "count"}, {"alloc_space", "bytes"}, {"peak_space", "bytes"},
+    {"inuse_space", "bytes"},   {"temporary", "count"},   {"cpu", "nanoseconds"}};
+
+enum table { STRINGS, LOCATIONS, FUNCTIONS, TABLES };
+
+struct writer {
+    GByteArray *bytes;
+    GHashTable *numbers[TABLES];
+    GPtrArray *items[TABLES];
+};
+
+static uint64_t index_in(struct writer *writer, enum table table, const void *item) {
+    return intern_index(writer->numbers[table], writer->items[table], item);
+}
+
+static uint64_t string_index(struct writer *writer, const char *text) {
+    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+    return index_in(writer, STRINGS, intern(valid));
+}
+
+static GByteArray *put_number(GByteArray *message, unsigned field, uint64_t value) {
+    bytes_put_varint(message, field << 3);
+    bytes_put_varint(message, value);
+    return message;
+}
+
+static void put_bytes(GByteArray *message, unsigned field, const void *bytes, size_t size) {
+    bytes_put_varint(message, field << 3 | 2);
+    bytes_put_block(message, bytes, size);
+}
+
+/* Frees `inner`. */
+static GByteArray *put_message(GByteArray *message, unsigned field, GByteArray *inner) {
+    put_bytes(message, field, inner->data, inner->len);
+    g_byte_array_unref(inner);
+    return message;
+}
+
+/* A message of two numbers, as a sample's type or label is. */
+static GByteArray *pair_of(uint64_t first, uint64_t second) {
+    return put_number(put_number(g_byte_array_new(), 1, first), 2, second);
+}
+
+static void put_sample(struct writer *writer, const struct profile *profile,
+                       const struct query *query, const struct row *row) {
+    GByteArray *sample = g_byte_array_new(), *locations = g_byte_array_new(),
+               *values = g_byte_array_new();
+    for (uint32_t at = row->leader->path; at; at = path_at(profile->paths, at)->parent)
+        bytes_put_varint(locations, 1 + index_in(writer, LOCATIONS,
+                                                 path_at(profile->paths, at)->frame->line_key));
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        uint64_t unit = metric == METRIC_CPU ? 1 : amount_unit;
+        if (profile_knows(profile, metric))
+            bytes_put_varint(values, (counts_get(&row->counts, metric) + unit / 2) / unit);
+    }
+    put_message(put_message(sample, 1, locations), 2, values);
+    g_autofree char *part = text_part(row->leader, query->keys);
+    if (row->type)
+        put_message(sample, 3,
+                    pair_of(string_index(writer, "type"), string_index(writer, row->type)));
+    if (*part)
+        put_message(sample, 3, pair_of(string_index(writer, "part"), string_index(writer, part)));
+    put_message(writer->bytes, SAMPLE, sample);
+}
+
+static void put_tables(struct writer *writer) {
+    for (guint i = 0; i < writer->items[LOCATIONS]->len; i++) {
+        const struct frame *frame = writer->items[LOCATIONS]->pdata[i];
+        GByteArray *line =
+            pair_of(1 + index_in(writer, FUNCTIONS, frame->function_key), frame->line);
+        put_message(writer->bytes, LOCATION,
+                    put_message(put_number(g_byte_array_new(), 1, 1 + i), 4, line));
+    }
+    for (guint i = 0; i < writer->items[FUNCTIONS]->len; i++) {
+        const struct frame *frame = writer->items[FUNCTIONS]->pdata[i];
+        g_autofree char *name = text_function(frame);
+        GByteArray *function = put_number(pair_of(1 + i, string_index(writer, name)), 4,
+                                          string_index(writer, frame->file));
+        put_message(writer->bytes, FUNCTION, put_number(function, 5, frame->function_line));
+    }
+    for (guint i = 0; i < writer->items[STRINGS]->len; i++)
+        put_bytes(writer->bytes, STRING, writer->items[STRINGS]->pdata[i],
+                  strlen(writer->items[STRINGS]->pdata[i]));
+}
+
+/* Through stdio, whose errors the caller looks at. */
+static void write_gzipped(const GByteArray *bytes) {
+    enum { WITH_GZIP_HEADER = 16 + MAX_WBITS, USUAL_MEMORY = 8 };
+    z_stream stream = {.next_in = bytes->data, .avail_in = bytes->len};
+    deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, WITH_GZIP_HEADER, USUAL_MEMORY,
+                 Z_DEFAULT_STRATEGY);
+    for (int result = Z_OK; result == Z_OK;) {
+        uint8_t block[64 << 10];
+        stream.next_out = block;
+        stream.avail_out = sizeof block;
+        result = deflate(&stream, Z_FINISH);
+        (void)fwrite(block, 1, sizeof block - stream.avail_out, stdout);
+    }
+    deflateEnd(&stream);
+}
+
+void export_pprof(const struct profile *profile, const struct query *query) {
+    struct writer writer = {g_byte_array_new()};
+    for (int table = 0; table < TABLES; table++) {
+        writer.numbers[table] = g_hash_table_new(NULL, NULL);
+        writer.items[table] = g_ptr_array_new();
+    }
+    string_index(&writer, "");
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (profile_knows(profile, metric))
+            put_message(writer.bytes, SAMPLE_TYPE,
+                        pair_of(string_index(&writer, sample_types[metric][0]),
+                                string_index(&writer, sample_types[metric][1])));
+    if (profile_knows(profile, query->metric))
+        put_number(writer.bytes, DEFAULT_TYPE,
+                   string_index(&writer, sample_types[query->metric][0]));
+    for (guint i = 0; i < profile->notes->len; i++)
+        put_number(writer.bytes, COMMENT, string_index(&writer, profile->notes->pdata[i]));
+    g_autoptr(GArray) rows =
+        rows_gather(profile, query->keys | BY_STACK | BY_TYPE, query->metric, NULL);
+    for (guint i = 0; i < rows->len; i++)
+        put_sample(&writer, profile, query, &g_array_index(rows, struct row, i));
+    put_tables(&writer);
+    write_gzipped(writer.bytes);
+    g_byte_array_unref(writer.bytes);
+    for (int table = 0; table < TABLES; table++) {
+        g_hash_table_unref(writer.numbers[table]);
+        g_ptr_array_unref(writer.items[table]);
+    }
+}

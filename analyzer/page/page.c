@@ -1,0 +1,192 @@
+#include "page/page.h"
+
+#include <stdio.h>
+
+#include "page/stacks.h"
+#include "page_files.h"
+#include "profile/history.h"
+#include "profile/sources.h"
+#include "views/diff.h"
+#include "views/ir.h"
+#include "views/row.h"
+#include "views/text.h"
+#include "views/views.h"
+
+enum { MOST_SITES = 2000, MOST_IR_FUNCTIONS = 300, MOST_SOURCE_BYTES = 8 << 20 };
+
+static yajl_gen begin(const struct profile *profile, const struct query *query) {
+    const char *const pieces[] = {PAGE_INDEX_HTML, "<style>", PAGE_PAGE_CSS,
+                                  "</style>\n<script type=\"application/json\" id=\"data\">"};
+    for (size_t i = 0; i < G_N_ELEMENTS(pieces); i++)
+        (void)fputs(pieces[i], stdout);
+    yajl_gen json = json_open(true);
+    json_expect_samples(profile->has_samples);
+    json_text(json, "metric", metric_name(query->metric));
+    return json;
+}
+
+static void end(yajl_gen json) {
+    static const char *const scripts[] = {PAGE_SCRIPTS};
+    json_end(json);
+    (void)fputs("</script>\n<script type=\"module\">\n", stdout);
+    /* The modules become one, in the order in which they need each other. */
+    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        g_auto(GStrv) lines = g_strsplit(scripts[i], "\n", -1);
+        for (char **line = lines; *line; line++)
+            if (!g_str_has_prefix(*line, "import "))
+                puts(*line);
+    }
+    puts("</script>");
+}
+
+static void put_numbers(yajl_gen json, const char *key, const double *numbers, size_t count) {
+    json_array(json, key);
+    for (size_t i = 0; i < count; i++)
+        json_number(json, NULL, estimate_round(MAX(numbers[i], 0)));
+    json_end_array(json);
+}
+
+static void put_history(yajl_gen json, const struct profile *profile,
+                        const struct history *history) {
+    json_object(json, "history");
+    json_number(json, "microseconds", estimate_round(history->seconds * 1e6));
+    json_bool(json, "cumulative", history->is_cumulative);
+    json_array(json, "sites");
+    for (guint i = 0; i < history->sites->len; i++) {
+        g_autofree char *where =
+            row_where(profile, BY_LINE, &g_array_index(history->sites, struct row, i));
+        json_text(json, NULL, where);
+    }
+    json_end_array(json);
+    json_array(json, "steps");
+    for (int i = 0; i < HISTORY_STEPS; i++)
+        put_numbers(json, NULL, history->series[i], SERIES_COUNT);
+    json_end_array(json);
+    put_numbers(json, "resident", history->resident, HISTORY_STEPS);
+    put_numbers(json, "sizes", history->sizes, SIZE_BINS);
+    put_numbers(json, "lifetimes", history->lifetimes, LIFE_BINS);
+    json_array(json, "regions");
+    for (guint i = 0; i < history->regions->len; i++) {
+        struct region_span span = g_array_index(history->regions, struct region_span, i);
+        json_object(json, NULL);
+        json_text(json, "name", span.path);
+        put_numbers(json, "microseconds", (double[]){span.begin * 1e6, span.end * 1e6}, 2);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+/* The leaders by each metric, so that the table is right at its top however it is sorted. */
+static void put_sites(yajl_gen json, const struct profile *profile) {
+    g_autoptr(GArray) rows = rows_gather(profile, BY_LINE, METRIC_ALLOCATIONS, NULL);
+    g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+    json_number(json, "site_count", rows->len);
+    json_array(json, "sites");
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        rows_sort(rows, metric);
+        for (guint i = 0; i < MIN(rows->len, MOST_SITES / METRIC_COUNT); i++) {
+            const struct row *row = &g_array_index(rows, struct row, i);
+            if (!counts_any(&row->counts) || !g_hash_table_add(shown, (gpointer)row->leader))
+                continue;
+            g_autofree char *where = row_where(profile, BY_LINE, row),
+                            *what = row_what(profile, BY_LINE, row);
+            const struct frame *frame = row_frame(profile, row);
+            json_object(json, NULL);
+            json_counts(json, &row->counts);
+            json_text(json, "where", where);
+            json_text(json, "what", what);
+            json_text(json, "function", frame ? frame->function : NULL);
+            json_text(json, "file", frame ? frame->file : NULL);
+            json_end_object(json);
+        }
+    }
+    json_end_array(json);
+}
+
+/* The user's own files come first, and libraries' as far as there is room. */
+static void put_sources(yajl_gen json, const struct profile *profile, const struct query *query,
+                        const GPtrArray *functions) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    size_t used = 0;
+    json_array(json, "sources");
+    for (guint i = 0; i < 2 * functions->len; i++) {
+        const struct frame *function = functions->pdata[i % functions->len];
+        bool is_own = !(function->traits & FRAME_LIBRARY);
+        if (is_own != (i < functions->len) || used > MOST_SOURCE_BYTES / (is_own ? 1 : 8) ||
+            !g_hash_table_add(seen, (gpointer)function->file))
+            continue;
+        struct source source = source_read(profile, query, function->file);
+        if (source.text && source.size < MOST_SOURCE_BYTES) {
+            json_object(json, NULL);
+            json_text(json, "file", function->file);
+            json_text(json, "text", source.text);
+            json_bool(json, "changed", source.has_changed);
+            json_end_object(json);
+            used += source.size;
+        }
+        g_free(source.text);
+    }
+    json_end_array(json);
+}
+
+static bool put_ir(yajl_gen json, const struct profile *profile, const struct ir *ir,
+                   GError **error) {
+    struct mapping mapping;
+    bool mapped = mapping_init(&mapping, ir, profile, NULL, error);
+    json_array(json, "ir");
+    if (mapped)
+        ir_put_functions(json, &(struct ir_view){&mapping, profile,
+                                                 &(struct query){.limit = MOST_IR_FUNCTIONS}});
+    json_end_array(json);
+    mapping_deinit(&mapping);
+    return mapped;
+}
+
+static void put_folded(yajl_gen json, const struct profile *profile) {
+    json_object(json, "folded");
+    for (int phase = PHASE_STARTUP; phase < PHASE_COUNT; phase++) {
+        json_object(json, phase == PHASE_STARTUP ? "start-up" : "compiler");
+        json_counts(json, &profile->folded[phase]);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+bool page_write(struct profile *profile, const struct query *query, const struct ir *ir,
+                GError **error) {
+    struct history *history = history_new(profile, query, error);
+    if (!history)
+        return false;
+    yajl_gen json = begin(profile, query);
+    put_history(json, profile, history);
+    history_free(history);
+    json_object(json, "compilation");
+    compile_time_put(json, profile, ir);
+    json_end_object(json);
+    if (!query->phases)
+        profile_fold_phases(profile);
+    json_summary(json, profile);
+    put_folded(json, profile);
+    put_sites(json, profile);
+    g_autoptr(GPtrArray) functions = page_put_stacks(json, (const struct profile *[]){profile}, 1);
+    put_sources(json, profile, query, functions);
+    bool whole = put_ir(json, profile, ir, error);
+    end(json);
+    return whole;
+}
+
+void page_write_diff(const struct profile *old, const struct profile *new,
+                     const struct query *query, const char *const titles[SIDES]) {
+    yajl_gen json = begin(new, query);
+    json_array(json, "titles");
+    for (int side = 0; side < SIDES; side++)
+        json_text(json, NULL, titles[side]);
+    json_end_array(json);
+    struct comparison comparison;
+    comparison_init(&comparison, old, new, BY_FUNCTION, query->metric);
+    diff_put_all(json, &comparison, MOST_SITES);
+    comparison_deinit(&comparison);
+    g_ptr_array_unref(page_put_stacks(json, (const struct profile *[]){old, new}, SIDES));
+    end(json);
+}

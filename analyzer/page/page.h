@@ -1,0 +1,17 @@
+/* One HTML file that needs nothing else: the files beside this one, and the profile as JSON. These
+ * write it to standard output. */
+#ifndef ANALYZER_PAGE_H
+#define ANALYZER_PAGE_H
+
+#include "ir/ir.h"
+#include "profile/changes.h"
+
+/* The profile must follow calls, be by job, and keep its cells. Unless the query names a phase,
+ * this folds the others away. */
+bool page_write(struct profile *profile, const struct query *query, const struct ir *ir,
+                GError **error);
+
+void page_write_diff(const struct profile *old, const struct profile *new,
+                     const struct query *query, const char *const titles[SIDES]);
+
+#endif

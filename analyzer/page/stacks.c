@@ -1,0 +1,133 @@
+#include "page/stacks.h"
+
+#include "intern.h"
+#include "profile/changes.h"
+#include "views/text.h"
+
+struct tree {
+    bool joins;
+    GHashTable *by_name; /* the frame that stands for each */
+    GHashTable *function_numbers, *line_numbers, *node_numbers;
+    GPtrArray *functions, *lines;
+    GPtrArray *nodes; /* each is its parent << 32 | its line; the root has none */
+};
+
+static guint hash_node(gconstpointer node) { return trace_checksum(&node, sizeof node); }
+
+static const struct frame *line_of(struct tree *tree, const struct frame *frame) {
+    if (!tree->joins)
+        return frame->line_key;
+    const struct frame *first = g_hash_table_lookup(tree->by_name, frame->function_key);
+    if (!first) {
+        gpointer name = (gpointer)changes_name(frame);
+        first = g_hash_table_lookup(tree->by_name, name);
+        first = first ? first : frame->function_key;
+        g_hash_table_insert(tree->by_name, name, (gpointer)first);
+        g_hash_table_insert(tree->by_name, (gpointer)frame->function_key, (gpointer)first);
+    }
+    return first;
+}
+
+/* For each path that an entry passes through, its node. */
+static uint32_t *add_paths(struct tree *tree, const struct profile *profile) {
+    const GArray *paths = profile->paths;
+    uint32_t *nodes = g_new0(uint32_t, paths->len);
+    for (guint i = 0; i < profile->entries->len; i++)
+        for (uint32_t at = g_array_index(profile->entries, struct entry, i).path; at && !nodes[at];
+             at = path_at(paths, at)->parent)
+            nodes[at] = 1;
+    for (guint i = 1; i < paths->len; i++) {
+        const struct path *path = path_at(paths, i);
+        if (!nodes[i])
+            continue;
+        nodes[i] = nodes[path->parent];
+        if (path->frame->traits & profile->unshown)
+            continue;
+        const struct path *outer = path_at(paths, path->parent);
+        if (outer->frame && outer->frame->traits & FRAME_STAND_IN &&
+            outer->frame->function == path->frame->function)
+            nodes[i] = nodes[outer->parent];
+        uint64_t line = intern_index(tree->line_numbers, tree->lines, line_of(tree, path->frame));
+        nodes[i] = intern_index(tree->node_numbers, tree->nodes,
+                                GSIZE_TO_POINTER((uint64_t)nodes[i] << 32 | line));
+    }
+    return nodes;
+}
+
+static void put_counts(yajl_gen json, const struct profile *profile, const uint32_t *nodes) {
+    json_object(json, NULL);
+    json_array(json, "nodes");
+    for (guint i = 0; i < profile->entries->len; i++)
+        json_number(json, NULL, nodes[g_array_index(profile->entries, struct entry, i).path]);
+    json_end_array(json);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (!profile_knows(profile, metric))
+            continue;
+        json_array(json, metric_name(metric));
+        for (guint i = 0; i < profile->entries->len; i++) {
+            uint64_t value =
+                counts_get(&g_array_index(profile->entries, struct entry, i).counts, metric);
+            metric == METRIC_CPU ? json_number(json, NULL, value)
+                                 : json_amount(json, NULL, true, value);
+        }
+        json_end_array(json);
+    }
+    json_end_object(json);
+}
+
+static void put_tables(yajl_gen json, struct tree *tree) {
+    for (int half = 0; half < 2; half++) {
+        json_array(json, half ? "node_lines" : "node_parents");
+        for (guint i = 0; i < tree->nodes->len; i++)
+            json_number(json, NULL,
+                        i ? (uint32_t)(GPOINTER_TO_SIZE(tree->nodes->pdata[i]) >> (half ? 0 : 32))
+                          : 0);
+        json_end_array(json);
+    }
+    json_array(json, "lines");
+    for (guint i = 0; i < tree->lines->len; i++) {
+        const struct frame *line = tree->lines->pdata[i];
+        json_array(json, NULL);
+        json_number(json, NULL,
+                    intern_index(tree->function_numbers, tree->functions, line->function_key));
+        json_number(json, NULL, line->line);
+        json_bool(json, NULL, line->inlined);
+        json_end_array(json);
+    }
+    json_end_array(json);
+    json_array(json, "functions");
+    for (guint i = 0; i < tree->functions->len; i++) {
+        const struct frame *function = tree->functions->pdata[i];
+        g_autofree char *name = text_function(function), *place = text_position(function);
+        json_object(json, NULL);
+        json_text(json, "name", name);
+        json_text(json, "function", function->function);
+        json_text(json, "place", function->label ? function->label : place);
+        json_text(json, "file", function->file);
+        json_number(json, "first_line", function->function_line);
+        json_bool(json, "own", !(function->traits & FRAME_LIBRARY));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+GPtrArray *page_put_stacks(yajl_gen json, const struct profile *const *profiles, size_t count) {
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) function_numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) line_numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) node_numbers = g_hash_table_new(hash_node, NULL);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    struct tree tree = {count > 1,    by_name,      function_numbers,
+                        line_numbers, node_numbers, g_ptr_array_new(),
+                        lines,        nodes};
+    g_ptr_array_add(nodes, NULL);
+    json_array(json, "sides");
+    for (size_t i = 0; i < count; i++) {
+        g_autofree uint32_t *node_of_path = add_paths(&tree, profiles[i]);
+        put_counts(json, profiles[i], node_of_path);
+    }
+    json_end_array(json);
+    put_tables(json, &tree);
+    return tree.functions;
+}

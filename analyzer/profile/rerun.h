@@ -1,0 +1,22 @@
+/* A second pass over one process's events, for views that need more than sums. It shows only what
+ * belongs to an entry of the profile, so every filter holds. */
+#ifndef ANALYZER_RERUN_H
+#define ANALYZER_RERUN_H
+
+#include "profile/profile.h"
+
+struct sighting {
+    struct occurrence what;
+    const struct entry *entry; /* NULL for the mark of a region */
+    const char *region;
+    double seconds; /* since the process began */
+    uint32_t tid;
+};
+
+typedef void sighting_function(void *context, const struct sighting *sighting);
+
+/* Several may run at once. */
+bool rerun(const struct profile *profile, const struct query *query, const struct process *process,
+           sighting_function *see, void *context, GError **error);
+
+#endif

@@ -1,0 +1,18 @@
+/* What changed between two profiles. */
+#ifndef ANALYZER_VIEWS_DIFF_H
+#define ANALYZER_VIEWS_DIFF_H
+
+#include "profile/changes.h"
+#include "views/json.h"
+
+void view_diff(const struct comparison *comparison, const struct query *query,
+               const char *const titles[SIDES]);
+
+/* Just the first `limit` rows; or as "rows" in an open object. */
+void diff_print_rows(const struct comparison *comparison, size_t limit);
+void diff_put_rows(yajl_gen json, const struct comparison *comparison, size_t limit);
+
+/* Those, with the totals and the notes. */
+void diff_put_all(yajl_gen json, const struct comparison *comparison, size_t limit);
+
+#endif

@@ -1,0 +1,103 @@
+"""One measurement, and the questions that can be asked of it. The analyzer answers them all."""
+
+import ctypes
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+from .regions import is_present, process
+from .typed import keep_typed_source
+
+Subject = Callable[..., Any] | str
+
+
+class TracerError(RuntimeError):
+    """There is no tracer, or it has no exact answer."""
+
+
+def _path(name: str) -> str:
+    function = process[f"alloctrace_v1_{name}_path"]
+    function.restype = ctypes.c_char_p
+    return os.fsdecode(function())
+
+
+class Result:
+    """Its figures are set when the `with` block ends. Compiling and importing are not in them."""
+
+    allocations: int
+    bytes: int
+    compile_allocations: int
+    compile_bytes: int
+    report: str
+    table: str  # the same as HTML
+
+    def __init__(self, show: bool) -> None:
+        self._show = show
+        self._serial = 0
+
+    def __enter__(self) -> "Result":
+        if not is_present():
+            raise TracerError(
+                "Python is not running under the tracer. Start it with: alloctrace python; "
+                "or for Jupyter, install a kernel with: alloctrace kernel"
+            )
+        keep_typed_source()
+        self._end = process["alloctrace_v1_measure_end"]
+        self._serial = process["alloctrace_v1_measure_begin"]()
+        if not self._serial:
+            raise TracerError("Tracing has stopped, or never began. To see why: alloctrace doctor")
+        return self
+
+    def __exit__(self, raised: object, *details: object) -> None:
+        self._end()
+        if raised:
+            return
+        totals, self.table, self.report = self._analyze("answer").split("\n", 2)
+        numbers = map(int, totals.split())
+        self.allocations, self.bytes, self.compile_allocations, self.compile_bytes = numbers
+        if self._show:
+            print(self.report, end="")
+
+    def __repr__(self) -> str:
+        if not hasattr(self, "report"):
+            return "Result(unfinished)"
+        return f"Result(allocations={self.allocations}, bytes={self.bytes})"
+
+    def _analyze(self, command: str, *more: str) -> str:
+        region = f"--region=measurement {self._serial}@1"
+        words = [_path("command"), command, _path("trace"), "--inline", region, *more]
+        ran = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
+        if ran.returncode:
+            raise TracerError(ran.stderr.strip())
+        return ran.stdout
+
+    def _look(self, command: str, subject: Subject) -> None:
+        name = subject if isinstance(subject, str) else subject.__qualname__
+        print(self._analyze(command, "--", name), end="")
+
+    def source(self, function: Subject) -> None:
+        """Print its lines, as they were when it was measured, with what each allocated."""
+        self._look("source", function)
+
+    def hidden(self, function: Subject) -> None:
+        """Print the calls in it that allocated out of sight."""
+        self._look("hidden", function)
+
+    def ir(self, function: Subject) -> None:
+        """Print a Numba function's LLVM IR, with what each instruction allocated."""
+        self._look("ir", function)
+
+    def html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Write a page with the flame graph, source and IR, and return its path."""
+        if path is None:
+            descriptor, path = tempfile.mkstemp(".html", "alloctrace-")
+            os.close(descriptor)
+        self._analyze("html", f"--output={os.fspath(path)}")
+        return os.path.abspath(path)
+
+
+def trace(*, show: bool = True) -> Result:
+    """`with trace() as result:` measures what this thread does in the block, and prints where."""
+    return Result(show)

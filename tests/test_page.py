@@ -1,0 +1,145 @@
+"""The page, in Chromium."""
+
+import pytest
+from harness import PROGRAMS, ROOT, WORKLOADS
+from playwright.sync_api import expect, sync_playwright
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path="/usr/bin/chromium")
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file, which must raise no error and ask for nothing else."""
+    page, trouble = browser.new_page(offline=True), []
+    page.on("pageerror", trouble.append)
+    page.on("dialog", trouble.append)
+    page.on("console", trouble.append)
+    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request))
+
+    def open_page(path):
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    page.close()
+    assert trouble == []
+
+
+def page_of(space, *options):
+    space.cli("html", "t.trace", "-o", "page.html", *options)
+    return space.folder / "page.html"
+
+
+def column(page, section, index):
+    return page.locator(f"#{section} tbody td:nth-child({index})").all_inner_texts()
+
+
+def test_flame_graph_and_code(analyzed, visit):
+    analyzed.trace(analyzed.build("hidden.c", "-fembed-bitcode", compiler="clang"))
+    page = visit(page_of(analyzed))
+    total = analyzed.totals("--phase", "program")["allocations"]
+    pointed = page.locator("#pointed")
+    expect(pointed).to_have_text(f"{total:,}, 100.0%: all")
+    page.keyboard.press("/")
+    page.keyboard.type("make_row")
+    expect(page.locator("#matches")).to_contain_text("matches: 200,")
+    page.select_option("#metric", "bytes")
+    expect(page.locator("#matches")).to_contain_text("matches: 156.3 KiB,")
+    page.check("#invert")
+    page.locator("#flame").click(position={"x": 5, "y": 28})
+    expect(pointed).to_contain_text("make_row")
+    expect(page.locator("#details .hot").first).to_contain_text("calloc")
+
+    page.uncheck("#invert")
+    page.select_option("#metric", "allocations")
+    page.focus("#flame")
+    while " frame " not in pointed.inner_text():
+        before = pointed.inner_text()
+        page.keyboard.press("ArrowDown")
+        assert pointed.inner_text() != before
+    page.keyboard.press("Enter")
+    expect(page.locator("#details h2")).to_have_text("frame")
+    call = page.locator("#details .hot", has_text="@make_row")
+    expect(call).to_contain_text("200")
+    call.get_by_role("button", name="make_row").click()
+    expect(page.locator("#details h2")).to_have_text("make_row")
+    page.focus("#flame")
+    page.keyboard.press("Escape")
+    expect(pointed).to_contain_text(": all")
+
+    counts = column(page, "sites", 1)
+    page.locator("#sites th").get_by_role("button", name="allocations").click()
+    assert column(page, "sites", 1) == sorted(counts, key=int) != counts
+    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+    page.click("#theme")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == light
+
+
+def test_history_keeps_a_short_peak_however_long_the_run(space, visit):
+    source = space.folder / "spike.c"
+    source.write_text(
+        f'#include <alloctrace/alloctrace.h>\n#include "{PROGRAMS}/case.h"\n'
+        "CASE void spike(void) { CHURN(1, 50 << 20); }\n"
+        "int main(int argc, char **argv) { keep(malloc(1 << 20)); CHURN(atoi(argv[1]), 64);\n"
+        'alloctrace_region_begin("late"); spike(); CHURN(atoi(argv[1]), 64);\n'
+        "alloctrace_region_end(); }"
+    )
+    program, sizes = space.build(source), []
+    for count in 200000, 2000000:
+        space.trace(program, count)
+        page = visit(path := page_of(space))
+        sizes.append(path.stat().st_size)
+        expect(page.locator("#peak")).to_have_text("peak 51.0 MiB")
+        expect(page.locator("#history .legend")).to_contain_text("spike")
+        expect(page.locator("#history .region")).to_have_text("late")
+        expect(page.locator("#spread tr", has_text="≤ 64 B")).to_contain_text(f"{2 * count:,}")
+        expect(page.locator("#spread tr", has_text="never freed")).to_have_text("never freed1")
+    assert sizes[1] < 1.1 * sizes[0]
+
+
+def test_names_and_source_stay_text(space, visit):
+    evil = "</script><img src=x onerror=alert(1)><!--"
+    script = space.folder / "<b>.py"
+    script.write_text(
+        f"import alloctrace\ndef f(): return bytearray(9 << 20)  # {evil}\n"
+        f"f.__code__ = f.__code__.replace(co_qualname={evil!r})\n"
+        f"with alloctrace.region({evil!r}): f()"
+    )
+    space.python(script, evil)
+    page = visit(page_of(space))
+    page.locator("#sites").get_by_role("button", name=evil).click()
+    expect(page.locator("#details .hot")).to_contain_text(f"# {evil}")
+    assert page.locator("img, b").count() == 0
+
+
+def test_100000_stacks(space, visit):
+    space.trace(space.build(WORKLOADS / "spread.c"), "stacks", "100000")
+    page = visit(page_of(space))
+    page.check("#invert")
+    expect(page.locator("#pointed")).to_contain_text("100,000, 100.0%")
+
+
+def test_julia(space, julia, visit):
+    space.julia(julia, ROOT / "examples/demo.jl", env={"ALLOCTRACE_CPU": "1"})
+    page = visit(page_of(space))
+    expect(page.locator("#compilation")).to_contain_text("InstCombinePass")
+    expect(page.locator("#history h2")).to_contain_text("allocated so far")
+    page.locator("#sites").get_by_role("button", name="sum_of_diff_1").first.click()
+    expect(page.locator("#details .hot").first).to_contain_text("diff(")
+    expect(page.locator("#details")).to_contain_text("@julia_")
+
+
+def test_differential_flame_graph(analyzed, visit):
+    for name, flags in ("old", []), ("new", ["-DNEW"]):
+        program = analyzed.build("versions.c", *flags, name=f"{name}-build")
+        analyzed.trace(program, env={"ALLOCTRACE_OUTPUT": name})
+    analyzed.cli("diff", "old", "new", "--html", "diff.html")
+    page = visit(analyzed.folder / "diff.html")
+    expect(page.locator("#pointed")).to_have_text("272 → 245: all")
+    assert column(page, "sites", 1) == ["-25", "-9", "+7"]
