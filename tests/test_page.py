@@ -63,10 +63,10 @@ def test_flame_graph_and_code(analyzed, visit):
         assert pointed.inner_text() != before
     page.keyboard.press("Enter")
     expect(page.locator("#details h2")).to_have_text("frame")
-    call = page.locator("#details .hot", has_text="@make_row")
+    call = page.locator("#details .hot", has_text="@smooth")
     expect(call).to_contain_text("200")
-    call.get_by_role("button", name="make_row").click()
-    expect(page.locator("#details h2")).to_have_text("make_row")
+    call.get_by_role("button", name="smooth").click()
+    expect(page.locator("#details h2")).to_have_text("smooth")
     page.focus("#flame")
     page.keyboard.press("Escape")
     expect(pointed).to_contain_text(": all")

@@ -52,6 +52,8 @@ function measurement(expr, apart::Bool)
         parts = is_plain_call(expr) ? expr.args : [:(() -> $expr)]
         return esc(Expr(:call, measure_call, parts...))
     end
+    # So that the function has code, and IR, of its own.
+    Meta.isexpr(expr, :call) && is_plain_call(expr) && (expr = :(Base.@noinline $expr))
     quote
         Base.Experimental.@force_compile
         local serial = start_measuring()
