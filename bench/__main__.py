@@ -4,15 +4,17 @@ import argparse
 import os
 import tempfile
 
-from . import cpu, ir, julia, native, python
+from . import cpu, interactive, ir, julia, light, native, python
 from .measure import ROOT
 
 OTHERS = {
+    "light": light.run_light,
     "scale": native.run_scale,
     "julia": julia.run_julia,
     "ir": ir.run_ir,
     "arrays": python.run_python,
     "cpu": cpu.run_cpu,
+    "waiting": interactive.run_interactive,
 }
 
 

@@ -43,11 +43,7 @@ def overhead(rounds: int) -> list[str]:
     """The machine's noise is greater than the cost, so the tracer's own clock stands beside it."""
     sqlite = prepare("sqlite")
     record = [ALLOCTRACE, "record", "--cpu-only", "-o", "cpu.trace", "--"]
-    ratios = [
-        measure([*record, *sqlite.command], sqlite.stdin).cpu
-        / measure(sqlite.command, sqlite.stdin).cpu
-        for _ in range(3 * rounds)
-    ]
+    ratios = [sqlite.run(record).cpu / sqlite.run([]).cpu for _ in range(3 * rounds)]
     totals = query("report", "cpu.trace")["totals"]
     return [
         "sqlite with --cpu-only: CPU added; the tracer's share of the samples",

@@ -21,10 +21,11 @@ def compare(julia: str, rounds: int) -> list[str]:
             nanoseconds_each([julia], COUNT),
             nanoseconds_each([julia], PEER_COUNT, "profile"),
             nanoseconds_each(ours, COUNT),
+            nanoseconds_each(["env", "ALLOCTRACE_PAUSED=1", *ours], COUNT),
         )
         for _ in range(rounds)
     ]
-    plain, peer, own = (statistics.median(column) for column in zip(*turns, strict=True))
+    plain, peer, own, paused = (statistics.median(column) for column in zip(*turns, strict=True))
     starts = [(measure([julia, "-e", "1"]), measure([*ours, "-e", "1"])) for _ in range(5 * rounds)]
     before, after = (median(column) for column in zip(*starts, strict=True))
     return [
@@ -32,6 +33,7 @@ def compare(julia: str, rounds: int) -> list[str]:
         f"{plain:.0f} ns",
         f"{peer - plain:.0f} / {own - plain:.0f} ns",
         share(own - plain, peer - plain),
+        f"{paused / plain:.2f}×",
         f"{after.wall / before.wall:.2f}×",
     ]
 
@@ -39,6 +41,6 @@ def compare(julia: str, rounds: int) -> list[str]:
 def run_julia(rounds: int) -> None:
     print_table(
         "Julia (the pair is Profile.Allocs / alloctrace)",
-        ["version", "an allocation", "added to each", "of Profile.Allocs'", "julia -e 1"],
+        ["version", "an allocation", "added to each", "of Profile.Allocs'", "paused", "julia -e 1"],
         [compare(julia, rounds) for julia in julias()],
     )

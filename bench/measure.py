@@ -65,6 +65,10 @@ def median(costs: Sequence[Cost]) -> Cost:
     )
 
 
+def repeat(command: Sequence[str], rounds: int) -> Cost:
+    return median([measure(command) for _ in range(rounds)])
+
+
 def traced(command: Sequence[str], trace: str) -> list[str]:
     return ["env", f"LD_PRELOAD={PRELOAD}", f"ALLOCTRACE_OUTPUT={trace}", *command]
 

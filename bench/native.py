@@ -14,12 +14,14 @@ from .measure import (
     median,
     print_table,
     query,
+    repeat,
     share,
     traced,
 )
 
 SYNTHETIC = ["churn", "deep", "threads", "scatter"]
-NAMES = [*SYNTHETIC, "sqlite", "python", "compiler"]
+REAL = ["sqlite", "python", "compiler"]
+NAMES = [*SYNTHETIC, *REAL]
 
 
 @dataclass
@@ -30,6 +32,10 @@ class Workload:
     variables: list[str] = field(default_factory=list)
     peer_once: bool = False  # heaptrack takes minutes, and may run out of memory
 
+    def run(self, before: list[str], may_fail: bool = False) -> Cost:
+        """`before` is variables, and then perhaps a program that runs it."""
+        return measure(["env", *self.variables, *before, *self.command], self.stdin, may_fail)
+
 
 @dataclass
 class Result:
@@ -37,6 +43,7 @@ class Result:
     plain: Cost
     peer: Cost
     ours: Cost
+    floors: list[Cost]
     peer_report: Cost | None
     our_report: Cost
     peer_size: int
@@ -60,18 +67,25 @@ def prepare(name: str) -> Workload:
     return Workload(name, command, peer_once=True)
 
 
-def compare(workload: Workload, rounds: int) -> Result:
-    def run(command: list[str], may_fail: bool = False) -> Cost:
-        return measure(["env", *workload.variables, *command], workload.stdin, may_fail)
+def build_floors() -> list[str]:
+    """The variables that preload a shim which only forwards, and one which also stores."""
+    for name in "FORWARDS", "STORES":
+        flags = ["-O2", "-fno-plt", "-shared", "-fPIC", f"-D{name}", "-o", f"{name}.so"]
+        subprocess.run(["cc", *flags, str(WORKLOADS / "floor.c")], check=True)
+    return ["LD_PRELOAD=./FORWARDS.so", "LD_PRELOAD=./STORES.so"]
 
-    plain, peer, ours = [], [], []
+
+def compare(workload: Workload, rounds: int) -> Result:
+    shims = build_floors()
+    plain, peer, ours, floors = [], [], [], []
     for turn in range(rounds):
         print(f"{workload.name}: round {turn + 1} of {rounds}", file=sys.stderr)
         Path("our.trace").unlink(missing_ok=True)
-        plain.append(run(workload.command))
-        ours.append(run(traced(workload.command, "our.trace")))
+        plain.append(workload.run([]))
+        ours.append(workload.run(traced([], "our.trace")[1:]))
+        floors.append([workload.run([shim]) for shim in shims])
         if turn == 0 or not workload.peer_once:
-            peer.append(run(["heaptrack", "-o", "peer", *workload.command], workload.peer_once))
+            peer.append(workload.run(["heaptrack", "-o", "peer"], workload.peer_once))
     peer_trace = next(Path().glob("peer.*"))
     totals = query("report", "our.trace")["totals"]
     if totals["lost_events"] or totals["cut_stacks"]:
@@ -81,8 +95,9 @@ def compare(workload: Workload, rounds: int) -> Result:
         median(plain),
         median(peer),
         median(ours),
-        None if peer[0].failed else measure(["heaptrack_print", str(peer_trace)]),
-        measure([ALLOCTRACE, "report", "our.trace"]),
+        [median(column) for column in zip(*floors, strict=True)],
+        None if peer[0].failed else repeat(["heaptrack_print", str(peer_trace)], rounds),
+        repeat([ALLOCTRACE, "report", "our.trace"], rounds),
         peer_trace.stat().st_size,
         Path("our.trace").stat().st_size,
         totals["allocations"] + totals["frees"],
@@ -94,10 +109,11 @@ def recording_row(result: Result) -> list[str]:
     return [
         result.name,
         f"{plain.cpu:.2f} s",
-        f"{peer.cpu / plain.cpu:.1f}× / {ours.cpu / plain.cpu:.2f}×",
-        f"{peer.wall / plain.wall:.1f}× / {ours.wall / plain.wall:.2f}×",
+        " / ".join(f"{floor.cpu / plain.cpu:.2f}×" for floor in result.floors),
+        f"{ours.cpu / plain.cpu:.2f}×",
+        f"{peer.cpu / plain.cpu:.1f}×",
         share(ours.cpu - plain.cpu, peer.cpu - plain.cpu) + (" when it failed" * peer.failed),
-        " / ".join(f"{(cost.peak_bytes - plain.peak_bytes) / MIB:.0f}" for cost in (peer, ours)),
+        " / ".join(f"{(cost.peak_bytes - plain.peak_bytes) / MIB:.0f}" for cost in (ours, peer)),
     ]
 
 
@@ -107,16 +123,16 @@ def reading_row(result: Result) -> list[str]:
         f"{result.events / 1e6:.1f} M",
         f"{result.our_size / result.events:.2f}",
         share(result.our_size, result.peer_size) if result.peer_report else "",
-        f"{result.our_report.wall:.2f} s",
-        share(result.our_report.wall, result.peer_report.wall) if result.peer_report else "",
+        f"{result.our_report.cpu:.2f} s",
+        share(result.our_report.cpu, result.peer_report.cpu) if result.peer_report else "",
     ]
 
 
 def run_native(names: list[str], rounds: int) -> None:
     results = [compare(prepare(name), rounds) for name in names]
     print_table(
-        "Recording (pairs are heaptrack / alloctrace)",
-        ["workload", "untraced CPU", "CPU", "wall", "added CPU, of heaptrack's", "added MiB"],
+        "Recording (the floors forward / also store; memory is alloctrace's / heaptrack's)",
+        ["workload", "untraced", "floors", "alloctrace", "heaptrack", "share added", "MiB added"],
         map(recording_row, results),
     )
     print_table(
@@ -131,10 +147,8 @@ def growth(what: str, command: list[str], count: int) -> list[str]:
     costs = []
     for size in count, 10 * count:
         run = traced([*command, str(size)], "our.trace")
-        recording = median([measure(run) for _ in range(3)])
-        costs.append(
-            (recording, median([measure([ALLOCTRACE, "report", "our.trace"]) for _ in range(3)]))
-        )
+        recording = repeat(run, 3)
+        costs.append((recording, repeat([ALLOCTRACE, "report", "our.trace"], 3)))
     return [
         f"ten times the {what}: time, memory to record; to report",
         "; ".join(
@@ -144,6 +158,20 @@ def growth(what: str, command: list[str], count: int) -> list[str]:
     ]
 
 
+def second_thread(rounds: int) -> list[str]:
+    """What is added to each event with two threads, as a multiple of that with one."""
+    program, ratios = prepare("threads").command, []
+    for before in ["env", build_floors()[1]], traced([], "our.trace"):
+        added = []
+        for threads in 1, 2:
+            command = [*program, str(threads), str(8_000_000 // threads)]
+            turns = [(measure(command).cpu, measure(before + command).cpu) for _ in range(rounds)]
+            plain, own = map(min, zip(*turns, strict=True))
+            added.append((own - plain) / 16e6 * 1e9)
+        ratios.append(f"{added[0]:.0f} and {added[1]:.0f} ns, {added[1] / added[0]:.2f}×")
+    return ["added to an event with one thread and with two: floor; alloctrace", "; ".join(ratios)]
+
+
 def run_scale(rounds: int) -> None:
     churn = prepare("churn").command
     threads = [*prepare("threads").command, "64", "100000"]
@@ -151,9 +179,6 @@ def run_scale(rounds: int) -> None:
     replay = measure([ALLOCTRACE, "report", "long.trace"])
     added = measure(traced(threads, "our.trace")).peak_bytes - measure(threads).peak_bytes
     spread = prepare("spread").command[0]
-    loop = ["sh", "-c", 'for i in $(seq 200); do env "$@" /bin/true; done', "sh"]
-    starts = [(measure(loop), measure(loop + traced([], "our.trace")[1:])) for _ in range(rounds)]
-    start_up = median([b for _, b in starts]).wall - median([a for a, _ in starts]).wall
     print_table(
         "Scale",
         ["what", "figure"],
@@ -163,6 +188,6 @@ def run_scale(rounds: int) -> None:
             growth("events", churn, 1_000_000),
             growth("live threads", [spread, "threads"], 200),
             growth("distinct stacks", [spread, "stacks"], 50_000),
-            ["time added to /bin/true", f"{start_up / 200 * 1000:.1f} ms"],
+            second_thread(2 * rounds),
         ],
     )

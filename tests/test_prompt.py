@@ -97,7 +97,7 @@ def test_pkg_test(space, julia):
     (package / "src/Sums.jl").write_text("module Sums\nwasteful(x) = sum(x .* x)\nend\n")
     (package / "test/runtests.jl").write_text(
         "using AllocTrace, Sums, Test\nx = rand(9)\n"
-        '@testset "all" begin\n@test_allocations 0 sum(x)\n'
+        '@testset "all" begin\n@test_allocations 0 Base.sum(x)\n'
         "@test_allocations 0 Sums.wasteful(x)\nend"
     )
     # An empty registry keeps Pkg off the network.
@@ -107,7 +107,7 @@ def test_pkg_test(space, julia):
     )
     env = julia_variables(space, julia) | {"JULIA_PKG_OFFLINE": "true"}
     code = f'using Pkg; Pkg.develop(path = "{ROOT}/bindings/julia/AllocTrace"); Pkg.test()'
-    output = space.cli("julia", "--project=Sums", "-e", code, env=env, status=1).stdout
+    output = space.cli("julia", "--project=Sums", "-e", code, env=env, status=1).stderr
     assert re.search(r"Sums.jl:2 +wasteful", output) and re.search(r"all +\| +1 +1 +2 ", output)
     output = space.run(julia, "--project=Sums", "Sums/test/runtests.jl", env=env, status=1).stdout
     assert output.count("Start it with: alloctrace julia") == 2
@@ -119,6 +119,7 @@ def test_pkg_test(space, julia):
 def test_pythons_prompt(space, python):
     repl = Terminal(space, "python", env={"ALLOCTRACE_PYTHON": python, "PYTHONMALLOC": "malloc"})
     texts = {"before": "def f(): return len(bytearray(9000))", "after": "def f(): return 9000"}
+    repl.type("before = after = n = None")  # A new name may make the table of globals grow.
     for name, text in texts.items():
         repl.type(text, "", f"with alloctrace.trace() as {name}: n = f()", "")
     assert "is True 0" in repl.type("print('is', before.bytes > 9000, after.allocations)")

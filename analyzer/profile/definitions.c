@@ -13,7 +13,7 @@ static GPtrArray *find_all(const struct profile *profile, const char *function) 
     for (guint i = 0; pattern && i < profile->typed->len; i++) {
         struct typed_source *source = &g_array_index(profile->typed, struct typed_source, i);
         g_autofree char *text = g_utf8_make_valid(source->text, -1);
-        if (g_regex_match(pattern, text, 0, NULL))
+        if (!source->is_hidden && g_regex_match(pattern, text, 0, NULL))
             g_ptr_array_add(found, source);
     }
     return found;

@@ -126,11 +126,11 @@ static void add_regions(struct merger *merger, const struct catalog *catalog,
         regions->chosen ? regions->seen >= regions->chosen : regions->seen;
     merger->found.most_named_entries = MAX(merger->found.most_named_entries, regions->seen);
     /* What was typed after a measurement is no part of it. */
-    for (guint i = 0; i < catalog->typed->len; i++)
-        if (!merger->query->is_inline ||
-            g_array_index(catalog->typed, struct typed_source, i).stamp <= regions->first_stamp)
-            g_array_append_vals(merger->profile->typed,
-                                &g_array_index(catalog->typed, struct typed_source, i), 1);
+    for (guint i = 0; i < catalog->typed->len; i++) {
+        struct typed_source source = g_array_index(catalog->typed, struct typed_source, i);
+        source.is_hidden = merger->query->is_inline && source.stamp > regions->first_stamp;
+        g_array_append_val(merger->profile->typed, source);
+    }
 }
 
 static gpointer keep_bytes(gconstpointer bytes, gpointer unused) {

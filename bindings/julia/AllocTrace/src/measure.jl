@@ -40,16 +40,18 @@ end
 
 is_atom(part) = !(part isa Expr) || (part.head == :... && !(part.args[1] isa Expr))
 
-function is_plain_call(expr)
+is_field(part) = Meta.isexpr(part, :.) && part.args[2] isa QuoteNode
+
+function is_plain_call(expr, passes = is_atom)
     callee = expr.args[1]
     broadcasts = callee isa Symbol && Base.isoperator(callee) && startswith(String(callee), ".")
-    return all(is_atom, expr.args) && !broadcasts
+    return all(passes, expr.args) && !broadcasts
 end
 
 "With `apart`, a call gets its arguments by value, so that no global makes it box its result."
-function measurement(expr, apart::Bool)
+function measurement(expr, apart::Bool, passes = is_atom)
     if apart && Meta.isexpr(expr, :call)
-        parts = is_plain_call(expr) ? expr.args : [:(() -> $expr)]
+        parts = is_plain_call(expr, passes) ? expr.args : [:(() -> $expr)]
         return esc(Expr(:call, measure_call, parts...))
     end
     # So that the function has code, and IR, of its own.
@@ -86,5 +88,5 @@ macro test_allocations(limit, expr)
 end
 
 macro measured(expr)
-    measurement(expr, true)
+    measurement(expr, true, part -> is_atom(part) || is_field(part))
 end

@@ -1,0 +1,14 @@
+# Prints the seconds that @alloctrace takes, at first and after 500 others. As at a prompt, each is of
+# a function that has just been defined again, so compiling that is in the time.
+const x = rand(100)
+
+function answer(round)
+    @eval f(x) = sum(diff(x)) + $round
+    redirect_stdout(() -> @elapsed(@eval @alloctrace f(x)), devnull)
+end
+
+middle(rounds) = sort(map(answer, rounds))[3]
+
+early = middle(1:5)
+foreach(answer, 6:500)
+println(early, " ", middle(501:505))
