@@ -32,7 +32,7 @@ def start_up(rounds: int) -> list[str]:
         loop = f"for i in $(seq 300); do {' '.join(variables)} /bin/true; done"
         return measure(["bash", "-c", loop]).cpu / 300
 
-    ways = ([], [build_floors()[0]], traced([], "light.trace")[1:])
+    ways: list[list[str]] = [[], [build_floors()[0]], traced([], "light.trace")[1:]]
     turns = [[each_run(way) for way in ways] for _ in range(rounds)]
     plain, floor, ours = map(statistics.median, zip(*turns, strict=True))
     return [f"{plain * 1000:.2f} ms", f"{floor / plain:.2f}×", f"{ours / plain:.2f}×"]

@@ -71,7 +71,8 @@ static int become(const char *program, const char *const *ours, char **arguments
         if (!(folder = g_dir_make_tmp("alloctrace-XXXXXX", error)))
             return EXIT_ERROR;
         remove_when_gone(folder);
-        recording.output = temporary = g_build_filename(folder, "session.trace", NULL);
+        temporary = g_build_filename(folder, "session.trace", NULL);
+        recording.output = temporary;
         g_setenv("ALLOCTRACE_QUIET", "1", true);
     }
     g_setenv("ALLOCTRACE_COMPILER_STACKS", "0", false);

@@ -111,7 +111,8 @@ static void put_sources(yajl_gen json, const struct profile *profile, const stru
     size_t used = 0;
     json_array(json, "sources");
     for (guint i = 0; i < 2 * functions->len; i++) {
-        const struct frame *function = functions->pdata[i % functions->len];
+        const struct frame *function =
+            functions->pdata[i < functions->len ? i : i - functions->len];
         bool is_own = !(function->traits & FRAME_LIBRARY);
         if (is_own != (i < functions->len) || used > MOST_SOURCE_BYTES / (is_own ? 1 : 8) ||
             !g_hash_table_add(seen, (gpointer)function->file))

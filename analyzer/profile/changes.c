@@ -89,16 +89,15 @@ static void pair_lines(struct comparison *comparison, struct group *group) {
                                (gpointer)comparison->profiles[side]);
     for (enum sign sign = 0; sign < SIGNS; sign++) {
         for (guint i = 0, n = 0; i < olds->len;) {
-            struct change change = {{g_array_index(olds, struct row, i)}};
-            for (n = 0; n < news->len && !is_same_line(comparison, group, sign, change.rows,
+            const struct row *old = &g_array_index(olds, struct row, i);
+            for (n = 0; n < news->len && !is_same_line(comparison, group, sign, old,
                                                        &g_array_index(news, struct row, n));)
                 n++;
             if (n == news->len) {
                 i++;
                 continue;
             }
-            change.rows[NEW] = g_array_index(news, struct row, n);
-            add_change(comparison, change);
+            add_change(comparison, (struct change){{*old, g_array_index(news, struct row, n)}});
             g_array_remove_index(olds, i);
             g_array_remove_index(news, n);
         }

@@ -72,7 +72,7 @@ static void classify_kernel(struct frame *frame) {
     frame->traits |= (is_wrapper ? FRAME_STAND_IN : 0) | (frame->file ? 0 : FRAME_KERNEL);
     if (patterns_match("numba.*|*.__numba_*", frame->function))
         frame->traits |= FRAME_LIBRARY;
-    if (patterns_match("numba.*", frame->function))
+    if (frame->name && patterns_match("numba.*", frame->function))
         frame->name = overload_name(frame->name);
     if ((is_wrapper && patterns_match("*.__numba_*", frame->function)) ||
         patterns_match("_call_allocator|_ol_array_allocate", frame->name))

@@ -37,7 +37,7 @@ struct call_rule {
     enum call_kind kind;
     const char *meaning;
     const char *patterns;
-    unsigned size_argument; /* from 1, where calls with no lines can be told apart by it; or 0 */
+    size_t size_argument; /* from 1, where calls with no lines can be told apart by it; or 0 */
 };
 
 /* The phases of compilation. The last three are LLVM's. */

@@ -14,7 +14,7 @@ static struct table contexts = {.hash_of = table_hash_of_key};
 static struct context *make(unsigned space, struct context *parent, const char *name, size_t size) {
     static uint8_t *at, *end;
     size_t whole = (sizeof(struct context) + size + WORD) & -(size_t)WORD;
-    if ((size_t)(end - at) < whole) {
+    if (!at || (size_t)(end - at) < whole) {
         uint8_t *room = pages_map(ROOM);
         if (!room)
             return NULL;

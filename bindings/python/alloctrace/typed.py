@@ -4,6 +4,7 @@ import atexit
 import linecache
 import os
 import sys
+from typing import Any
 
 from .regions import is_present, process
 
@@ -18,7 +19,7 @@ def _label(name: str) -> str:
 
 def keep_typed_source() -> None:
     """Each entry of those caches is (size, time of the file or None, lines, name)."""
-    caches = [linecache.cache, getattr(linecache, "_interactive_cache", {})]
+    caches: list[Any] = [linecache.cache, getattr(linecache, "_interactive_cache", {})]
     for entry in [entry for cache in caches for entry in cache.values()]:
         if len(entry) != 4 or entry[1] is not None or entry[3] in _kept:
             continue

@@ -60,7 +60,7 @@ static struct field read_string(uintptr_t string, char room[PATH_MAX]) {
     char *end = room;
     size_t length = word_at(string + OBJECT_LENGTH);
     for (size_t i = 0;
-         i < length && width <= LONGEST_LETTER && end < room + PATH_MAX - LONGEST_LETTER;
+         text && i < length && width <= LONGEST_LETTER && end < room + PATH_MAX - LONGEST_LETTER;
          i++, text += width) {
         uint32_t letter = 0;
         if ((i == 0 || text % PAGE_BYTES == 0) && !sys_readable(text & -(uintptr_t)WORD))
