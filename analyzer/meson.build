@@ -59,6 +59,7 @@ analyzer_sources = files(
   'profile/matching.c',
   'profile/merge.c',
   'profile/paths.c',
+  'profile/play.c',
   'profile/profile.c',
   'profile/ranges.c',
   'profile/regions.c',
@@ -84,10 +85,12 @@ analyzer_sources = files(
   'symbols/names.c',
   'symbols/object.c',
   'symbols/packed.c',
+  'symbols/sections.c',
   'symbols/spans.c',
   'symbols/symbolizer.c',
   'trace/bundle.c',
   'trace/catalog.c',
+  'trace/decoder.c',
   'trace/events.c',
   'trace/family.c',
   'trace/trace.c',
@@ -132,6 +135,7 @@ analyzer_libraries = [
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   dependency('libxxhash'),
   dependency('zlib'),
+  cc.find_library('deflate', has_headers: 'libdeflate.h'),
   cc.find_library('m'),
 ]
 analyzer_headers = [public_headers, include_directories('.')]

@@ -5,6 +5,7 @@ preload_sources = files(
   'arch/arch.c',
   'base/environment.c',
   'base/lock.c',
+  'base/maps.c',
   'base/message.c',
   'base/sys.c',
   'base/table.c',

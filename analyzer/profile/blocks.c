@@ -1,5 +1,7 @@
 #include "profile/blocks.h"
 
+#include "pages.h"
+
 enum { FIRST_CAPACITY = 256 };
 
 void blocks_deinit(struct blocks *blocks) {
@@ -17,7 +19,10 @@ void blocks_grow(struct blocks *blocks) {
     struct blocks old = *blocks;
     size_t capacity = old.slots ? 2 * (old.mask + 1) : FIRST_CAPACITY;
     blocks->slots = g_new0(struct block, capacity);
+    pages_make_huge(blocks->slots, capacity * sizeof *blocks->slots);
     blocks->mask = capacity - 1;
+    /* Each collision is a mispredicted branch, so the table is sparse while that is cheap. */
+    blocks->limit = capacity / (capacity < 1 << 16 ? 16 : capacity < 1 << 22 ? 4 : 2);
     for (size_t i = 0; old.slots && i <= old.mask; i++)
         if (old.slots[i].address)
             *blocks_probe(blocks, old.slots[i].address) = old.slots[i];

@@ -19,7 +19,7 @@ struct block {
 /* All zeros is empty. */
 struct blocks {
     struct block *slots;
-    size_t mask, count;
+    size_t mask, count, limit;
 };
 
 void blocks_deinit(struct blocks *blocks);
@@ -28,7 +28,7 @@ void blocks_grow(struct blocks *blocks);
 
 /* Blocks that lie near each other get slots near each other, which spares the cache. */
 static inline size_t blocks_home(const struct blocks *blocks, uint64_t address) {
-    return (((address >> 8) * 0x9e3779b97f4a7c15U >> 32) + (address >> 4 & 15)) & blocks->mask;
+    return (((address >> 10) * 0x9e3779b97f4a7c15U >> 32) + (address >> 4 & 63)) & blocks->mask;
 }
 
 static inline void blocks_prefetch(const struct blocks *blocks, uint64_t address) {
@@ -45,7 +45,7 @@ static inline struct block *blocks_probe(const struct blocks *blocks, uint64_t a
 
 /* Returns the block that was at that address, if any. */
 static inline struct block blocks_put(struct blocks *blocks, struct block block) {
-    if (G_UNLIKELY(blocks->count >= blocks->mask / 2))
+    if (G_UNLIKELY(blocks->count >= blocks->limit))
         blocks_grow(blocks);
     struct block *slot = blocks_probe(blocks, block.address), replaced = *slot;
     blocks->count += !replaced.address;

@@ -17,29 +17,26 @@ struct alignment {
 };
 
 /* What tells allocations apart. Thread, size, alignment and contexts are 0 unless the query groups
- * by them.
- */
+ * by them. An excluded block, by thread, region or time, counts only towards the whole's peak. */
 struct cell_key {
     uint64_t size;
     uint32_t node, heap, type, thread;
     struct alignment alignment;
     uint32_t contexts[CONTEXT_KINDS];
     uint16_t phase, is_sample;
-    uint32_t
-        excluded; /* by thread, region or time: the block counts only towards the whole's peak */
+    uint32_t excluded;
 };
 
 struct cell {
     struct cell_key key;
+    uint64_t peak_number; /* of the last peak that counts.peak_bytes takes account of */
     struct counts counts; /* with the live bytes as the leaked ones */
     struct estimate estimate;
-    uint64_t peak_number; /* of the last peak that counts.peak_bytes takes account of */
 };
 
 struct replay_result {
     GArray *cells;
-    GHashTable
-        *uses; /* by alignment: a set of a cell's index << 32 | the id of a kernel's argument */
+    GHashTable *uses;      /* by alignment: a set of cell << 32 | the id of a kernel's argument */
     uint64_t *passed_over; /* by heap: the allocations in one that the query does not want */
     /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. */
     uint64_t usual_peak_bytes, on_request_peak_bytes;

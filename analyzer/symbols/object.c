@@ -12,6 +12,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/names.h"
 #include "symbols/packed.h"
+#include "symbols/sections.h"
 #include "symbols/spans.h"
 
 struct object {
@@ -20,8 +21,9 @@ struct object {
     char *debug_path;
     Dwfl *session;
     Dwfl_Module *module;
-    GArray *symbols;  /* spans of names */
-    GArray *sections; /* of a JIT's object */
+    GArray *symbols;     /* spans of names */
+    GArray *sections;    /* of a JIT's object */
+    GPtrArray *inflated; /* see symbols/sections.h */
     struct debug_info *debug_info;
     Dwarf_Addr debug_bias;
     struct packed *packed; /* instead of a session */
@@ -137,6 +139,11 @@ static struct object *object_load(struct object *object, Dwfl_Module *module, in
     }
     object->module = module;
     index_symbols(object);
+    /* Where there is a file of debug data, the symbols are from it. */
+    Elf *elf = NULL;
+    object->inflated = g_ptr_array_new_with_free_func(g_free);
+    if (dwfl_module_getsym_info(module, 1, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &elf, NULL))
+        sections_inflate(elf, object->inflated);
     Dwarf *dwarf = dwfl_module_getdwarf(module, &object->debug_bias);
     object->debug_info = dwarf ? debug_info_new(dwarf) : NULL;
     return object;
@@ -238,6 +245,7 @@ void object_close(struct object *object) {
     g_array_unref(object->symbols);
     g_clear_pointer(&object->sections, g_array_unref);
     dwfl_end(object->session);
+    g_clear_pointer(&object->inflated, g_ptr_array_unref);
     g_free(object->debug_path);
     g_free(object);
 }

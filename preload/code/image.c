@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+
+#include "base/maps.h"
 #include <sys/mman.h>
 
 #include "base/sys.h"
@@ -99,39 +101,10 @@ void *image_find_data(const struct image *image, const void *const *words, size_
     return finds == 1 ? (void *)found : NULL;
 }
 
-/* Copies the file name from the line of /proc/self/maps that holds `address`. */
-static bool mapped_path(uintptr_t address, char *path, size_t capacity) {
-    int fd = sys_open("/proc/self/maps", O_RDONLY);
-    if (fd < 0)
-        return false;
-    char block[512] = "";
-    uintptr_t bounds[2] = {0};
-    size_t field = 0, length = 0;
-    bool done = false;
-    for (long size; !done && (size = SYS(SYS_read, fd, block, sizeof block)) > 0;) {
-        for (long i = 0; i < size && !done; i++) {
-            char c = block[i];
-            if (c == '\n') {
-                done = bounds[1] > address;
-                bounds[0] = bounds[1] = field = 0;
-            } else if (field < 2 && (c == '-' || c == ' ')) {
-                field++;
-            } else if (field < 2) {
-                bounds[field] = bounds[field] << 4 | (uintptr_t)(c <= '9' ? c - '0' : c - 'a' + 10);
-            } else if (bounds[1] > address && (length || c == '/') && length + 1 < capacity) {
-                path[length++] = c;
-            }
-        }
-    }
-    sys_close(fd);
-    path[length] = '\0';
-    return length > 0;
-}
-
 void image_path(const struct image *image, char *path, size_t capacity) {
     const char *name = image->module->l_name;
     if ((name[0] != '/' || strncmp(name, "/proc/", strlen("/proc/")) == 0) &&
-        mapped_path(image->start, path, capacity))
+        maps_find(image->start, path, capacity) && path[0] == '/')
         return;
     (void)snprintf(path, capacity, "%s", name);
 }

@@ -1,5 +1,8 @@
 #include "log/clock.h"
 
+#include <sys/auxv.h>
+
+#include "base/maps.h"
 #include "code/dynamic.h"
 
 static int read_by_syscall(clockid_t which, struct timespec *time) {
@@ -16,6 +19,44 @@ void clock_init(void) {
     sys_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
                   sizeof source);
     tracer_clock.counts_cycles = strcmp(source, ARCH_CYCLE_CLOCKSOURCE) == 0;
+}
+
+/* A tick may come between the two readings, but hardly three times. */
+static bool shows_coarse_time(const volatile struct timespec *place) {
+    for (int i = 0; i < 3; i++) {
+        struct timespec now = {0};
+        tracer_clock.read(CLOCK_MONOTONIC_COARSE, &now);
+        if (place->tv_sec == now.tv_sec && place->tv_nsec == now.tv_nsec)
+            return true;
+    }
+    return false;
+}
+
+/* The vDSO copies it from a page just below itself, and that call is a sixth of a cheap event. The
+ * page's layout is the kernel's own affair, so the place is known only by what it holds. */
+static const volatile struct timespec *find_coarse_time(void) {
+    enum { SEARCHED_BYTES = 512 };
+    char name[16] = "";
+    uintptr_t page = tracer_clock.read == read_by_syscall ? 0 : getauxval(AT_SYSINFO_EHDR);
+    for (int i = 0; i < 2 && page && strcmp(name, "[vvar]") != 0; i++)
+        page = maps_find(page - 1, name, sizeof name);
+    if (strcmp(name, "[vvar]") != 0 || !sys_readable(page))
+        return NULL;
+    for (uintptr_t at = page; at < page + SEARCHED_BYTES; at += WORD)
+        if (shows_coarse_time((const void *)at))
+            return (const void *)at;
+    return NULL;
+}
+
+/* The page changes if the process enters a time namespace. */
+void clock_attend(void) {
+    enum { PATIENCE = 4 };
+    static unsigned calls;
+    const volatile struct timespec *known = LOAD(tracer_clock.coarse);
+    if (known && !shows_coarse_time(known))
+        STORE(tracer_clock.coarse, NULL);
+    if (LOAD(calls) < PATIENCE && ADD(calls, 1) == PATIENCE)
+        STORE(tracer_clock.coarse, find_coarse_time());
 }
 
 uint64_t clock_ns(clockid_t which) {

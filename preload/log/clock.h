@@ -9,6 +9,7 @@
 extern struct clock {
     /* The vDSO's own, since a preload may have replaced libc's with one that allocates. */
     int (*read)(clockid_t which, struct timespec *time);
+    const volatile struct timespec *coarse; /* where the kernel keeps that clock, or NULL */
     bool counts_cycles;
 } tracer_clock;
 
@@ -16,6 +17,9 @@ extern struct clock {
 enum { CLOCK_STAMPS_PER_MOMENT = 1 << 21 };
 
 void clock_init(void);
+
+/* Now and then, in a process that logs much: looks for the coarse clock's place, or checks it. */
+void clock_attend(void);
 
 uint64_t clock_ns(clockid_t which);
 
@@ -25,9 +29,9 @@ INLINE uint64_t clock_stamp(void) {
 
 /* A value that changes with the kernel's tick, every 1 to 10 ms. Far cheaper than a stamp. */
 INLINE uint64_t clock_tick(void) {
-    struct timespec time;
-    tracer_clock.read(CLOCK_MONOTONIC_COARSE, &time);
-    return (uint64_t)time.tv_sec << 32 | (uint64_t)time.tv_nsec;
+    const volatile struct timespec *time = LOAD(tracer_clock.coarse);
+    return likely(time) ? (uint64_t)time->tv_sec * 1000000000 + (uint64_t)time->tv_nsec
+                        : clock_ns(CLOCK_MONOTONIC_COARSE);
 }
 
 #endif

@@ -60,6 +60,7 @@ SLOW bool lane_make_room(struct lane *lane) {
         lock_leave(&tracer.lanes_lock, mask);
     }
     claim_solitude(lane);
+    clock_attend();
     if (!ring_make_room(&lane->ring, lane->stamp))
         return false;
     uint32_t ids[CONTEXT_KINDS];

@@ -11,7 +11,7 @@ struct known_script {
     struct stack stack;
 };
 
-enum { MEETING_PLACES = 256, RECENT_NODES = 64 };
+enum { MEETING_PLACES = 256, RECENT_NODES = 1024 };
 
 /* All zeros remembers nothing. */
 struct memory {

@@ -1,0 +1,41 @@
+/* From the bytes of one segment to its events. */
+#ifndef ANALYZER_DECODER_H
+#define ANALYZER_DECODER_H
+
+#include "trace/cursor.h"
+#include "trace/trace.h"
+
+struct event {
+    uint64_t stamp, address;
+    uint64_t size; /* of an allocation, or of the range that a free releases */
+    uint64_t alignment, usable, padding, offset;
+    uint32_t node, thread, heap, type;
+    uint32_t argument; /* if it is not 0, the block is only passed to a kernel */
+    uint32_t contexts[CONTEXT_KINDS];
+    uint64_t sample; /* if it is not 0, see TAG_SAMPLE */
+    uint8_t mark;    /* if it is not 0, see TAG_MARK */
+    uint8_t phase;   /* enum trace_phase */
+    bool is_free, frees_all, moved, superseded;
+    bool is_plain; /* it has no attribute and no phase, and so is of the malloc heap */
+};
+
+/* For what runs once for each event. */
+#define HOT __attribute__((always_inline)) static inline
+
+/* Enough to read any event in whole words. */
+enum { DECODER_MARGIN = 32 };
+
+/* It may point into itself, and so cannot be moved. */
+struct decoder {
+    struct cursor cursor; /* stands at an event */
+    struct event blank;   /* what the next event takes over from those before it */
+    uint8_t tail[2 * DECODER_MARGIN];
+    bool is_in_tail;
+};
+
+void decoder_init(struct decoder *decoder, const struct trace_chunk *chunk, GBytes *bytes);
+
+/* Fills `events` with up to `capacity`, and returns how many; 0 at the end. */
+size_t decoder_read(struct decoder *decoder, struct event *events, size_t capacity);
+
+#endif
