@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "ir/sources.h"
 #include "profile/sources.h"
+#include "views/summary.h"
 #include "views/text.h"
 
 static char *output, **ir_paths, **debug_dirs, **source_maps;
@@ -71,7 +72,7 @@ static bool pack(const struct profile *profile, const struct query *query, const
         !bundle_write(path, records, traces, (char *const *)named, error))
         return false;
     stat(path, &status);
-    text_print_caveats(profile);
+    summary_print_caveats(profile);
     print(PLAIN, "%s holds %u process%s, with symbols, IR and whole source files: %s.", path,
           traces->len, traces->len == 1 ? "" : "es", format_bytes((uint64_t)status.st_size).text);
     newline();

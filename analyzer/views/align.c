@@ -1,6 +1,7 @@
 #include "ir/alignment.h"
 #include "views/json.h"
 #include "views/row.h"
+#include "views/summary.h"
 #include "views/text.h"
 #include "views/views.h"
 
@@ -105,7 +106,7 @@ void view_align(const struct profile *profile, const struct query *query, const 
         json_end(json);
         return;
     }
-    text_print_caveats(profile);
+    summary_print_caveats(profile);
     if (shown)
         print_table(profile, query->keys, all, shown, required);
     if (shown < rows->len)

@@ -1,5 +1,6 @@
 #include "numbers.h"
 #include "views/diff.h"
+#include "views/summary.h"
 #include "views/terminal.h"
 #include "views/text.h"
 #include "views/views.h"
@@ -59,7 +60,7 @@ static void put_all(const struct verdicts *verdicts, const struct query *query) 
 void view_check(const struct verdicts *verdicts, const struct query *query) {
     if (query->json)
         return put_all(verdicts, query);
-    text_print_caveats(verdicts->profile);
+    summary_print_caveats(verdicts->profile);
     if (verdicts->profile->totals.suppressed_bytes) {
         print(DIM, "%s of leaks are suppressed.",
               format_size(verdicts->profile->totals.suppressed_bytes).text);

@@ -1,5 +1,6 @@
 #include "profile/compilation.h"
 #include "views/json.h"
+#include "views/summary.h"
 #include "views/text.h"
 #include "views/views.h"
 
@@ -121,7 +122,7 @@ static void print_headline(const struct printer *printer) {
               format_time(all->whole.nanoseconds).text, format_time(whole).text,
               format_time(all->startup.nanoseconds).text);
         newline();
-        text_print_tracer_time(printer->profile);
+        summary_print_tracer_time(printer->profile);
     } else {
         print(BOLD, "compiling made %s allocation%s, %s",
               format_amount(all->whole.allocations).text, plural_amount(all->whole.allocations),
@@ -237,7 +238,7 @@ void view_compile_time(const struct profile *profile, const struct query *query,
             text_print_part(part, query->keys);
             print_headline(&printer);
             if (i == 0)
-                text_print_caveats(profile);
+                summary_print_caveats(profile);
             if (i > 0 || !is_split)
                 print_compilation(&printer);
         }

@@ -2,6 +2,7 @@
 
 #include "numbers.h"
 #include "views/row.h"
+#include "views/summary.h"
 #include "views/terminal.h"
 #include "views/text.h"
 
@@ -130,8 +131,8 @@ void view_diff(const struct comparison *comparison, const struct query *query,
     }
     for (int side = 0; side < SIDES; side++) {
         print(BOLD, "%s  %s", side == OLD ? "old" : "new", titles[side]);
-        text_print_total(comparison->profiles[side], &comparison->profiles[side]->totals);
-        text_print_caveats(comparison->profiles[side]);
+        summary_print_total(comparison->profiles[side], &comparison->profiles[side]->totals);
+        summary_print_caveats(comparison->profiles[side]);
     }
     newline();
     if (count) {

@@ -1,6 +1,7 @@
 #include "profile/calls.h"
 #include "profile/functions.h"
 #include "views/json.h"
+#include "views/summary.h"
 #include "views/text.h"
 #include "views/views.h"
 
@@ -72,7 +73,7 @@ static void print_function(const struct profile *profile, const struct query *qu
             counts_add(&rest, &calls[i].counts);
     }
     print(BOLD, "%s", hidden->function);
-    text_print_total(profile, &total);
+    summary_print_total(profile, &total);
     if (hidden->wrapper.allocations) {
         print(PLAIN,
               "Called dynamically, its entry wrapper boxed the result: %s allocation%s, %s, "
@@ -124,7 +125,7 @@ bool view_hidden(const struct profile *profile, const struct query *query, const
     if (json)
         json_array(json, "functions");
     else
-        text_print_caveats(profile);
+        summary_print_caveats(profile);
     g_autoptr(GPtrArray) parts = profile_split(profile, query->keys, query->metric);
     for (guint i = 0; i < parts->len; i++)
         show_part(json, parts->pdata[i], query, functions);

@@ -2,6 +2,7 @@
 #include "ir/metadata.h"
 #include "ir/scan.h"
 #include "views/ir.h"
+#include "views/summary.h"
 #include "views/text.h"
 
 enum { SHORT_FUNCTION = 24, CLASS_WIDTH = 12 };
@@ -175,7 +176,7 @@ static void print_function(const struct ir_view *view, const struct mapped_funct
         print(PLAIN, ", where %s is inlined", function->inlined);
     if (view->profile) {
         printer.columns = columns_for(view->profile, view->query->metric);
-        text_print_total(view->profile, &function->total);
+        summary_print_total(view->profile, &function->total);
         columns_print_titles(&printer.columns);
         print(DIM, "class");
     }
@@ -214,7 +215,7 @@ static void print_view(const struct ir_view *view) {
 
 void view_ir_text(const struct profile *profile, const struct ir_view *views, size_t count) {
     if (profile)
-        text_print_caveats(profile);
+        summary_print_caveats(profile);
     for (size_t i = 0; i < count; i++)
         print_view(&views[i]);
 }

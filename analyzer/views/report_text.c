@@ -1,4 +1,5 @@
 #include "views/row.h"
+#include "views/summary.h"
 #include "views/text.h"
 #include "views/views.h"
 
@@ -181,6 +182,6 @@ void report_print_rows(const struct profile *profile, const struct query *query)
 }
 
 void view_report_text(const struct profile *profile, const struct query *query) {
-    (query->is_inline ? text_print_inline_summary : text_print_summary)(profile);
+    (query->is_inline ? summary_print_inline : summary_print)(profile);
     print_table(profile, query, !query->is_inline);
 }

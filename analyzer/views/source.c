@@ -2,6 +2,7 @@
 #include "profile/lines.h"
 #include "profile/sources.h"
 #include "views/json.h"
+#include "views/summary.h"
 #include "views/text.h"
 #include "views/views.h"
 
@@ -61,7 +62,7 @@ static void print_heading(const struct profile *profile, const struct listing *l
     print(BOLD, "%s", listing->function ? listing->function : listing->file);
     if (listing->function && listing->file)
         print(PLACE, "  %s", typed ? typed->label : listing->file);
-    text_print_total(profile, &listing->total);
+    summary_print_total(profile, &listing->total);
     if (listing->file && (!readable || has_changed)) {
         print(WARNING, readable ? "The file has changed since the run, so lines may have moved."
                                 : "The file cannot be read here, so only line numbers are shown. "
@@ -156,7 +157,7 @@ bool view_source(const struct profile *profile, const struct query *query, const
         if (i == 0 && query->json)
             json_array(json = json_begin(profile), "listings");
         else if (i == 0)
-            text_print_caveats(profile);
+            summary_print_caveats(profile);
         show_part(json, parts->pdata[i], query, listings);
     }
     if (json) {

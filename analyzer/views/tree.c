@@ -1,6 +1,7 @@
 /* The call tree, from the entry points inward or from the allocators outward. Only the branches
  * that are shown are ever built. */
 #include "views/json.h"
+#include "views/summary.h"
 #include "views/text.h"
 #include "views/views.h"
 
@@ -174,7 +175,7 @@ void view_tree(const struct profile *profile, const struct query *query, bool bo
     if (json)
         json_array(json, "rows");
     else
-        text_print_summary(profile);
+        summary_print(profile);
     g_autoptr(GPtrArray) parts = profile_split(profile, query->keys, query->metric);
     for (guint i = 0; i < parts->len; i++)
         show_part(json, parts->pdata[i], query, bottom_up);

@@ -3,10 +3,9 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <sys/auxv.h>
-
-#include "base/maps.h"
 #include <sys/mman.h>
 
+#include "base/maps.h"
 #include "base/sys.h"
 
 bool image_find(uintptr_t address, struct image *image) {

@@ -40,7 +40,7 @@ static const volatile struct timespec *find_coarse_time(void) {
     uintptr_t page = tracer_clock.read == read_by_syscall ? 0 : getauxval(AT_SYSINFO_EHDR);
     for (int i = 0; i < 2 && page && strcmp(name, "[vvar]") != 0; i++)
         page = maps_find(page - 1, name, sizeof name);
-    if (strcmp(name, "[vvar]") != 0 || !sys_readable(page))
+    if (!page || strcmp(name, "[vvar]") != 0 || !sys_readable(page))
         return NULL;
     for (uintptr_t at = page; at < page + SEARCHED_BYTES; at += WORD)
         if (shows_coarse_time((const void *)at))

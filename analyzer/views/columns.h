@@ -1,0 +1,34 @@
+/* The figures of text views. */
+#ifndef ANALYZER_COLUMNS_H
+#define ANALYZER_COLUMNS_H
+
+#include "numbers.h"
+#include "profile/profile.h"
+
+typedef struct formatted formatter(uint64_t value);
+
+static inline formatter *metric_format(enum metric metric) {
+    return metric == METRIC_CPU                                         ? format_time
+           : metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY ? format_amount
+                                                                        : format_size;
+}
+
+/* The columns of numbers that begin each line: the metric if it is another, count and bytes. For
+ * CPU time they are that and its share. */
+struct columns {
+    enum metric metric;
+    int count_width;
+    uint64_t whole_ns;
+    bool rounding, errors;
+};
+
+struct columns columns_for(const struct profile *profile, enum metric metric);
+size_t columns_width(const struct columns *columns);
+void columns_print_titles(const struct columns *columns);
+/* Blanks if `counts` is NULL. */
+void columns_print(const struct columns *columns, const struct counts *counts);
+
+/* The standard error of an estimate. */
+struct formatted format_error(const struct counts *counts);
+
+#endif

@@ -1,0 +1,159 @@
+#include "views/summary.h"
+
+#include "views/text.h"
+
+static void print_headline(const struct profile *profile) {
+    enum { LONGEST_COMMAND = 48 };
+    const struct process *first = profile->processes->pdata[0];
+    g_autofree char *command =
+        text_abbreviate(first->command ? first->command : first->trace, LONGEST_COMMAND);
+    guint others = profile->processes->len - 1;
+    print(BOLD, "%s", command);
+    if (others)
+        print(PLAIN, " and %s more process%s", format_count(others).text, others == 1 ? "" : "es");
+    if (profile->has_samples)
+        print(BOLD, "    %s of CPU time", format_time(profile->totals.nanoseconds).text);
+    else if (profile->is_blind && !profile->totals.allocations)
+        print(BOLD, "    not traced");
+    else if (profile->totals.is_estimate)
+        print(BOLD, "    about %s allocations    %s    %s",
+              format_amount(profile->totals.allocations).text,
+              format_size(profile->totals.bytes).text, format_error(&profile->totals).text);
+    else
+        print(BOLD, "    %s allocation%s    %s", format_amount(profile->totals.allocations).text,
+              plural_amount(profile->totals.allocations), format_size(profile->totals.bytes).text);
+    newline();
+}
+
+void summary_print_tracer_time(const struct profile *profile) {
+    print(DIM, "the tracer: %s more%s", format_time(profile->tracer_ns).text,
+          profile->only_samples ? "" : " (--cpu-only distorts less)");
+    newline();
+}
+
+static void print_memory(const struct profile *profile) {
+    const struct counts *totals = &profile->totals;
+    const struct memory *memory = &profile->memory;
+    /* Processes peak at different moments. */
+    const char *bound = profile->processes->len > 1 ? "at most " : "";
+    uint64_t peak = totals->peak_bytes;
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        peak += profile->folded[phase].peak_bytes;
+    if (totals->frees_unknown)
+        print(PLAIN, "peak and leaks not known: a garbage collector frees these blocks unseen");
+    else
+        print(PLAIN, "peak %s%s    leaked %s    temporary %s", bound, format_size(peak).text,
+              format_size(totals->leaked_bytes).text,
+              totals->is_estimate ? "not known" : format_amount(totals->temporary).text);
+    newline();
+    print(PLAIN, "peak resident %s%s anonymous, %s from files", bound,
+          format_bytes(memory->peak_anonymous).text, format_bytes(memory->peak_file).text);
+    newline();
+    if (memory->jemalloc.resident) {
+        print(PLAIN,
+              "jemalloc: %s lost to size classes; at exit %s allocated, %s active, %s resident",
+              format_size(totals->rounding_bytes).text,
+              format_bytes(memory->jemalloc.allocated).text,
+              format_bytes(memory->jemalloc.active).text,
+              format_bytes(memory->jemalloc.resident).text);
+        newline();
+    }
+}
+
+static void print_folded(const struct profile *profile, bool names_options) {
+    static const char *const titles[PHASE_COUNT][2] = {
+        [PHASE_STARTUP] = {"start-up", "startup"}, [PHASE_COMPILE] = {"compiler", "compile"}};
+    for (int phase = 0; phase < PHASE_COUNT; phase++) {
+        const struct counts *counts = &profile->folded[phase];
+        if (!counts_any(counts))
+            continue;
+        if (counts->allocations)
+            print(DIM, "%s: %s more allocation%s, %s", titles[phase][0],
+                  format_amount(counts->allocations).text, plural_amount(counts->allocations),
+                  format_size(counts->bytes).text);
+        else
+            print(DIM, "%s: %s more", titles[phase][0], format_time(counts->nanoseconds).text);
+        if (names_options)
+            print(DIM, " (--phase %s)", titles[phase][1]);
+        newline();
+    }
+}
+
+static void print_other_heaps(const struct profile *profile, bool names_options) {
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_keys(profile->other_heaps), (GCompareFunc)strcmp);
+    for (const GList *name = names; name; name = name->next)
+        print(DIM, "%s%s in %s", name == names ? "other heaps: " : ", ",
+              format_count(GPOINTER_TO_SIZE(g_hash_table_lookup(profile->other_heaps, name->data)))
+                  .text,
+              (const char *)name->data);
+    if (names) {
+        print(DIM, "%s", names_options ? " (--heap all)" : "");
+        newline();
+    }
+}
+
+static void print_notes(const struct profile *profile, const char *unwanted) {
+    enum { MOST = 8 };
+    for (guint i = 0; i < MIN(profile->notes->len, MOST); i++) {
+        if (profile->notes->pdata[i] == unwanted)
+            continue;
+        print(WARNING, "%s", (const char *)profile->notes->pdata[i]);
+        newline();
+    }
+    if (profile->notes->len > MOST) {
+        print(WARNING, "… and %u more notes, which --json lists.", profile->notes->len - MOST);
+        newline();
+    }
+    if (profile->cut_allocations) {
+        print(WARNING, "The stack is cut in %s allocation%s: --by stack shows where, and why.",
+              format_amount(profile->cut_allocations).text,
+              plural_amount(profile->cut_allocations));
+        newline();
+    }
+    if (profile->stacks_verified) {
+        print(profile->stacks_different ? WARNING : PLAIN,
+              "%s stacks were checked against libunwind, and %s differ.",
+              format_count(profile->stacks_verified).text,
+              format_count(profile->stacks_different).text);
+        newline();
+    }
+}
+
+void summary_print_caveats(const struct profile *profile) {
+    print_folded(profile, true);
+    print_notes(profile, profile->memory.note);
+}
+
+void summary_print_total(const struct profile *profile, const struct counts *total) {
+    if (total->allocations)
+        print(PLAIN, "    %s allocation%s    %s", format_amount(total->allocations).text,
+              plural_amount(total->allocations), format_size(total->bytes).text);
+    else if (total->nanoseconds)
+        print(PLAIN, "    %s", format_time(total->nanoseconds).text);
+    else
+        print(PLAIN, profile->has_samples ? " has no samples." : " allocated nothing.");
+    newline();
+}
+
+void summary_print(const struct profile *profile) {
+    print_headline(profile);
+    if (!profile->has_samples && !(profile->is_blind && !profile->totals.allocations))
+        print_memory(profile);
+    print_folded(profile, true);
+    if (profile->has_samples)
+        summary_print_tracer_time(profile);
+    else
+        print_other_heaps(profile, true);
+    print_notes(profile, profile->has_samples ? profile->memory.note : NULL);
+    newline();
+}
+
+void summary_print_inline(const struct profile *profile) {
+    print(BOLD, "%s allocation%s    %s", format_amount(profile->totals.allocations).text,
+          plural_amount(profile->totals.allocations), format_size(profile->totals.bytes).text);
+    newline();
+    print_folded(profile, false);
+    print_other_heaps(profile, false);
+    print_notes(profile, NULL);
+}
