@@ -89,7 +89,9 @@ static void become_daemon(void) {
     if (fork() == 0) {
         CHECK(setsid() > 0 && dup2(ended[1], 100) == 100 && close_range(0, 99, 0) == 0);
         CHECK(close_range(101, ~0U, 0) == 0 && open("own", O_WRONLY | O_CREAT, 0600) == 0);
-        CHECK(dup(0) == 1 && dup(0) == 2 && dup(0) == 3 && chdir("/") == 0);
+        for (int fd = 1; fd <= 3; fd++)
+            CHECK(dup(0) == fd);
+        CHECK(chdir("/") == 0);
         many();
         exit(write(100, lseek(0, 0, SEEK_END) == 0 ? "y" : "n", 1) != 1);
     }
