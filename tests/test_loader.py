@@ -75,9 +75,13 @@ def test_every_order_of_preloads_runs(space, order):
     preload = ":".join(str(paths[name]) for name in order)
     assert space.trace("cat", "/dev/stdin", input="hello", preload=preload).stdout == "hello"
     output = space.trace(space.build("counts.c"), preload=preload).stdout
-    assert space.report()["complete"]
+    report = space.report()
     if order.index("ours") < order.index("jemalloc"):
+        assert report["complete"]
         space.check_answers(output, "--own", "^(by_|through_)")
+    else:
+        assert not report["complete"]
+        assert any("comes before the tracer" in note for note in report["notes"])
 
 
 def test_allocating_while_the_loader_is_busy(space):

@@ -112,7 +112,8 @@ def test_more_cases(space, layer):
     assert totals["peak_bytes"] >= 2 * (8 << 18)
     assert space.under("__main__.peaky", "--heap", "nrt")["peak_bytes"] == 2 * (8 << 18) + 48
 
-    (row,) = (r for r in space.report("--by", "stack,size")["rows"] if r["size"] == 12346)
+    stacks = space.report("--by", "stack,size", "--phase", "program")["rows"]
+    (row,) = (r for r in stacks if r["size"] == 12346)
     names = [frame["function"].partition("(")[0] for frame in own_frames(row, MORE)]
     assert names[0] == "python_helper" and names[-4:] == [
         "__main__.calls_python",
