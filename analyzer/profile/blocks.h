@@ -31,7 +31,8 @@ static inline size_t blocks_home(const struct blocks *blocks, uint64_t address) 
     return (((address >> 10) * 0x9e3779b97f4a7c15U >> 32) + (address >> 4 & 63)) & blocks->mask;
 }
 
-static inline void blocks_prefetch(const struct blocks *blocks, uint64_t address) {
+__attribute__((always_inline)) static inline void blocks_prefetch(const struct blocks *blocks,
+                                                                  uint64_t address) {
     if (blocks->slots)
         __builtin_prefetch(&blocks->slots[blocks_home(blocks, address)]);
 }

@@ -8,6 +8,7 @@ enum {
                      FRAME_SCRIPT | FRAME_COLLECTOR | FRAME_HARNESS,
     LONGEST_LINEAGE = 128,
     DEEPEST = 8192,
+    SLAB_NODES = 1024,
 };
 
 struct built_node {
@@ -58,7 +59,8 @@ void path_builder_init(struct path_builder *builder, GArray *paths, struct symbo
         .catalog = catalog,
         .query = query,
         .nodes = g_new0(struct built_node, catalog->nodes->len + 2),
-        .placed_nodes = g_hash_table_new_full(hash_placement, placements_equal, g_free, NULL),
+        .placed_nodes = g_hash_table_new(hash_placement, placements_equal),
+        .slabs = g_ptr_array_new_with_free_func(g_free),
         .sites = g_new0(struct built_site, catalog->sites->len + 1),
         .pending = g_array_new(false, false, sizeof(struct placement)),
     };
@@ -72,6 +74,7 @@ void path_builder_init(struct path_builder *builder, GArray *paths, struct symbo
 void path_builder_deinit(struct path_builder *builder) {
     g_free(builder->nodes);
     g_hash_table_unref(builder->placed_nodes);
+    g_ptr_array_unref(builder->slabs);
     g_free(builder->sites);
     g_array_unref(builder->pending);
 }
@@ -156,7 +159,11 @@ static struct built_node *memo_for(struct path_builder *builder, struct placemen
         return &builder->nodes[placement.node];
     struct placed_node *placed = g_hash_table_lookup(builder->placed_nodes, &placement);
     if (!placed) {
-        placed = g_memdup2(&(struct placed_node){placement}, sizeof *placed);
+        guint index = g_hash_table_size(builder->placed_nodes) % SLAB_NODES;
+        if (index == 0)
+            g_ptr_array_add(builder->slabs, g_new(struct placed_node, SLAB_NODES));
+        placed = (struct placed_node *)builder->slabs->pdata[builder->slabs->len - 1] + index;
+        *placed = (struct placed_node){placement};
         g_hash_table_add(builder->placed_nodes, placed);
     }
     return &placed->built;

@@ -45,6 +45,7 @@ struct path_builder {
     unsigned detailed_phases; /* in the others, machine frames among a script's are left out */
     struct built_node *nodes;
     GHashTable *placed_nodes;
+    GPtrArray *slabs; /* where those lie */
     struct built_site *sites;
     GArray *pending;
 };

@@ -246,9 +246,10 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
     replayer->event = NULL;
 }
 
-/* Small tables stay in the cache. In large ones, the misses of a batch are made to overlap. */
-static void prefetch(const struct replayer *replayer, const struct event *const *events,
-                     size_t count) {
+/* Small tables stay in the cache. In large ones, the misses of a batch are made to overlap.
+ * Unless it is inlined, gcc finds that this has no effect, and drops the call. */
+HOT void prefetch(const struct replayer *replayer, const struct event *const *events,
+                  size_t count) {
     enum { FEW = 4096 };
     const struct blocks *blocks = &replayer->heaps[HEAP_MALLOC].blocks;
     const uint32_t *cells = replayer->plain_cells ? replayer->plain_cells : replayer->recent_cells;

@@ -41,9 +41,8 @@ static int compare_first_turns(gconstpointer left, gconstpointer right) {
     return precedes(&b, &a) - precedes(&a, &b);
 }
 
-/* Puts `turn` in the place of the first, and then where it belongs. */
-HOT void sift_down(struct turn *heap, size_t count, struct turn turn) {
-    size_t at = 0;
+/* Puts `turn` in the place `at`, and then where it belongs below that. */
+HOT void sift_down(struct turn *heap, size_t count, size_t at, struct turn turn) {
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
         if (!precedes(&heap[child], &turn))
@@ -107,7 +106,7 @@ static void prepare(struct event_reader *reader) {
             turn = g_array_index(turns, struct turn, turns->len - 1);
             g_array_set_size(turns, turns->len - 1);
         }
-        sift_down((struct turn *)turns->data, turns->len, turn);
+        sift_down((struct turn *)turns->data, turns->len, 0, turn);
     }
     for (; reader->opened < reader->segments->len; reader->opened++) {
         reader->unopened = first_turn(reader->segments->pdata[reader->opened]);
@@ -116,6 +115,42 @@ static void prepare(struct event_reader *reader) {
         open_segment(reader, reader->unopened.segment);
     }
     reader->unopened = (struct turn){UINT64_MAX};
+}
+
+/* The stamp before which only the first turn's source and that of its child `second` have events.
+ */
+static uint64_t third_stamp(const struct event_reader *reader, size_t second) {
+    const size_t others[] = {3 - second, 2 * second + 1, 2 * second + 2};
+    uint64_t stamp = reader->unopened.stamp;
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        if (others[i] < reader->turns->len)
+            stamp = MIN(stamp, g_array_index(reader->turns, struct turn, others[i]).stamp);
+    return stamp;
+}
+
+/* Two threads that run side by side are merged with no branch to mispredict. It ends with a turn
+ * whose source has run out as the first, or else with the earliest. */
+static size_t merge_two(struct turn *heap, size_t sources, size_t second,
+                        const struct event **events) {
+    bool swaps = heap[second].segment < heap[0].segment;
+    struct turn turns[] = {heap[swaps ? second : 0], heap[swaps ? 0 : second]};
+    const struct event *a = turns[0].source->next, *a_end = turns[0].source->end;
+    const struct event *b = turns[1].source->next, *b_end = turns[1].source->end;
+    size_t count = 0;
+    while (count < EVENT_BATCH && a < a_end && b < b_end) {
+        size_t takes_b = b->stamp < a->stamp;
+        events[count++] = (const void *)((uintptr_t)a ^ (((uintptr_t)a ^ (uintptr_t)b) & -takes_b));
+        a += 1 - takes_b;
+        b += takes_b;
+    }
+    turns[0].source->next = a;
+    turns[1].source->next = b;
+    turns[0].stamp = a < a_end ? a->stamp : 0;
+    turns[1].stamp = b < b_end ? b->stamp : 0;
+    swaps = b == b_end || (a < a_end && b->stamp < a->stamp);
+    heap[0] = turns[swaps];
+    sift_down(heap, sources, second, turns[!swaps]);
+    return count;
 }
 
 size_t event_reader_next(struct event_reader *reader, const struct event *events[EVENT_BATCH]) {
@@ -129,13 +164,16 @@ size_t event_reader_next(struct event_reader *reader, const struct event *events
         heap->source->next = heap->source->end;
         return count;
     }
+    size_t second = sources > 2 && precedes(&heap[2], &heap[1]) ? 2 : 1;
+    if (sources > 1 && heap->source->end[-1].stamp < third_stamp(reader, second))
+        return merge_two(heap, sources, second, events);
     while (sources && count < EVENT_BATCH && (!count || precedes(heap, &reader->unopened))) {
         struct turn turn = *heap;
         events[count++] = turn.source->next++;
         if (turn.source->next == turn.source->end)
             break;
         turn.stamp = turn.source->next->stamp;
-        sift_down(heap, sources, turn);
+        sift_down(heap, sources, 0, turn);
     }
     return count;
 }

@@ -1,5 +1,6 @@
 #include "log/ring.h"
 
+#include "log/clock.h"
 #include "log/compress.h"
 #include "log/file.h"
 
@@ -23,7 +24,7 @@ static bool map_ring(struct ring *ring, uint32_t capacity) {
 }
 
 bool ring_init(struct ring *ring, enum chunk_kind kind) {
-    *ring = (struct ring){.stream = file_next_id(ID_STREAM)};
+    *ring = (struct ring){.stream = file_next_id(ID_STREAM), .plain_until = clock_stamp()};
     if (!map_ring(ring, RING_SMALL))
         return false;
     ring->shared->kind = kind;
@@ -36,16 +37,16 @@ void ring_deinit(struct ring *ring) {
     ring->shared = NULL;
 }
 
-/* Random sizes, addresses and times take longest to compress and gain least. After a segment of
- * such events, the next few are stored as they are. */
+/* Random sizes, addresses and times take longest to compress and gain least. Segments of such
+ * events may take a small share of the stream's life, and beyond that are stored as they are. */
 static struct compressed compress_if_worthwhile(struct ring *ring, const void *bytes, size_t size) {
-    enum { PLAIN_SEGMENTS = 15 };
-    uint32_t sequence = ring->shared->sequence;
-    if (sequence < ring->plain_until)
+    enum { SHARE = 32 };
+    uint64_t start = clock_stamp();
+    if (start < ring->plain_until)
         return (struct compressed){bytes, size};
     struct compressed compressed = compress_begin(bytes, size);
     if (ring->shared->kind == CHUNK_EVENTS && size > RING_SMALL && compressed.size > size * 3 / 5)
-        ring->plain_until = sequence + 1 + PLAIN_SEGMENTS;
+        ring->plain_until += (clock_stamp() - start) * SHARE;
     return compressed;
 }
 

@@ -12,7 +12,7 @@ enum { RING_SMALL = 8 << 10, RING_LARGE = 64 << 10 };
 struct ring {
     struct trace_ring *shared;
     uint32_t capacity, stream;
-    uint32_t plain_until; /* a sequence number */
+    uint64_t plain_until; /* the stamp before which no segment is compressed */
 };
 
 /* Whatever fails here has stopped the tracer. */
