@@ -37,6 +37,10 @@ struct lane {
         uint8_t *slot;
         const void *object;
     } late;
+    struct last_line {
+        const char *file;
+        uint32_t line, site;
+    } last_line; /* for a runtime whose interpreter gives only a line */
     struct walker walker;
     uintptr_t interpreter[LANE_INTERPRETER_WORDS]; /* for its adapter to remember a stack in */
     _Alignas(16) uint8_t stack[LANE_STACK_BYTES];  /* for taking samples on */

@@ -64,10 +64,15 @@ struct walker {
 
 void walker_forget(struct walker *walker);
 
+INLINE bool holds(const struct check *check) { return likely(*check->slot == check->value); }
+
 /* Runs checks from the last to the first. Returns how many are left when one fails. */
 INLINE size_t checks_left(const struct check *checks, size_t count) {
     const struct check *check = checks + count;
-    while (check != checks && *check[-1].slot == check[-1].value)
+    for (size_t fours = count / 4; fours; fours--, check -= 4)
+        if (!(holds(check - 1) && holds(check - 2) && holds(check - 3) && holds(check - 4)))
+            break;
+    while (check != checks && holds(check - 1))
         check--;
     return (size_t)(check - checks);
 }

@@ -28,12 +28,17 @@ SLOW static uint32_t announce_file(const char *file) {
     return code;
 }
 
-static uint32_t top_level_site(void) {
+static uint32_t top_level_site(struct last_line *last) {
     const char *file = julia.file && julia.line ? LOAD(*julia.file) : NULL;
+    if (!file)
+        return 0;
+    uint32_t line = (uint32_t)LOAD(*julia.line);
+    if (likely(last->file == file && last->line == line && last->site))
+        return last->site;
     uint32_t code = (uint32_t)table_get(&files, (uintptr_t)file);
-    if (unlikely(!code) && file)
-        code = announce_file(file);
-    return code ? stacks_site(SITE_INTERPRETED, code, (uint32_t)LOAD(*julia.line)) : 0;
+    code = code ? code : announce_file(file);
+    *last = (struct last_line){file, line, code ? stacks_site(SITE_INTERPRETED, code, line) : 0};
+    return last->site;
 }
 
 static uint64_t current_origin(void) { return table_get(&tasks, (uintptr_t)julia.current_task()); }
@@ -66,7 +71,8 @@ uint32_t julia_annotate(struct lane *lane, uint32_t node) {
         load_region();
         lane_update_contexts(lane);
     }
-    return stacks_annotate(stacks_annotate(node, top_level_site()), (uint32_t)current_origin());
+    return stacks_annotate(stacks_annotate(node, top_level_site(&lane->last_line)),
+                           (uint32_t)current_origin());
 }
 
 void julia_task_made(const void *task, uint32_t node) {
