@@ -22,7 +22,7 @@ def main() -> None:
     known = [*native.NAMES, *OTHERS]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {' '.join(known)}")
-    parser.add_argument("--rounds", type=int, default=3, help="the median counts (default 3)")
+    parser.add_argument("--rounds", type=int, default=5, help="the least time counts (default 5)")
     arguments = parser.parse_args()
     names = arguments.names or known
     if unknown := set(names) - set(known):

@@ -1,6 +1,5 @@
 """CPU samples and compile time, beside the programs' own clocks and Julia's and Numba's timers."""
 
-import statistics
 import subprocess
 import sys
 
@@ -43,11 +42,12 @@ def overhead(rounds: int) -> list[str]:
     """The machine's noise is greater than the cost, so the tracer's own clock stands beside it."""
     sqlite = prepare("sqlite")
     record = [ALLOCTRACE, "record", "--cpu-only", "-o", "cpu.trace", "--"]
-    ratios = [sqlite.run(record).cpu / sqlite.run([]).cpu for _ in range(3 * rounds)]
+    turns = [(sqlite.run([]).cpu, sqlite.run(record).cpu) for _ in range(2 * rounds)]
+    plain, sampled = map(min, zip(*turns, strict=True))
     totals = query("report", "cpu.trace")["totals"]
     return [
         "sqlite with --cpu-only: CPU added; the tracer's share of the samples",
-        f"{statistics.median(ratios) - 1:.1%}; {totals['tracer_seconds'] / totals['seconds']:.1%}",
+        f"{sampled / plain - 1:.1%}; {totals['tracer_seconds'] / totals['seconds']:.1%}",
     ]
 
 

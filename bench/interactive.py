@@ -10,14 +10,14 @@ from .measure import ALLOCTRACE, WORKLOADS, julias, measure, print_table, traced
 from .native import prepare
 
 PYTHON = """
-import alloctrace, statistics, time
+import alloctrace, time
 def answer():
     start = time.perf_counter()
     with alloctrace.trace(show=False):
         [bytearray(1000) for _ in range(1000)]
     return time.perf_counter() - start
-times = [answer() for _ in range(505)]
-print(statistics.median(times[:5]), statistics.median(times[500:]))
+times = [answer() for _ in range(520)]
+print(min(times[:20]), min(times[500:]))
 """
 
 

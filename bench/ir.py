@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .disassembly import check_matches
-from .measure import ALLOCTRACE, ROOT, WORKLOADS, measure, median, print_table, share, traced
+from .measure import ALLOCTRACE, ROOT, WORKLOADS, least, measure, print_table, share, traced
 
 DUKTAPE = "/usr/share/duktape"
 
@@ -61,7 +61,7 @@ def run_ir(rounds: int) -> None:
         [*quietly, ALLOCTRACE, "ir", str(large), "--json"],
     ]
     turns = [[measure(command) for command in commands] for _ in range(rounds)]
-    peer, text, as_json = (median(column).wall for column in zip(*turns, strict=True))
+    peer, text, as_json = (least(column).wall for column in zip(*turns, strict=True))
     cells = [f"{seconds:.1f} s, {share(seconds, peer)}" for seconds in (text, as_json)]
     print_table(
         "Annotating every function of a large module",

@@ -1,8 +1,6 @@
 """Julia untraced, under Profile.Allocs and under alloctrace, in turns."""
 
-import statistics
-
-from .measure import WORKLOADS, julias, measure, median, print_table, share, traced, version_of
+from .measure import WORKLOADS, julias, least, measure, print_table, share, traced, version_of
 
 COUNT = 10_000_000
 PEER_COUNT = 100_000  # Profile.Allocs keeps a copy of each stack
@@ -25,9 +23,9 @@ def compare(julia: str, rounds: int) -> list[str]:
         )
         for _ in range(rounds)
     ]
-    plain, peer, own, paused = (statistics.median(column) for column in zip(*turns, strict=True))
-    starts = [(measure([julia, "-e", "1"]), measure([*ours, "-e", "1"])) for _ in range(5 * rounds)]
-    before, after = (median(column) for column in zip(*starts, strict=True))
+    plain, peer, own, paused = (min(column) for column in zip(*turns, strict=True))
+    starts = [(measure([julia, "-e", "1"]), measure([*ours, "-e", "1"])) for _ in range(3 * rounds)]
+    before, after = (least(column) for column in zip(*starts, strict=True))
     return [
         version_of(julia),
         f"{plain:.0f} ns",

@@ -1,6 +1,5 @@
 """The tracer while it records little: paused, sampling, and in a program that does nothing."""
 
-import statistics
 import sys
 
 from .measure import measure, print_table, traced
@@ -10,7 +9,7 @@ JEMALLOC = "LD_PRELOAD=libjemalloc.so.2"
 
 
 def compare(name: str, rounds: int) -> list[str]:
-    """The differences are smaller than the noise, which only adds time, so the least counts."""
+    """The differences are small beside the noise, so this takes twice the rounds."""
     workload, forwards = prepare(name), build_floors()[0]
     ways = [
         [],
@@ -21,7 +20,7 @@ def compare(name: str, rounds: int) -> list[str]:
         [JEMALLOC, "MALLOC_CONF=prof:true,lg_prof_sample:19"],
     ]
     print(f"{name}: paused and sampling", file=sys.stderr)
-    turns = [[workload.run(way).cpu for way in ways] for _ in range(2 * rounds + 1)]
+    turns = [[workload.run(way).cpu for way in ways] for _ in range(2 * rounds)]
     plain, floor, paused, sampled, jemalloc, profiled = map(min, zip(*turns, strict=True))
     ratios = (floor / plain, paused / plain, sampled / plain, profiled / jemalloc)
     return [name, *(f"{ratio:.3f}×" for ratio in ratios)]
@@ -34,7 +33,7 @@ def start_up(rounds: int) -> list[str]:
 
     ways: list[list[str]] = [[], [build_floors()[0]], traced([], "light.trace")[1:]]
     turns = [[each_run(way) for way in ways] for _ in range(rounds)]
-    plain, floor, ours = map(statistics.median, zip(*turns, strict=True))
+    plain, floor, ours = map(min, zip(*turns, strict=True))
     return [f"{plain * 1000:.2f} ms", f"{floor / plain:.2f}×", f"{ours / plain:.2f}×"]
 
 

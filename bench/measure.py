@@ -5,7 +5,6 @@ import ctypes
 import json
 import os
 import resource
-import statistics
 import subprocess
 import time
 from collections.abc import Iterable, Sequence
@@ -56,17 +55,18 @@ def measure(command: Sequence[str], stdin: Path | None = None, may_fail: bool = 
     return Cost(wall, children_cpu() - cpu, peak, result.stdout, result.returncode != 0)
 
 
-def median(costs: Sequence[Cost]) -> Cost:
+def least(costs: Sequence[Cost]) -> Cost:
+    """Other work on the machine only ever adds time."""
     return Cost(
-        statistics.median(cost.wall for cost in costs),
-        statistics.median(cost.cpu for cost in costs),
-        statistics.median(cost.peak_bytes for cost in costs),
+        min(cost.wall for cost in costs),
+        min(cost.cpu for cost in costs),
+        min(cost.peak_bytes for cost in costs),
         failed=any(cost.failed for cost in costs),
     )
 
 
 def repeat(command: Sequence[str], rounds: int) -> Cost:
-    return median([measure(command) for _ in range(rounds)])
+    return least([measure(command) for _ in range(rounds)])
 
 
 def traced(command: Sequence[str], trace: str) -> list[str]:

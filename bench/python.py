@@ -1,9 +1,8 @@
 """Numba and NumPy untraced, under memray and under alloctrace, in turns."""
 
-import statistics
 import sys
 
-from .measure import WORKLOADS, measure, median, print_table, share, traced
+from .measure import WORKLOADS, least, measure, print_table, share, traced
 
 
 def compare(name: str, rounds: int) -> list[str]:
@@ -15,8 +14,8 @@ def compare(name: str, rounds: int) -> list[str]:
     )
     turns = [[measure(command) for command in commands] for _ in range(rounds)]
     columns = list(zip(*turns, strict=True))
-    plain, peer, own = (median(column).cpu for column in columns)
-    warm = [statistics.median(float(cost.output) for cost in column) for column in columns]
+    plain, peer, own = (least(column).cpu for column in columns)
+    warm = [min(float(cost.output) for cost in column) for column in columns]
     return [
         name,
         f"{plain:.2f} s",

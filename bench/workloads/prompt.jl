@@ -7,8 +7,8 @@ function answer(round)
     redirect_stdout(() -> @elapsed(@eval @alloctrace f(x)), devnull)
 end
 
-middle(rounds) = sort(map(answer, rounds))[3]
+least(rounds) = minimum(answer, rounds)
 
-early = middle(1:5)
-foreach(answer, 6:500)
-println(early, " ", middle(501:505))
+early = least(1:20)
+foreach(answer, 21:500)
+println(early, " ", least(501:520))
