@@ -126,7 +126,10 @@ export function showCompilation({ seconds, phases, passes, functions }, metrics)
     element(
       "div",
       { class: "pair" },
-      sortableTable([...costs, named("LLVM's pass")], passes),
+      sortableTable(
+        [...costs, named("LLVM's pass"), { title: "phase", value: (row) => row.phase }],
+        passes,
+      ),
       sortableTable(
         [...costs, counted("compiled"), counted("instructions"), named("function")],
         functions,
