@@ -81,6 +81,7 @@ analyzer_sources = files(
   'runtimes/rust.c',
   'runtimes/tvm.c',
   'symbols/debug_info.c',
+  'symbols/demangler.c',
   'symbols/jit_symbol.c',
   'symbols/names.c',
   'symbols/object.c',

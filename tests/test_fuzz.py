@@ -65,6 +65,7 @@ def test_names(space):
     names = [
         "_ZN8__main__6run_cgB2v1B38c8tJTIeFIjxB2IKSgI4CrvQClQZ6FczSBAA_3dE5ArrayIdLi1E1C7mutable7alignedE",
         "_ZN7cpython8__main__10run_cg$241E5ArrayIdLi1E1C7mutable7alignedE",
+        "_RINvNtCs1_4core3ptr13drop_in_placeTRlB0_EE",
         "julia_pushNOT._123.1",
         'Core.Array{Core.Tuple{Main.var"#f#1", Union{Core.Int64, Core.Nothing}}, 1}',
         "llvm::detail::PassModel<llvm::Function, llvm::GVNPass, int>::run(llvm::Function&)",

@@ -95,3 +95,28 @@ def test_paths_that_are_no_files(analyzed):
     write_trace(analyzed, chunk(CATALOG, catalog), chunk(EVENTS, allocation(2)))
     assert "not a regular file" in analyzed.cli("source", "t.trace", "f", timeout=60).stdout
     analyzed.cli("pack", "t.trace", timeout=60)
+
+
+def substitution(number):
+    """How a C++ name refers to one of its earlier parts."""
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    return f"S{digits[number // 36].lstrip('0')}{digits[number % 36]}_"
+
+
+def test_endless_names_stay_mangled(analyzed):
+    doubled = "".join(f"S_I{substitution(i) * 2}E" for i in range(60))
+    nested = "S_I" * 60 + "S_IiE" + "".join(f"{substitution(i + 1)}E" for i in range(60))
+    names = [
+        "_RB_RBtf",  # refers to itself
+        "_RINvC1a1fFGzzzzzzzzz_EuE",  # prints 62^9 lifetimes
+        "_RNvMINvC1a1fFGzzzzzzzzz_EuEu1g",  # counts them in silence
+        f"_Z1f1aIiE{doubled}",  # prints 2^60 types
+        f"_Z1f1aIiEDp{nested}",  # searches them in silence
+    ]
+    source = "#include <stdlib.h>\nvoid *volatile kept;\n"
+    for name in [*names, "_Z4sanei"]:
+        source += f"__attribute__((constructor, noipa)) void {name}(void) {{ kept = malloc(9); }}\n"
+    (analyzed.folder / "names.c").write_text(source + "int main(void) {}\n")
+    analyzed.trace(analyzed.build(analyzed.folder / "names.c", "-g0"))
+    found = {row["frames"][0]["function"] for row in analyzed.report()["rows"]}
+    assert found == {*names, "sane(int)"}

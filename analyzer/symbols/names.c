@@ -1,15 +1,11 @@
 #include "symbols/names.h"
 
 #include <glib.h>
-#include <libiberty/demangle.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "intern.h"
 #include "runtimes/runtimes.h"
-
-/* The demangler's use of the stack grows with the name. Its own limit refuses many real ones. */
-enum { LONGEST_MANGLED = 32 << 10 };
+#include "symbols/demangler.h"
 
 bool name_is_mangled(const char *symbol) {
     return g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
@@ -32,13 +28,8 @@ const char *name_demangle(const char *symbol) {
         return own_scheme;
     g_autofree char *bare = g_strdup(symbol);
     cut_suffixes(bare);
-    int options = DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
-    char *demangled = name_is_mangled(bare) && strlen(bare) <= LONGEST_MANGLED
-                          ? cplus_demangle(bare, options)
-                          : NULL;
-    const char *name = intern(demangled ? demangled : bare);
-    free(demangled);
-    return name;
+    g_autofree char *demangled = name_is_mangled(bare) ? demangler_run(bare) : NULL;
+    return intern(demangled ? demangled : bare);
 }
 
 /* `at` is at an opening bracket. */
