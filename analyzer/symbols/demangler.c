@@ -29,7 +29,8 @@ static int timeouts;
 static void append(const char *piece, size_t length, void *unused) {
     if (length >= job.capacity - job.length)
         siglongjmp(job.escape, 1);
-    memcpy(job.text + job.length, piece, length);
+    if (length)
+        memcpy(job.text + job.length, piece, length);
     job.length += length;
 }
 
