@@ -32,16 +32,10 @@ static inline uint64_t cursor_fail(struct cursor *cursor) {
 
 /* A little-endian integer of 0 to 8 bytes. */
 static inline uint64_t cursor_fixed(struct cursor *cursor, unsigned size) {
-    uint64_t value = 0;
-    if (G_LIKELY(cursor_left(cursor) >= sizeof value)) {
-        memcpy(&value, cursor->at, sizeof value);
-        value &= ~(UINT64_MAX << 4 * size << 4 * size);
-    } else if (cursor_left(cursor) >= size) {
-        for (unsigned i = 0; i < size; i++)
-            value |= (uint64_t)cursor->at[i] << 8 * i;
-    } else {
+    if (size > cursor_left(cursor))
         return cursor_fail(cursor);
-    }
+    uint64_t value = 0;
+    memcpy(&value, cursor->at, size);
     cursor->at += size;
     return value;
 }
