@@ -70,6 +70,7 @@ analyzer_sources = files(
   'profile/suppressions.c',
   'runtimes/julia.c',
   'runtimes/julia_calls.c',
+  'runtimes/julia_causes.c',
   'runtimes/julia_types.c',
   'runtimes/llvm.c',
   'runtimes/native.c',

@@ -1,6 +1,7 @@
 /* Julia: which frames are whose, what they are called, and why they allocate. */
 #include "intern.h"
 #include "runtimes/julia_calls.h"
+#include "runtimes/julia_causes.h"
 #include "runtimes/julia_types.h"
 #include "runtimes/runtimes.h"
 
@@ -141,32 +142,6 @@ static char *library_folder(const char *module) {
     return g_canonicalize_filename("..", folder);
 }
 
-static bool passes(const struct evidence *evidence, const char *patterns) {
-    for (size_t i = 0; i < evidence->count; i++)
-        if (patterns_match(patterns, evidence->frames[i]->name))
-            return true;
-    return false;
-}
-
-static const char *explain(const struct evidence *evidence) {
-    const char *first = evidence->count ? evidence->frames[0]->name : NULL;
-    if (g_strcmp0(evidence->type, "Core.Box") == 0)
-        return "a captured variable";
-    if (evidence->wrapper)
-        return "a result boxed for dynamic dispatch";
-    if (patterns_match("ijl_box_*", first))
-        return "a value boxed for a dynamic call or an untyped place";
-    if (passes(evidence, "rehash!"))
-        return "a hash table's growth";
-    if (passes(evidence, "_growend!|_growbeg!|_growat!|ijl_array_grow_*"))
-        return "an array's growth";
-    if (patterns_match("getindex", first) && passes(evidence, "similar"))
-        return "a slice's copy";
-    if (patterns_match("materialize", first) && passes(evidence, "similar"))
-        return "a broadcast's result";
-    return NULL;
-}
-
 const struct runtime julia_runtime = {
     .rules = rules,
     .calls = julia_calls,
@@ -178,6 +153,6 @@ const struct runtime julia_runtime = {
                   "NAME\\(.*\\)(?:::\\S+)?\\s*(?:where\\b.*)?=(?!=)",
     .heap = "julia",
     .type_name = julia_type_name,
-    .explain = explain,
+    .explain = julia_explain,
     .explain_allocator = julia_explain_allocator,
 };

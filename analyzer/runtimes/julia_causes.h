@@ -1,0 +1,10 @@
+/* Why Julia made an allocation, as far as its stack and its type prove that. */
+#ifndef ANALYZER_JULIA_CAUSES_H
+#define ANALYZER_JULIA_CAUSES_H
+
+#include "runtimes/runtimes.h"
+
+/* Returns NULL unless the evidence proves a cause. */
+const char *julia_explain(const struct evidence *evidence);
+
+#endif
