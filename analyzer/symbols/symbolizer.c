@@ -1,5 +1,7 @@
 #include "symbols/symbolizer.h"
 
+#include <sys/resource.h>
+
 #include "intern.h"
 #include "runtimes/runtimes.h"
 #include "symbols/jit_symbol.h"
@@ -13,16 +15,19 @@ struct module {
     struct code code;
     const struct bundle *bundle; /* each has its own share of a file's frames */
     const char *name;
-    bool opened, has_own;
-    struct object *object; /* NULL if it cannot be used */
-    const char *problem;   /* and then why, if the user should know */
+    bool opened, is_usable, has_own;
+    struct object *object; /* NULL while it is closed; see object_of */
+    const char *problem;   /* why it cannot be used, if the user should know */
+    GList open_link;       /* its place in the symbolizer's open_files; the data is NULL if none */
     GHashTable *frames;    /* by the offset of an instruction */
 };
 
 struct symbolizer {
     char *const *debug_dirs;
     GPtrArray *notes;
-    GPtrArray *files;    /* the modules that are files */
+    GPtrArray *files;  /* the modules that are files */
+    GQueue open_files; /* those that hold descriptors, the most recently used first */
+    guint most_open_files;
     GHashTable *modules; /* by path and identity */
     GHashTable *marks;   /* frames by their text */
     GHashTable *keys;    /* a set of frames */
@@ -53,6 +58,15 @@ static void module_free(gpointer pointer) {
     g_free(module);
 }
 
+/* libdw keeps several descriptors for a module: its file, its debug data, the data that it shares
+ * with others, and a debuginfod client's. The traces need some too. */
+static guint most_open_files(void) {
+    enum { DESCRIPTORS_PER_FILE = 8, MOST = 1024 };
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (guint)CLAMP(limit.rlim_cur / DESCRIPTORS_PER_FILE, 1, MOST);
+}
+
 struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes) {
     struct symbolizer *symbolizer = g_new(struct symbolizer, 1);
     *symbolizer = (struct symbolizer){
@@ -62,6 +76,7 @@ struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes) {
         .marks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .keys = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL),
         .labels = g_hash_table_new(NULL, NULL),
+        .most_open_files = most_open_files(),
         .files = g_ptr_array_new(),
         .library_folders = g_ptr_array_new(),
         .late_symbols = spans_new(),
@@ -116,11 +131,33 @@ static void open_module(struct symbolizer *symbolizer, struct module *module) {
         g_ptr_array_add(symbolizer->notes, (gpointer)module->problem);
 }
 
+/* Puts the module first among the open files, and closes the last if there are too many. */
+static void keep_open(struct symbolizer *symbolizer, struct module *module) {
+    GQueue *open_files = &symbolizer->open_files;
+    if (module->open_link.data)
+        g_queue_unlink(open_files, &module->open_link);
+    module->open_link.data = module;
+    g_queue_push_head_link(open_files, &module->open_link);
+    if (open_files->length > symbolizer->most_open_files) {
+        struct module *oldest = g_steal_pointer(&g_queue_pop_tail_link(open_files)->data);
+        g_clear_pointer(&oldest->object, object_close);
+    }
+}
+
+/* NULL if the module cannot be used. The object lasts until another module's is asked for. */
 static struct object *object_of(struct symbolizer *symbolizer, struct module *module) {
-    if (!module->opened)
+    if (!module->opened || (module->is_usable && !module->object))
         open_module(symbolizer, module);
     module->opened = true;
+    module->is_usable = module->object;
+    if (module->object && object_path(module->object))
+        keep_open(symbolizer, module);
     return module->object;
+}
+
+/* The same, but NULL for a module that nothing has needed so far. */
+static struct object *object_if_used(struct symbolizer *symbolizer, struct module *module) {
+    return module->opened ? object_of(symbolizer, module) : NULL;
 }
 
 static bool came_with_runtime(const struct symbolizer *symbolizer, const char *module) {
@@ -145,8 +182,8 @@ static void open_own_files(struct symbolizer *symbolizer) {
 void symbolizer_pack(struct symbolizer *symbolizer, GByteArray *records) {
     open_own_files(symbolizer);
     for (guint i = 0; i < symbolizer->files->len; i++) {
-        const struct module *module = symbolizer->files->pdata[i];
-        if (!module->object && !module->problem)
+        struct module *module = symbolizer->files->pdata[i];
+        if (!object_if_used(symbolizer, module) && !module->problem)
             continue;
         g_autoptr(GByteArray) fields = g_byte_array_new();
         g_autoptr(GList) offsets = g_hash_table_get_keys(module->frames);
@@ -320,7 +357,8 @@ GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer) {
         struct module *module = value;
         if (module->code.kind == CODE_SYMBOL || module->code.kind == CODE_SCRIPT)
             g_hash_table_add(symbols, (gpointer)module->code.name);
-        else if (module->code.kind == CODE_OBJECT ? object_of(symbolizer, module) : module->object)
+        else if (module->code.kind == CODE_OBJECT ? object_of(symbolizer, module)
+                                                  : object_if_used(symbolizer, module))
             object_list_symbols(module->object, module->has_own || module->code.kind == CODE_OBJECT,
                                 symbols);
     }
@@ -332,8 +370,8 @@ GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer) {
 
 const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address) {
     for (guint i = 0; i < symbolizer->files->len; i++) {
-        const struct module *module = symbolizer->files->pdata[i];
-        if (module->object && address - module->code.start < module->code.size)
+        struct module *module = symbolizer->files->pdata[i];
+        if (address - module->code.start < module->code.size && object_if_used(symbolizer, module))
             return object_symbol_at(module->object, address - module->code.bias);
     }
     return NULL;
@@ -342,8 +380,8 @@ const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address
 GPtrArray *symbolizer_list_binaries(struct symbolizer *symbolizer) {
     GPtrArray *paths = g_ptr_array_new();
     for (guint i = 0; i < symbolizer->files->len; i++) {
-        const struct module *module = symbolizer->files->pdata[i];
-        if (module->object && object_path(module->object))
+        struct module *module = symbolizer->files->pdata[i];
+        if (object_if_used(symbolizer, module) && object_path(module->object))
             g_ptr_array_add(paths, (gpointer)object_path(module->object));
     }
     return paths;
