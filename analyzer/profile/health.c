@@ -1,71 +1,58 @@
 #include "profile/health.h"
 
+#include "intern.h"
 #include "numbers.h"
+#include "profile/endings.h"
+#include "profile/gaps.h"
 
-static void check_ending(struct profile *profile, const struct trace *trace) {
-    const struct trace_header *header = &trace->header;
-    const char *path = trace->path;
-    if (header->stop_errno == STOP_AT_MAX_SIZE)
-        profile_note(profile,
-                     "Partial report: tracing stopped when %s reached its --max-size. Blocks that "
-                     "were live then count as leaked.",
-                     path);
-    else if (header->stop_errno)
-        profile_note(profile, "Partial report: tracing into %s stopped before the program did: %s.",
-                     path, g_strerror((int)header->stop_errno));
-    else if (header->ending == TRACE_KILLED)
-        profile_note(profile,
-                     "Partial report: the program of %s was killed by signal %u (%s). Blocks that "
-                     "were live then count as leaked.",
-                     path, header->status, g_strsignal((int)header->status));
-    else if (header->ending == TRACE_REPLACED)
-        profile_note(profile,
-                     "Partial report: the program of %s became, by exec, one that is not traced.",
-                     path);
-    else if (header->ending != TRACE_EXITED && trace->running)
-        profile_note(profile, "Partial report: the program of %s is still running.", path);
-    else if (header->ending != TRACE_EXITED)
-        profile_note(
-            profile,
-            "Partial report: the program of %s did not exit: it was killed by a signal, or "
-            "crashed. "
-            "Blocks that were live then count as leaked. alloctrace record would name the signal.",
-            path);
-    else
-        return;
-    profile->complete = false;
+static void check_file(struct profile *profile, const struct process *process,
+                       const struct trace *trace) {
+    if (trace->missing_bytes)
+        profile_gap(profile, process, GAP_FILE,
+                    "Partial report: %s is cut short by %s. Copy it again, whole.", trace->path,
+                    format_bytes(trace->missing_bytes).text);
+    if (trace->damaged_parts)
+        profile_gap(profile, process, GAP_FILE,
+                    "Partial report: %s has damaged parts, which were left out (%s, the first at "
+                    "byte %s). Copy it again, or record a new one.",
+                    trace->path, format_count(trace->damaged_parts).text,
+                    format_count(trace->first_damage).text);
+    if (trace->header.lost_events)
+        profile_gap(profile, process, GAP_LOST,
+                    "%s events were lost in nested signal handlers. Block other signals in a "
+                    "handler that allocates.",
+                    format_count(trace->header.lost_events).text);
 }
 
-static void check_file(struct profile *profile, const struct trace *trace) {
-    if (trace->missing_bytes)
-        profile_note(profile, "Partial report: %s is cut short by %s. Copy it again, whole.",
-                     trace->path, format_bytes(trace->missing_bytes).text);
-    if (trace->damaged_parts)
-        profile_note(profile,
-                     "Partial report: %s has damaged parts, which were left out (%s, the first at "
-                     "byte %s).",
-                     trace->path, format_count(trace->damaged_parts).text,
-                     format_count(trace->first_damage).text);
-    if (trace->header.lost_events)
-        profile_note(profile, "%s events were lost in nested signal handlers.",
-                     format_count(trace->header.lost_events).text);
-    profile->complete &= !trace->missing_bytes && !trace->damaged_parts;
+static void add_recorded_notes(struct profile *profile, const struct process *process,
+                               const struct trace *trace, const struct catalog *catalog) {
+    for (guint i = 0; i < catalog->notes->len; i++) {
+        struct note note = g_array_index(catalog->notes, struct note, i);
+        if (note.gap == GAP_NONE) {
+            profile_note(profile, "%s", note.text);
+            continue;
+        }
+        struct gap *gap = profile_gap(profile, process, note.gap, "%s", note.text);
+        if (note.gap == GAP_ALLOCATOR && trace->header.modes & MODE_BLIND)
+            gap->heap = intern("malloc");
+    }
 }
 
 /* A thread's last few milliseconds have no sample, nor has the loader's work before the tracer. */
-static void check_modes(struct profile *profile, const struct query *query,
-                        const struct trace_header *header) {
+static void check_modes(struct profile *profile, const struct process *process,
+                        const struct query *query, const struct trace_header *header) {
     enum { NOTABLE_NS = 100 * 1000 * 1000, NOTABLE_SHARE = 20 };
     if (header->modes & MODE_WAS_PAUSED && !query->is_inline)
-        profile_note(profile, "Tracing was paused for a part of the run, which is left out.");
+        profile_gap(profile, process, GAP_PAUSE,
+                    "Tracing was paused for a part of the run, which is left out. Record with no "
+                    "pause, or ask about a --region.");
     if (header->sample_bytes && !(header->modes & MODE_CPU_ONLY))
-        profile_note(profile,
-                     "Figures are estimates, from a sample of one allocation in about %s. ± is one "
-                     "standard error.",
-                     format_bytes(header->sample_bytes).text);
+        profile_gap(profile, process, GAP_SAMPLE,
+                    "Figures are estimates, from a sample of one allocation in about %s. ± is one "
+                    "standard error. For exact ones, record without --sample-bytes.",
+                    format_bytes(header->sample_bytes).text);
     profile->sample_bytes = MAX(profile->sample_bytes, header->sample_bytes);
     profile->is_blind |= header->modes & MODE_BLIND;
-    profile->complete &= !profile->is_blind;
     uint64_t missed =
         header->modes & MODE_CPU ? header->cpu_ns - MIN(header->cpu_ns, header->sampled_ns) : 0;
     profile->unsampled_ns += missed;
@@ -128,20 +115,15 @@ static void check_entry(struct profile *profile, const struct query *query,
             format_count(regions->bystanders).text, plural(regions->bystanders));
 }
 
-void health_add(struct profile *profile, const struct query *query, const struct trace *trace,
-                const struct catalog *catalog, const struct replay_result *result) {
-    guint before = profile->notes->len;
+void health_add(struct profile *profile, const struct process *process, const struct query *query,
+                const struct trace *trace, const struct catalog *catalog,
+                const struct replay_result *result) {
     if (!query->is_inline || trace->header.stop_errno)
-        check_ending(profile, trace);
-    check_file(profile, trace);
-    if (!profile->flaw && profile->notes->len > before)
-        profile->flaw = profile->notes->pdata[before];
-    if (!profile->flaw && trace->header.modes & MODE_BLIND)
-        profile->flaw = "Another allocator takes the program's calls. See: alloctrace doctor CMD";
+        ending_check(profile, process, trace);
+    check_file(profile, process, trace);
     check_entry(profile, query, &result->regions);
-    for (guint i = 0; i < catalog->notes->len; i++)
-        profile_note(profile, "%s", (const char *)catalog->notes->pdata[i]);
-    check_modes(profile, query, &trace->header);
+    add_recorded_notes(profile, process, trace, catalog);
+    check_modes(profile, process, query, &trace->header);
     add_memory(profile, catalog, result,
                query->entry ||
                    trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED | MODE_BLIND));

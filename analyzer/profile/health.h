@@ -6,7 +6,8 @@
 #include "profile/profile.h"
 
 /* After the replay, which finds the damage. */
-void health_add(struct profile *profile, const struct query *query, const struct trace *trace,
-                const struct catalog *catalog, const struct replay_result *result);
+void health_add(struct profile *profile, const struct process *process, const struct query *query,
+                const struct trace *trace, const struct catalog *catalog,
+                const struct replay_result *result);
 
 #endif

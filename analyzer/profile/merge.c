@@ -175,11 +175,11 @@ void merge(struct merger *merger, const struct reading *reading) {
     for (guint i = 1; i < catalog->threads->len; i++)
         merger->found.thread_found |=
             query_wants_thread(merger->query, g_array_index(catalog->threads, struct thread, i));
-    health_add(merger->profile, merger->query, trace, catalog, &reading->result);
     add_regions(merger, catalog, &reading->result.regions);
     add_heaps(merger, reading);
     struct process *process = add_process(merger->profile, trace, catalog);
     process->is_named = reading->is_named;
+    health_add(merger->profile, process, merger->query, trace, catalog, &reading->result);
     if (merger->query->keeps_cells)
         keep_for_rerun(process, reading);
     symbolizer_begin_trace(merger->profile->symbolizer, catalog, reading->bundle);

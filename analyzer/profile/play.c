@@ -99,8 +99,22 @@ HOT void count_free(struct replayer *replayer, const struct event *event, const 
                               (thread_of(replayer, event->thread)->last_address == block->address);
 }
 
+/* A block of a heap that the query does not want has no cell, and holds its node in that place. */
+static struct mappings *mappings_of(struct replayer *replayer, const struct block *block) {
+    uint32_t node =
+        replayer->heaps[HEAP_MMAP].wanted ? cell_at(replayer, block->cell)->key.node : block->cell;
+    struct mappings *mappings = g_hash_table_lookup(replayer->mappings, GUINT_TO_POINTER(node));
+    if (!mappings) {
+        mappings = g_memdup2(&(struct mappings){node}, sizeof *mappings);
+        g_hash_table_insert(replayer->mappings, GUINT_TO_POINTER(node), mappings);
+    }
+    return mappings;
+}
+
 static void release(void *context, const struct block *block, uint64_t bytes, bool last) {
     struct replayer *replayer = context;
+    if (replayer->event->heap == HEAP_MMAP)
+        mappings_of(replayer, block)->live -= bytes;
     count_free(replayer, replayer->event, block, bytes, last, false);
 }
 
@@ -143,7 +157,7 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         !plain && (heap->wanted || replayer->regions.chosen) && is_excluded(replayer, event);
     if (RARE(excluded && replayer->regions.chosen))
         return;
-    struct block block = {event->address, event->size, 0, {event->thread}};
+    struct block block = {event->address, event->size, event->node, {event->thread}};
     if (RARE(heap->sample_bytes)) {
         block.weight = (float)estimate_weight(event->size, heap->sample_bytes);
         block.size = estimate_round((double)event->size * block.weight);
@@ -174,6 +188,11 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         if (RARE(replayer->watcher) && heap->wanted)
             show_block(replayer, &block, block.size, false);
         return;
+    }
+    if (RARE(event->heap == HEAP_MMAP)) {
+        struct mappings *mappings = mappings_of(replayer, &block);
+        mappings->live += block.size;
+        mappings->most = MAX(mappings->most, mappings->live);
     }
     if (RARE(heap->ranges)) {
         ranges_put(heap->ranges, block);
@@ -242,6 +261,10 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
         if (replayer->heaps[i].ranges)
             g_tree_remove_all(replayer->heaps[i].ranges);
     }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, replayer->mappings);
+    for (gpointer mappings; g_hash_table_iter_next(&each, NULL, &mappings);)
+        ((struct mappings *)mappings)->live = 0;
     replayer->wanted.live = replayer->usual.live = replayer->on_request.live = 0;
     replayer->event = NULL;
 }

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "intern.h"
+#include "profile/gaps.h"
 #include "profile/matching.h"
 #include "profile/rows.h"
 
@@ -23,7 +24,7 @@ struct profile *profile_new(const struct query *query) {
                          .owned = g_ptr_array_new_with_free_func(g_free),
                          .regions = g_hash_table_new(NULL, NULL),
                          .typed = g_array_new(false, false, sizeof(struct typed_source)),
-                         .complete = true,
+                         .gaps = g_ptr_array_new_with_free_func(g_free),
                          .notes = g_ptr_array_new()};
     profile->symbolizer = symbolizer_new(query->debug_dirs, profile->notes);
     return profile;
@@ -35,6 +36,7 @@ void profile_free(struct profile *profile) {
     g_array_unref(profile->entries);
     g_array_unref(profile->paths);
     g_hash_table_unref(profile->other_heaps);
+    g_ptr_array_unref(profile->gaps);
     g_ptr_array_unref(profile->notes);
     g_ptr_array_unref(profile->ir_texts);
     g_ptr_array_unref(profile->owned);
@@ -65,7 +67,13 @@ bool profile_knows(const struct profile *profile, enum metric metric) {
 bool profile_is_exact(const struct profile *profile, GError **error) {
     if (profile->sample_bytes)
         return FAIL(error, "the trace holds only a sample. Record without --sample-bytes.");
-    return !profile->flaw || FAIL(error, "allocations are missing. %s", profile->flaw);
+    for (guint i = 0; i < profile->gaps->len; i++) {
+        const struct gap *gap = profile->gaps->pdata[i];
+        if (gap->kind == GAP_ENDING || gap->kind == GAP_FILE || gap->kind == GAP_LOST ||
+            (gap->kind == GAP_ALLOCATOR && profile->is_blind))
+            return FAIL(error, "allocations are missing. %s", gap->text);
+    }
+    return true;
 }
 
 /* Keeps the entries in one of `phases` that are in `focused` and not in `ignored`. */

@@ -62,14 +62,13 @@ struct profile {
     GHashTable *other_heaps; /* the name of each that was not asked for: its allocations */
     struct memory memory;
     uint64_t sample_bytes; /* the greatest of any trace */
-    const char *flaw;      /* the first note that says that allocations are missing */
-    bool complete;
-    bool is_blind;     /* in some process another allocator took the calls */
-    bool has_samples;  /* among the entries, if any were taken */
-    bool only_samples; /* no trace has allocations */
+    bool is_blind;         /* in some process another allocator took the calls */
+    bool has_samples;      /* among the entries, if any were taken */
+    bool only_samples;     /* no trace has allocations */
     uint64_t collector_ns, tracer_ns, unsampled_ns;
     uint64_t lost_events, cut_allocations, stacks_verified, stacks_different;
-    GPtrArray *notes;    /* what the reader must be told */
+    GPtrArray *gaps;     /* see profile/gaps.h */
+    GPtrArray *notes;    /* all that the reader must be told, the gaps' texts included */
     GPtrArray *ir_texts; /* of GBytes: what JITs compiled */
     GPtrArray *owned;    /* what the entries point to */
     GPtrArray *bundles;

@@ -24,6 +24,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
         .query = query,
         .cells = g_array_new(false, false, sizeof(struct cell)),
         .uses = g_hash_table_new(hash_use, NULL),
+        .mappings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .cell_numbers = g_hash_table_new_full(cell_key_hash, cell_keys_equal, g_free, NULL),
         .recent_cells = g_new0(uint32_t, catalog->nodes->len + 1),
         .heaps = g_new0(struct heap_state, catalog->heaps->len + 1),
@@ -160,7 +161,8 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
     replayer_deinit(&replayer);
     return (struct replay_result){
         replayer.cells,           replayer.uses,      passed_over,      replayer.usual.peak,
-        replayer.on_request.peak, replayer.tracer_ns, replayer.regions, replayer.last_stamp};
+        replayer.on_request.peak, replayer.tracer_ns, replayer.regions, replayer.last_stamp,
+        replayer.mappings};
 }
 
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
@@ -179,5 +181,6 @@ void replay_result_deinit(struct replay_result *result) {
     g_free(result->passed_over);
     g_array_unref(result->cells);
     g_hash_table_unref(result->uses);
+    g_hash_table_unref(result->mappings);
     regions_deinit(&result->regions);
 }

@@ -34,6 +34,12 @@ struct cell {
     struct estimate estimate;
 };
 
+/* The anonymous mappings that one stack made, whatever the query's filters. */
+struct mappings {
+    uint32_t node;
+    uint64_t live, most; /* bytes: now, and at their highest */
+};
+
 struct replay_result {
     GArray *cells;
     GHashTable *uses;      /* by alignment: a set of cell << 32 | the id of a kernel's argument */
@@ -43,6 +49,7 @@ struct replay_result {
     uint64_t tracer_ns;
     struct regions regions;
     uint64_t last_stamp;
+    GHashTable *mappings; /* struct mappings, by node */
 };
 
 /* An event as the replay took it. A free may come with the event that replaced its block. */

@@ -26,7 +26,7 @@ struct thread_state {
 struct replayer {
     const struct query *query;
     GArray *cells;
-    GHashTable *uses;
+    GHashTable *uses, *mappings;
     GHashTable *cell_numbers; /* struct cell_key to 1 + its index */
     uint32_t *recent_cells;   /* by node: 1 + the index of the cell that it was last seen in */
     uint32_t *plain_cells;    /* the same for its plain events; NULL if the query has none */

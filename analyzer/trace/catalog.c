@@ -147,6 +147,35 @@ static void read_source(struct catalog *catalog, struct cursor *fields) {
     g_array_append_val(catalog->typed, source);
 }
 
+/* The first release wrote no kind with its notes, so those that are gaps are known by their words.
+ */
+static enum gap_kind gap_in_words(const char *text) {
+    static const struct note known[] = {
+        {"is traced at the malloc level only", GAP_RUNTIME},
+        {"which has an allocator of its own", GAP_ALLOCATOR},
+        {" malloc itself, so", GAP_ALLOCATOR},
+        {"comes before the tracer", GAP_ALLOCATOR},
+        {"has a malloc of its own", GAP_ALLOCATOR},
+        {"RTLD_DEEPBIND", GAP_ALLOCATOR},
+        {"Not traced: ", GAP_PROCESS},
+        {" no names", GAP_UNNAMED},
+        {"no Python lines", GAP_UNNAMED},
+    };
+    for (size_t i = 0; text && i < G_N_ELEMENTS(known); i++)
+        if (strstr(text, known[i].text))
+            return known[i].gap;
+    return GAP_NONE;
+}
+
+static void read_note(struct catalog *catalog, struct cursor *fields) {
+    const char *text = cursor_text(fields);
+    uint64_t kind = cursor_left(fields) ? cursor_varint(fields) : gap_in_words(text);
+    /* A kind from a later release is taken for one that could change any figure. */
+    struct note note = {text, kind < GAP_KINDS ? (enum gap_kind)kind : GAP_LOST};
+    if (!fields->failed)
+        g_array_append_val(catalog->notes, note);
+}
+
 static void read_heap(struct heap *heap, struct cursor *fields) {
     heap->flags = (unsigned)cursor_varint(fields);
     heap->name = cursor_text(fields);
@@ -237,7 +266,7 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
     case RECORD_ALLOCATOR:
         return read_allocator(&catalog->allocator, fields);
     case RECORD_NOTE:
-        return g_ptr_array_add(catalog->notes, (gpointer)cursor_text(fields));
+        return read_note(catalog, fields);
     default:
         return;
     }
@@ -283,7 +312,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .images = ARRAY_OF(struct image),
         .memory = ARRAY_OF(struct memory_sample),
         .typed = ARRAY_OF(struct typed_source),
-        .notes = g_ptr_array_new(),
+        .notes = ARRAY_OF(struct note),
         .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .start_stamp = trace->header.start_stamp,
     };
@@ -311,10 +340,9 @@ void catalog_deinit(struct catalog *catalog) {
         g_bytes_unref(g_array_index(catalog->codes, struct code, i).bytes);
     GArray *arrays[] = {catalog->threads,   catalog->codes,    catalog->sites,  catalog->nodes,
                         catalog->heaps,     catalog->types,    catalog->images, catalog->memory,
-                        catalog->arguments, catalog->contexts, catalog->typed};
+                        catalog->arguments, catalog->contexts, catalog->typed,  catalog->notes};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
-    g_ptr_array_unref(catalog->notes);
     g_ptr_array_unref(catalog->ir_texts);
 }
 

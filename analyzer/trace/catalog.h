@@ -74,6 +74,11 @@ struct typed_source {
     bool is_hidden; /* see profile/definitions.h */
 };
 
+struct note {
+    const char *text;
+    enum gap_kind gap;
+};
+
 struct memory_sample {
     uint64_t stamp, ns, anonymous, file, peak, tracer;
 };
@@ -84,8 +89,8 @@ struct allocator_figures {
 
 struct catalog {
     GArray *threads, *codes, *sites, *nodes, *heaps, *types, *arguments, *contexts; /* by id */
-    GArray *images, *memory, *typed;                                                /* by time */
-    GPtrArray *notes, *ir_texts; /* the latter of GBytes */
+    GArray *images, *memory, *typed, *notes;                                        /* by time */
+    GPtrArray *ir_texts;                                                            /* of GBytes */
     struct allocator_figures allocator;
     uint64_t start_stamp;
     double seconds_per_stamp;

@@ -1,6 +1,7 @@
 #include "views/diff.h"
 
 #include "numbers.h"
+#include "profile/gaps.h"
 #include "views/row.h"
 #include "views/summary.h"
 #include "views/terminal.h"
@@ -103,15 +104,11 @@ void diff_put_rows(yajl_gen json, const struct comparison *comparison, size_t li
 void diff_put_all(yajl_gen json, const struct comparison *comparison, size_t limit) {
     const struct profile *old = comparison->profiles[OLD], *new = comparison->profiles[NEW];
     json_expect_samples(new->has_samples);
-    json_bool(json, "complete", old->complete && new->complete);
+    json_bool(json, "complete", profile_is_complete(old) && profile_is_complete(new));
     json_object(json, "totals");
     put_both(json, comparison, &old->totals, &new->totals);
     json_end_object(json);
-    json_array(json, "notes");
-    for (int side = 0; side < SIDES; side++)
-        for (guint i = 0; i < comparison->profiles[side]->notes->len; i++)
-            json_text(json, NULL, comparison->profiles[side]->notes->pdata[i]);
-    json_end_array(json);
+    json_caveats(json, comparison->profiles, SIDES);
     json_number(json, "unchanged", comparison->unchanged);
     diff_put_rows(json, comparison, limit);
 }

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "profile/gaps.h"
 #include "profile/rows.h"
 
 enum { SCHEMA = 1 };
@@ -264,17 +265,34 @@ yajl_gen json_open(bool in_page) {
 
 void json_expect_samples(bool expected) { has_samples = expected; }
 
+void json_caveats(yajl_gen json, const struct profile *const *profiles, size_t count) {
+    json_array(json, "gaps");
+    for (size_t n = 0; n < count; n++) {
+        for (guint i = 0; i < profiles[n]->gaps->len; i++) {
+            const struct gap *gap = profiles[n]->gaps->pdata[i];
+            json_object(json, NULL);
+            json_text(json, "kind", gap_kind_name(gap->kind));
+            json_text(json, "text", gap->text);
+            json_number_if(json, "process", gap->process, gap->process ? gap->process->pid : 0);
+            json_end_object(json);
+        }
+    }
+    json_end_array(json);
+    json_array(json, "notes");
+    for (size_t n = 0; n < count; n++)
+        for (guint i = 0; i < profiles[n]->notes->len; i++)
+            json_text(json, NULL, profiles[n]->notes->pdata[i]);
+    json_end_array(json);
+}
+
 void json_summary(yajl_gen json, const struct profile *profile) {
-    json_bool(json, "complete", profile->complete);
+    json_bool(json, "complete", profile_is_complete(profile));
     json_bool(json, "estimated", profile->sample_bytes);
     json_number_if(json, "sample_bytes", profile->sample_bytes, profile->sample_bytes);
     put_totals(json, profile);
     put_processes(json, profile);
     put_regions(json, profile);
-    json_array(json, "notes");
-    for (guint i = 0; i < profile->notes->len; i++)
-        json_text(json, NULL, profile->notes->pdata[i]);
-    json_end_array(json);
+    json_caveats(json, &profile, 1);
 }
 
 yajl_gen json_begin(const struct profile *profile) {
@@ -283,6 +301,7 @@ yajl_gen json_begin(const struct profile *profile) {
     json_expect_samples(profile && profile->has_samples);
     if (profile)
         json_summary(json, profile);
+
     return json;
 }
 

@@ -15,6 +15,9 @@ yajl_gen json_open(bool in_page);
 void json_expect_samples(bool has_samples);
 void json_summary(yajl_gen json, const struct profile *profile);
 
+/* The "gaps" and "notes" of these profiles together. */
+void json_caveats(yajl_gen json, const struct profile *const *profiles, size_t count);
+
 void json_object(yajl_gen json, const char *key);
 void json_array(yajl_gen json, const char *key);
 static inline void json_end_object(yajl_gen json) { yajl_gen_map_close(json); }

@@ -55,7 +55,10 @@ static void listen_to(void *notifier, const struct descriptor *descriptor) {
     if (has_room)
         listeners[listener_count++] = (struct listener){notifier, descriptor};
     if (!has_room || !patch_function(notifier, handlers[listener_count - 1], NULL))
-        catalog_note("A JIT's " NOTIFIER " could not be hooked, so its later code has no names.");
+        catalog_gap(
+            GAP_UNNAMED,
+            "A JIT's " NOTIFIER
+            " could not be hooked, so its later code has no names. Have it write a perf map.");
     for (const struct jit_object *object = descriptor->first; object; object = object->next)
         jit_add_object(object);
 }

@@ -43,9 +43,11 @@ void families_divert_libc(const struct hook *hooks, size_t count) {
         found += redirections[found].symbol.address != NULL;
     }
     if (!patch_symbols(redirections, found))
-        catalog_note("libc's symbol table could not be changed, so calls of %s and its kin from "
-                     "libraries opened with RTLD_DEEPBIND are not traced.",
-                     hooks[0].name);
+        catalog_gap(GAP_ALLOCATOR,
+                    "libc's symbol table could not be changed, so calls of %s and its kin from "
+                    "libraries opened with RTLD_DEEPBIND are not traced. Allow "
+                    "the program to call mprotect.",
+                    hooks[0].name);
 }
 
 void families_divert_if_next(const struct hook *hooks, size_t count) {

@@ -26,19 +26,21 @@ const char *rivals_sanitizer(void) {
 }
 
 void rivals_note_sanitizer(const char *name) {
-    catalog_note("Not traced: %s " SANITIZER_OBSTACLE, run_program(), name);
+    catalog_gap(GAP_ALLOCATOR, "Not traced: %s " SANITIZER_OBSTACLE, run_program(), name);
     mark_blind();
 }
 
 void rivals_note_earlier(void) {
     const struct link_map *module = dynamic_find_earlier("malloc").module;
     if (module == dynamic_first_module())
-        catalog_note("The executable defines malloc itself, so the calls that it does not pass on "
-                     "are not traced. Link its allocator as a shared library.");
+        catalog_gap(GAP_ALLOCATOR,
+                    "The executable defines malloc itself, so the calls that it does not pass on "
+                    "are not traced. Link its allocator as a shared library.");
     else if (module)
-        catalog_note("%s defines malloc and comes before the tracer, so the calls that it does "
-                     "not pass on are not traced. Put liballoctrace.so first in LD_PRELOAD.",
-                     module->l_name);
+        catalog_gap(GAP_ALLOCATOR,
+                    "%s defines malloc and comes before the tracer, so the calls that it does "
+                    "not pass on are not traced. Put liballoctrace.so first in LD_PRELOAD.",
+                    module->l_name);
     if (module)
         mark_blind();
 }
@@ -53,7 +55,8 @@ static bool was_loaded_at_start(const struct link_map *module) {
 void rivals_meet_module(const struct link_map *module) {
     if (dynamic_find_in(module, "malloc").address && !was_loaded_at_start(module) &&
         !strstr(module->l_name, "/libc.so"))
-        catalog_note("%s has a malloc of its own, whose blocks are not traced if it uses that. "
-                     "Link it against the program's allocator; or see --heap mmap.",
-                     module->l_name);
+        catalog_gap(GAP_ALLOCATOR,
+                    "%s has a malloc of its own, whose blocks are not traced if it uses that. "
+                    "Link it against the program's allocator; or see --heap mmap.",
+                    module->l_name);
 }

@@ -91,13 +91,24 @@ uint32_t catalog_declare_heap(const char *name, unsigned flags) {
     return heap;
 }
 
-void catalog_note(const char *format, ...) {
+static void add_note(enum gap_kind kind, const char *format, va_list arguments) {
     char text[512];
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    CATALOG_ADD(RECORD_NOTE, TEXT(text), NUMBER(kind));
+}
+
+void catalog_note(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
+    add_note(GAP_NONE, format, arguments);
     va_end(arguments);
-    CATALOG_ADD(RECORD_NOTE, TEXT(text));
+}
+
+void catalog_gap(enum gap_kind kind, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_note(kind, format, arguments);
+    va_end(arguments);
 }
 
 void catalog_flush(void) {

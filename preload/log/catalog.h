@@ -53,6 +53,9 @@ uint32_t catalog_declare_heap(const char *name, unsigned flags);
 /* Something that the reader of a report must be told. */
 __attribute__((format(printf, 1, 2))) void catalog_note(const char *format, ...);
 
+/* The same for something that the trace misses. The text ends with the remedy. */
+__attribute__((format(printf, 2, 3))) void catalog_gap(enum gap_kind kind, const char *format, ...);
+
 void catalog_flush(void);
 
 #endif

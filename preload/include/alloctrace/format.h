@@ -206,7 +206,7 @@ enum record_kind {
     RECORD_HEAP,      /* id, flags, text name */
     RECORD_MEMORY,    /* stamp, ns, then bytes: anonymous, file, peak of both, the tracer's */
     RECORD_ALLOCATOR, /* bytes, as the allocator reports at exit: allocated, active, resident */
-    RECORD_NOTE,      /* text: something that the reader of a report must be told */
+    RECORD_NOTE,      /* text: something that the reader of a report must be told; enum gap_kind */
     RECORD_TYPE,      /* id, text name, heap */
     RECORD_OBJECT,    /* code, stamp, text: a JIT's ELF object, with addresses in its sections;
                          trace_ir_hash of its IR, or 0 */
@@ -217,6 +217,25 @@ enum record_kind {
     RECORD_CONTEXT,  /* id, id minus the id of the one around it, enum context_kind, text name,
                         stamp; a later record renames */
     RECORD_SOURCE,   /* stamp, text file, text label, text: source that is on no disk */
+};
+
+/* A gap is something that a trace may have missed. The preload records the kinds that only it can
+ * know of, and the analyzer works the others out. Traces hold these numbers. */
+enum gap_kind {
+    GAP_NONE,      /* a note that tells of nothing missing */
+    GAP_RUNTIME,   /* a runtime's heap was not hooked */
+    GAP_ALLOCATOR, /* an allocator was not hooked */
+    GAP_PROCESS,   /* a program that the process started was not traced */
+    GAP_UNNAMED,   /* frames have no names, or are missing from stacks */
+    GAP_LOST,      /* events were dropped */
+    GAP_ENDING,    /* the trace stops before the program's own end */
+    GAP_FILE,      /* a trace, or a part of one, cannot be read */
+    GAP_PAUSE,
+    GAP_SAMPLE,   /* only a sample of the allocations was recorded */
+    GAP_RESIDENT, /* resident memory that no traced heap explains */
+    GAP_AUDIT,    /* a runtime's own counter differs from the trace's */
+    GAP_THREADS,  /* other threads allocated during a measurement, which does not count them */
+    GAP_KINDS
 };
 
 /* What a thread is in: a region of the user's, and the compilation of a function. */

@@ -117,8 +117,9 @@ static void ask_for_jit_objects(void) {
     if (!environment_get("ENABLE_GDBLISTENER"))
         environment_put(entry);
     else if (!environment_flag("ENABLE_GDBLISTENER"))
-        catalog_note("ENABLE_GDBLISTENER=0 is set, so code that Julia compiled in this run has no "
-                     "names. Unset it.");
+        catalog_gap(GAP_UNNAMED,
+                    "ENABLE_GDBLISTENER=0 is set, so code that Julia compiled in this run has no "
+                    "names. Unset it.");
 }
 
 void julia_attach(const struct link_map *module) {
@@ -134,7 +135,9 @@ void julia_attach(const struct link_map *module) {
         obstacle = hook_collector(module);
     }
     if (obstacle)
-        catalog_note("Julia %d.%d is traced at the malloc level only, because %s. Objects that its "
-                     "garbage collector takes from its own pools, which is most, are missing.",
-                     major(), minor(), obstacle);
+        catalog_gap(GAP_RUNTIME,
+                    "Julia %d.%d is traced at the malloc level only, because %s. Objects that its "
+                    "garbage collector takes from its own pools, which is most, are missing. "
+                    "Use a Julia that the manual lists.",
+                    major(), minor(), obstacle);
 }

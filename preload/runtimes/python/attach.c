@@ -66,6 +66,8 @@ void python_attach(const struct link_map *module) {
         return;
     const char *obstacle = follow_frames(module);
     if (obstacle)
-        catalog_note("Stacks show this Python's own C frames and no Python lines, because %s.",
-                     obstacle);
+        catalog_gap(GAP_UNNAMED,
+                    "Stacks show this Python's own C frames and no Python lines, because %s. "
+                    "Use a Python that the manual lists.",
+                    obstacle);
 }

@@ -256,8 +256,9 @@ void tvm_attach_registry(const struct link_map *module) {
     static const char adder[] = "TVMFFIFunctionSetGlobalFromMethodInfo";
     if (ffi.add_global && dynamic_imports(module, adder) &&
         dynamic_imports(module, "__register_frame") && !jit_unlisted_watch(module))
-        catalog_note("TVM's JIT could not be hooked, so its kernels have no names. Export them as "
-                     "a library.");
+        catalog_gap(GAP_UNNAMED,
+                    "TVM's JIT could not be hooked, so its kernels have no names. Export them as "
+                    "a library.");
     void *function = dynamic_find_in(module, adder).address;
     if (!function)
         return;
