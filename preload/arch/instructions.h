@@ -24,6 +24,10 @@ static inline size_t arch_movable_instruction(const uint8_t *code) {
         return 4; /* endbr64; sub $imm8, %rsp */
     if (code[0] == 0xb8)
         return 5; /* mov $imm32, %eax */
+    if (memcmp(code, "\x48\xc7\xc0", 3) == 0)
+        return 7; /* mov $imm32, %rax */
+    if (memcmp(code, "\x64\x48\x8b\x04\x25", 5) == 0)
+        return 9; /* mov %fs:offset, %rax */
     size_t prefix = (code[0] & 0xf0) == 0x40;
     if ((code[prefix] & 0xf0) == 0x50 || code[prefix] == 0x90)
         return prefix + 1; /* push, pop, nop */

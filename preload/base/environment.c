@@ -28,9 +28,42 @@ const char *environment_get(const char *name) {
     return entry && entry[length + 1] ? entry + length + 1 : NULL;
 }
 
-bool environment_flag(const char *name) {
+enum flag_value { FLAG_OFF, FLAG_ON, FLAG_UNCLEAR };
+
+/* strcasecmp would need the locale, which the first malloc may come before. */
+static bool is_word(const char *value, const char *lowercase) {
+    for (; *value && (*value | 0x20) == *lowercase; value++)
+        lowercase++;
+    return !*value && !*lowercase;
+}
+
+static enum flag_value read_flag(const char *name) {
+    static const char *const words[][2] = {
+        {"0", "1"}, {"false", "true"}, {"no", "yes"}, {"off", "on"}, {"n", "y"}, {"f", "t"},
+    };
     const char *value = environment_get(name);
-    return value && strcmp(value, "0") != 0;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (!value || is_word(value, words[i][FLAG_OFF]))
+            return FLAG_OFF;
+        if (is_word(value, words[i][FLAG_ON]))
+            return FLAG_ON;
+    }
+    return FLAG_UNCLEAR;
+}
+
+bool environment_flag(const char *name) { return read_flag(name) != FLAG_OFF; }
+
+void environment_check_flags(void) {
+    static const char *const flags[] = {
+        "ALLOCTRACE_PAUSED",          "ALLOCTRACE_CPU",    "ALLOCTRACE_CPU_ONLY",
+        "ALLOCTRACE_QUIET",           "ALLOCTRACE_VERIFY", "ALLOCTRACE_NO_CHILDREN",
+        "ALLOCTRACE_COMPILER_STACKS",
+    };
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (read_flag(flags[i]) == FLAG_UNCLEAR)
+            message("%s=%s is neither on nor off, and is taken as on. Give 1, true, yes or on; or "
+                    "0, false, no or off.",
+                    flags[i], environment_get(flags[i]));
 }
 
 uint64_t environment_size(const char *name, uint64_t least) {

@@ -24,18 +24,20 @@ static void write_quietly(const char *text, size_t length) {
     sys_restore_signals(mask);
 }
 
-void message(const char *format, ...) {
+void message_write(const char *line) {
     struct stat now = {0};
-    if (SYS(SYS_fstat, STDERR_FILENO, &now) < 0 || now.st_dev != original.st_dev ||
-        now.st_ino != original.st_ino)
-        return;
+    if (SYS(SYS_fstat, STDERR_FILENO, &now) == 0 && now.st_dev == original.st_dev &&
+        now.st_ino == original.st_ino)
+        write_quietly(line, strlen(line));
+}
+
+void message(const char *format, ...) {
     char line[1024] = "alloctrace: ";
     size_t length = strlen(line);
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(line + length, sizeof line - length - 1, format, arguments);
     va_end(arguments);
-    length = strlen(line);
-    line[length++] = '\n';
-    write_quietly(line, length);
+    memcpy(line + strlen(line), "\n", sizeof "\n");
+    message_write(line);
 }

@@ -7,4 +7,7 @@ void message_init(void);
 /* Prints "alloctrace: ...\n", unless descriptor 2 has since become another file. */
 __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
 
+/* The same for a line of any length, which has its own prefix and newline. */
+void message_write(const char *line);
+
 #endif

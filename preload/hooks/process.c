@@ -1,4 +1,4 @@
-/* The end of the process. fork and exec need no hook. */
+/* The end of the process. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -54,4 +54,7 @@ void process_install(void) {
     const struct hook hooks[] = {{"_exit", traced_exit}, {"_Exit", traced_exit}};
     families_divert_if_next(hooks, COUNT_OF(hooks));
     on_exit(at_exit, NULL);
+    /* The tracer notices a fork only at the child's first event, which the sample itself picks. */
+    if (pause_sample_bytes)
+        pthread_atfork(NULL, NULL, thinning_reset);
 }

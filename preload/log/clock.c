@@ -1,6 +1,7 @@
 #include "log/clock.h"
 
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "base/maps.h"
 #include "code/dynamic.h"
@@ -11,7 +12,42 @@ static int read_by_syscall(clockid_t which, struct timespec *time) {
 
 struct clock tracer_clock = {.read = read_by_syscall};
 
+static int64_t read_integer(const char **text) {
+    *text += strspn(*text, " ");
+    bool is_negative = **text == '-';
+    int64_t value = 0;
+    for (*text += is_negative; **text >= '0' && **text <= '9'; ++*text)
+        value = 10 * value + (**text - '0');
+    return is_negative ? -value : value;
+}
+
+/* Each line has a clock's name, seconds and nanoseconds. */
+static int64_t offset_of(const char *lines, const char *name) {
+    const char *at = strstr(lines, name);
+    at = at ? at + strlen(name) : "";
+    int64_t seconds = read_integer(&at);
+    return seconds * 1000000000 + read_integer(&at);
+}
+
+void clock_find_offset(void) {
+    static const ino_t initial_namespace = 0xeffffffa;
+    struct stat own = {0}, for_children = {0};
+    char lines[128] = "";
+    if (SYS(SYS_stat, "/proc/self/ns/time", &own) < 0)
+        return;
+    if (own.st_ino != initial_namespace) {
+        /* The kernel shows only the offsets that the process's children will get. */
+        SYS(SYS_stat, "/proc/self/ns/time_for_children", &for_children);
+        if (own.st_ino != for_children.st_ino)
+            return;
+        sys_read_file("/proc/self/timens_offsets", lines, sizeof lines);
+    }
+    tracer_clock.monotonic_offset = offset_of(lines, "monotonic");
+    tracer_clock.boot_offset = offset_of(lines, "boottime");
+}
+
 void clock_init(void) {
+    clock_find_offset();
     void *fast = dynamic_find_in(dynamic_module_named("linux-vdso"), ARCH_VDSO_CLOCK).address;
     if (fast)
         tracer_clock.read = fast;
@@ -62,5 +98,6 @@ void clock_attend(void) {
 uint64_t clock_ns(clockid_t which) {
     struct timespec time = {0};
     tracer_clock.read(which, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec -
+           (uint64_t)(which == CLOCK_MONOTONIC ? tracer_clock.monotonic_offset : 0);
 }

@@ -11,6 +11,7 @@ extern struct clock {
     int (*read)(clockid_t which, struct timespec *time);
     const volatile struct timespec *coarse; /* where the kernel keeps that clock, or NULL */
     bool counts_cycles;
+    int64_t monotonic_offset, boot_offset; /* of the process's time namespace, in nanoseconds */
 } tracer_clock;
 
 /* About a hundredth of a second, with either source. */
@@ -18,9 +19,13 @@ enum { CLOCK_STAMPS_PER_MOMENT = 1 << 21 };
 
 void clock_init(void);
 
+/* In a forked child, which may be the first process of a time namespace. */
+void clock_find_offset(void);
+
 /* Now and then, in a process that logs much: looks for the coarse clock's place, or checks it. */
 void clock_attend(void);
 
+/* CLOCK_MONOTONIC is given as outside any time namespace, so that it does not jump at exec. */
 uint64_t clock_ns(clockid_t which);
 
 INLINE uint64_t clock_stamp(void) {

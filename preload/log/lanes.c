@@ -201,8 +201,10 @@ struct lane *lane_acquire(void) {
 }
 
 __attribute__((noinline)) struct lane *lane_take_slowly(uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    /* An image's first event got here before it was known whether to skip it. A forked child's was
+     * picked by the settings that it inherited. */
     bool is_first_event = tracer_state() == TRACER_UNSTARTED;
-    if (!tracer_start() || (is_first_event && allocations_thinned()))
+    if (!tracer_start() || (is_first_event && tracer.generation == 1 && allocations_thinned()))
         return NULL;
     meet_thread();
     if (self.lanes_in_use && walk_to_hook((struct frame){pc, sp, fp}) == NOT_ENCLOSED)

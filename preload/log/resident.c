@@ -10,24 +10,55 @@ static struct sample { uint64_t stamp, anonymous, file, peak; } last;
 
 void resident_reset(void) { last = (struct sample){0}; }
 
-static uint64_t bytes_after(const char *status, const char *label) {
-    const char *at = strstr(status, label);
-    uint64_t kilobytes = 0;
-    for (at = at ? at + strlen(label) : ""; *at && *at != 'k'; at++)
-        if (*at >= '0' && *at <= '9')
-            kilobytes = kilobytes * 10 + (uint64_t)(*at - '0');
-    return kilobytes << 10;
+static void read_line(struct sample *sample, const char *line) {
+    const struct {
+        const char *label;
+        uint64_t *bytes;
+    } fields[] = {{"RssAnon:", &sample->anonymous},
+                  {"RssShmem:", &sample->anonymous},
+                  {"RssFile:", &sample->file},
+                  {"VmHWM:", &sample->peak}};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (strncmp(line, fields[i].label, strlen(fields[i].label)) != 0)
+            continue;
+        uint64_t kilobytes = 0;
+        for (const char *at = line; *at; at++)
+            if (*at >= '0' && *at <= '9')
+                kilobytes = kilobytes * 10 + (uint64_t)(*at - '0');
+        *fields[i].bytes += kilobytes << 10;
+    }
+}
+
+/* The file has no bound on its size, as it lists the user's groups before the figures. */
+static void read_status(struct sample *sample) {
+    static char block[4096];
+    char line[64];
+    size_t length = 0;
+    int fd = sys_open("/proc/self/status", O_RDONLY);
+    if (fd < 0)
+        return;
+    for (long size; (size = SYS(SYS_read, fd, block, sizeof block)) > 0;) {
+        for (long i = 0; i < size; i++) {
+            if (block[i] == '\n') {
+                line[length] = '\0';
+                length = 0;
+                if (line[0] == 'R' || line[0] == 'V')
+                    read_line(sample, line);
+            } else if (length < sizeof line - 1) {
+                line[length++] = block[i];
+            }
+        }
+    }
+    sys_close(fd);
 }
 
 SLOW void resident_sample(bool always) {
-    static char status[4096];
     STORE(tracer.next_sample, clock_stamp() + CLOCK_STAMPS_PER_MOMENT);
     if (!catalog_lock())
         return;
-    sys_read_file("/proc/self/status", status, sizeof status);
-    struct sample now = {clock_stamp(),
-                         bytes_after(status, "\nRssAnon:") + bytes_after(status, "\nRssShmem:"),
-                         bytes_after(status, "\nRssFile:"), bytes_after(status, "\nVmHWM:")};
+    struct sample now = {0};
+    read_status(&now);
+    now.stamp = clock_stamp();
     if (always || now.anonymous != last.anonymous || now.file != last.file ||
         now.peak != last.peak || now.stamp - last.stamp > LONGEST_SILENCE) {
         uint64_t ns = clock_ns(CLOCK_MONOTONIC);

@@ -77,6 +77,7 @@ void run_publish(void) {
 bool run_has_complained(void) { return run.has_complained; }
 void run_note_complaint(void) { run.has_complained = true; }
 
+bool run_is_new(void) { return !*run.previous_program && !run.has_complained; }
 uint64_t run_id(void) { return run.id; }
 bool run_is_first_process(void) { return sys_pid() == run.first_pid; }
 bool run_has_children(void) { return run.has_children; }

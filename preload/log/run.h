@@ -17,6 +17,9 @@ void run_publish(void);
 bool run_has_complained(void);
 void run_note_complaint(void);
 
+/* True in the first image of a run that is traced. */
+bool run_is_new(void);
+
 uint64_t run_id(void);
 bool run_is_first_process(void);
 /* Whether its processes after the first are traced. */

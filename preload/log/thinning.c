@@ -23,6 +23,8 @@ static uint64_t next_gap(void) {
     return (uint64_t)(gap * (double)pause_sample_bytes);
 }
 
+void thinning_reset(void) { thinning_gap = seed = 0; }
+
 SLOW bool thinning_draw(size_t size) {
     if (!pause_sample_bytes) {
         thinning_gap = UINT64_MAX;

@@ -20,6 +20,9 @@ INLINE bool thinning_skips(size_t size) {
 
 bool thinning_draw(size_t size);
 
+/* In a forked child, which would otherwise draw the same points as its parent and its siblings. */
+void thinning_reset(void);
+
 /* Any part of a mapping may be freed, so those are not sampled. */
 INLINE bool thinning_picks(uint32_t heap, size_t size) {
     return heap == HEAP_MMAP ? !allocations_off() : !thinning_skips(size) && thinning_draw(size);

@@ -1,7 +1,6 @@
 #include "log/tracer.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 #include "base/environment.h"
 #include "base/message.h"
@@ -12,12 +11,15 @@
 #include "log/catalog.h"
 #include "log/clock.h"
 #include "log/file.h"
+#include "log/forks.h"
 #include "log/lanes.h"
 #include "log/pause.h"
 #include "log/recorded.h"
 #include "log/resident.h"
 #include "log/run.h"
 #include "log/stacks.h"
+#include "log/thinning.h"
+#include "runtimes/probes.h"
 #include "unwind/reference.h"
 
 struct tracer tracer;
@@ -65,14 +67,14 @@ static void start_image(void) {
     message_init();
     clock_init();
     run_init();
-    if (SYS(SYS_madvise, &tracer, sizeof tracer, MADV_WIPEONFORK) < 0) {
-        message("this kernel lacks MADV_WIPEONFORK, so the program runs untraced. "
-                "Use Linux 4.14 or newer.");
-        may_trace = false;
-    }
+    forks_watch();
+    if (run_is_new())
+        environment_check_flags();
 }
 
 static void start_child(void) {
+    clock_find_offset();
+    thinning_reset();
     reference_after_fork();
     lanes_abandon();
     modules_reset();
@@ -80,6 +82,7 @@ static void start_child(void) {
     symbol_files_reset();
     pause_abandon();
     file_abandon();
+    may_trace &= !probes_include_this_process();
 }
 
 static void start(void) {
@@ -129,15 +132,28 @@ bool tracer_owns_trace(void) {
     return tracer_state() != TRACER_UNSTARTED && file_header && file_header->pid == sys_pid();
 }
 
+/* Writes the path as one word for a shell, which alloctrace will not take for an option. Each byte
+ * of it may become four. Returns the end. */
+static char *put_shell_word(char *at, const char *path) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%";
+    const char *quote = path[strspn(path, plain)] ? "'" : "";
+    at = stpcpy(stpcpy(at, quote), *path == '-' ? "./" : "");
+    for (; *path; path++)
+        at = stpcpy(at, *path == '\'' ? "'\\''" : (char[]){*path, '\0'});
+    return stpcpy(at, quote);
+}
+
 void tracer_say_farewell(void) {
+    static const char opening[] = "alloctrace: trace written. Read it with: alloctrace report ";
+    static char line[sizeof opening + (size_t)4 * PATH_MAX + sizeof "'./'\n"];
     static bool said;
     /* Children stay silent: there may be thousands, and a report mentions them. */
     if (!tracer_owns_trace() || file_header->parent_pid || file_header->stop_errno ||
         environment_flag("ALLOCTRACE_QUIET") || __atomic_exchange_n(&said, true, __ATOMIC_SEQ_CST))
         return;
-    const char *path = run_shorten(file_path());
-    const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\]`|#")] ? "'" : "";
-    message("trace written. Read it with: alloctrace report %s%s%s", quote, path, quote);
+    stpcpy(put_shell_word(stpcpy(line, opening), run_shorten(file_path())), "\n");
+    message_write(line);
 }
 
 void tracer_exit(int status) {
