@@ -17,7 +17,7 @@ struct built_node {
     uint32_t collector;   /* the path that called a garbage collector */
     uint32_t interpreter; /* the innermost node that runs a script whose line no frame shows */
     unsigned traits, depth;
-    bool built, kept, by_interpreter;
+    bool built, kept, hands_out, by_interpreter;
     bool has_own; /* by the default rules, whatever --own says */
 };
 
@@ -105,6 +105,7 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
         node->traits &= ~(unsigned)(FRAME_COMPILER | FRAME_HARNESS);
     if (!(traits & (FRAME_REPLACED | FRAME_SYSTEM)))
         node->by_interpreter = traits & FRAME_SCRIPT;
+    node->hands_out = traits & FRAME_SYSTEM && (node->hands_out || traits & FRAME_HANDS_OUT);
     node->kept = traits & FRAME_SYSTEM && (node->kept || traits & FRAME_KEEPS_BUFFER);
     if (!(traits & FRAME_RUNTIME))
         node->wrapper = traits & FRAME_WRAPPER ? frame : NULL;
@@ -294,7 +295,7 @@ struct stack path_builder_stack(struct path_builder *builder, uint32_t id, bool 
                           .path = node.path,
                           .phase = phase_of(&node),
                           .cut = node.traits & FRAME_CUT,
-                          .kept = node.kept,
+                          .kept = node.kept && !node.hands_out,
                           .is_harness =
                               (node.traits & (FRAME_HARNESS | FRAME_COMPILER)) == FRAME_HARNESS,
                           .collects = collects,

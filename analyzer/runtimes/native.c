@@ -1,9 +1,18 @@
 /* C and C++, and the system's libraries under every language. */
 #include "runtimes/runtimes.h"
 
+/* Python's wheels add a hash to the names of the libraries that they carry. */
+#define OPENMP "*/libgomp.so*|*/libgomp-*|*/libomp.so*|*/libomp-*|*/libiomp5*"
+
 static const struct frame_rule rules[] = {
     {PART_MODULE, FRAME_LIBRARY | FRAME_SYSTEM,
-     "*/libc.so.*|*/libstdc++.so*|*/libc++.so*|*/libc++abi.so*|*/libgcc_s.so*"},
+     "*/libc.so.*|*/libstdc++.so*|*/libc++.so*|*/libc++abi.so*|*/libgcc_s.so*|"
+     "*/libgfortran*.so*|*/libquadmath*.so*|*/libgnat-*|*/libgnarl-*|*/libobjc.so*"},
+    /* An OpenMP runtime keeps its teams of threads until the program ends. */
+    {PART_MODULE, FRAME_LIBRARY | FRAME_SYSTEM | FRAME_KEEPS_BUFFER, OPENMP},
+    {PART_SYSTEM_NAME, FRAME_HANDS_OUT,
+     "omp_*alloc*|omp_init_*|GOMP_alloc|kmp_*alloc|kmpc_*alloc|__kmpc_*alloc|__kmpc_init_allocator|"
+     "acc_malloc"},
     {PART_MODULE, FRAME_LIBRARY,
      "/lib/*|/lib64/*|/bin/*|/sbin/*|/usr/lib/*|/usr/lib64/*|/usr/libexec/*|/usr/bin/*|"
      "/usr/sbin/*|/usr/local/lib/*|linux-vdso*|*/site-packages/*|*/dist-packages/*"},
@@ -20,7 +29,8 @@ static const struct frame_rule rules[] = {
      "_IO_file_doallocate|_IO_wfile_doallocate|setlocale|tzset|localtime*|gmtime*|mktime|strftime*|"
      "__tz_convert|textdomain|bindtextdomain|dcgettext|getpw*|getgr*|setenv|putenv|strerror*|"
      "dlopen|dlsym|dlerror|__cxa_atexit|__cxa_thread_atexit*|on_exit|__register_atfork|"
-     "pthread_create|pthread_setspecific|std::ios_base::sync_with_stdio|std::locale::*"},
+     "pthread_create|pthread_setspecific|std::ios_base::sync_with_stdio|std::locale::*|"
+     "register_printf_*|_gfortran_random_*|_gfortran_arandom_*"},
     {0},
 };
 

@@ -8,8 +8,26 @@ static const struct frame_rule rules[] = {
      "alloc::*|core::*|hashbrown::*|<alloc::*|<core::*|<std::*|<hashbrown::*|<T as alloc::*"},
     {PART_NAME, FRAME_LIBRARY | FRAME_ALLOCATOR,
      "__rust_alloc*|__rust_realloc|__rdl_*|__rg_*|__rustc::*"},
+    {PART_FILE, FRAME_SYSTEM, "/rustc/*|/usr/src/rustc-*|*/rustlib/src/*|library/*"},
+    {PART_NAME_WITHOUT_FILE, FRAME_SYSTEM, "alloc::*|core::*|<alloc::*|<core::*|<std::*"},
+    {PART_NAME, FRAME_SYSTEM, "__rust_alloc*|__rust_realloc|__rdl_*|__rustc::*"},
+    /* The standard library keeps its records of threads, and the standard streams. */
+    {PART_NAME, FRAME_KEEPS_BUFFER,
+     "std::rt::lang_start_internal|std::sys*::stack_overflow::*|std::thread::current::init_current|"
+     "std::io::stdio::stdin|std::io::stdio::stdout|std::sys*::thread_local::destructors::*|"
+     "std::thread::*::spawn_unchecked|<std::thread::thread::Thread>::new|"
+     "std::sync::mpmc::context::Context::new|<std::sync::mpmc::context::Context>::new"},
     {0},
 };
+
+static void classify(struct frame *frame) {
+    if (!frame->file && patterns_match("std::*", frame->name) && frame->symbol &&
+        patterns_match("_R*|_ZN*17h*E|_ZN*17h*E.*", frame->symbol))
+        frame->traits |= FRAME_SYSTEM;
+    /* The user's main may be inlined into this one, and have no frame of its own. */
+    if (patterns_match("std::*::__rust_begin_short_backtrace*", frame->name))
+        frame->traits &= ~(unsigned)FRAME_SYSTEM;
+}
 
 /* Newer compilers mangle the allocator's names too. */
 static const struct call_rule calls[] = {
@@ -24,4 +42,4 @@ static const struct call_rule calls[] = {
     {0},
 };
 
-const struct runtime rust_runtime = {.rules = rules, .calls = calls};
+const struct runtime rust_runtime = {.rules = rules, .calls = calls, .classify = classify};

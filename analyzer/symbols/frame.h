@@ -11,7 +11,7 @@ enum frame_trait {
     FRAME_LIBRARY = 1 << 0,      /* not the user's own code */
     FRAME_FOLDED = 1 << 1,       /* the tracer's: never shown */
     FRAME_ALLOCATOR = 1 << 2,    /* left out where it is innermost */
-    FRAME_SYSTEM = 1 << 3,       /* in libc, the loader or the C++ library */
+    FRAME_SYSTEM = 1 << 3,       /* in libc, the loader or a language's support library */
     FRAME_KEEPS_BUFFER = 1 << 4, /* what system code allocates below it is meant to stay */
     FRAME_CUT = 1 << 5,          /* stands for frames that are missing */
     FRAME_LOADER = 1 << 6,
@@ -32,6 +32,8 @@ enum frame_trait {
     FRAME_COLLECTOR = 1 << 21,   /* all below it is garbage collection */
     FRAME_HARNESS =
         1 << 22, /* our module's: until FRAME_COMPILED, only compiling counts below it */
+    FRAME_HANDS_OUT = 1 << 28, /* what system code allocates below it is for the caller to free */
+    FRAME_UNNAMED = 1 << 29,   /* its name is lost with its file, or its JIT gave it none */
 };
 
 #define JIT_MODULE "[jit]"
