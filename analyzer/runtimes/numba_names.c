@@ -52,6 +52,23 @@ static char *unescape(const char *name) {
     return g_string_free(text, false);
 }
 
+/* Numba puts the addresses of Python objects into some names, which would then differ in each run:
+ * "Body#7f6b204ea650" for a jitclass or a deferred type, "<function f at 0x7f6b204ea650>" for a
+ * function as an argument, and "__numba_array_expr_0x7f6b204ea650". The word is still escaped. */
+static char *without_addresses(const char *word) {
+    static GRegex *addresses;
+    if (!strstr(word, "23") && !strstr(word, "0x"))
+        return g_strdup(word);
+    if (g_once_init_enter(&addresses))
+        g_once_init_leave(&addresses,
+                          g_regex_new("[_$]23[0-9a-f]{6,}(?=[_$]3c)|(?<=DeferredType)[_$]23[0-9]+|"
+                                      "[_$]20at[_$]200x[0-9a-f]+|"
+                                      "^(__numba_[a-z_]*[a-z])_+0x[0-9a-f]+",
+                                      G_REGEX_RAW, 0, NULL));
+    char *shorter = g_regex_replace(addresses, word, -1, 0, "\\1", 0, NULL);
+    return shorter ? shorter : g_strdup(word);
+}
+
 static char *read_word(struct parser *parser) {
     char *end;
     guint64 length = g_ascii_isdigit(*parser->at) ? g_ascii_strtoull(parser->at, &end, 10) : 0;
@@ -61,7 +78,8 @@ static char *read_word(struct parser *parser) {
     }
     parser->at = end + length;
     g_autofree char *word = g_strndup(end, length);
-    return unescape(word);
+    g_autofree char *stable = without_addresses(word);
+    return unescape(stable);
 }
 
 static bool accept(struct parser *parser, char letter) {
@@ -116,9 +134,9 @@ static char *read_compound(struct parser *parser, int depth) {
     }
     parser->failed |= nested && !accept(parser, 'E');
     /* These are spelt out by Numba, escapes and all. */
-    static const char *const escapes[][2] = {{"_28", "("}, {"_29", ")"}, {"_5b", "["},
-                                             {"_5d", "]"}, {"_2c", ","}, {"_20", " "},
-                                             {"_3c", "<"}, {"_3e", ">"}, {"_3d", "="}};
+    static const char *const escapes[][2] = {{"_28", "("}, {"_29", ")"}, {"_5b", "["}, {"_5d", "]"},
+                                             {"_2c", ","}, {"_20", " "}, {"_3c", "<"}, {"_3e", ">"},
+                                             {"_3d", "="}, {"_3a", ":"}, {"_27", "'"}};
     for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++)
         g_string_replace(name, escapes[i][0], escapes[i][1], 0);
     return g_strdup(name->str);
