@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 LAST_COLUMN = 65535
+LINES_VERSION = b"2"  # Raise it when the lines change, so that cached code is compiled again.
 PARALLEL_LOOP = "__numba_parfor_gufunc_"
 WRAPPERS = ("_ZN7cpython", "cfunc.", "__ufunc__.", "__gufunc__.", ".kernel.")
 
@@ -124,13 +125,25 @@ def complete(module: Any, line_tables: Any, call_class: Any) -> None:
                     )
 
 
+def marking_lines(lower_inst: Callable[..., None], line_tables: Any) -> Callable[..., None]:
+    """Numba marks no line for a parallel loop, which would take that of the statement before it."""
+
+    @functools.wraps(lower_inst)
+    def marking(self: Any, inst: Any) -> None:
+        if isinstance(self.debuginfo, line_tables):
+            self.debuginfo.mark_location(self.builder, self.loc.line)
+        lower_inst(self, inst)
+
+    return marking
+
+
 def in_own_cache(method: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's cache does not tell code with lines from code without, so ours is kept apart."""
 
     @functools.wraps(method)
     def redirected(self: Any, *arguments: Any) -> Any:
         home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        name = hashlib.sha256(os.fsencode(self._cache_path)).hexdigest()[:32]
+        name = hashlib.sha256(LINES_VERSION + os.fsencode(self._cache_path)).hexdigest()[:32]
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         twin._cache_path = os.path.join(home, "alloctrace", "numba", name)
@@ -146,12 +159,14 @@ def in_own_cache(method: Callable[..., Any]) -> Callable[..., Any]:
 def install() -> None:
     from llvmlite import ir
     from numba.core import caching, codegen, debuginfo, lowering
+    from numba.parfors.parfor_lowering import ParforLower
 
     if debuginfo.DummyDIBuilder.__name__ == "LineTables":
         return
     line_tables = line_tables_class(debuginfo.DIBuilder, lowering.BaseLower)
     add_ir_module = codegen.CPUCodeLibrary.add_ir_module
     expect(add_ir_module, "self ir_module")
+    expect(ParforLower.lower_inst, "self inst")
     cache = caching.IndexDataCacheFile
     methods = {name: in_own_cache(getattr(cache, name)) for name in ("load", "save", "flush")}
     if not {"_cache_path", "_index_path", "_index_name"} <= vars(cache("", "", None)).keys():
@@ -163,6 +178,7 @@ def install() -> None:
 
     debuginfo.DummyDIBuilder = line_tables
     codegen.CPUCodeLibrary.add_ir_module = add_with_lines
+    ParforLower.lower_inst = marking_lines(ParforLower.lower_inst, line_tables)
     for name, method in methods.items():
         setattr(cache, name, method)
 
