@@ -18,6 +18,7 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 static const int passed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 static pid_t program;
+static char *last_name; /* the kernel's for the program when it ended, or NULL */
 
 /* What the terminal sends reaches the whole group, and so the program, by itself. */
 static void pass_on(int number, siginfo_t *info, void *context) {
@@ -31,6 +32,9 @@ static int wait_for_program(const sigset_t *mask) {
     for (size_t i = 0; i < G_N_ELEMENTS(passed_signals); i++)
         sigaction(passed_signals[i], &passing, &before[i]);
     sigprocmask(SIG_SETMASK, mask, NULL);
+    waitid(P_PID, (id_t)program, &(siginfo_t){0}, WEXITED | WNOWAIT);
+    g_autofree char *name_file = g_strdup_printf("/proc/%d/comm", program);
+    g_file_get_contents(name_file, &last_name, NULL, NULL);
     int status = 0;
     waitpid(program, &status, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(passed_signals); i++)
@@ -41,7 +45,8 @@ static int wait_for_program(const sigset_t *mask) {
 static void announce_run(uint64_t run, const char *pattern) {
     g_autofree char *folder = g_get_current_dir();
     g_autofree char *value = g_strdup_printf(TRACE_RUN_FORMAT, run, (unsigned)getpid(),
-                                             trace_checksum(pattern, strlen(pattern)), "", folder);
+                                             trace_checksum(pattern, strlen(pattern)), 0UL, 0UL,
+                                             0UL, 0UL, 0UL, "", "", folder);
     g_setenv(TRACE_RUN_VARIABLE, value, true);
 }
 
@@ -74,17 +79,26 @@ static int run_program(char **argv, uint64_t run, const char *pattern, int *stat
     return error;
 }
 
-/* A process cannot note in its own trace which signal killed it. */
-static void note_signal(const char *path, int number) {
-    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    if (fd < 0)
+/* An exec by a bare system call leaves no mark in the trace, but it renames the process. */
+static bool has_become_another(const struct trace_header *header) {
+    g_autofree char *name = g_strdup_printf("%.*s\n", (int)sizeof header->name, header->name);
+    return last_name && strcmp(name, last_name) != 0;
+}
+
+/* A process cannot note in its own trace which signal killed it, nor an exit that bypassed libc. */
+static void note_ending(const char *path, const struct trace_header *header,
+                        const struct launch *launch) {
+    if (!launch->signal && header->ending != TRACE_RUNNING)
         return;
-    struct trace_header header;
-    const uint32_t ending[] = {TRACE_KILLED, (uint32_t)number};
-    if (trace_read_header(fd, path, &header, NULL) && header.pid == (uint32_t)program &&
-        pwrite(fd, ending, sizeof ending, offsetof(struct trace_header, ending)) < 0)
-        terminal_complain("cannot note the signal in %s: %s.", path, g_strerror(errno));
-    close(fd);
+    const uint32_t ending[] = {launch->signal               ? TRACE_KILLED
+                               : has_become_another(header) ? TRACE_REPLACED
+                                                            : TRACE_EXITED,
+                               (uint32_t)(launch->signal ? launch->signal : launch->status)};
+    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0 || pwrite(fd, ending, sizeof ending, offsetof(struct trace_header, ending)) < 0)
+        terminal_complain("cannot note in %s how the program ended: %s.", path, g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
 }
 
 static const char *obstacle_or(const char *command, const char *otherwise) {
@@ -92,15 +106,22 @@ static const char *obstacle_or(const char *command, const char *otherwise) {
     return obstacle ? obstacle : otherwise;
 }
 
-/* A program that takes no preload may still start others that do. */
-static void check_first_trace(const char *path, const char *command) {
-    struct trace_header header;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0 && trace_read_header(fd, path, &header, NULL) && header.pid != (uint32_t)program)
-        terminal_complain("only the children of %s are traced. %s", command,
-                          obstacle_or(command, ""));
-    if (fd >= 0)
-        close(fd);
+/* Moves the program's own trace to the front, and reads its header. False if it has none. A
+ * launcher that takes no preload may start traced children before it becomes a traced program
+ * itself. */
+static bool find_own_trace(GPtrArray *paths, struct trace_header *header) {
+    for (guint i = 0; i < paths->len; i++) {
+        int fd = open(paths->pdata[i], O_RDONLY | O_CLOEXEC);
+        bool is_own = fd >= 0 && trace_read_header(fd, paths->pdata[i], header, NULL) &&
+                      header->pid == (uint32_t)program && !header->parent_pid;
+        if (fd >= 0)
+            close(fd);
+        if (is_own) {
+            g_ptr_array_insert(paths, 0, g_ptr_array_steal_index(paths, i));
+            return true;
+        }
+    }
+    return false;
 }
 
 bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
@@ -129,9 +150,12 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
         return FAIL(
             error, "%s left no trace. %s", argv[0],
             obstacle_or(argv[0], "Unless a message above says why, try: alloctrace doctor"));
-    check_first_trace(launch->traces->pdata[0], argv[0]);
-    if (launch->signal)
-        note_signal(launch->traces->pdata[0], launch->signal);
+    struct trace_header header;
+    if (find_own_trace(launch->traces, &header))
+        note_ending(launch->traces->pdata[0], &header, launch);
+    else
+        terminal_complain("only the children of %s are traced. %s", argv[0],
+                          obstacle_or(argv[0], ""));
     return true;
 }
 

@@ -3,7 +3,24 @@
 #ifndef ANALYZER_FAMILY_H
 #define ANALYZER_FAMILY_H
 
+#include "trace/bundle.h"
 #include "trace/trace.h"
+
+struct family_member {
+    char *path;
+    uint64_t base, size; /* of its part of a bundle; the size is 0 if it has a file of its own */
+    struct trace_header header;
+};
+
+/* The traces of this one's run in its bundle, or if that is NULL in its folder: a GArray of struct
+ * family_member, oldest first. */
+GArray *family_members(const struct trace *trace, const struct bundle *bundle);
+
+/* The child's parent among the members; or else its nearest known ancestor; or NULL. */
+const struct family_member *family_parent(const GArray *members, const struct trace_header *child);
+
+/* True if, at any one time, a pid means the same to both processes. */
+bool family_shares_pids(const struct trace_header *a, const struct trace_header *b);
 
 /* The paths of the run's traces that an ALLOCTRACE_OUTPUT pattern may have named, oldest first. */
 GPtrArray *family_by_pattern(const char *pattern, uint64_t run);

@@ -146,6 +146,17 @@ bool patch_named(const struct link_map *module, const char *name, const void *ho
     return function && !*real && patch_function(function, hook, real);
 }
 
+bool patch_replace(struct symbol function, const void *hook) {
+    uint8_t *page = function.size >= NEAR_JUMP_SIZE ? map_near((uintptr_t)function.address) : NULL;
+    if (!page)
+        return false;
+    uint8_t jump[NEAR_JUMP_SIZE];
+    arch_far_jump(page, (uintptr_t)hook);
+    arch_near_jump(jump, (uintptr_t)function.address, (uintptr_t)page);
+    return SYS(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0 &&
+           patch_bytes(function.address, jump, sizeof jump);
+}
+
 void patch_step_aside(void *function, const void *target) {
     uint8_t jump[FAR_JUMP_SIZE];
     arch_far_jump(jump, (uintptr_t)target);

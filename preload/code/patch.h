@@ -29,6 +29,9 @@ bool patch_function(void *function, const void *hook, void **real);
 /* The same for a function that the module exports, unless `*real` is set already. */
 bool patch_named(const struct link_map *module, const char *name, const void *hook, void **real);
 
+/* Sends every call of the function to `hook`, which must do all its work. */
+bool patch_replace(struct symbol function, const void *hook);
+
 /* Makes a function of the tracer's own a jump to `target`, which then sees the true caller. */
 void patch_step_aside(void *function, const void *target);
 

@@ -11,6 +11,7 @@
 #include "hooks/rivals.h"
 #include "log/catalog.h"
 #include "log/events.h"
+#include "log/file.h"
 #include "log/run.h"
 #include "unwind/reference.h"
 
@@ -28,6 +29,7 @@ void families_resolve(void) {
     jemalloc_resolve();
     mmap_resolve();
     process_resolve();
+    children_resolve();
     threads_resolve();
     rights_resolve();
     resolved = true;
@@ -78,7 +80,7 @@ __attribute__((constructor)) static void install(void) {
     jemalloc_install();
     const char *sanitizer = rivals_sanitizer();
     if (tracer_start() || run_has_complained())
-        run_publish();
+        run_publish(file_header ? file_header->start_unix_ns : 0);
     if (tracer_start() && sanitizer) {
         rivals_note_sanitizer(sanitizer);
         process_install();
@@ -95,6 +97,7 @@ __attribute__((constructor)) static void install(void) {
         mmap_install();
         process_install();
         exec_install();
+        children_install();
         discovery_meet_loaded_modules();
         modules_announce_all(true);
         itt_offer();

@@ -13,6 +13,7 @@ void new_resolve(void);
 void jemalloc_resolve(void);
 void mmap_resolve(void);
 void process_resolve(void);
+void children_resolve(void);
 void threads_resolve(void);
 void rights_resolve(void);
 
@@ -21,6 +22,7 @@ void new_install(void);
 void jemalloc_install(void);
 void mmap_install(void);
 void process_install(void);
+void children_install(void);
 void threads_install(void);
 void exec_install(void);
 

@@ -4,11 +4,13 @@
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/environment.h"
+#include "log/birth.h"
 #include "log/clock.h"
 #include "log/pause.h"
 #include "log/run.h"
@@ -107,17 +109,31 @@ static long rename_unless_taken(const char *from, const char *to) {
     return SYS(SYS_faccessat, AT_FDCWD, to, F_OK) == 0 ? -EEXIST : SYS(SYS_rename, from, to);
 }
 
-/* Renames `from` to `path`. What is there is replaced only if it is empty or a finished trace. */
+static bool is_of_this_host(const struct trace_header *header) {
+    return strncmp(header->host, run_host(), sizeof header->host) == 0;
+}
+
+/* True for an empty file, and for the trace of an earlier run on this host. Ranks that start apart
+ * are separate runs, and in containers they may share both a host's name and a pid. */
+static bool is_outdated(int fd) {
+    struct trace_header header = {0};
+    long size = sys_read_at(fd, &header, sizeof header, 0);
+    if (size <= 0 || memcmp(header.magic, TRACE_MAGIC, sizeof header.magic) != 0)
+        return size == 0;
+    bool is_other_rank = header.rank && run_rank() && header.rank != run_rank();
+    return size < (long)sizeof header ||
+           (header.run != run_id() && is_of_this_host(&header) && !is_other_rank);
+}
+
+/* Renames `from` to `path`. What is there is replaced only if it is outdated and has no writer. */
 static long install(const char *from) {
     long result = rename_unless_taken(from, path);
     int fd = result == -EEXIST ? open_existing(path) : -1;
     if (fd < 0)
         return result;
-    char magic[sizeof file_header->magic] = "";
     struct stat status = {0};
-    if (claim(fd) && SYS(SYS_lstat, path, &status) == 0 && S_ISREG(status.st_mode) &&
-        is_file(fd, &status) && sys_read_at(fd, magic, sizeof magic, 0) >= 0 &&
-        (status.st_size == 0 || memcmp(magic, TRACE_MAGIC, sizeof magic) == 0))
+    if (SYS(SYS_lstat, path, &status) == 0 && S_ISREG(status.st_mode) && is_outdated(fd) &&
+        claim(fd) && SYS(SYS_lstat, path, &status) == 0 && is_file(fd, &status))
         result = SYS(SYS_rename, from, path);
     sys_close(fd);
     return result;
@@ -138,6 +154,8 @@ static int write_header(int fd) {
         .paused = pause_at_start(),
         .rank = run_rank(),
         .sample_bytes = sample_bytes,
+        .birth = *birth_of_process(),
+        .ancestor = run_ancestor(),
     };
     memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
     (void)snprintf(header.host, sizeof header.host, "%s", run_host());
@@ -148,10 +166,10 @@ static int write_header(int fd) {
 /* The file gets its name only when it is locked and has a header, so two runs cannot share one. */
 static int create(void) {
     static char draft[PATH_MAX + sizeof ".new"];
-    if (!run_trace_path(path, run_program(), true))
+    if (!run_trace_path(path, run_program(), run_host(), NAME_UNIQUE))
         return ENAMETOOLONG;
     (void)snprintf(draft, sizeof draft, "%s.new", path);
-    run_trace_path(path, run_program(), false);
+    run_trace_path(path, run_program(), run_host(), NAME_USUAL);
     int fd = sys_open(draft, O_RDWR | O_CREAT | O_EXCL);
     if (fd < 0)
         return -fd;
@@ -159,8 +177,10 @@ static int create(void) {
     int error = write_header(fd);
     if (!error)
         error = (int)-install(draft);
-    if (error == EEXIST && run_trace_path(path, run_program(), true))
+    for (enum trace_name name = NAME_WITH_HOST; error == EEXIST && name <= NAME_UNIQUE; name++) {
+        run_trace_path(path, run_program(), run_host(), name);
         error = (int)-install(draft);
+    }
     if (error)
         SYS(SYS_unlink, draft);
     else
@@ -169,26 +189,56 @@ static int create(void) {
     return error;
 }
 
-/* Takes up the trace that this process wrote before exec, and renames it after the new program. */
-static bool resume(bool fallback) {
+/* Two hosts may have processes of one birth. A process that renames its host and then execs is told
+ * from those by having announced the exec. */
+static bool is_of_this_process(const struct trace_header *header) {
+    if (header->version != TRACE_VERSION || header->run != run_id() || header->pid != sys_pid() ||
+        !birth_may_be_ours(&header->birth))
+        return false;
+    if (is_of_this_host(header))
+        return header->ending == TRACE_RUNNING || header->ending == TRACE_REPLACED;
+    return header->ending == TRACE_REPLACED && header->birth.ticks && header->rank == run_rank() &&
+           memcmp(&header->birth, birth_of_process(), sizeof header->birth) == 0;
+}
+
+/* Gives a trace that was taken up after exec the name of the new program, if it can have one. */
+static void rename_after_exec(const char *earlier) {
+    for (enum trace_name name = NAME_USUAL; name <= NAME_WITH_BIRTH; name++)
+        if (run_trace_path(path, run_program(), run_host(), name) &&
+            (strcmp(path, earlier) == 0 || install(earlier) == 0))
+            return;
+    memcpy(path, earlier, strlen(earlier) + 1);
+}
+
+/* Takes up the trace that this process wrote before exec, if it has that name. */
+static bool resume_named(const char *host, enum trace_name name) {
     static char earlier[PATH_MAX];
     int fd =
-        run_trace_path(earlier, run_previous_program(), fallback) ? open_existing(earlier) : -1;
+        run_trace_path(earlier, run_previous_program(), host, name) ? open_existing(earlier) : -1;
     if (fd < 0)
         return false;
     struct trace_header header = {0};
     sys_read_at(fd, &header, sizeof header, 0);
-    bool ours = header.version == TRACE_VERSION && header.run == run_id() &&
-                header.pid == sys_pid() && header.ending == TRACE_RUNNING &&
-                strncmp(header.host, run_host(), sizeof header.host) == 0 && adopt(fd) == 0;
+    bool ours = is_of_this_process(&header) && adopt(fd) == 0;
     if (ours) {
         claim(fd);
-        if (!run_trace_path(path, run_program(), fallback) || strcmp(path, earlier) == 0 ||
-            install(earlier) != 0)
-            memcpy(path, earlier, strlen(earlier) + 1);
+        STORE(file_header->ending, TRACE_RUNNING);
+        file_header->rank = run_rank();
+        (void)snprintf(file_header->host, sizeof file_header->host, "%s", run_host());
+        file_header->checksum = trace_header_checksum(file_header);
+        rename_after_exec(earlier);
     }
     sys_close(fd);
     return ours;
+}
+
+static bool resume(void) {
+    bool is_renamed = strcmp(run_previous_host(), run_host()) != 0;
+    for (enum trace_name name = NAME_USUAL; name <= NAME_WITH_BIRTH; name++)
+        if (resume_named(run_host(), name) ||
+            (is_renamed && resume_named(run_previous_host(), name)))
+            return true;
+    return false;
 }
 
 int file_open(bool forked) {
@@ -196,9 +246,13 @@ int file_open(bool forked) {
         max_size = environment_size("ALLOCTRACE_MAX_SIZE", TRACE_SMALLEST_MAX_SIZE);
         sample_bytes = environment_size("ALLOCTRACE_SAMPLE_BYTES", 1);
     }
-    if (forked || !run_previous_program() || !(resume(false) || resume(true)))
-        return create();
-    file_header->rank = run_rank();
+    int error = !forked && run_previous_program() && resume() ? 0 : create();
+    if (error)
+        return error;
+    struct stat executable = {0};
+    SYS(SYS_stat, "/proc/self/exe", &executable);
+    file_header->executable = executable.st_ino;
+    SYS(SYS_prctl, PR_GET_NAME, file_header->name);
     return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "base/environment.h"
+#include "log/birth.h"
 #include "log/clock.h"
 
 enum { PROGRAM_MAX = 128 };
@@ -15,12 +16,14 @@ enum { PROGRAM_MAX = 128 };
 #define COMPLAINED "?"
 
 static struct {
-    uint64_t id;
+    uint64_t id, ancestor;
+    struct trace_birth first_birth;
     uint32_t first_pid, pattern_checksum;
     char program[PROGRAM_MAX], previous_program[PROGRAM_MAX];
     char folder[PATH_MAX], pattern[PATH_MAX];
+    char previous_host[HOST_NAME_MAX + 1];
     struct utsname system;
-    bool has_children, has_complained;
+    bool is_first, has_children, has_complained;
 } run;
 
 static uint64_t read_hex_field(const char **text) {
@@ -36,6 +39,14 @@ static bool inherit(const char *text) {
     run.id = read_hex_field(&text);
     run.first_pid = (uint32_t)read_hex_field(&text);
     bool same_output = read_hex_field(&text) == run.pattern_checksum;
+    run.first_birth.pid_namespace = read_hex_field(&text);
+    run.first_birth.ticks = read_hex_field(&text);
+    run.first_birth.inode = read_hex_field(&text);
+    run.ancestor = read_hex_field(&text);
+    uint64_t host_length = read_hex_field(&text);
+    host_length = strnlen(text, host_length);
+    (void)snprintf(run.previous_host, sizeof run.previous_host, "%.*s", (int)host_length, text);
+    text += host_length;
     run.has_complained = same_output && *text == COMPLAINED[0];
     const char *folder = strchr(text, '/');
     if (!same_output || !folder)
@@ -47,6 +58,8 @@ static bool inherit(const char *text) {
 
 static void begin(void) {
     run.first_pid = sys_pid();
+    run.first_birth = *birth_of_process();
+    run.ancestor = 0;
     run.id = clock_ns(CLOCK_REALTIME) ^ (uint64_t)run.first_pid << 40;
     if (SYS(SYS_getcwd, run.folder, PATH_MAX) < 0 || run.folder[0] != '/')
         (void)snprintf(run.folder, PATH_MAX, "/proc/self/cwd");
@@ -64,13 +77,23 @@ void run_init(void) {
     const char *inherited = environment_get(TRACE_RUN_VARIABLE);
     if (!inherited || !inherit(inherited))
         begin();
+    run.is_first = sys_pid() == run.first_pid && birth_may_be_ours(&run.first_birth);
+    if (run.is_first)
+        run.first_birth = *birth_of_process();
 }
 
-void run_publish(void) {
-    static char entry[PATH_MAX + 2 * PROGRAM_MAX];
+void run_after_fork(uint64_t ancestor) {
+    SYS(SYS_uname, &run.system);
+    run.is_first = false;
+    run.ancestor = ancestor ? ancestor : run.ancestor;
+}
+
+void run_publish(uint64_t start_unix_ns) {
+    static char entry[PATH_MAX + 4 * PROGRAM_MAX];
     (void)snprintf(entry, sizeof entry, TRACE_RUN_VARIABLE "=" TRACE_RUN_FORMAT, run.id,
-                   run.first_pid, run.pattern_checksum,
-                   run.has_complained ? COMPLAINED : run.program, run.folder);
+                   run.first_pid, run.pattern_checksum, run.first_birth.pid_namespace,
+                   run.first_birth.ticks, run.first_birth.inode, start_unix_ns, strlen(run_host()),
+                   run_host(), run.has_complained ? COMPLAINED : run.program, run.folder);
     environment_put(entry);
 }
 
@@ -79,10 +102,12 @@ void run_note_complaint(void) { run.has_complained = true; }
 
 bool run_is_new(void) { return !*run.previous_program && !run.has_complained; }
 uint64_t run_id(void) { return run.id; }
-bool run_is_first_process(void) { return sys_pid() == run.first_pid; }
+uint64_t run_ancestor(void) { return run.ancestor; }
+bool run_is_first_process(void) { return run.is_first; }
 bool run_has_children(void) { return run.has_children; }
 const char *run_program(void) { return run.program; }
 const char *run_host(void) { return run.system.nodename; }
+const char *run_previous_host(void) { return run.previous_host; }
 const char *run_previous_program(void) {
     return *run.previous_program ? run.previous_program : NULL;
 }
@@ -117,7 +142,8 @@ static void append(struct builder *builder, const char *first, const char *secon
                                             PATH_MAX - builder->length, "%s%s", first, second);
 }
 
-bool run_trace_path(char path[PATH_MAX], const char *program, bool fallback) {
+bool run_trace_path(char path[PATH_MAX], const char *program, const char *host,
+                    enum trace_name name) {
     char pid[16];
     (void)snprintf(pid, sizeof pid, "%u", sys_pid());
     struct builder builder = {.length = 0};
@@ -129,7 +155,7 @@ bool run_trace_path(char path[PATH_MAX], const char *program, bool fallback) {
         int code = *at == '%' ? at[1] : 0;
         const char *expansion = code == 'p'   ? pid
                                 : code == 'n' ? program
-                                : code == 'h' ? run_host()
+                                : code == 'h' ? host
                                 : code == 'r' ? (mpi_rank() ? mpi_rank() : "0")
                                 : code == '%' ? "%"
                                               : NULL;
@@ -141,10 +167,17 @@ bool run_trace_path(char path[PATH_MAX], const char *program, bool fallback) {
     /* A rank that starts late would replace the trace of one that has finished. */
     if (!has_pid && !has_rank && run_is_first_process() && has_other_ranks())
         append(&builder, ".rank", mpi_rank());
-    if (fallback)
-        append(&builder, ".", run_host());
-    if (fallback || !(has_pid || run_is_first_process()))
+    if (name >= NAME_WITH_HOST)
+        append(&builder, ".", host);
+    if (name >= NAME_WITH_HOST || !(has_pid || run_is_first_process()))
         append(&builder, ".", pid);
+    if (name >= NAME_WITH_BIRTH) {
+        uint64_t facts[] = {birth_of_process()->pid_namespace, birth_of_process()->ticks,
+                            birth_of_process()->inode, name == NAME_UNIQUE ? clock_stamp() : 0};
+        char tag[16];
+        (void)snprintf(tag, sizeof tag, "%08x", trace_checksum(facts, sizeof facts));
+        append(&builder, ".", tag);
+    }
     return builder.length < PATH_MAX;
 }
 

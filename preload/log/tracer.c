@@ -8,6 +8,7 @@
 #include "code/modules.h"
 #include "code/symbol_files.h"
 #include "hooks/rivals.h"
+#include "log/birth.h"
 #include "log/catalog.h"
 #include "log/clock.h"
 #include "log/file.h"
@@ -66,6 +67,7 @@ static void announce_image(void) {
 static void start_image(void) {
     message_init();
     clock_init();
+    birth_find();
     run_init();
     forks_watch();
     if (run_is_new())
@@ -74,6 +76,8 @@ static void start_image(void) {
 
 static void start_child(void) {
     clock_find_offset();
+    birth_find();
+    run_after_fork(file_header ? file_header->start_unix_ns : 0);
     thinning_reset();
     reference_after_fork();
     lanes_abandon();

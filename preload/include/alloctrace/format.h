@@ -40,7 +40,8 @@ enum trace_ending {
     TRACE_RUNNING,
     TRACE_EXITED,
     TRACE_KILLED,
-    TRACE_REPLACED /* by an untraced program */
+    TRACE_REPLACED, /* by exec; a traced program that follows sets TRACE_RUNNING again */
+    TRACE_DISMISSED /* killed by its own pool; in no file, as the analyzer works it out */
 };
 
 /* In place of an error number. */
@@ -64,6 +65,13 @@ enum trace_mode {
     MODE_CPU_ONLY = 2,
     MODE_WAS_PAUSED = 4,
     MODE_BLIND = 8, /* another allocator took the calls first */
+};
+
+/* What tells a process from others with its pid. It lasts through exec. An unknown part is 0. */
+struct trace_birth {
+    uint64_t pid_namespace; /* its inode, which a later namespace may get again */
+    uint64_t ticks;         /* the start since boot, in hundredths of a second */
+    uint64_t inode;         /* of a pidfd; since Linux 6.9, no two processes share one */
 };
 
 struct trace_header {
@@ -94,7 +102,11 @@ struct trace_header {
     uint32_t modes;             /* enum trace_mode */
     uint32_t rank;              /* 1 + the MPI rank, or 0 */
     uint64_t sample_bytes; /* the mean gap between sampled bytes; 0 if every block is recorded */
-    uint8_t reserved[240];
+    struct trace_birth birth;
+    uint64_t ancestor;   /* the start_unix_ns of the nearest traced one that is known, or 0 */
+    uint64_t executable; /* the inode of the latest image's, or 0 */
+    char name[16];       /* the kernel's name for the process when that image began */
+    uint8_t reserved[184];
 };
 _Static_assert(sizeof(struct trace_header) == 512, "the header's layout is fixed");
 
@@ -217,6 +229,15 @@ enum record_kind {
     RECORD_CONTEXT,  /* id, id minus the id of the one around it, enum context_kind, text name,
                         stamp; a later record renames */
     RECORD_SOURCE,   /* stamp, text file, text label, text: source that is on no disk */
+    RECORD_PROCESS,  /* CLOCK_REALTIME in ns, enum process_event, pid, value, text */
+};
+
+/* What a process knows of another, or of its own exec. */
+enum process_event {
+    PROCESS_EXITED,    /* it waited for that child; the value is the exit status */
+    PROCESS_KILLED,    /* the same; the value is the signal */
+    PROCESS_SIGNALLED, /* it sent the signal that the value gives */
+    PROCESS_UNTRACED,  /* that pid execs a program which takes no preload; the text says why */
 };
 
 /* A gap is something that a trace may have missed. The preload records the kinds that only it can
@@ -300,10 +321,12 @@ static inline uint64_t trace_fingerprint(int fd, uint64_t file_size, fingerprint
 
 /* ---- Between the processes of a run ---- */
 
-/* "RUN:PID:HASH:PROGRAM/FOLDER": the run's id, its first process, a checksum of ALLOCTRACE_OUTPUT,
- * the image that set the variable, and the folder where the run began. */
+/* Hexadecimal fields, each before a colon, and then HOST, PROGRAM and /FOLDER. The fields are the
+ * run's id, the pid of its first process, a checksum of ALLOCTRACE_OUTPUT, that process's struct
+ * trace_birth, the start_unix_ns of the process that set the variable, and the length of HOST. HOST
+ * and PROGRAM are those of the image that set it, and FOLDER is where the run began. */
 #define TRACE_RUN_VARIABLE "ALLOCTRACE_RUN"
-#define TRACE_RUN_FORMAT "%lx:%x:%x:%s%s"
+#define TRACE_RUN_FORMAT "%lx:%x:%x:%lx:%lx:%lx:%lx:%zx:%s%s%s"
 #define TRACE_DEFAULT_OUTPUT "alloctrace.%n.%p.trace"
 
 enum { TRACE_SMALLEST_MAX_SIZE = 64 << 10 };

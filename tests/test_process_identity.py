@@ -1,0 +1,101 @@
+"""Each process keeps a trace of its own, whatever its pid, and the report knows how it ended."""
+
+import pytest
+from harness import MIB, PRELOAD, Workspace
+
+NEW_PIDS = "unshare -Urpf"
+
+
+@pytest.fixture(scope="module")
+def lineage(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("lineage")).build("lineage.c")
+
+
+@pytest.fixture(scope="module")
+def launcher(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("launcher")).build("launcher.c", "-static")
+
+
+def work_by_process(space, trace="t.trace"):
+    rows = space.report("--children", "--focus", "^work$", "--by", "process", trace=trace)["rows"]
+    return sorted(row["allocations"] for row in rows)
+
+
+def passes(space, *options, trace="t.trace"):
+    """The verdict on a budget that only a gap, or one of the options, can fail."""
+    result = space.cli("check", trace, "--children", "--max-bytes", "1G", *options, status=None)
+    assert result.returncode in (0, 1), result.stderr
+    return result.returncode == 0
+
+
+def test_children_that_get_one_pid_in_turn(analyzed, lineage):
+    variables = f"LD_PRELOAD={PRELOAD}", "ALLOCTRACE_OUTPUT=t.trace"
+    analyzed.run(*NEW_PIDS.split(), "--mount-proc", "env", *variables, lineage, "reuse")
+    assert work_by_process(analyzed) == [10, 10, 10]
+    assert passes(analyzed, "--max-leaked", MIB) and not passes(analyzed, "--max-leaked", MIB - 1)
+
+
+@pytest.mark.parametrize("separator", [";", "&"], ids=["in-turn", "at-once"])
+@pytest.mark.parametrize("output", ["t.trace", "%n.%p.trace"])
+def test_children_that_are_all_pid_1(space, lineage, separator, output):
+    """The run's first process is pid 1 too. Each child execs once more, and keeps its trace."""
+    children = (f"{NEW_PIDS} {lineage} work {i} {lineage} work 100" for i in range(1, 7))
+    variables = f"LD_PRELOAD={PRELOAD}", f"ALLOCTRACE_OUTPUT={output}"
+    script = separator.join([*children, "wait"])
+    result = space.run(*NEW_PIDS.split(), "env", *variables, "sh", "-c", script)
+    (line,) = result.stderr.splitlines()
+    assert work_by_process(space, line.split()[-1]) == [101, 102, 103, 104, 105, 106]
+    assert passes(space, trace=line.split()[-1])
+
+
+def test_a_process_with_no_ending_is_not_adopted_by_the_next_with_its_pid(space, lineage):
+    child = f"{NEW_PIDS} sh -c '{lineage} %s; true'"
+    space.trace("sh", "-c", f"{child % 'raw 0'}; {child % 'work 9'}")
+    assert work_by_process(space) == [5, 9]
+
+
+def test_descendants_of_one_of_two_processes_with_one_pid(space, lineage):
+    child = f"{NEW_PIDS} {lineage} workers 2"
+    space.trace("sh", "-c", f"{child} 3; {child} 4")
+    assert work_by_process(space, "t.trace.1") == [3, 3]
+
+
+@pytest.mark.parametrize("output", ["traces/t", "traces/t.%p"])
+def test_a_run_replaces_only_its_own_hosts_trace(space, lineage, output):
+    (space.folder / "traces").mkdir()
+    for host, count in ("a", 1), ("b", 2), ("a", 3), ("b", 4):
+        command = f"LD_PRELOAD={PRELOAD} ALLOCTRACE_OUTPUT={output} exec {lineage} work {count}"
+        space.run(*NEW_PIDS.split(), "-u", "sh", "-c", f"hostname {host}; {command}")
+    assert work_by_process(space, "traces") == [3, 4]
+
+
+def test_one_run_with_one_pid_on_two_hosts(space, lineage):
+    rank = f"{NEW_PIDS} -u sh -c 'hostname %s; exec {lineage} work %d'"
+    space.trace("sh", "-c", f"{rank % ('a', 1)}; {rank % ('b', 2)}")
+    rows = space.report("--children", "--focus", "^work$", "--by", "process")["rows"]
+    assert {row["host"]: row["allocations"] for row in rows} == {"a": 1, "b": 2}
+    assert passes(space)
+
+
+def test_run_does_not_complain_of_a_static_launcher(space, lineage, launcher):
+    result = space.cli("run", "-o", "t.trace", "--", launcher, lineage, "work", 4)
+    assert result.stderr == "" and "static" not in result.stdout and passes(space)
+
+
+@pytest.mark.parametrize("call", ["fexecve", "execveat"])
+def test_exec_by_descriptor(space, lineage, launcher, call):
+    (space.folder / "static").symlink_to(launcher)
+    space.trace(lineage, "exec", call, "static")
+    notes = str(space.report()["notes"])
+    assert "became, by exec" in notes and "is linked statically" in notes and not passes(space)
+    space.trace(lineage, "exec", call, lineage, "work", 1)
+    assert work_by_process(space) == [6] and passes(space)
+    space.trace(lineage, "exec", call, "/etc/passwd")
+    assert work_by_process(space) == [5] and passes(space)
+
+
+def test_record_sees_an_exit_that_bypasses_libc(space, lineage, launcher):
+    space.cli("record", "-o", "t.trace", "--", lineage, "raw", 3, status=3)
+    assert space.report()["processes"][0]["exit_status"] == 3 and passes(space)
+    space.cli("record", "-o", "t.trace", "--", lineage, "raw", 0, launcher)
+    assert "became, by exec" in str(space.report()["notes"]) and not passes(space)
