@@ -127,6 +127,8 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
         outer->frame->function == frame->function && !keeps_all)
         node->path = outer->parent;
     struct path path = {frame, node->path, own ? paths->len : path_at(paths, node->path)->own};
+    if (traits & FRAME_MACHINERY && !builder->query->all_frames)
+        path.shown = path_at(paths, node->path)->shown ? path_at(paths, node->path)->shown : node->path;
     node->path = g_array_append_val(paths, path)->len - 1;
 }
 

@@ -11,6 +11,7 @@ struct path {
     const struct frame *frame;
     uint32_t parent;
     uint32_t own; /* the path that ends in the innermost frame of the user's own code, or 0 */
+    uint32_t shown; /* for a frame that views leave out: the nearest path that they show, or 0 */
 };
 
 static inline const struct path *path_at(const GArray *paths, uint32_t index) {
@@ -19,7 +20,8 @@ static inline const struct path *path_at(const GArray *paths, uint32_t index) {
 
 /* The path that ends in the frame that is charged: the own one, or else the allocator's caller. */
 static inline uint32_t path_charged(const GArray *paths, uint32_t index) {
-    return path_at(paths, index)->own ? path_at(paths, index)->own : index;
+    const struct path *path = path_at(paths, index);
+    return path->own ? path->own : path->shown ? path->shown : index;
 }
 
 GArray *paths_new(void);
