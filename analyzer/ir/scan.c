@@ -13,6 +13,8 @@ const char *scan_interned_name(const char *at) {
         if (*at == '\\' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2])) {
             name[length++] = (char)(g_ascii_xdigit_value(at[1]) << 4 | g_ascii_xdigit_value(at[2]));
             at += 2;
+        } else if (*at == '\\' && at[1] == '\\') {
+            name[length++] = *at++;
         } else if (*at != '"') {
             name[length++] = *at;
         }

@@ -55,6 +55,9 @@ static const char *copy_operator(GString *name, const char *at) {
 
 const char *name_shorten(const char *function) {
     static const char anonymous[] = "(anonymous namespace)::";
+    /* Julia's operators, such as <<, have no brackets to leave out. */
+    if (function[strspn(function, "<>=|-:.!")] == '\0')
+        return intern(function);
     g_autoptr(GString) name = g_string_new("");
     for (const char *at = function; *at;) {
         if (g_str_has_prefix(at, anonymous)) {
