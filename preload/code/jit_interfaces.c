@@ -83,7 +83,8 @@ void jit_interfaces_attach(const struct link_map *module) {
     size_t position = 0;
     void **bound = notifier ? dynamic_next_slot(module, DESCRIPTOR, &position) : NULL;
     listen_to(notifier, bound ? *bound : dynamic_find_in(module, DESCRIPTOR).address);
-    patch_import(module, "__register_frame", register_frame, (void **)&real_register);
+    if (patch_import(module, "__register_frame", register_frame, (void **)&real_register))
+        jit_unlisted_watch(module);
     patch_import(module, "__deregister_frame", deregister_frame, (void **)&real_deregister);
 }
 

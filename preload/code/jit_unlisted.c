@@ -16,9 +16,29 @@ struct copy {
 static struct copy *copies;
 static bool knows_sizes;
 static void (*real_free)(void *block);
-static _Thread_local const uint8_t *last_tables __attribute__((tls_model("initial-exec")));
 
-void jit_unlisted_see_tables(const uint8_t *tables) { last_tables = tables; }
+/* The tables that this thread registered last, and the first function that they describe. */
+static _Thread_local const uint8_t *last_tables __attribute__((tls_model("initial-exec")));
+static _Thread_local uintptr_t last_function __attribute__((tls_model("initial-exec")));
+
+void jit_unlisted_see_tables(const uint8_t *tables) {
+    last_tables = NULL;
+    struct fde fde;
+    for (const uint8_t *entry = tables, *next; entry && (next = eh_frame_next(entry));
+         entry = next) {
+        if (fde_parse(entry, &fde)) {
+            last_tables = tables;
+            last_function = fde.start;
+            return;
+        }
+    }
+}
+
+/* Under the catalog's lock. Another thread may have deregistered the tables and freed them, and
+ * most JITs name their code through an interface. */
+static bool last_tables_await_names(void) {
+    return jit_find_fde(last_function, &(struct fde){0}) && !jit_code_at(last_function);
+}
 
 static bool has_function(const uint8_t *tables, uintptr_t start, uintptr_t size) {
     struct fde fde;
@@ -143,22 +163,32 @@ static size_t object_size(void *block) {
     return header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
 }
 
+/* Under the catalog's lock. NULL if the object is not the one that the last tables are from. */
+static struct copy *keep_copy(const void *object, size_t size) {
+    struct copy *copy = pages_map(sizeof *copy + size);
+    if (!copy)
+        return NULL;
+    *copy = (struct copy){{.bytes = copy->bytes, .size = size}, last_tables, copies};
+    memcpy(copy->bytes, object, size);
+    if (!place_sections(copy)) {
+        pages_unmap(copy, sizeof *copy + size);
+        return NULL;
+    }
+    STORE(copies, copy);
+    return copy;
+}
+
 SLOW static void examine(void *block) {
     size_t size = object_size(block);
-    struct copy *copy = size ? pages_map(sizeof *copy + size) : NULL;
-    if (!copy)
+    if (!size || !tracer_start() || !catalog_lock())
         return;
-    *copy = (struct copy){{.bytes = copy->bytes, .size = size}, last_tables};
-    memcpy(copy->bytes, block, size);
-    if (!place_sections(copy) || !tracer_start() || !catalog_lock()) {
-        pages_unmap(copy, sizeof *copy + size);
-        return;
-    }
-    copy->next = copies;
-    STORE(copies, copy);
+    bool awaits_names = last_tables_await_names();
+    struct copy *copy = awaits_names ? keep_copy(block, size) : NULL;
     catalog_unlock();
-    last_tables = NULL;
-    jit_add_object(&copy->object);
+    if (copy || !awaits_names)
+        last_tables = NULL;
+    if (copy)
+        jit_add_object(&copy->object);
 }
 
 static void watched_free(void *block) {

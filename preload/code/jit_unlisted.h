@@ -1,4 +1,4 @@
-/* The objects of an LLVM JIT that tells no debugger of them, and has no symbols to hook.
+/* The objects of an LLVM JIT that tells no debugger of them, such as TVM's or PostgreSQL's.
  *
  * Such a JIT registers an object's unwind tables while it links, and then frees the object on the
  * same thread. The tables say where the code in that block went. */
