@@ -9,6 +9,7 @@
 
 #include "intern.h"
 #include "runtimes/runtimes.h"
+#include "symbols/allocators.h"
 
 static long read_at(int fd, void *into, size_t size, uint64_t offset) {
     return pread(fd, into, size, (off_t)offset);
@@ -32,18 +33,16 @@ static char *interpreter_of(int fd) {
 }
 
 struct contents {
-    const char *sanitizer, *allocator;
+    const char *sanitizer;
+    const struct private_allocator *allocator;
     bool has_debug_data;
 };
 
-static void see_symbol(struct contents *contents, const char *name, bool is_defined) {
+static void see_symbol(struct contents *contents, const char *name) {
     const char *sanitizer, *symbol;
     for (size_t i = 0; (sanitizer = sanitizer_at(i, &symbol)) && !contents->sanitizer; i++)
         if (strcmp(name, symbol) == 0)
             contents->sanitizer = sanitizer;
-    if (is_defined &&
-        patterns_match("malloc|_rjem_malloc*|je_malloc|mi_malloc|tc_malloc|runtime.mallocgc", name))
-        contents->allocator = intern(name);
 }
 
 static struct contents read_contents(int fd) {
@@ -64,14 +63,16 @@ static struct contents read_contents(int fd) {
         GElf_Dyn tag;
         for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
             const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-            see_symbol(&contents, name ? name : "", symbol.st_shndx != SHN_UNDEF);
+            see_symbol(&contents, name ? name : "");
         }
         data = header.sh_type == SHT_DYNAMIC ? elf_getdata(section, NULL) : NULL;
         for (int i = 0; data && gelf_getdyn(data, i, &tag); i++)
             if (tag.d_tag == DT_NEEDED &&
                 patterns_match("liblsan.so*", elf_strptr(elf, header.sh_link, tag.d_un.d_val)))
-                see_symbol(&contents, "__lsan_init", false);
+                see_symbol(&contents, "__lsan_init");
     }
+    unsigned kinds = private_allocators_in(elf) & ~(1U << ALLOCATOR_CPYTHON);
+    contents.allocator = kinds ? &private_allocators[__builtin_ctz(kinds)] : NULL;
     elf_end(elf);
     return contents;
 }
@@ -92,11 +93,9 @@ static void examine(struct diagnosis *diagnosis, int fd, const struct stat *stat
     else if (contents.sanitizer)
         diagnosis->obstacle = intern_printf("%s " SANITIZER_OBSTACLE, path, contents.sanitizer);
     else if (contents.allocator)
-        diagnosis->obstacle =
-            intern_printf("%s has an allocator linked into it (%s), whose blocks are not traced. "
-                          "Build it with the "
-                          "system's allocator, or link that one as a shared library.",
-                          path, contents.allocator);
+        diagnosis->obstacle = intern_printf(
+            "%s has an allocator linked into it (%s), whose blocks are not traced. %s", path,
+            contents.allocator->name, contents.allocator->remedy);
     else if (status->st_mode & (S_ISUID | S_ISGID))
         diagnosis->advice =
             intern_printf("%s is setuid or setgid, so only its owner can trace it.", path);

@@ -1,6 +1,8 @@
 #include "profile/merge.h"
 
 #include "intern.h"
+#include "profile/allocators.h"
+#include "profile/gaps.h"
 #include "profile/health.h"
 #include "runtimes/runtimes.h"
 
@@ -164,6 +166,12 @@ static void keep_for_rerun(struct process *process, const struct reading *readin
     }
 }
 
+static void add_unnamed(struct profile *profile, const struct process *process) {
+    g_autoptr(GPtrArray) texts = symbolizer_take_unnamed(profile->symbolizer);
+    for (guint i = 0; i < texts->len; i++)
+        profile_gap(profile, process, GAP_UNNAMED, "%s", (const char *)texts->pdata[i]);
+}
+
 void merge(struct merger *merger, const struct reading *reading) {
     const struct trace *trace = reading->trace;
     const struct catalog *catalog = &reading->catalog;
@@ -185,5 +193,7 @@ void merge(struct merger *merger, const struct reading *reading) {
     symbolizer_begin_trace(merger->profile->symbolizer, catalog, reading->bundle);
     add_entries(merger, process, catalog, &reading->result,
                 trace->header.ending == TRACE_EXITED && !merger->query->has_to);
+    allocators_add_gaps(merger->profile, process, merger->query, catalog, &reading->result);
+    add_unnamed(merger->profile, process);
     g_ptr_array_extend(merger->profile->ir_texts, catalog->ir_texts, keep_bytes, NULL);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "intern.h"
+#include "symbols/allocators.h"
 #include "symbols/debug_info.h"
 #include "symbols/names.h"
 #include "symbols/packed.h"
@@ -85,6 +86,19 @@ static int find_file(const struct code *code, char *const *debug_dirs, char **pa
     if (fd >= 0)
         g_clear_error(error);
     return fd;
+}
+
+unsigned object_file_allocators(const struct code *code, char *const *debug_dirs) {
+    g_autofree char *path = NULL;
+    int fd = find_file(code, debug_dirs, &path, NULL);
+    if (fd < 0)
+        return 0;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    unsigned kinds = private_allocators_in(elf);
+    elf_end(elf);
+    close(fd);
+    return kinds;
 }
 
 static char *debug_path_with(char *const *debug_dirs) {

@@ -12,6 +12,9 @@ struct object;
  * that ran is refused. */
 struct object *object_open(const struct code *code, char *const *debug_dirs, GError **error);
 
+/* As private_allocators_in, for the file that object_open would take. It reads no debug data. */
+unsigned object_file_allocators(const struct code *code, char *const *debug_dirs);
+
 /* An object that a JIT registered. Its offsets are the addresses that the code ran at. */
 struct object *object_open_jit(GBytes *bytes);
 

@@ -4,6 +4,7 @@
 
 #include "intern.h"
 #include "runtimes/runtimes.h"
+#include "symbols/allocators.h"
 #include "symbols/jit_symbol.h"
 #include "symbols/names.h"
 #include "symbols/object.h"
@@ -15,7 +16,8 @@ struct module {
     struct code code;
     const struct bundle *bundle; /* each has its own share of a file's frames */
     const char *name;
-    bool opened, is_usable, has_own;
+    bool opened, is_usable, has_own, knows_allocators;
+    unsigned allocators;
     struct object *object; /* NULL while it is closed; see object_of */
     const char *problem;   /* why it cannot be used, if the user should know */
     GList open_link;       /* its place in the symbolizer's open_files; the data is NULL if none */
@@ -24,7 +26,7 @@ struct module {
 
 struct symbolizer {
     char *const *debug_dirs;
-    GPtrArray *notes;
+    GPtrArray *notes, *unnamed;
     GPtrArray *files;  /* the modules that are files */
     GQueue open_files; /* those that hold descriptors, the most recently used first */
     guint most_open_files;
@@ -72,6 +74,7 @@ struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes) {
     *symbolizer = (struct symbolizer){
         .debug_dirs = debug_dirs,
         .notes = notes,
+        .unnamed = g_ptr_array_new(),
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free),
         .marks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .keys = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL),
@@ -90,6 +93,7 @@ void symbolizer_free(struct symbolizer *symbolizer) {
     g_hash_table_unref(symbolizer->marks);
     g_hash_table_unref(symbolizer->keys);
     g_ptr_array_unref(symbolizer->files);
+    g_ptr_array_unref(symbolizer->unnamed);
     g_ptr_array_unref(symbolizer->library_folders);
     g_array_unref(symbolizer->late_symbols);
     g_array_unref(symbolizer->scratch);
@@ -99,6 +103,11 @@ void symbolizer_free(struct symbolizer *symbolizer) {
 
 static const char *identity_of(const struct code *code) {
     return intern_printf("%s %s %" G_GUINT64_FORMAT, code->path, code->build_id, code->fingerprint);
+}
+
+/* A bundle has a module's allocators in a record of their own, under this name. */
+static const char *allocators_key(const struct code *code) {
+    return intern_printf("allocators in %s", identity_of(code));
 }
 
 static bool open_packed(struct module *module) {
@@ -179,10 +188,19 @@ static void open_own_files(struct symbolizer *symbolizer) {
     }
 }
 
+static void pack_allocators(const struct module *module, GByteArray *records) {
+    g_autoptr(GByteArray) fields = g_byte_array_new();
+    bytes_put_text(fields, allocators_key(&module->code));
+    bytes_put_varint(fields, module->allocators);
+    bundle_add_record(records, BUNDLE_MODULE, fields);
+}
+
 void symbolizer_pack(struct symbolizer *symbolizer, GByteArray *records) {
     open_own_files(symbolizer);
     for (guint i = 0; i < symbolizer->files->len; i++) {
         struct module *module = symbolizer->files->pdata[i];
+        if (module->allocators)
+            pack_allocators(module, records);
         if (!object_if_used(symbolizer, module) && !module->problem)
             continue;
         g_autoptr(GByteArray) fields = g_byte_array_new();
@@ -216,6 +234,20 @@ static struct module *module_of(struct symbolizer *symbolizer, const struct code
     }
     g_hash_table_insert(symbolizer->modules, g_steal_pointer(&identity), module);
     return module;
+}
+
+unsigned symbolizer_allocators(struct symbolizer *symbolizer, const struct code *code) {
+    struct module *module = module_of(symbolizer, code);
+    if (!module->knows_allocators && module->bundle) {
+        const struct cursor *found =
+            g_hash_table_lookup(module->bundle->modules, allocators_key(code));
+        struct cursor fields = found ? *found : cursor_over("", 0);
+        module->allocators = cursor_varint(&fields) & ((1U << ALLOCATOR_KINDS) - 1);
+    } else if (!module->knows_allocators) {
+        module->allocators = object_file_allocators(code, symbolizer->debug_dirs);
+    }
+    module->knows_allocators = true;
+    return module->allocators;
 }
 
 void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog,
@@ -303,11 +335,33 @@ static const char *cut_text(uint64_t reason) {
     return texts[MIN(reason, CUT_REASONS)];
 }
 
+/* Why a module with no object cannot name its frames; NULL if it can, or has none that matter. */
+static const char *why_unnamed(const struct module *module) {
+    if (module->code.kind == CODE_UNKNOWN)
+        return intern("Some frames are in code that was made at run time, and that nothing named. "
+                      "They are shown as addresses. Have the JIT write a perf map or a jitdump, or "
+                      "turn its support for GDB on.");
+    if (module->code.kind == CODE_OBJECT)
+        return intern("An object that a JIT registered cannot be read, so its frames are shown as "
+                      "addresses. Have the JIT write a perf map or a jitdump instead.");
+    return module->problem;
+}
+
+GPtrArray *symbolizer_take_unnamed(struct symbolizer *symbolizer) {
+    GPtrArray *texts = symbolizer->unnamed;
+    symbolizer->unnamed = g_ptr_array_new();
+    return texts;
+}
+
 static void look_up(struct symbolizer *symbolizer, struct module *module, uint64_t offset) {
     const struct code *code = &module->code;
     struct frame frame = {0};
     if (object_of(symbolizer, module))
         return object_frames(module->object, offset, symbolizer->scratch);
+    gpointer why = (gpointer)why_unnamed(module);
+    frame.traits = why ? FRAME_UNNAMED : 0;
+    if (why && !g_hash_table_size(module->frames))
+        g_ptr_array_add(symbolizer->unnamed, why);
     if (code->kind == CODE_SYMBOL)
         frame = jit_symbol_frame(code, offset);
     if (code->kind == CODE_SCRIPT)

@@ -34,6 +34,13 @@ void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog 
 const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const struct catalog *catalog,
                                        uint32_t site);
 
+/* Why frames that were looked up since the last call have no names, each with its remedy, as
+ * interned texts. Those frames have FRAME_UNNAMED. The caller frees the array. */
+GPtrArray *symbolizer_take_unnamed(struct symbolizer *symbolizer);
+
+/* The private allocators in a module of this trace, as private_allocators_in gives them. */
+unsigned symbolizer_allocators(struct symbolizer *symbolizer, const struct code *code);
+
 /* The set of the names of all functions in JIT code, in the user's own modules, and in those that
  * stacks have passed through. */
 GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer);
