@@ -104,10 +104,11 @@ GPtrArray *lines_collect(const struct profile *profile, const char *subject, GEr
     }
     if (!functions && g_file_test(subject, G_FILE_TEST_IS_REGULAR)) {
         g_clear_error(error);
-        g_set_error(
-            error, ALLOCTRACE_ERROR, 0,
-            "no allocation passed through a line of %s. If one should have, build it with -g.",
-            subject);
+        g_set_error(error, ALLOCTRACE_ERROR, 0,
+                    "no allocation passed through a line of %s. If one should have, %s.", subject,
+                    g_str_has_suffix(subject, ".jl") || g_str_has_suffix(subject, ".py")
+                        ? "check that this is the copy of the file that ran"
+                        : "build it with -g");
     }
     return functions ? collect(profile, functions, false) : NULL;
 }

@@ -42,6 +42,13 @@ static void print_context(const struct columns *columns, const GPtrArray *source
     }
 }
 
+/* A JIT's code and a package's image take no compiler flags from the user. */
+static bool is_built_by_user(const struct frame *frame) {
+    return g_strcmp0(frame->module, JIT_MODULE) != 0 &&
+           !(frame->traits & (FRAME_SCRIPT | FRAME_KERNEL)) &&
+           !(frame->file && g_str_has_suffix(frame->file, ".jl"));
+}
+
 static void print_line(const struct profile *profile, const struct columns *columns,
                        const GPtrArray *source, const struct line *line) {
     const char *text = source_line(source, line->number);
@@ -50,7 +57,10 @@ static void print_line(const struct profile *profile, const struct columns *colu
     if (line->number)
         print(BOLD, "%5u  %s", line->number, text ? text : "");
     else
-        print(BOLD, "    ?  (no line data: build with -g, or the compiler merged two calls)");
+        print(BOLD, "    ?  (no line data: %sthe compiler merged two calls)",
+              is_built_by_user(path_at(profile->paths, line->leader_path)->frame)
+                  ? "build with -g, or "
+                  : "the code is generated, or ");
     if (*way)
         print(PLACE, "    ← %s", way);
     newline();
