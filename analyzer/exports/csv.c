@@ -6,23 +6,25 @@
 #include "views/row.h"
 #include "views/text.h"
 
+/* A spreadsheet skips spaces before a formula, and in East Asia takes full-width signs too. */
+static bool looks_like_formula(const char *text) {
+    while (*text &&
+           (g_unichar_isspace(g_utf8_get_char(text)) || g_unichar_iscntrl(g_utf8_get_char(text))))
+        text = g_utf8_next_char(text);
+    return *text && g_utf8_strchr("=+-@＝＋－＠", -1, g_utf8_get_char(text));
+}
+
 void csv_add_text(GString *line, const char *text) {
     g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
     bool is_quoted = strpbrk(valid, ",\";");
     g_string_append(line, is_quoted ? "\"" : "");
+    g_string_append(line, looks_like_formula(valid) ? "'" : "");
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         gunichar letter = g_utf8_get_char(at);
         g_string_append_unichar(g_string_append(line, letter == '"' ? "\"" : ""),
                                 g_unichar_iscntrl(letter) ? ' ' : letter);
     }
     g_string_append(line, is_quoted ? "\"," : ",");
-}
-
-/* A spreadsheet would take some texts for formulas. */
-static void add_safely(GString *line, const char *text) {
-    const char *first = text ? text + strspn(text, " \t\r\n") : "";
-    g_autofree char *safe = g_strconcat(*first && strchr("=+-@", *first) ? "'" : "", text, NULL);
-    csv_add_text(line, safe);
 }
 
 static void add_amount(GString *line, bool known, uint64_t amount) {
@@ -41,18 +43,18 @@ static void add_place(GString *line, const struct profile *profile, unsigned key
         keys & (BY_LINE | BY_FUNCTION | BY_STACK | BY_MODULE) ? row_frame(profile, row) : NULL;
     bool is_named = frame && keys & (BY_LINE | BY_FUNCTION | BY_STACK);
     g_autofree char *function = is_named && !frame->function ? text_function(frame) : NULL;
-    add_safely(line, is_named && frame->function ? frame->function : function);
-    add_safely(line, is_named ? frame->file : NULL);
+    csv_add_text(line, is_named && frame->function ? frame->function : function);
+    csv_add_text(line, is_named ? frame->file : NULL);
     add_number(line, is_named && frame->line && keys & (BY_LINE | BY_STACK),
                frame ? frame->line : 0);
-    add_safely(line, frame ? frame->module : NULL);
+    csv_add_text(line, frame ? frame->module : NULL);
     g_autoptr(GString) stack = g_string_new("");
     for (uint32_t at = keys & BY_STACK ? row->leader->path : 0; at;
          at = path_at(profile->paths, at)->parent) {
         g_autofree char *text = text_frame(path_at(profile->paths, at)->frame);
         g_string_append_printf(stack, "%s%s", stack->len ? " < " : "", text);
     }
-    add_safely(line, stack->str);
+    csv_add_text(line, stack->str);
 }
 
 void export_csv(const struct profile *profile, const struct query *query) {
@@ -61,7 +63,8 @@ void export_csv(const struct profile *profile, const struct query *query) {
     g_autoptr(GString) line = g_string_new("");
     puts("allocations,bytes,peak_bytes,leaked_bytes,temporary,seconds,heap,type,thread,region,"
          "process,size,function,file,line,module,stack");
-    for (guint i = 0; i < rows->len && (query->limit <= 0 || i < (guint)query->limit); i++) {
+    guint shown = query->limit > 0 ? MIN(rows->len, (guint)query->limit) : rows->len;
+    for (guint i = 0; i < shown; i++) {
         const struct row *row = &g_array_index(rows, struct row, i);
         const struct counts *counts = &row->counts;
         g_string_truncate(line, 0);
@@ -73,13 +76,14 @@ void export_csv(const struct profile *profile, const struct query *query) {
         if (profile->has_samples)
             g_string_append_printf(line, "%.6f", (double)counts->nanoseconds * 1e-9);
         g_string_append_c(line, ',');
-        add_safely(line, row->heap);
-        add_safely(line, row->type);
+        csv_add_text(line, row->heap);
+        csv_add_text(line, row->type);
         add_number(line, keys & BY_THREAD, row->leader->thread.tid);
-        add_safely(line, row->leader->region);
+        csv_add_text(line, row->leader->region);
         add_number(line, keys & BY_PROCESS, row->leader->process->pid);
         add_number(line, keys & BY_SIZE, row->leader->size);
         add_place(line, profile, keys, row);
         puts(g_string_truncate(line, line->len - 1)->str);
+        terminal_progress_of_writing(i + 1, shown);
     }
 }

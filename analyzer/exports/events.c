@@ -8,7 +8,15 @@
 #include "profile/rerun.h"
 #include "views/text.h"
 
+/* How far the tasks are, which they share. */
+struct progress {
+    GMutex lock;
+    double sum; /* of each task's fraction */
+    guint tasks;
+};
+
 struct table {
+    struct task *task;
     gzFile file;
     GString *lines;
     char *path, *draft, *origin; /* the last: the cells that begin each line */
@@ -20,10 +28,21 @@ struct task {
     const struct query *query;
     const struct process *process;
     const char *folder;
+    struct progress *progress;
+    double fraction;
     GError *error;
 };
 
-static void table_init(struct table *table, const struct task *task, const char *name,
+static void advance(struct task *task, double fraction) {
+    struct progress *progress = task->progress;
+    g_mutex_lock(&progress->lock);
+    progress->sum += fraction - task->fraction;
+    task->fraction = fraction;
+    terminal_progress("writing", CLAMP(progress->sum / progress->tasks, 0, 1));
+    g_mutex_unlock(&progress->lock);
+}
+
+static void table_init(struct table *table, struct task *task, const char *name,
                        const char *columns) {
     const struct process *process = task->process;
     g_autofree char *host =
@@ -33,7 +52,8 @@ static void table_init(struct table *table, const struct task *task, const char 
     if (process->rank)
         g_string_append_printf(origin, "%u", process->rank - 1);
     g_string_append_printf(origin, ",%u,", process->pid);
-    *table = (struct table){.lines = g_string_new("host,rank,pid,"),
+    *table = (struct table){.task = task,
+                            .lines = g_string_new("host,rank,pid,"),
                             .path = g_strdup_printf("%s/%s-%s-%u-%" G_GINT64_MODIFIER "x.csv.gz",
                                                     task->folder, name, host, process->pid,
                                                     process->start_unix_ns >> 10 & 0xffffff),
@@ -113,6 +133,9 @@ static void add_event(void *context, const struct sighting *sighting) {
     add_text(table, sighting->region);
     add_text(table, phases[entry->phase]);
     end_line(table);
+    double duration = table->task->process->seconds;
+    if (table->lines->len == 0 && duration > 0)
+        advance(table->task, MIN(sighting->seconds / duration, 1));
 }
 
 static void add_stack(struct table *table, const GArray *paths, uint32_t path) {
@@ -152,6 +175,7 @@ static void export_process(gpointer pointer, gpointer unused) {
                "seconds,thread,kind,address,bytes,weight,cpu_ns,stack,heap,type,region,phase");
     rerun(profile, task->query, task->process, add_event, &table, &task->error);
     table_deinit(&table, &task->error);
+    advance(task, 1);
 }
 
 bool export_events(const struct profile *profile, const struct query *query, const char *folder,
@@ -160,13 +184,15 @@ bool export_events(const struct profile *profile, const struct query *query, con
         return FAIL(error, "cannot make the folder %s: %s. Name another with -o.", folder,
                     g_strerror(errno));
     g_autofree struct task *tasks = g_new(struct task, profile->processes->len);
+    struct progress progress = {.tasks = profile->processes->len};
     GThreadPool *pool =
         g_thread_pool_new(export_process, NULL, (gint)g_get_num_processors(), true, NULL);
     for (guint i = 0; i < profile->processes->len; i++) {
-        tasks[i] = (struct task){profile, query, profile->processes->pdata[i], folder};
+        tasks[i] = (struct task){profile, query, profile->processes->pdata[i], folder, &progress};
         g_thread_pool_push(pool, &tasks[i], NULL);
     }
     g_thread_pool_free(pool, false, true);
+    terminal_progress(NULL, 1);
     bool written = true;
     for (guint i = 0; i < profile->processes->len; i++) {
         if (tasks[i].error)

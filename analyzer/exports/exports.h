@@ -12,7 +12,8 @@ exporter export_pprof, export_folded, export_speedscope, export_csv;
 bool export_events(const struct profile *profile, const struct query *query, const char *folder,
                    GError **error);
 
-/* Appends a cell of CSV, which is empty for NULL, and a comma. */
+/* Appends a cell of CSV, which is empty for NULL, and a comma. A text that a spreadsheet would
+ * take for a formula gets an apostrophe before it. */
 void csv_add_text(GString *line, const char *text);
 
 #endif

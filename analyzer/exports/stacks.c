@@ -48,6 +48,7 @@ void export_folded(const struct profile *profile, const struct query *query) {
                        n == 0 && !part_keys(query));
         print(PLAIN, " %s", weight_of(row, query->metric).text);
         newline();
+        terminal_progress_of_writing(i + 1, rows->len);
     }
 }
 
@@ -91,6 +92,7 @@ static void put_profile(yajl_gen json, const struct profile *part, const struct 
         for (guint n = 0; n < frames->len; n++)
             json_number(json, NULL, intern_index(numbers, all, frames->pdata[n]));
         json_end_array(json);
+        terminal_progress_of_writing(i + 1, rows->len);
     }
     json_end_array(json);
     json_array(json, "weights");

@@ -1,5 +1,6 @@
 #include "profile/rows.h"
 #include "views/json.h"
+#include "views/terminal.h"
 #include "views/views.h"
 
 static void put_row(yajl_gen json, const struct profile *profile, const struct row *row,
@@ -18,8 +19,10 @@ void report_put_rows(yajl_gen json, const struct profile *profile, const struct 
     g_autoptr(GArray) rows = rows_group(profile, keys, query->metric);
     guint shown = query->limit > 0 ? MIN(rows->len, (guint)query->limit) : rows->len;
     json_array(json, "rows");
-    for (guint i = 0; i < shown; i++)
+    for (guint i = 0; i < shown; i++) {
         put_row(json, profile, &g_array_index(rows, struct row, i), keys);
+        terminal_progress_of_writing(i + 1, shown);
+    }
     json_end_array(json);
 }
 

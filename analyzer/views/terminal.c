@@ -1,6 +1,5 @@
 #include "views/terminal.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -59,6 +58,8 @@ void terminal_complain(const char *format, ...) {
     (void)fputc('\n', stderr);
 }
 
+bool terminal_is_output(void) { return is_terminal(stdout); }
+
 size_t terminal_width(void) {
     enum { NARROWEST = 60, UNKNOWN = 140 };
     struct winsize size;
@@ -78,6 +79,16 @@ char *text_abbreviate(const char *text, size_t width) {
         return g_steal_pointer(&valid);
     g_autofree char *head = g_utf8_substring(valid, 0, (glong)width - tail - 1);
     return g_strconcat(head, "…", g_utf8_offset_to_pointer(valid, length - tail), NULL);
+}
+
+char *text_first_words(const char *text, size_t width) {
+    GString *kept = g_string_new(text);
+    if (text_width(text) <= width)
+        return g_string_free(kept, false);
+    const char *space;
+    while (text_width(kept->str) + 2 > width && (space = strrchr(kept->str, ' ')))
+        g_string_truncate(kept, (size_t)(space - kept->str));
+    return g_string_free(g_string_append(kept, kept->len < strlen(text) ? " …" : ""), false);
 }
 
 char *text_for_shell(const char *text) {
@@ -104,4 +115,10 @@ void terminal_progress(const char *activity, double fraction) {
         drawn = true;
         due = now + REDRAW_US;
     }
+}
+
+void terminal_progress_of_writing(size_t done, size_t all) {
+    enum { ITEMS_PER_UPDATE = 64 };
+    if ((done % ITEMS_PER_UPDATE == 0 || done == all) && !isatty(STDOUT_FILENO))
+        terminal_progress(done < all ? "writing" : NULL, (double)done / (double)MAX(all, 1));
 }

@@ -4,6 +4,7 @@
 #define ANALYZER_TERMINAL_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 enum style { PLAIN, BOLD, DIM, PLACE, WARNING };
@@ -18,6 +19,9 @@ static inline void newline(void) { putchar('\n'); }
 /* "alloctrace: ..." on standard error. */
 G_GNUC_PRINTF(1, 2) void terminal_complain(const char *format, ...);
 
+/* True if standard output is a terminal, whose lines should not wrap. */
+bool terminal_is_output(void);
+
 /* The columns of standard output; a generous number if it is no terminal. */
 size_t terminal_width(void);
 
@@ -26,10 +30,17 @@ size_t text_width(const char *text);
 /* At most `width` columns of the text, with an ellipsis in the middle. */
 char *text_abbreviate(const char *text, size_t width);
 
+/* As many whole words of the text as fit in `width` columns with an ellipsis, and at least one. */
+char *text_first_words(const char *text, size_t width);
+
 /* The text as one word for a shell, quoted only if it must be. */
 char *text_for_shell(const char *text);
 
 /* A progress_function: a bar on standard error, once the work has taken a while. */
 void terminal_progress(const char *activity, double fraction);
+
+/* Shows that `done` of `all` items are written to standard output, unless that is the terminal too.
+ * Call it after each item: the last one clears the bar. */
+void terminal_progress_of_writing(size_t done, size_t all);
 
 #endif
