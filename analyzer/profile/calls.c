@@ -33,20 +33,29 @@ const char *call_target_name(const struct frame *target) {
     return target->traits & FRAME_WRAPPER ? runtimes_callee_name(target->symbol) : target->function;
 }
 
+/* A method is one function however often it was compiled, and wherever its code lies. */
+static bool is_same_function(const struct frame *a, const struct frame *b) {
+    if (!a->file || !a->function)
+        return a->function_key == b->function_key;
+    return a->function == b->function && a->file == b->file && a->function_line == b->function_line;
+}
+
 static void add_hidden_call(struct hidden *hidden, const struct entry *entry,
                             const struct call *call, size_t index, const GArray *paths,
                             enum metric metric) {
     const struct frame *place = &call->frames[index];
     struct hidden_call *found = NULL, *all = (struct hidden_call *)hidden->calls->data;
     for (guint i = 0; i < hidden->calls->len && !found; i++)
-        if (all[i].place->line_key == place->line_key &&
-            all[i].target->function_key == call->target->function_key)
+        if (all[i].place->line == place->line && is_same_function(all[i].place, place) &&
+            (place->line || all[i].place->line_key == place->line_key) &&
+            is_same_function(all[i].target, call->target))
             found = &all[i];
     if (!found) {
         g_array_append_vals(hidden->calls, &(struct hidden_call){place, call->target}, 1);
         found = &g_array_index(hidden->calls, struct hidden_call, hidden->calls->len - 1);
     }
     counts_add(&found->counts, &entry->counts);
+    found->several_types |= found->leader && found->leader->type != entry->type;
     found->dynamic |= call->callee != call->target || call->target->traits & FRAME_WRAPPER;
     if (found->leader && counts_compare(&entry->counts, &found->leader->counts, metric) >= 0)
         return;

@@ -30,6 +30,7 @@ struct hidden_call {
     const struct entry *leader;
     uint32_t leader_path; /* the part of the leader's path that ends at `place` */
     bool dynamic;
+    bool several_types; /* true if some allocations have another type than the leader's */
 };
 
 struct hidden {

@@ -30,7 +30,10 @@ static void put_function(yajl_gen json, const struct profile *profile, const str
         json_counts(json, &call->counts);
         json_bool(json, "dynamic", call->dynamic);
         json_bool(json, "entry_wrapper", call->target->traits & FRAME_WRAPPER);
-        json_text(json, "type", call->leader->type);
+        json_text(json, "callee_file", call->target->file);
+        json_number_if(json, "callee_line", call->target->function_line,
+                       call->target->function_line);
+        json_text(json, "type", call->several_types ? NULL : call->leader->type);
         json_frames(json, "frames", profile, call->leader_path, call->leader->path);
         json_end_object(json);
     }
@@ -38,8 +41,28 @@ static void put_function(yajl_gen json, const struct profile *profile, const str
     json_end_object(json);
 }
 
+/* True if another row is a call of another function of the same name, such as another method. */
+static bool has_namesake(const struct hidden *hidden, const struct hidden_call *call) {
+    for (guint i = 0; i < hidden->calls->len; i++) {
+        const struct frame *other = g_array_index(hidden->calls, struct hidden_call, i).target;
+        if (other->name == call->target->name &&
+            (other->file != call->target->file ||
+             other->function_line != call->target->function_line))
+            return true;
+    }
+    return false;
+}
+
+static void print_definition(const struct frame *target) {
+    struct frame start = *target;
+    start.line = target->function_line ? target->function_line : target->line;
+    g_autofree char *position = text_position(&start);
+    if (*position)
+        print(PLAIN, " at %s", position);
+}
+
 static void print_call(const struct profile *profile, const struct columns *columns,
-                       const struct hidden_call *call) {
+                       const struct hidden *hidden, const struct hidden_call *call) {
     bool in_wrapper = call->target->traits & FRAME_WRAPPER;
     g_autofree char *position = text_position(call->place);
     g_autofree char *callee =
@@ -51,8 +74,10 @@ static void print_call(const struct profile *profile, const struct columns *colu
     columns_print(columns, &call->counts);
     print(PLACE, "%s  ", position);
     print(PLAIN, "hidden in the %scall to %s", call->dynamic ? "dynamic " : "", callee);
+    if (has_namesake(hidden, call))
+        print_definition(call->target);
     if (type)
-        print(DIM, "  %s", type);
+        print(DIM, "  %s%s", type, call->several_types ? " and others" : "");
     if (in_wrapper)
         print(DIM, ", its result, boxed by its entry wrapper");
     else if (strcmp(way, callee) != 0)
@@ -92,7 +117,7 @@ static void print_function(const struct profile *profile, const struct query *qu
     print(PLAIN, "directly, inlined calls included");
     newline();
     for (size_t i = 0; i < shown; i++)
-        print_call(profile, &columns, &calls[i]);
+        print_call(profile, &columns, hidden, &calls[i]);
     if (rest.allocations) {
         columns_print(&columns, &rest);
         print(DIM, "in %zu more calls", hidden->calls->len - shown);
