@@ -100,6 +100,7 @@ analyzer_sources = files(
   'trace/events.c',
   'trace/family.c',
   'trace/trace.c',
+  'trace/witnesses.c',
   'views/align.c',
   'views/answer.c',
   'views/check.c',

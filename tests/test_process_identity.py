@@ -1,7 +1,10 @@
 """Each process keeps a trace of its own, whatever its pid, and the report knows how it ended."""
 
+import signal
+import sys
+
 import pytest
-from harness import MIB, PRELOAD, Workspace
+from harness import MIB, PRELOAD, PYTHON, Workspace
 
 NEW_PIDS = "unshare -Urpf"
 
@@ -77,6 +80,28 @@ def test_one_run_with_one_pid_on_two_hosts(space, lineage):
     assert passes(space)
 
 
+def test_the_trace_goes_on_through_a_static_launcher(analyzed, lineage, launcher):
+    analyzed.trace(lineage, "work", 30, launcher, lineage, "work", 4)
+    assert work_by_process(analyzed) == [34] and analyzed.report()["notes"] == []
+    assert passes(analyzed, "--max-allocations", 34)
+    assert not passes(analyzed, "--max-allocations", 33)
+    analyzed.trace(lineage, "work", 30, launcher, lineage, "work", 4, launcher)
+    assert "is linked statically" in str(analyzed.report()["notes"]) and not passes(analyzed)
+
+
+@pytest.mark.parametrize("how", ["waitpid", "system", "vfork"])
+def test_a_child_that_is_started_through_a_static_launcher(space, lineage, launcher, how):
+    def trace(command):
+        spawn = "import subprocess, sys; subprocess.run(sys.argv[1].split())"
+        starter = (sys.executable, "-Sc", spawn) if how == "vfork" else (lineage, "reap", how)
+        space.trace(*starter, command)
+        return str(space.report("--children")["notes"])
+
+    assert "statically" not in trace(f"{launcher} {lineage} work 4")
+    assert work_by_process(space) == [4] and passes(space)
+    assert "statically" in trace(launcher)
+
+
 def test_run_does_not_complain_of_a_static_launcher(space, lineage, launcher):
     result = space.cli("run", "-o", "t.trace", "--", launcher, lineage, "work", 4)
     assert result.stderr == "" and "static" not in result.stdout and passes(space)
@@ -99,3 +124,51 @@ def test_record_sees_an_exit_that_bypasses_libc(space, lineage, launcher):
     assert space.report()["processes"][0]["exit_status"] == 3 and passes(space)
     space.cli("record", "-o", "t.trace", "--", lineage, "raw", 0, launcher)
     assert "became, by exec" in str(space.report()["notes"]) and not passes(space)
+
+
+@pytest.mark.parametrize("how", ["wait", "waitpid", "wait3", "wait4", "waitid", "system"])
+def test_a_parent_sees_an_exit_that_bypasses_libc(space, lineage, how):
+    space.trace(lineage, "reap", how, f"exec {lineage} raw 3")
+    assert [each["exit_status"] for each in space.report("--children")["processes"]] == [0, 3]
+    (child,) = space.folder.glob("t.trace.*")
+    assert passes(space) and passes(space, trace=child)
+
+
+def test_a_bundle_knows_the_endings(analyzed, lineage):
+    analyzed.trace(lineage, "reap", "wait", f"exec {lineage} raw 3")
+    analyzed.cli("pack", "t.trace", "-o", "t.pack")
+    for path in analyzed.folder.glob("t.trace*"):
+        path.unlink()
+    assert passes(analyzed, trace="t.pack")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("sender", ["parent", "stranger", "self"])
+def test_only_a_worker_that_its_parent_ended_is_no_gap(analyzed, lineage, sender, number):
+    analyzed.trace(lineage, "end", sender, int(number))
+    report = analyzed.report("--children")
+    assert report["processes"][1]["signal"] == number
+    assert report["complete"] == passes(analyzed) == (sender == "parent")
+    assert "alloctrace record" not in str(report["notes"])
+
+
+def test_a_program_that_timeout_cut_short_is_a_gap(space):
+    space.trace("timeout", "0.5", "sleep", "100", status=124)
+    assert "signal 15" in str(space.report("--children")["notes"]) and not passes(space)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_python_pool_ends_its_workers(space, method):
+    space.cli("record", "-o", "t.trace", "--", sys.executable, PYTHON / "pool.py", method)
+    report = space.report("--children")
+    assert signal.SIGTERM in [each["signal"] for each in report["processes"]]
+    assert report["complete"] and passes(space, "--max-leaked", "100k")
+    assert space.under("expand", "--children")["bytes"] // 1_600_000 == 12
+
+
+def test_a_python_worker_that_crashes_is_a_gap(space):
+    result = space.cli(
+        "run", "-o", "t.trace", "--", sys.executable, PYTHON / "pool.py", "fork", "crash"
+    )
+    assert "signal 6" in result.stdout and "alloctrace record" not in result.stdout
+    assert not passes(space)

@@ -25,14 +25,22 @@ static const char *shortfall_of(const struct trace *trace) {
         return intern_printf("the program of %s became, by exec, one that is not traced. To see "
                              "why: alloctrace doctor CMD",
                              path);
-    if (header->ending == TRACE_EXITED)
+    if (ending_is_orderly(header->ending))
         return NULL;
     if (trace->running)
         return intern_printf("the program of %s is still running. Ask again when it has ended.",
                              path);
-    return intern_printf("the program of %s did not exit: it was killed by a signal, or "
-                         "crashed. " LIVE_IS_LEAKED " alloctrace record would name the signal.",
-                         path);
+    return intern_printf(
+        "the program of %s did not exit through libc: it was killed by a signal, or "
+        "crashed, or made the system call itself. " LIVE_IS_LEAKED " %s",
+        path,
+        header->parent_pid ? "To learn which, have its parent wait for it, and keep that trace "
+                             "beside this one."
+                           : "alloctrace record would tell which.");
+}
+
+bool ending_is_orderly(uint32_t ending) {
+    return ending == TRACE_EXITED || ending == TRACE_DISMISSED;
 }
 
 void ending_check(struct profile *profile, const struct process *process,
@@ -40,4 +48,22 @@ void ending_check(struct profile *profile, const struct process *process,
     const char *shortfall = shortfall_of(trace);
     if (shortfall)
         profile_gap(profile, process, GAP_ENDING, "Partial report: %s", shortfall);
+}
+
+void ending_check_execs(struct merger *merger, const struct process *process,
+                        const struct reading *reading) {
+    const struct catalog *catalog = &reading->catalog;
+    for (guint i = 0; i < catalog->processes->len; i++) {
+        const struct process_record *record =
+            &g_array_index(catalog->processes, struct process_record, i);
+        if (record->event != PROCESS_UNTRACED || !record->text)
+            continue;
+        bool is_untraced =
+            record->pid == process->pid
+                ? record->images == catalog->images->len && process->ending != TRACE_EXITED
+                : !witnesses_found_child(merger->witnesses, reading->trace, reading->bundle,
+                                         catalog, record);
+        if (is_untraced)
+            profile_gap(merger->profile, process, GAP_PROCESS, "Not traced: %s", record->text);
+    }
 }

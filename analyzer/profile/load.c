@@ -222,7 +222,9 @@ struct profile *profile_load(char *const *paths, struct query *query, progress_f
     g_autoptr(GHashTable) heap_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) relatives = g_ptr_array_new_with_free_func(g_free);
     struct loader loader = {{profile, query, progress, {heap_names}}, loaded, runs, relatives};
+    loader.merger.witnesses = witnesses_new();
     bool succeeded = load_all(&loader, paths, error);
+    witnesses_free(loader.merger.witnesses);
     progress(NULL, 1);
     if (!succeeded) {
         profile_free(profile);

@@ -2,6 +2,7 @@
 
 #include "intern.h"
 #include "profile/allocators.h"
+#include "profile/endings.h"
 #include "profile/gaps.h"
 #include "profile/health.h"
 #include "runtimes/runtimes.h"
@@ -10,15 +11,21 @@ static struct process *add_process(struct profile *profile, const struct trace *
                                    const struct catalog *catalog) {
     struct image image = CATALOG_ENTRY(catalog->images, struct image, catalog->images->len - 1);
     struct process *process = g_new(struct process, 1);
-    *process = (struct process){.trace = intern(trace->path),
-                                .program = image.program,
-                                .command = image.command,
-                                .host = intern(trace->header.host),
-                                .pid = trace->header.pid,
-                                .rank = trace->header.rank,
-                                .ending = trace->header.ending,
-                                .status = trace->header.status,
-                                .start_unix_ns = trace->header.start_unix_ns};
+    *process = (struct process){
+        .trace = intern(trace->path),
+        .program = image.program,
+        .command = image.command,
+        .host = intern(trace->header.host),
+        .pid = trace->header.pid,
+        .rank = trace->header.rank,
+        .ending = trace->header.ending == TRACE_DISMISSED ? TRACE_KILLED : trace->header.ending,
+        .status = trace->header.status,
+        .start_unix_ns = trace->header.start_unix_ns};
+    for (guint i = profile->processes->len; i-- > 0 && !process->shares_pid;) {
+        struct process *other = profile->processes->pdata[i];
+        if (other->pid == process->pid)
+            other->shares_pid = process->shares_pid = true;
+    }
     g_ptr_array_add(profile->processes, process);
     return process;
 }
@@ -185,14 +192,16 @@ void merge(struct merger *merger, const struct reading *reading) {
             query_wants_thread(merger->query, g_array_index(catalog->threads, struct thread, i));
     add_regions(merger, catalog, &reading->result.regions);
     add_heaps(merger, reading);
+    witnesses_supply_ending(merger->witnesses, reading->trace, reading->bundle);
     struct process *process = add_process(merger->profile, trace, catalog);
     process->is_named = reading->is_named;
     health_add(merger->profile, process, merger->query, trace, catalog, &reading->result);
+    ending_check_execs(merger, process, reading);
     if (merger->query->keeps_cells)
         keep_for_rerun(process, reading);
     symbolizer_begin_trace(merger->profile->symbolizer, catalog, reading->bundle);
     add_entries(merger, process, catalog, &reading->result,
-                trace->header.ending == TRACE_EXITED && !merger->query->has_to);
+                ending_is_orderly(trace->header.ending) && !merger->query->has_to);
     allocators_add_gaps(merger->profile, process, merger->query, catalog, &reading->result);
     add_unnamed(merger->profile, process);
     g_ptr_array_extend(merger->profile->ir_texts, catalog->ir_texts, keep_bytes, NULL);

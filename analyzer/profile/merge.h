@@ -3,6 +3,7 @@
 #define ANALYZER_MERGE_H
 
 #include "profile/profile.h"
+#include "trace/witnesses.h"
 
 struct reading {
     struct trace *trace;
@@ -25,6 +26,7 @@ struct merger {
     struct query *query;
     progress_function *progress;
     struct findings found;
+    struct witnesses *witnesses;
 };
 
 void merge(struct merger *merger, const struct reading *reading);

@@ -16,7 +16,8 @@ struct process {
     uint32_t pid;
     uint32_t rank, ending, status; /* as in a trace's header */
     uint64_t start_unix_ns;
-    bool is_named; /* and not only found as a child */
+    bool shares_pid; /* with another in the profile */
+    bool is_named;   /* and not only found as a child */
     /* If the query keeps cells: */
     uint64_t base, size; /* in the file */
     double seconds;

@@ -192,6 +192,16 @@ static void read_memory(struct catalog *catalog, struct cursor *fields) {
         g_array_append_val(catalog->memory, sample);
 }
 
+static void read_process(struct catalog *catalog, struct cursor *fields) {
+    struct process_record record = {cursor_varint(fields), .images = catalog->images->len};
+    record.event = (uint32_t)cursor_varint(fields);
+    record.pid = (uint32_t)cursor_varint(fields);
+    record.value = (uint32_t)cursor_varint(fields);
+    record.text = cursor_text(fields);
+    if (!fields->failed)
+        g_array_append_val(catalog->processes, record);
+}
+
 static void read_allocator(struct allocator_figures *figures, struct cursor *fields) {
     figures->allocated = cursor_varint(fields);
     figures->active = cursor_varint(fields);
@@ -265,6 +275,8 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
         return read_memory(catalog, fields);
     case RECORD_ALLOCATOR:
         return read_allocator(&catalog->allocator, fields);
+    case RECORD_PROCESS:
+        return read_process(catalog, fields);
     case RECORD_NOTE:
         return read_note(catalog, fields);
     default:
@@ -311,6 +323,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .contexts = ARRAY_OF(struct context),
         .images = ARRAY_OF(struct image),
         .memory = ARRAY_OF(struct memory_sample),
+        .processes = ARRAY_OF(struct process_record),
         .typed = ARRAY_OF(struct typed_source),
         .notes = ARRAY_OF(struct note),
         .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
@@ -343,6 +356,7 @@ void catalog_deinit(struct catalog *catalog) {
                         catalog->arguments, catalog->contexts, catalog->typed,  catalog->notes};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
+    g_array_unref(catalog->processes);
     g_ptr_array_unref(catalog->ir_texts);
 }
 

@@ -79,6 +79,14 @@ struct note {
     enum gap_kind gap;
 };
 
+struct process_record {
+    uint64_t unix_ns;
+    uint32_t event; /* enum process_event */
+    uint32_t pid, value;
+    uint32_t images; /* how many had begun when it was written */
+    const char *text;
+};
+
 struct memory_sample {
     uint64_t stamp, ns, anonymous, file, peak, tracer;
 };
@@ -91,6 +99,7 @@ struct catalog {
     GArray *threads, *codes, *sites, *nodes, *heaps, *types, *arguments, *contexts; /* by id */
     GArray *images, *memory, *typed, *notes;                                        /* by time */
     GPtrArray *ir_texts;                                                            /* of GBytes */
+    GArray *processes; /* of struct process_record, by time */
     struct allocator_figures allocator;
     uint64_t start_stamp;
     double seconds_per_stamp;

@@ -61,7 +61,6 @@ static void note_obstacle(const char *name, const char *obstacle) {
      * up. */
     if (!was_started && may_share_parents_memory())
         memset(&file_header->birth.ticks, 0xff, sizeof file_header->birth.ticks);
-    catalog_gap(GAP_PROCESS, "Not traced: %s %s", name, obstacle);
     char text[512];
     (void)snprintf(text, sizeof text, "%s %s", name, obstacle);
     CATALOG_ADD(RECORD_PROCESS, NUMBER(clock_ns(CLOCK_REALTIME)), NUMBER(PROCESS_UNTRACED),
