@@ -71,6 +71,7 @@ analyzer_sources = files(
   'profile/rows.c',
   'profile/sources.c',
   'profile/suppressions.c',
+  'profile/valgrind.c',
   'runtimes/julia.c',
   'runtimes/julia_calls.c',
   'runtimes/julia_causes.c',

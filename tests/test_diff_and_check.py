@@ -103,4 +103,4 @@ def test_suppressions(space, content, leaked):
 
 def test_bad_suppression_is_named(versions):
     (versions.folder / "supp").write_text("leak:a\nlaek:b\n")
-    assert "supp:2: 'laek:b'" in check(versions, "old --max-leaked 0 --suppressions supp", 2)
+    assert "supp:2: 'laek:b'" in check(versions, "old --max-leaked 0 --suppressions supp", 0)

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     g_free(text_type(runtimes_type_name("julia", symbol)));
     name_without_numbers(symbol, true);
     trace_parse_size(text);
-    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
+    g_autoptr(GPtrArray) patterns = suppressions_new();
     suppressions_parse("input", (const char *)bytes, size, patterns, NULL);
     return 0;
 }
