@@ -43,6 +43,7 @@ analyzer_sources = files(
   'ir/scan.c',
   'ir/sources.c',
   'ir/throws.c',
+  'ir/wrapped.c',
   'numbers.c',
   'page/page.c',
   'page/stacks.c',

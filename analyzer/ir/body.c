@@ -2,6 +2,8 @@
 #include "intern.h"
 #include "ir/scan.h"
 #include "ir/throws.h"
+#include "ir/wrapped.h"
+#include "runtimes/julia_calls.h"
 
 /* Between spaces. The last few begin the further lines of one instruction. */
 static const char opcodes[] =
@@ -18,8 +20,9 @@ static const char opcodes[] =
 struct parser {
     struct ir_function *function;
     const char *comment;
-    GHashTable *loaded; /* a value's name to the global that it was loaded from */
-    GPtrArray *loads;   /* the loads from globals that are not in that table yet */
+    GHashTable *loaded;  /* a value's name to the global that it was loaded from */
+    GPtrArray *loads;    /* the loads from globals that are not in that table yet */
+    const char *inlined; /* the comment that names the innermost inlined function, or NULL */
     bool in_switch;
 };
 
@@ -101,6 +104,13 @@ static void take_destinations(struct ir_instruction *instruction) {
         instruction->text.length = (size_t)(scan_line_end(end + 1) - instruction->text.at);
 }
 
+/* Julia 1.10's @code_llvm calls the runtime by bare addresses, but its comments say from where. */
+static void name_callee_by_comment(struct ir_instruction *call, const char *comment) {
+    g_autofree char *text = g_strndup(comment, scan_line(comment).length);
+    call->callee = intern(julia_callee_within(text));
+    call->indirect = !call->callee;
+}
+
 /* Returns the problem, or NULL. */
 static const char *read_instruction(struct parser *parser, struct ir_instruction *instruction) {
     const char *first = instruction->text.at, *at = first, *call;
@@ -114,17 +124,17 @@ static const char *read_instruction(struct parser *parser, struct ir_instruction
             return "a value's name must be followed by '='.";
         at = scan_spaces(at + 1);
     }
-    if (parser->in_switch) {
-        parser->in_switch = *at != ']';
+    if (parser->in_switch || STARTS(at, "switch ")) {
+        parser->in_switch = !scan_after(instruction->text, "]");
     } else if ((call = after_call_keyword(at))) {
         instruction->kind = IR_CALL;
         take_destinations(instruction);
         if (!read_callee(parser, instruction, call))
             return "this call has no callee. Check that its line is whole.";
+        if (instruction->address && parser->inlined)
+            name_callee_by_comment(instruction, parser->inlined);
     } else if (STARTS(at, "alloca ")) {
         instruction->kind = IR_ALLOCA;
-    } else if (STARTS(at, "switch ")) {
-        parser->in_switch = !scan_after(instruction->text, "]");
     } else if (*first == '%' && STARTS(at, "load ") &&
                memchr(first, '@', instruction->text.length)) {
         g_ptr_array_add(parser->loads, (gpointer)first);
@@ -148,6 +158,7 @@ bool ir_parse(struct ir_function *function, GError **error) {
     g_autoptr(GHashTable) loaded = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) loads = g_ptr_array_new();
     struct parser parser = {function, function->comment, loaded, loads};
+    wrapped_join_body(function->module, function->body);
     const char *end = function->body.at + function->body.length;
     for (const char *at = function->body.at; at < end;) {
         at = scan_spaces(at + 1);
@@ -155,6 +166,8 @@ bool ir_parse(struct ir_function *function, GError **error) {
         bool is_code = instruction.text.length && *at != ';' && *at != '{' && !is_debug_record(at);
         if (scan_is_place_comment(at))
             parser.comment = at;
+        if (*at == ';')
+            parser.inlined = scan_after(instruction.text, " within ") ? at : NULL;
         instruction.comment = parser.comment;
         const char *problem = is_code ? read_instruction(&parser, &instruction) : NULL;
         if (problem)

@@ -47,8 +47,9 @@ struct ir_function {
 struct ir_module {
     const char *name;
     char *text;
-    GArray *metadata;  /* of uint32_t: by number, the offset of its value, or 0 */
-    GHashTable *types; /* an interned name to its definition */
+    GArray *metadata;       /* of uint32_t: by number, the offset of its value, or 0 */
+    GHashTable *types;      /* an interned name to its definition */
+    GArray *removed_breaks; /* of size_t: for each, the offset of the joined line's end */
     const char *producer;
     uint64_t hash; /* if it is from a trace */
 };

@@ -5,6 +5,7 @@
 #include "ir/metadata.h"
 #include "ir/pasted.h"
 #include "ir/scan.h"
+#include "ir/wrapped.h"
 
 static void function_free(gpointer pointer) {
     struct ir_function *function = pointer;
@@ -18,6 +19,7 @@ static void module_free(gpointer pointer) {
     g_free(module->text);
     g_array_unref(module->metadata);
     g_hash_table_unref(module->types);
+    g_array_unref(module->removed_breaks);
     g_free(module);
 }
 
@@ -51,7 +53,21 @@ bool ir_fail_at(const struct ir_module *module, const char *at, const char *prob
     size_t line = 1;
     for (const char *each = module->text; (each = memchr(each, '\n', (size_t)(at - each))); each++)
         line++;
+    for (guint i = 0; i < module->removed_breaks->len; i++)
+        line += module->text + g_array_index(module->removed_breaks, size_t, i) < at;
     return FAIL(error, "%s:%zu: %s", module->name, line, problem);
+}
+
+/* A brace at the start of a line may also close a struct that was wrapped. */
+static bool closes_struct(const char *body, const char *brace) {
+    if (brace[-1] == '\n' && (!brace[1] || brace[1] == '\n'))
+        return false;
+    int depth = 0;
+    for (const char *at = body; at < brace;) {
+        depth += (*at == '{') - (*at == '}');
+        at = *at == '"' ? scan_name(at) : *at == ';' ? scan_line_end(at) : at + 1;
+    }
+    return depth > 0;
 }
 
 /* Returns the end of the function; or NULL. */
@@ -66,7 +82,8 @@ static const char *add_function(struct ir *ir, struct ir_module *module, const c
     }
     for (; *line; line = scan_line_end(line + 1)) {
         const char *first = scan_spaces(line + 1);
-        if (*first == '}' || (*first == 'd' && STARTS(first, "define ")))
+        if ((*first == '}' && !closes_struct(body, first)) ||
+            (*first == 'd' && STARTS(first, "define ")))
             break;
     }
     if (!*line || *scan_spaces(line + 1) != '}') {
@@ -114,9 +131,9 @@ static void add_type(struct ir_module *module, const char *at) {
 
 bool ir_add_text(struct ir *ir, const char *name, char *text, size_t size, GError **error) {
     struct ir_module *module = g_new(struct ir_module, 1);
-    *module = (struct ir_module){intern(name), pasted_clean(text, &size),
-                                 g_array_new(false, true, sizeof(uint32_t)),
-                                 g_hash_table_new(NULL, NULL)};
+    *module = (struct ir_module){
+        intern(name), pasted_clean(text, &size), g_array_new(false, true, sizeof(uint32_t)),
+        g_hash_table_new(NULL, NULL), g_array_new(false, false, sizeof(size_t))};
     g_ptr_array_add(ir->modules, module);
     if (size > INT32_MAX)
         return FAIL(error, "%s is larger than 2 GiB. Take a part of it with llvm-extract.", name);
@@ -129,13 +146,14 @@ bool ir_add_text(struct ir *ir, const char *name, char *text, size_t size, GErro
     const char *comment = NULL;
     for (; *(at = scan_spaces(at)); at = scan_line_end(at), at += *at == '\n') {
         if (*at == '!' && g_ascii_isdigit(at[1])) {
-            if (!add_metadata(module, at, size, error))
+            if (!add_metadata(module, at = wrapped_join(module, at), size, error))
                 return false;
         } else if (scan_is_place_comment(at)) {
             comment = at;
         } else if (*at == '%') {
-            add_type(module, at);
-        } else if (STARTS(at, "define ")) {
+            add_type(module, at = wrapped_join(module, at));
+        } else if (STARTS(at, "define") && g_ascii_isspace(at[strlen("define")])) {
+            at = wrapped_join(module, at);
             if (!(at = add_function(ir, module, at, g_steal_pointer(&comment), error)))
                 return false;
             is_ir = true;

@@ -39,6 +39,36 @@ const struct call_rule julia_calls[] = {
     {0},
 };
 
+const char *julia_callee_within(const char *comment) {
+    static const char *const callees[][2] = {
+        {"*@ boot.jl:* within `Array`*", "ijl_new_array"},
+        {"*@ array.jl:* within `copy`", "ijl_array_copy"},
+        {"*@ array.jl:* within `_growend!`", "ijl_array_grow_end"},
+        {"*@ array.jl:* within `_growbeg!`", "ijl_array_grow_beg"},
+        {"*@ array.jl:* within `_growat!`", "ijl_array_grow_at"},
+        {"*@ array.jl:* within `sizehint!`", "ijl_array_sizehint"},
+        {"*@ reshapedarray.jl:* within `reshape`", "ijl_reshape_array"},
+        {"*@ strings/string.jl:* within `_string_n`", "ijl_alloc_string"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(callees); i++)
+        if (patterns_match(callees[i][0], comment))
+            return callees[i][1];
+    return NULL;
+}
+
+/* LLVM makes a value's name unique by appending a number, so digits at the end of the name may or
+ * may not belong to the type. Where that is not known, an ellipsis stands for them. */
+static char *without_serial_number(const char *name) {
+    GString *type = g_string_new(name);
+    while (type->len && g_ascii_isdigit(type->str[type->len - 1]) &&
+           !patterns_match(JULIA_PRIMITIVE_TYPES, type->str))
+        g_string_truncate(type, type->len - 1);
+    bool is_certain = !name[type->len] || patterns_match(JULIA_PRIMITIVE_TYPES, type->str) ||
+                      julia_type_is_exported(type->str) ||
+                      patterns_match("Box|RefValue", type->str);
+    return g_string_free(g_string_append(type, is_certain ? "" : "…"), false);
+}
+
 static char *with_article(const char *verb, const char *type) {
     return g_strconcat(verb, strchr("AEIO", type[0]) ? " an " : " a ", type, NULL);
 }
@@ -50,6 +80,10 @@ static const char *type_in_text(const char *text) {
     g_autofree char *type = start ? g_strndup(start, strcspn(start, "#\"")) : NULL;
     if (!type || !*type)
         return NULL;
+    if (!global) {
+        g_autofree char *plain = without_serial_number(type);
+        return julia_type_name(plain);
+    }
     return julia_type_name(type + (g_str_has_prefix(type, "Main.Base.") ? strlen("Main.") : 0));
 }
 
@@ -66,8 +100,7 @@ char *julia_explain_allocator(const char *callee, const char *text, const char *
         return NULL;
     if (strcmp(type, "Core.Box") == 0)
         return g_strdup("new Core.Box, for a captured variable");
-    if (boxed ||
-        patterns_match("Int8|Int16|Int32|Int64|Int128|UInt*|Float16|Float32|Float64|Char", type))
+    if (boxed || patterns_match(JULIA_PRIMITIVE_TYPES, type))
         return with_article("boxes", type);
     return g_strconcat("new ", type, NULL);
 }

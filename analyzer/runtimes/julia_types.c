@@ -21,6 +21,8 @@ static const char exported[] =
     "UndefVarError|Union|UnionAll|UnitRange|Unsigned|Val|VecElement|VersionNumber|WeakKeyDict|"
     "WeakRef";
 
+bool julia_type_is_exported(const char *name) { return patterns_match(exported, name); }
+
 /* A pattern's $ is any one parameter, and the alias's $ that same one. */
 static const char *const aliases[][2] = {
     {"Array{$, 1}", "Vector{$}"},
