@@ -65,6 +65,7 @@ analyzer_sources = files(
   'profile/paths.c',
   'profile/play.c',
   'profile/profile.c',
+  'profile/qualified.c',
   'profile/ranges.c',
   'profile/regions.c',
   'profile/replay.c',

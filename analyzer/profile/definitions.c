@@ -1,6 +1,7 @@
 #include "profile/definitions.h"
 
 #include "numbers.h"
+#include "profile/qualified.h"
 #include "profile/sources.h"
 #include "runtimes/runtimes.h"
 #include "symbols/names.h"
@@ -61,6 +62,7 @@ bool definitions_choose(struct profile *profile, const struct query *query, char
     if (mark && (wants_all || strcmp(mark, "@last") == 0 ||
                  g_ascii_string_to_unsigned(mark + 1, 10, 1, G_MAXUINT, &number, NULL)))
         *mark = '\0';
+    qualified_choose(profile, subject);
     g_autoptr(GPtrArray) all = find_all(profile, subject);
     if (number > all->len)
         return FAIL(error, "%s has only %u definition%s that were typed. They count from 1.",
