@@ -104,6 +104,7 @@ analyzer_sources = files(
   'trace/family.c',
   'trace/trace.c',
   'trace/witnesses.c',
+  'views/advice.c',
   'views/align.c',
   'views/answer.c',
   'views/check.c',

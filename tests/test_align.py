@@ -65,7 +65,8 @@ loop:
     tile, block = kernel["instructions"]
     assert (tile["align"], block["assumed"]) == (64, 32)
     text = analyzed.cli("ir", "k.ll").stdout
-    assert "a to 32, b to 128" in text and "aligned to 64" in text
+    assert "a is aligned to 32 bytes, b is aligned to 128 bytes" in text
+    assert "aligned to 64" in text
 
 
 @pytest.mark.parametrize("bad", ["0", "48", "-64", "64B", "", "4194304"])

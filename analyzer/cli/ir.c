@@ -5,7 +5,10 @@
 #include "cli/command.h"
 #include "ir/sources.h"
 #include "profile/definitions.h"
+#include "profile/qualified.h"
+#include "symbols/names.h"
 #include "trace/family.h"
+#include "views/advice.h"
 
 static char **ir_paths;
 static gboolean full;
@@ -43,10 +46,25 @@ static bool check_for_ir(const struct ir *ir, const struct profile *profile,
         has_ir |= ((struct mapped_function *)mapping->functions->pdata[i])->ir != NULL;
     return has_ir || !profile ||
            FAIL(error, "there is no IR for %s. %s", wanted ? wanted : "this trace",
-                profile->ir_texts->len
-                    ? "The trace has IR only for code that was compiled in the run, and not for "
-                      "what was precompiled. Try: alloctrace hidden. For native code: " IR_ADVICE
-                    : IR_ADVICE);
+                advice_for_missing_ir(profile, wanted));
+}
+
+/* The sort is stable: a function's own code comes before the hosts that it was inlined into. */
+static int compare_by_inlining(gconstpointer a, gconstpointer b) {
+    return ((*(const struct mapped_function *const *)a)->inlined != NULL) -
+           ((*(const struct mapped_function *const *)b)->inlined != NULL);
+}
+
+/* With no trace, only the IR can tell whether a dotted name is that of a Julia function. */
+static const char *name_in_ir(const struct ir *ir, const char *wanted) {
+    const char *bare = wanted ? qualified_bare_name(wanted) : NULL;
+    for (guint i = 0; bare && i < ir->functions->len; i++) {
+        const char *symbol = ((const struct ir_function *)ir->functions->pdata[i])->symbol;
+        if (patterns_match("julia_*|japi*", symbol) && strcmp(symbol, wanted) != 0 &&
+            name_matches(runtimes_function_of(symbol), bare))
+            return bare;
+    }
+    return wanted;
 }
 
 static bool show(struct ir *ir, const struct profile *profile, const struct query *query,
@@ -62,6 +80,7 @@ static bool show(struct ir *ir, const struct profile *profile, const struct quer
             (struct ir_view){&mappings[mapped], parts ? parts->pdata[mapped] : NULL, query, full};
         fine = mapping_init(&mappings[mapped], ir, views[mapped].profile, wanted, error) &&
                (mapped || check_for_ir(ir, profile, mappings, wanted, error));
+        g_ptr_array_sort(mappings[mapped].functions, compare_by_inlining);
     }
     if (fine)
         (query->json ? view_ir_json : view_ir_text)(profile, views, count);
@@ -95,7 +114,8 @@ static int run(struct invocation *invocation, GError **error) {
                (!wanted || definitions_choose(profile, &invocation->query, wanted, error)) &&
                sources_add_profile(ir, profile, !files->len, error);
     }
-    fine = fine && show(ir, profile, &invocation->query, wanted, error);
+    fine = fine &&
+           show(ir, profile, &invocation->query, profile ? wanted : name_in_ir(ir, wanted), error);
     g_clear_pointer(&profile, profile_free);
     ir_free(ir);
     return fine ? 0 : EXIT_ERROR;

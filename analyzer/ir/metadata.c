@@ -83,6 +83,18 @@ bool metadata_inlines(const struct ir_function *function, const char *wanted) {
     return false;
 }
 
+bool metadata_is_within(const struct ir_module *module, const struct ir_instruction *instruction,
+                        const char *wanted) {
+    struct ir_location chain[DEEPEST_INLINING];
+    size_t count = metadata_chain(module, instruction->location, chain);
+    for (size_t i = 1; i < count; i++) {
+        const char *name = subprogram_name(module, chain[i].scope);
+        if (name && name_matches(runtimes_function_of(name), wanted))
+            return true;
+    }
+    return false;
+}
+
 /* "; @ REPL[1]:3 within `f`" */
 static struct ir_place place_in_comment(const char *comment) {
     struct slice line = scan_line(comment);

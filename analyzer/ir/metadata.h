@@ -24,6 +24,10 @@ uint32_t metadata_line(const struct ir_module *module, int32_t subprogram);
 /* Whether a function of that name was inlined into this one. */
 bool metadata_inlines(const struct ir_function *function, const char *wanted);
 
+/* True if the instruction comes from an inlined function of that name. */
+bool metadata_is_within(const struct ir_module *module, const struct ir_instruction *instruction,
+                        const char *wanted);
+
 /* The quoted text after `label` in a node. */
 const char *metadata_text(struct slice node, const char *label);
 

@@ -175,8 +175,10 @@ static bool add_file(struct ir *ir, const char *path, GError **error) {
         return ir_add_text(ir, name, g_steal_pointer(&text), size, error);
     guint before = ir->modules->len;
     return add_embedded(ir, path, error) &&
-           (ir->modules->len > before ||
-            FAIL(error, "%s has no embedded bitcode. Build it with clang -fembed-bitcode.", name));
+           (ir->modules->len > before || FAIL(error,
+                                              "%s has no embedded bitcode. Give its .ll file; or, "
+                                              "for C or C++, build it with clang -fembed-bitcode.",
+                                              name));
 }
 
 static int compare_paths(gconstpointer a, gconstpointer b) {

@@ -5,10 +5,6 @@
 #include "ir/classes.h"
 #include "views/json.h"
 
-#define IR_ADVICE                                                                                  \
-    "Pass it with --ir: repeat the compile with clang -g -S -emit-llvm and the same flags, or "    \
-    "build with rustc -g --emit=llvm-ir,link. Or build with clang -g -fembed-bitcode."
-
 struct ir_view {
     const struct mapping *mapping;
     const struct profile *profile; /* NULL with no run */
@@ -22,7 +18,7 @@ static inline size_t ir_view_count(const struct ir_view *view) {
 }
 
 /* What is wrong with the function's IR, if anything is. */
-char *ir_view_warning(const struct mapped_function *function);
+char *ir_view_warning(const struct ir_view *view, const struct mapped_function *function);
 
 /* As elements of an open array. */
 void ir_put_functions(yajl_gen json, const struct ir_view *view);

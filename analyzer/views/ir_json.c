@@ -88,7 +88,7 @@ static void put_arguments(yajl_gen json, struct ir_function *function) {
 static void put_function(yajl_gen json, const struct ir_view *view,
                          const struct mapped_function *function) {
     const struct ir_function *ir = function->ir;
-    g_autofree char *warning = ir_view_warning(function);
+    g_autofree char *warning = ir_view_warning(view, function);
     json_object(json, NULL);
     json_text(json, "function", function->name);
     if (view->profile)

@@ -1,6 +1,7 @@
 #include "ir/assumptions.h"
 #include "ir/metadata.h"
 #include "ir/scan.h"
+#include "views/advice.h"
 #include "views/ir.h"
 #include "views/summary.h"
 #include "views/text.h"
@@ -15,10 +16,10 @@ struct printer {
     bool only_measured;
 };
 
-char *ir_view_warning(const struct mapped_function *function) {
+char *ir_view_warning(const struct ir_view *view, const struct mapped_function *function) {
     if (!function->ir)
-        return g_strdup("There is no IR for this function. A JIT's is kept only for code that it "
-                        "compiled in this run. Native code? " IR_ADVICE);
+        return g_strconcat("There is no IR for this function. ",
+                           advice_for_missing_ir(view->profile, function->name), NULL);
     const char *name = function->ir->module->name;
     if (function->mismatch)
         return g_strdup_printf(
@@ -28,6 +29,9 @@ char *ir_view_warning(const struct mapped_function *function) {
         return g_strdup_printf("Several modules define this function, and the trace does not say "
                                "which one ran. This is the last, from %s.",
                                name);
+    if (function->strays->len && function->ir->module->hash)
+        return g_strdup("Some calls match no instruction of the IR that the JIT compiled. They are "
+                        "listed as unmatched, and are counted in the total.");
     if (function->strays->len)
         return g_strdup_printf("Some calls match nothing in %s, so that IR may not belong to this "
                                "binary. Make both from the same source, with the same flags.",
@@ -122,8 +126,11 @@ static void print_instruction(struct printer *printer, const struct ir_instructi
         classes_judge(view->mapping, printer->function, instruction, view->profile);
     const struct measurement *measurement = verdict.measurement;
     bool is_throw = verdict.class != CLASS_NONE && verdict.only_throwing && !measurement;
-    if (fold &&
-        (verdict.class == CLASS_NONE || is_throw || (printer->only_measured && !measurement))) {
+    const char *inlined = printer->function->inlined;
+    bool is_hosts = inlined && !view->full && verdict.class != CLASS_NONE && !measurement &&
+                    !metadata_is_within(printer->function->ir->module, instruction, inlined);
+    if (is_hosts || (fold && (verdict.class == CLASS_NONE || is_throw ||
+                              (printer->only_measured && !measurement)))) {
         printer->folded += instruction->kind != IR_LABEL;
         printer->folded_throws += is_throw;
     } else {
@@ -157,9 +164,9 @@ static void print_arguments(const struct printer *printer) {
     for (guint i = 0; i < arguments->len; i++) {
         const struct assumed_argument *argument =
             &g_array_index(arguments, struct assumed_argument, i);
-        print(PLAIN, "%s%s to %" G_GUINT64_FORMAT,
-              i ? ", " : "  ^ assumes that these are aligned: ", argument->name,
-              argument->alignment);
+        print(PLAIN, "%s%s%s is aligned to %" G_GUINT64_FORMAT " bytes",
+              i ? ", " : "  ^ assumes that ", g_ascii_isdigit(argument->name[0]) ? "%" : "",
+              argument->name, argument->alignment);
     }
     if (arguments->len)
         newline();
@@ -167,13 +174,15 @@ static void print_arguments(const struct printer *printer) {
 
 static void print_function(const struct ir_view *view, const struct mapped_function *function) {
     struct printer printer = {view, function};
-    g_autofree char *warning = ir_view_warning(function);
-    print(BOLD, "%s", function->name ? function->name : "(unnamed)");
+    g_autofree char *warning = ir_view_warning(view, function);
+    if (function->inlined) {
+        print(BOLD, "%s", function->inlined);
+        print(PLAIN, ", inlined into ");
+    }
+    print(function->inlined ? PLAIN : BOLD, "%s", function->name ? function->name : "(unnamed)");
     printer.only_measured = function->code && frame_is_wrapper(function->code);
     if (printer.only_measured || (function->code && function->code->traits & FRAME_WRAPPER))
         print(PLAIN, ", its entry wrapper");
-    if (function->inlined)
-        print(PLAIN, ", where %s is inlined", function->inlined);
     if (view->profile) {
         printer.columns = columns_for(view->profile, view->query->metric);
         summary_print_total(view->profile, &function->total);
@@ -185,10 +194,12 @@ static void print_function(const struct ir_view *view, const struct mapped_funct
     if (instructions) {
         print_margin(&printer, NULL, NULL, PLAIN);
         print_code(&printer, function->ir->head, DIM);
-        print_arguments(&printer);
+        if (!function->inlined || view->full)
+            print_arguments(&printer);
         for (guint i = 0; i < instructions->len; i++)
             print_instruction(&printer, &g_array_index(instructions, struct ir_instruction, i),
-                              !view->full && instructions->len > SHORT_FUNCTION);
+                              !view->full &&
+                                  (function->inlined || instructions->len > SHORT_FUNCTION));
         print_fold(&printer);
     }
     print_strays(&printer);

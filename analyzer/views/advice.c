@@ -1,0 +1,123 @@
+#include "views/advice.h"
+
+#include "intern.h"
+#include "numbers.h"
+#include "runtimes/runtimes.h"
+#include "symbols/names.h"
+#include "views/columns.h"
+
+/* Where several kinds of code are on the stacks, the last in this order decides the advice. */
+enum language { NATIVE, C_FAMILY, RUST, OTHER_JIT, PYTHON, JAX, NUMBA, TVM, JULIA, LANGUAGES };
+
+static enum language kind_of(const struct frame *frame) {
+    bool is_jit = g_strcmp0(frame->module, JIT_MODULE) == 0;
+    if (patterns_match("*.jl|REPL[*", frame->file) || patterns_match("*/libjulia*", frame->module))
+        return JULIA;
+    if (frame->traits & FRAME_KERNEL)
+        return TVM;
+    if (patterns_match("*/jaxlib/*", frame->module) || patterns_match("*/jax/*.py", frame->file))
+        return JAX;
+    if (frame->traits & FRAME_SCRIPT)
+        return PYTHON;
+    if (is_jit)
+        return patterns_match("*.py|<*>", frame->file) ? NUMBA : OTHER_JIT;
+    if (frame->traits & FRAME_LIBRARY)
+        return NATIVE;
+    return patterns_match("*.rs", frame->file)                        ? RUST
+           : patterns_match("*.c|*.cc|*.cpp|*.cxx|*.h*", frame->file) ? C_FAMILY
+                                                                      : NATIVE;
+}
+
+#define CLANG_ADVICE                                                                               \
+    "repeat the compile with clang -g -S -emit-llvm and the same flags, or build with clang -g "   \
+    "-fembed-bitcode."
+#define RUSTC_ADVICE "build with rustc -g --emit=llvm-ir,link."
+
+static const char *const ir_advice[LANGUAGES] = {
+    [NATIVE] = "Pass it with --ir. For C or C++, " CLANG_ADVICE " For Rust, " RUSTC_ADVICE,
+    [C_FAMILY] = "Pass it with --ir: " CLANG_ADVICE,
+    [RUST] = "Pass it with --ir: " RUSTC_ADVICE,
+    [OTHER_JIT] = "The trace keeps no IR from this JIT. If the JIT can save LLVM IR, pass that "
+                  "with --ir. Otherwise try: alloctrace hidden.",
+    [PYTHON] = "Python interprets its functions, so only those that Numba or TVM compiled have IR. "
+               "Try: alloctrace source.",
+    [JAX] = "The trace keeps no IR from JAX. Run with XLA_FLAGS=--xla_dump_to=FOLDER, and read its "
+            "kernels with: alloctrace ir FOLDER. For Python's lines, try: alloctrace source.",
+    [NUMBA] = "The trace has IR only for what Numba compiled in the run, and not for what it "
+              "loaded from its cache. Record with NUMBA_CACHE_DIR set to an empty folder.",
+    [TVM] = "The trace has IR only for modules that TVM built in the run. Save the module's "
+            "inspect_source(\"ll\") and pass that with --ir.",
+    [JULIA] = "The trace has IR only for what Julia compiled in the run, and not for what was "
+              "precompiled. Record julia --pkgimages=no, or pipe @code_llvm into alloctrace ir -, "
+              "or try: alloctrace hidden.",
+};
+
+const char *advice_for_missing_ir(const struct profile *profile, const char *wanted) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    enum language of_program = NATIVE, of_function = NATIVE;
+    bool is_on_stacks = false;
+    for (guint i = 1; profile && i < profile->paths->len; i++) {
+        const struct frame *frame = path_at(profile->paths, i)->frame;
+        if (!g_hash_table_add(seen, (gpointer)frame->function_key))
+            continue;
+        enum language kind = kind_of(frame);
+        of_program = MAX(of_program, kind);
+        if (wanted && frame->function && name_matches(frame->function, wanted)) {
+            of_function = MAX(of_function, kind);
+            is_on_stacks = true;
+        }
+    }
+    bool is_jax_function = of_function == PYTHON && of_program == JAX;
+    return ir_advice[is_on_stacks && !is_jax_function ? of_function : of_program];
+}
+
+static const char *reason_for_zero(const struct profile *profile, enum metric metric) {
+    const struct counts *totals = &profile->totals;
+    if (metric == METRIC_CPU)
+        return profile->has_samples
+                   ? "no CPU sample passes the filters."
+                   : "the trace has no CPU samples. Record with --cpu or --cpu-only.";
+    if (metric == METRIC_BYTES)
+        return "every block has a size of 0. --metric allocations counts them.";
+    if (totals->frees_unknown)
+        return "a garbage collector frees these blocks unseen. --metric bytes counts them, and "
+               "--heap malloc shows the blocks whose frees are known.";
+    if (metric == METRIC_TEMPORARY)
+        return totals->is_estimate
+                   ? "a sample cannot tell which blocks are temporary. Record without "
+                     "--sample-bytes."
+                   : "no block was freed before its thread allocated again. --metric allocations "
+                     "counts all blocks.";
+    if (metric == METRIC_PEAK)
+        return "none of these blocks was live at the process's peak. --metric bytes counts them "
+               "all.";
+    if (totals->suppressed_bytes)
+        return intern_printf("%s was live at the end, but is suppressed. Leave out --suppressions "
+                             "to count it.",
+                             format_size(totals->suppressed_bytes).text);
+    if (totals->kept_bytes)
+        return intern_printf("the %s that was live at the end is in buffers that libraries mean to "
+                             "keep. --metric peak counts those.",
+                             format_size(totals->kept_bytes).text);
+    return "all of these blocks were freed. --metric peak shows which were live at the peak.";
+}
+
+const char *advice_for_empty_metric(const struct profile *profile, const struct query *query) {
+    static const char *const phase_flags[PHASE_COUNT] = {
+        [PHASE_STARTUP] = "startup", [PHASE_COMPILE] = "compile"};
+    enum metric metric = query->metric;
+    g_autoptr(GString) text = g_string_new("");
+    g_string_printf(text, "Nothing counts by this metric: %s", reason_for_zero(profile, metric));
+    for (int phase = PHASE_STARTUP; phase < PHASE_COUNT; phase++) {
+        uint64_t amount = counts_get(&profile->folded[phase], metric);
+        if (amount)
+            g_string_append_printf(text, " --phase %s would count %s.", phase_flags[phase],
+                                   metric_format(metric)(amount).text);
+    }
+    if (metric != METRIC_CPU && g_hash_table_size(profile->other_heaps))
+        g_string_append(text, " --heap all adds the other heaps.");
+    if (query->focus || query->ignore)
+        g_string_append_printf(text, " %s may leave out stacks that count.",
+                               query->focus ? "--focus" : "--ignore");
+    return intern(text->str);
+}
