@@ -86,6 +86,7 @@ analyzer_sources = files(
   'runtimes/python.c',
   'runtimes/runtimes.c',
   'runtimes/rust.c',
+  'runtimes/telling.c',
   'runtimes/tvm.c',
   'symbols/allocators.c',
   'symbols/debug_info.c',

@@ -74,35 +74,19 @@ static struct row_key key_of(const struct profile *profile, const struct entry *
     return key;
 }
 
-/* Whether the same functions lie between the charged frame and the allocator. */
-static bool same_way_down(const GArray *paths, uint32_t a, uint32_t b) {
-    uint32_t a_top = path_charged(paths, a), b_top = path_charged(paths, b);
-    for (; a > a_top && b > b_top; a = path_at(paths, a)->parent, b = path_at(paths, b)->parent)
-        if (path_at(paths, a)->frame->name != path_at(paths, b)->frame->name)
-            return false;
-    return a <= a_top && b <= b_top;
-}
-
-static void row_add(struct row *row, const struct entry *entry, const GArray *paths,
-                    enum metric metric) {
+static void row_add(struct row *row, struct member *member, enum metric metric) {
+    const struct entry *entry = member->entry;
+    member->next = row->members;
+    row->members = member;
+    row->metric = metric;
     counts_add(&row->counts, &entry->counts);
-    if (entry->counts.allocations) {
+    if (entry->counts.allocations || !row->leader) {
         bool is_first = row->counts.allocations == entry->counts.allocations;
         row->heap = is_first || row->heap == entry->heap ? entry->heap : NULL;
         row->type = is_first || row->type == entry->type ? entry->type : NULL;
     }
-    row->several_paths =
-        row->several_paths || !same_way_down(paths, row->leader->path, entry->path);
-    if (counts_compare(&entry->counts, &row->leader->counts, metric) < 0) {
-        const struct entry *beaten = row->leader;
+    if (!row->leader || counts_compare(&entry->counts, &row->leader->counts, metric) < 0)
         row->leader = entry;
-        entry = beaten;
-        if (row->runner_up && row->runner_up->type == row->leader->type)
-            row->runner_up = NULL;
-    }
-    if (entry->type && entry->type != row->leader->type &&
-        (!row->runner_up || counts_compare(&entry->counts, &row->runner_up->counts, metric) < 0))
-        row->runner_up = entry;
 }
 
 const char *entry_cause(const struct profile *profile, const struct entry *entry) {
@@ -113,6 +97,46 @@ const char *entry_cause(const struct profile *profile, const struct entry *entry
     struct evidence evidence = {(const void *)frames->pdata, frames->len, entry->wrapper,
                                 entry->type};
     return runtimes_explain(entry->heap, &evidence);
+}
+
+static void share_deinit(gpointer share) { g_ptr_array_unref(((struct share *)share)->entries); }
+
+static struct share *share_for(GArray *shares, const char *cause) {
+    guint index = 0;
+    while (index < shares->len && g_array_index(shares, struct share, index).cause != cause)
+        index++;
+    if (index == shares->len)
+        g_array_append_vals(shares, &(struct share){cause, .entries = g_ptr_array_new()}, 1);
+    return &g_array_index(shares, struct share, index);
+}
+
+static int compare_shares(gconstpointer a, gconstpointer b, gpointer metric) {
+    return counts_compare(&((const struct share *)a)->counts, &((const struct share *)b)->counts,
+                          *(const enum metric *)metric);
+}
+
+static int compare_entries(gconstpointer a, gconstpointer b, gpointer metric) {
+    return counts_compare(&(*(const struct entry *const *)a)->counts,
+                          &(*(const struct entry *const *)b)->counts, *(const enum metric *)metric);
+}
+
+GArray *row_shares(const struct profile *profile, const struct row *row) {
+    GArray *shares = g_array_new(false, false, sizeof(struct share));
+    g_array_set_clear_func(shares, share_deinit);
+    for (const struct member *member = row->members; member; member = member->next) {
+        const struct entry *entry = member->entry;
+        if (row->counts.allocations ? !entry->counts.allocations : !entry->counts.nanoseconds)
+            continue;
+        struct share *share = share_for(shares, entry_cause(profile, entry));
+        counts_add(&share->counts, &entry->counts);
+        g_ptr_array_add(share->entries, (gpointer)entry);
+    }
+    enum metric metric = row->metric;
+    g_array_sort_with_data(shares, compare_shares, &metric);
+    for (guint i = 0; i < shares->len; i++)
+        g_ptr_array_sort_with_data(g_array_index(shares, struct share, i).entries, compare_entries,
+                                   &metric);
+    return shares;
 }
 
 static int compare_rows(gconstpointer left, gconstpointer right, gpointer metric) {
@@ -174,13 +198,12 @@ GArray *rows_gather(const struct profile *profile, unsigned keys, enum metric me
     struct gatherer gatherer = {profile, keys, twins, g_array_new(false, true, sizeof(struct row)),
                                 numbers};
     const struct entry *entries = (const void *)profile->entries->data;
+    struct member *members = g_new(struct member, profile->entries->len + 1);
+    g_ptr_array_add(profile->owned, members);
     for (guint i = 0; i < profile->entries->len; i++) {
         guint index = row_for(&gatherer, &entries[i]);
-        struct row *row = &g_array_index(gatherer.rows, struct row, index);
-        if (row->leader)
-            row_add(row, &entries[i], profile->paths, metric);
-        else
-            *row = (struct row){entries[i].counts, &entries[i], entries[i].heap, entries[i].type};
+        members[i].entry = &entries[i];
+        row_add(&g_array_index(gatherer.rows, struct row, index), &members[i], metric);
         if (row_of_entry)
             row_of_entry[i] = index;
     }

@@ -4,15 +4,31 @@
 
 #include "profile/profile.h"
 
+/* A link in the list of a row's entries. */
+struct member {
+    const struct entry *entry;
+    const struct member *next;
+};
+
 struct row {
     struct counts counts;
-    const struct entry *leader;    /* its greatest entry, which has the row's keys */
-    const char *heap, *type;       /* if all its entries agree */
-    const struct entry *runner_up; /* the greatest of another type than the leader's, if any */
-    bool several_paths;            /* from the charged frame down to the allocator */
-    uint64_t inclusive_ns;         /* the CPU time of all stacks that pass through its place */
+    const struct entry *leader; /* its greatest entry, which has the row's keys */
+    const char *heap, *type;    /* if all its entries agree */
+    const struct member *members;
+    enum metric metric;    /* by which the leader was chosen */
+    uint64_t inclusive_ns; /* the CPU time of all stacks that pass through its place */
     const struct entry *last;
 };
+
+/* Those of a row's entries that have one cause. */
+struct share {
+    const char *cause; /* NULL for the entries whose cause is not proved */
+    struct counts counts;
+    GPtrArray *entries; /* greatest first */
+};
+
+/* The shares of a row, greatest first. Allocations count where it has any, or else CPU samples. */
+GArray *row_shares(const struct profile *profile, const struct row *row);
 
 /* The rows in which `metric` is not 0, greatest first. */
 GArray *rows_group(const struct profile *profile, unsigned keys, enum metric metric);

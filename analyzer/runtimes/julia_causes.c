@@ -1,27 +1,65 @@
 #include "runtimes/julia_causes.h"
 
+#include "runtimes/julia_calls.h"
+#include "runtimes/telling.h"
+
+static bool is_machinery(const struct frame *frame) { return frame->traits & FRAME_MACHINERY; }
+
+/* Returns the index of the first frame from `from` on that matches none of the patterns. */
+static size_t skip(const struct evidence *evidence, size_t from, const char *patterns) {
+    while (from < evidence->count && (is_machinery(evidence->frames[from]) ||
+                                      patterns_match(patterns, evidence->frames[from]->name)))
+        from++;
+    return from;
+}
+
+static bool is_at(const struct evidence *evidence, size_t index, const char *patterns) {
+    return index < evidence->count && patterns_match(patterns, evidence->frames[index]->name);
+}
+
 static bool passes(const struct evidence *evidence, const char *patterns) {
     for (size_t i = 0; i < evidence->count; i++)
-        if (patterns_match(patterns, evidence->frames[i]->name))
+        if (is_at(evidence, i, patterns))
             return true;
     return false;
 }
 
+/* True if a function that matches made the allocation for itself. What its other callees allocate,
+ * such as a key's `hash` under `rehash!`, has another cause. */
+static bool is_storage_of(const struct evidence *evidence, const char *patterns) {
+    for (size_t i = evidence->count; i-- > 0;) {
+        const struct frame *frame = evidence->frames[i];
+        if (patterns_match(patterns, frame->name))
+            return true;
+        if (!is_machinery(frame) && !frame_only_gets_storage(frame) &&
+            !patterns_match("zeros|copy|resize!|*_growend!*|ijl_array_grow_*", frame->name))
+            return false;
+    }
+    return false;
+}
+
+/* True if the user's line called `outer`, and that reached `similar` through its `helpers` only. */
+static bool is_result_of(const struct evidence *evidence, const char *outer, const char *helpers) {
+    return is_at(evidence, 0, outer) &&
+           is_at(evidence, skip(evidence, skip(evidence, 0, outer), helpers), "similar");
+}
+
 const char *julia_explain(const struct evidence *evidence) {
-    const char *first = evidence->count ? evidence->frames[0]->name : NULL;
     if (g_strcmp0(evidence->type, "Core.Box") == 0)
         return "a captured variable";
     if (evidence->wrapper)
         return "a result boxed for dynamic dispatch";
-    if (patterns_match("ijl_box_*", first))
+    if (is_at(evidence, 0, "ijl_box_*") || patterns_match(JULIA_PRIMITIVE_TYPES, evidence->type))
         return "a value boxed for a dynamic call or an untyped place";
-    if (passes(evidence, "rehash!"))
+    if (is_storage_of(evidence, "rehash!"))
         return "a hash table's growth";
     if (passes(evidence, "_growend!|_growbeg!|_growat!|ijl_array_grow_*"))
         return "an array's growth";
-    if (patterns_match("getindex", first) && passes(evidence, "similar"))
+    if (is_storage_of(evidence, "unaliascopy"))
+        return "a copy in case arrays overlap (unaliascopy)";
+    if (is_result_of(evidence, "getindex", "_getindex|_unsafe_getindex"))
         return "a slice's copy";
-    if (patterns_match("materialize", first) && passes(evidence, "similar"))
+    if (is_result_of(evidence, "materialize", "copy"))
         return "a broadcast's result";
     return NULL;
 }

@@ -1,3 +1,4 @@
+#include "views/advice.h"
 #include "views/row.h"
 #include "views/summary.h"
 #include "views/text.h"
@@ -39,16 +40,19 @@ static void print_stack(const struct table *table, uint32_t path) {
 }
 
 static void print_row(const struct table *table, const struct row *row) {
-    g_autofree char *whole_where = row_where(table->profile, table->keys, row),
-                    *whole_what = row_what(table->profile, table->keys, row);
-    g_autofree char *where = text_abbreviate(whole_where, table->where_width);
-    g_autofree char *what = text_abbreviate(whole_what, table->what_width);
+    g_autofree char *whole_where = row_where(table->profile, table->keys, row);
+    bool fits_terminal = terminal_is_output();
+    g_autofree char *where =
+        text_abbreviate(whole_where, fits_terminal ? table->where_width : G_MAXINT);
+    g_autofree char *what = row_what_within(table->profile, table->keys, row,
+                                            fits_terminal ? table->what_width : G_MAXINT);
     columns_print(&table->columns, &row->counts);
     print_total(table, PLAIN, format_time(row->inclusive_ns).text,
                 format_share(row->inclusive_ns, table->columns.whole_ns).text);
     print(PLACE, "%s", where);
     if (*what)
-        print(DIM, "%*s%s", (int)(table->where_width - text_width(where) + 2), "", what);
+        print(DIM, "%*s%s",
+              (int)(table->where_width - MIN(text_width(where), table->where_width) + 2), "", what);
     newline();
     if (table->keys & BY_STACK)
         print_stack(table, row->leader->path);
@@ -140,9 +144,11 @@ static void print_table(const struct profile *profile, const struct query *query
     if (rows->len == 0 && (profile->is_blind || query->is_inline))
         return;
     if (rows->len == 0) {
-        print(PLAIN, profile->totals.allocations ? "Nothing counts by this metric."
-                     : profile->has_samples      ? "No CPU samples to show."
-                                                 : "No allocations to show.");
+        print(PLAIN, "%s",
+              profile->totals.allocations || (query->metric == METRIC_CPU && !profile->has_samples)
+                  ? advice_for_empty_metric(profile, query)
+              : profile->has_samples ? "No CPU samples to show."
+                                     : "No allocations to show.");
         newline();
         return;
     }

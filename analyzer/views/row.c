@@ -1,5 +1,6 @@
 #include "views/row.h"
 
+#include "numbers.h"
 #include "views/text.h"
 
 static void add_word(GString *text, const char *word) {
@@ -47,26 +48,91 @@ char *row_where(const struct profile *profile, unsigned keys, const struct row *
     return g_string_free(text, false);
 }
 
-char *row_what(const struct profile *profile, unsigned keys, const struct row *row) {
-    if (!(keys & (BY_LINE | BY_FUNCTION | BY_STACK)))
-        return g_strdup("");
-    if (!counts_any(&row->counts))
-        return g_strdup("");
-    const GArray *paths = profile->paths;
-    uint32_t path = row->leader->path;
-    g_autofree char *way = text_way_down(profile, path_charged(paths, path), path);
-    const char *cause = entry_cause(profile, row->leader);
+/* Names the two greatest types, and says so if there are more. */
+static void add_types(GString *text, const GPtrArray *entries) {
+    const char *first = NULL, *second = NULL;
+    bool has_others = false;
+    for (guint i = 0; i < entries->len; i++) {
+        const char *type = ((const struct entry *)entries->pdata[i])->type;
+        if (type && (!first || type == first))
+            first = type;
+        else if (type && (!second || type == second))
+            second = type;
+        else
+            has_others = true;
+    }
+    add_type(text, first, "");
+    add_type(text, second, has_others ? ", " : " and ");
+    if (first && has_others)
+        g_string_append(text, " and others");
+}
+
+static char *way_of(const struct profile *profile, const struct entry *entry, bool is_brief) {
+    uint32_t charged = path_charged(profile->paths, entry->path);
+    return (is_brief ? text_telling_call : text_way_down)(profile, charged, entry->path);
+}
+
+static bool has_other_ways(const struct profile *profile, const GPtrArray *entries, const char *way,
+                           bool is_brief) {
+    for (guint i = 1; i < entries->len; i++) {
+        g_autofree char *other = way_of(profile, entries->pdata[i], is_brief);
+        if (strcmp(way, other) != 0)
+            return true;
+    }
+    return false;
+}
+
+static char *describe_share(const struct profile *profile, const struct share *share, bool is_alone,
+                            bool is_brief) {
     GString *text = g_string_new("");
-    add_type(text, row->leader->type, "");
-    add_type(text, row->runner_up ? row->runner_up->type : NULL, " and ");
-    if (cause)
-        g_string_append_printf(text, "%s%s", text->len ? ": " : "", cause);
-    else if (*way)
+    g_autofree char *way = way_of(profile, share->entries->pdata[0], is_brief);
+    if (share->cause ? is_alone && !is_brief : !is_brief || !*way)
+        add_types(text, share->entries);
+    if (share->cause) {
+        g_string_append_printf(text, "%s%s", text->len ? ": " : "", share->cause);
+        return g_string_free(text, false);
+    }
+    if (*way)
         g_string_append_printf(text, "%s%s %s", text->len ? ", " : "",
-                               row->counts.allocations ? "by" : "in", way);
-    else if (!text->len && row->counts.allocations)
+                               share->counts.allocations ? "by" : "in", way);
+    else if (!text->len && (share->counts.allocations || !is_alone))
         g_string_append(text, "directly");
-    if (row->several_paths && !row->runner_up && text->len)
+    if (text->len && has_other_ways(profile, share->entries, way, is_brief))
         g_string_append(text, ", and more");
     return g_string_free(text, false);
+}
+
+static char *describe(const struct profile *profile, unsigned keys, const struct row *row,
+                      bool is_brief) {
+    if (!(keys & (BY_LINE | BY_FUNCTION | BY_STACK)))
+        return g_strdup("");
+    g_autoptr(GArray) shares = row_shares(profile, row);
+    enum metric metric = !row->counts.allocations    ? METRIC_CPU
+                         : row->metric == METRIC_CPU ? METRIC_ALLOCATIONS
+                                                     : row->metric;
+    GString *text = g_string_new("");
+    for (guint i = 0; i < shares->len; i++) {
+        const struct share *share = &g_array_index(shares, struct share, i);
+        uint64_t amount = counts_get(&share->counts, metric);
+        g_autofree char *words = describe_share(profile, share, shares->len == 1, is_brief);
+        if (shares->len == 1)
+            g_string_append(text, words);
+        else if (amount)
+            g_string_append_printf(text, "%s%s: %s", text->len ? "; " : "",
+                                   metric_format(metric)(amount).text, words);
+    }
+    return g_string_free(text, false);
+}
+
+char *row_what(const struct profile *profile, unsigned keys, const struct row *row) {
+    return describe(profile, keys, row, false);
+}
+
+char *row_what_within(const struct profile *profile, unsigned keys, const struct row *row,
+                      size_t width) {
+    g_autofree char *whole = describe(profile, keys, row, false);
+    if (text_width(whole) <= width)
+        return g_steal_pointer(&whole);
+    g_autofree char *brief = describe(profile, keys, row, true);
+    return text_first_words(brief, width);
 }

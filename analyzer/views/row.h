@@ -8,6 +8,12 @@
 const struct frame *row_frame(const struct profile *profile, const struct row *row);
 
 char *row_where(const struct profile *profile, unsigned keys, const struct row *row);
+
+/* The row's types and causes. Where it has several causes, each comes with its own figure. */
 char *row_what(const struct profile *profile, unsigned keys, const struct row *row);
+
+/* The same in at most `width` columns. Types and outer calls go first, and then whole words. */
+char *row_what_within(const struct profile *profile, unsigned keys, const struct row *row,
+                      size_t width);
 
 #endif

@@ -1,5 +1,7 @@
 #include "views/text.h"
 
+#include "runtimes/telling.h"
+
 static const char *last_part(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
@@ -43,25 +45,53 @@ char *text_type(const char *type) {
     return g_string_free(text, false);
 }
 
+/* The frames of a way down, outermost first, without repeats and without the final ones that only
+ * obtain storage. */
+static GPtrArray *frames_between(const struct profile *profile, uint32_t top, uint32_t bottom) {
+    GPtrArray *frames = g_ptr_array_new();
+    for (uint32_t at = bottom; at > top; at = path_at(profile->paths, at)->parent) {
+        const struct frame *frame = path_at(profile->paths, at)->frame;
+        const struct frame *inner = frames->len ? frames->pdata[0] : NULL;
+        bool repeats =
+            inner && frame->name == inner->name && (frame->name || frame->offset == inner->offset);
+        if (!(frame->traits & profile->unshown) && !repeats)
+            g_ptr_array_insert(frames, 0, (gpointer)frame);
+    }
+    while (frames->len > 1 && frame_only_gets_storage(frames->pdata[frames->len - 1]))
+        g_ptr_array_set_size(frames, (gint)frames->len - 1);
+    return frames;
+}
+
+/* The outermost operator or copy; or else the last frame that has a name. */
+static guint telling_index(const GPtrArray *frames) {
+    guint named = 0;
+    for (guint i = 0; i < frames->len; i++) {
+        if (frame_is_implicit_operation(frames->pdata[i]))
+            return i;
+        named = ((const struct frame *)frames->pdata[i])->name ? i : named;
+    }
+    return named;
+}
+
 char *text_way_down(const struct profile *profile, uint32_t top, uint32_t bottom) {
-    const GArray *paths = profile->paths;
-    enum { SHOWN = 3 };
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (uint32_t at = bottom; at > top; at = path_at(paths, at)->parent) {
-        if (path_at(paths, at)->frame->traits & profile->unshown)
+    enum { SHOWN_WHOLE = 3 };
+    g_autoptr(GPtrArray) frames = frames_between(profile, top, bottom);
+    guint telling = telling_index(frames), previous = 0;
+    GString *text = g_string_new("");
+    for (guint i = 0; i < frames->len; i++) {
+        if (frames->len > SHOWN_WHOLE && i > 0 && i != telling && i + 1 < frames->len)
             continue;
-        char *name = text_function(path_at(paths, at)->frame);
-        if (names->len && strcmp(name, names->pdata[0]) == 0)
-            g_free(name);
-        else
-            g_ptr_array_insert(names, 0, name);
+        g_autofree char *name = text_function(frames->pdata[i]);
+        g_string_append(text, i == 0 ? "" : i == previous + 1 ? " → " : " → … → ");
+        g_string_append(text, name);
+        previous = i;
     }
-    if (names->len > SHOWN) {
-        g_ptr_array_remove_range(names, 1, names->len - 2);
-        g_ptr_array_insert(names, 1, g_strdup("…"));
-    }
-    g_ptr_array_add(names, NULL);
-    return g_strjoinv(" → ", (char **)names->pdata);
+    return g_string_free(text, false);
+}
+
+char *text_telling_call(const struct profile *profile, uint32_t top, uint32_t bottom) {
+    g_autoptr(GPtrArray) frames = frames_between(profile, top, bottom);
+    return frames->len ? text_function(frames->pdata[telling_index(frames)]) : g_strdup("");
 }
 
 char *text_part(const struct entry *entry, unsigned keys) {

@@ -17,8 +17,13 @@ char *text_frame(const struct frame *frame);
 /* With as many levels of parameters as leave it short: "Dict{String, Vector{…}}". */
 char *text_type(const char *type);
 
-/* The calls from below `top` down to the allocator at `bottom`, as "a → … → z"; or "". */
+/* The calls from below `top` down to the allocator at `bottom`, as "a → … → z"; or "". Of a long
+ * way it keeps the first call, an operator or a copy, and the last call that does more than obtain
+ * storage. */
 char *text_way_down(const struct profile *profile, uint32_t top, uint32_t bottom);
+
+/* The one of those calls that tells most; or "". */
+char *text_telling_call(const struct profile *profile, uint32_t top, uint32_t bottom);
 
 /* The entry's process, thread and region, as far as they are among `keys`. */
 char *text_part(const struct entry *entry, unsigned keys);

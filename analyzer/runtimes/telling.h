@@ -1,0 +1,13 @@
+/* Which functions between a user's line and the allocator tell the reader what happened. */
+#ifndef ANALYZER_TELLING_H
+#define ANALYZER_TELLING_H
+
+#include "symbols/frame.h"
+
+/* True if the function only obtains storage for its caller, as an array's constructor does. */
+bool frame_only_gets_storage(const struct frame *frame);
+
+/* True if the function is an operator or a copy, which a user's line can call without naming it. */
+bool frame_is_implicit_operation(const struct frame *frame);
+
+#endif
