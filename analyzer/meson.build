@@ -13,6 +13,7 @@ analyzer_sources = files(
   'cli/kernel.c',
   'cli/launch.c',
   'cli/load.c',
+  'cli/memory.c',
   'cli/options.c',
   'cli/output.c',
   'cli/pack.c',

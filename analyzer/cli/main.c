@@ -2,6 +2,7 @@
 #include <locale.h>
 
 #include "cli/command.h"
+#include "cli/memory.h"
 #include "views/terminal.h"
 
 /* With LD_PRELOAD still exported, tracing the analyzer would replace the trace that it reads. */
@@ -47,6 +48,7 @@ static int dispatch(char **argv, GError **error) {
 int main(int argc, char **argv) {
     /* Names are UTF-8 whatever the user's locale, and so is the help. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
+    memory_exit_when_exhausted();
     g_autoptr(GError) error = NULL;
     int status = 0;
     if (argc < 2) {
