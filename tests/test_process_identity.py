@@ -36,6 +36,8 @@ def test_children_that_get_one_pid_in_turn(analyzed, lineage):
     analyzed.run(*NEW_PIDS.split(), "--mount-proc", "env", *variables, lineage, "reuse")
     assert work_by_process(analyzed) == [10, 10, 10]
     assert passes(analyzed, "--max-leaked", MIB) and not passes(analyzed, "--max-leaked", MIB - 1)
+    text = analyzed.cli("report", "t.trace", "--children", "--by", "process").stdout
+    assert len({line.split("process 500")[1] for line in text.splitlines() if "s 500" in line}) == 3
 
 
 @pytest.mark.parametrize("separator", [";", "&"], ids=["in-turn", "at-once"])
@@ -172,3 +174,10 @@ def test_a_python_worker_that_crashes_is_a_gap(space):
     )
     assert "signal 6" in result.stdout and "alloctrace record" not in result.stdout
     assert not passes(space)
+
+
+def test_record_waits_for_a_child_that_ends_with_the_program(space):
+    """The child ends when the pipe to it closes, as Python's fork server does."""
+    script = "mkfifo in out; cat in > out & exec 4< out 3> in; echo >&3; read -r line <&4"
+    space.cli("record", "-o", "t.trace", "--", "sh", "-c", script)
+    assert passes(space)

@@ -124,6 +124,26 @@ static bool find_own_trace(GPtrArray *paths, struct trace_header *header) {
     return false;
 }
 
+static bool is_being_written(const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_locked = fd >= 0 && trace_is_being_written(fd);
+    if (fd >= 0)
+        close(fd);
+    return is_locked;
+}
+
+/* Some children, such as Python's fork server, exit only when they see that the program has. A
+ * daemon never does, so the wait is short. Returns the run's traces. */
+static GPtrArray *wait_for_traces(const char *pattern, uint64_t run) {
+    enum { NAP_US = 5000, MOST_NAPS = 200 };
+    g_autoptr(GPtrArray) paths = family_by_pattern(pattern, run);
+    int naps = 0;
+    for (guint i = 0; i < paths->len; i++)
+        for (; naps < MOST_NAPS && is_being_written(paths->pdata[i]); naps++)
+            g_usleep(NAP_US);
+    return naps ? family_by_pattern(pattern, run) : g_steal_pointer(&paths);
+}
+
 bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
                  GError **error) {
     *launch = (struct launch){.status = EXIT_ERROR};
@@ -145,7 +165,7 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
     }
     launch->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     launch->status = launch->signal ? EXIT_SIGNAL_BASE + launch->signal : WEXITSTATUS(status);
-    launch->traces = family_by_pattern(pattern, run);
+    launch->traces = wait_for_traces(pattern, run);
     if (launch->traces->len == 0)
         return FAIL(
             error, "%s left no trace. %s", argv[0],

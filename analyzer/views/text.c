@@ -102,6 +102,8 @@ char *text_part(const struct entry *entry, unsigned keys) {
     if (keys & BY_PROCESS && entry->process->rank)
         g_string_append_printf(text, "rank %u on %s  ", entry->process->rank - 1,
                                entry->process->host);
+    else if (keys & BY_PROCESS && entry->process->shares_pid)
+        g_string_append_printf(text, "in %s  ", entry->process->trace);
     if (keys & BY_THREAD)
         g_string_append_printf(text, "thread %u %s  ", entry->thread.tid,
                                entry->thread.name ? entry->thread.name : "");
