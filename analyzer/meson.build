@@ -78,6 +78,7 @@ analyzer_sources = files(
   'runtimes/julia.c',
   'runtimes/julia_calls.c',
   'runtimes/julia_causes.c',
+  'runtimes/julia_packages.c',
   'runtimes/julia_types.c',
   'runtimes/llvm.c',
   'runtimes/native.c',

@@ -13,6 +13,8 @@ static const GOptionEntry options[] = {
 
 static bool show(struct profile *const *profiles, const struct query *query,
                  const char *const *titles, GError **error) {
+    if (!query->own)
+        changes_share_own_packages(profiles);
     struct output output;
     if (page_path && !output_init(&output, page_path, error))
         return false;

@@ -1,6 +1,7 @@
 #include "profile/changes.h"
 
 #include "intern.h"
+#include "runtimes/runtimes.h"
 #include "symbols/names.h"
 
 const char *changes_name(const struct frame *frame) {
@@ -137,6 +138,32 @@ static int compare_changes(gconstpointer a, gconstpointer b, gpointer metric) {
         if (distance(a, order[i]) != distance(b, order[i]))
             return distance(a, order[i]) > distance(b, order[i]) ? -1 : 1;
     return 0;
+}
+
+static void add_own_packages(GHashTable *packages, const GArray *paths) {
+    for (guint i = 1; i < paths->len; i++) {
+        const struct path *path = path_at(paths, i);
+        const char *package = path->own == i ? runtimes_package_of(path->frame->file) : NULL;
+        if (package)
+            g_hash_table_add(packages, (gpointer)package);
+    }
+}
+
+static void adopt_packages(GArray *paths, GHashTable *packages) {
+    for (guint i = 1; i < paths->len; i++) {
+        struct path *path = &g_array_index(paths, struct path, i);
+        bool is_own = path->own == i ||
+                      g_hash_table_contains(packages, runtimes_package_of(path->frame->file));
+        path->own = is_own ? i : path_at(paths, path->parent)->own;
+    }
+}
+
+void changes_share_own_packages(struct profile *const profiles[SIDES]) {
+    g_autoptr(GHashTable) packages = g_hash_table_new(NULL, NULL);
+    for (int side = 0; side < SIDES; side++)
+        add_own_packages(packages, profiles[side]->paths);
+    for (int side = 0; side < SIDES && g_hash_table_size(packages); side++)
+        adopt_packages(profiles[side]->paths, packages);
 }
 
 void comparison_init(struct comparison *comparison, const struct profile *old,

@@ -19,6 +19,10 @@ struct comparison {
     guint unchanged;
 };
 
+/* Makes a package the user's own in both profiles if it is so in either. Otherwise an installed
+ * package and its copy under development would be charged to different frames. */
+void changes_share_own_packages(struct profile *const profiles[SIDES]);
+
 void comparison_init(struct comparison *comparison, const struct profile *old,
                      const struct profile *new, unsigned keys, enum metric metric);
 void comparison_deinit(struct comparison *comparison);

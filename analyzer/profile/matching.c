@@ -1,5 +1,6 @@
 #include "profile/matching.h"
 
+#include "runtimes/runtimes.h"
 #include "symbols/names.h"
 
 static bool text_matches(const GRegex *pattern, const char *text) {
@@ -15,7 +16,10 @@ static bool function_matches(const GRegex *pattern, const struct frame *frame) {
 }
 
 static bool place_matches(const GRegex *pattern, const struct frame *frame) {
-    const char *places[] = {frame->file, frame->module};
+    /* A Julia package's cache may be named after it, but holds Base's code too. */
+    bool is_cache = frame->file && patterns_match("*/compiled/v1.*", frame->module);
+    const char *places[] = {frame->file, is_cache ? NULL : frame->module,
+                            runtimes_package_of(frame->file)};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         const char *slash = places[i] ? strrchr(places[i], '/') : NULL;
         bool whole = !slash || strchr(g_regex_get_pattern(pattern), '/');

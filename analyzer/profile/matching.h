@@ -4,8 +4,8 @@
 
 #include "profile/profile.h"
 
-/* By its function; or by the name of its file or module, or their paths if the pattern has a slash.
- */
+/* By its function; or by the name of its file, module or package; or by the paths of the first
+ * two, if the pattern has a slash. */
 bool frame_matches(const GRegex *pattern, const struct frame *frame);
 
 /* For each path, whether the pattern matches a frame of it. Files and modules are tried only if it

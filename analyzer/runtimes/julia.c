@@ -2,6 +2,7 @@
 #include "intern.h"
 #include "runtimes/julia_calls.h"
 #include "runtimes/julia_causes.h"
+#include "runtimes/julia_packages.h"
 #include "runtimes/julia_types.h"
 #include "runtimes/runtimes.h"
 
@@ -16,6 +17,11 @@ static const struct frame_rule rules[] = {
      "jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse|ijl_method_def|ijl_method_table_insert|ijl_"
      "generic_function_def|jl_declare_const_gf|ijl_declare_*|ijl_new_datatype|jl_f__structtype|jl_"
      "f__typebody|jl_f__setsuper"},
+    /* Declaring and importing names, and preparing a top-level statement to be compiled. */
+    {PART_RUNTIME_NAME, FRAME_COMPILER,
+     "jl_declare_*|jl_replace_binding_*|jl_f__defaultctors|jl_call_scm_on_ast*|ijl_module_using|"
+     "ijl_module_import*|jl_module_public*|*jl_method_instance_for_thunk|ijl_resolve_*_in_ir|"
+     "ijl_new_method_instance_uninit"},
     /* What a call's first dispatch puts into the method caches. */
     {PART_RUNTIME_NAME, FRAME_COMPILER,
      "jl_mt_assoc_by_type|arg_type_tuple|jl_inst_arg_tuple_type|ml_matches|cache_method|ijl_get_"
@@ -47,9 +53,13 @@ static const struct stage_rule stages[] = {
 
 /* "julia_push!_123", in an image "julia_pushNOT._123.1". Returns NULL for any other symbol. */
 static const char *name_in_symbol(const char *symbol) {
-    static const char *const escapes[][2] = {{"NOT.", "!"}, {"YY.", "#"},  {"DOT.", "."},
-                                             {"MUL.", "*"}, {"SUM.", "+"}, {"SUB.", "-"},
-                                             {"DIV.", "/"}, {"EQ.", "="},  {"AT.", "@"}};
+    /* The dot comes last, since it would complete the other escapes. */
+    static const char *const escapes[][2] = {
+        {"NOT.", "!"}, {"DQT.", "\""}, {"YY.", "#"},  {"REM.", "%"}, {"AND.", "&"}, {"SQT.", "'"},
+        {"LPR.", "("}, {"RPR.", ")"},  {"MUL.", "*"}, {"SUM.", "+"}, {"SUB.", "-"}, {"DIV.", "/"},
+        {"COL.", ":"}, {"LT.", "<"},   {"EQ.", "="},  {"GT.", ">"},  {"QQ.", "?"},  {"AT.", "@"},
+        {"LBR.", "["}, {"RDV.", "\\"}, {"RBR.", "]"}, {"POW.", "^"}, {"TIC.", "`"}, {"LCR.", "{"},
+        {"OR.", "|"},  {"RCR.", "}"},  {"TLD.", "~"}, {"DOT.", "."}};
     if (!patterns_match(
             "julia_*|japi1_*|japi3_*|jfptr_*|jlplt_*|jlcapi_*|tojlinvoke*|j1_*|j_*|jlsys_*",
             symbol))
@@ -75,11 +85,16 @@ static const char *plain_name(const char *function) {
 
 #define LIBRARY_FILES "*/share/julia/*|*/stdlib/v1.*|*/base/JuliaSyntax/*|*/.julia/packages/*"
 
-/* "DEPOT/packages/NAME/SLUG/...", in any depot. A slug has five letters. */
-static bool is_installed_package(const char *file) {
-    const char *packages = file ? strstr(file, "/packages/") : NULL;
-    const char *slug = packages ? strchr(packages + strlen("/packages/"), '/') : NULL;
-    return slug && strcspn(slug + 1, "/") == 5 && patterns_match("/src/*|/ext/*", slug + 6);
+/* The frames of the AllocTrace module are never shown. Its macros are inlined among the user's own
+ * frames, where views of calls need them in place. */
+static unsigned traits_in_our_module(const struct frame *frame, const char *from_symbol) {
+    if (!frame->file && patterns_match("run_measured|measure_call", from_symbol))
+        return FRAME_FOLDED;
+    if (!patterns_match("*/AllocTrace/src/*", frame->file))
+        return 0;
+    bool is_harness = patterns_match("measure_call|*_measuring|conclude|announce", frame->name);
+    return (frame->inlined ? FRAME_MACHINERY : FRAME_FOLDED) | (is_harness ? FRAME_HARNESS : 0) |
+           (patterns_match("run_measured", frame->name) ? FRAME_COMPILED : 0);
 }
 
 static void classify_julia_code(struct frame *frame, const char *from_symbol) {
@@ -95,17 +110,13 @@ static void classify_julia_code(struct frame *frame, const char *from_symbol) {
     }
     /* Only Base's files are relative. What was typed or evaluated has no ".jl". */
     bool in_base = frame->file && frame->file[0] != '/' && g_str_has_suffix(frame->file, ".jl");
-    if (in_base || patterns_match(LIBRARY_FILES, frame->file) || is_installed_package(frame->file))
+    if (in_base || patterns_match(LIBRARY_FILES, frame->file) || julia_is_installed(frame->file))
         frame->traits |= FRAME_LIBRARY;
     if (in_base && patterns_match("compiler/*|*/Compiler/src/*", frame->file))
         frame->traits |= FRAME_COMPILER;
     if (in_base && patterns_match("require|include_package_for_output", frame->name))
         frame->traits |= FRAME_STARTUP;
-    if (patterns_match("*/AllocTrace/src/*", frame->file))
-        frame->traits |= patterns_match("run_measured", frame->name) ? FRAME_COMPILED
-                         : patterns_match("measure_call|*_measuring|conclude|announce", frame->name)
-                             ? FRAME_HARNESS
-                             : 0;
+    frame->traits |= FRAME_LOSES_CALLERS | traits_in_our_module(frame, from_symbol);
     if (g_strcmp0(frame->name, "top-level scope") == 0)
         frame->traits |= FRAME_TOP_LEVEL;
     if (from_symbol && !frame->inlined && !patterns_match("julia_*|japi*", frame->symbol)) {
@@ -149,6 +160,7 @@ const struct runtime julia_runtime = {
     .callee_name = callee_name,
     .classify = classify,
     .library_folder = library_folder,
+    .package_of = julia_package_of,
     .definition = "\\bfunction\\s+(?:\\w+\\.)*NAME\\s*\\(|(?:^|;)\\s*(?:@\\w+\\s+)*(?:\\w+\\.)*"
                   "NAME\\(.*\\)(?:::\\S+)?\\s*(?:where\\b.*)?=(?!=)",
     .heap = "julia",

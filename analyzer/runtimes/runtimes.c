@@ -170,6 +170,13 @@ const char *runtimes_library_folder(const char *module) {
     return NULL;
 }
 
+const char *runtimes_package_of(const char *file) {
+    const char *name = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes) && !name; i++)
+        name = runtimes[i]->package_of ? runtimes[i]->package_of(file) : NULL;
+    return name;
+}
+
 static const struct runtime *owner_of(const char *heap) {
     for (size_t i = 0; heap && i < G_N_ELEMENTS(runtimes); i++)
         if (g_strcmp0(runtimes[i]->heap, heap) == 0)

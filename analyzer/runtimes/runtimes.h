@@ -82,6 +82,7 @@ struct runtime {
     const char *(*callee_name)(const char *symbol);      /* the same */
     void (*classify)(struct frame *frame);       /* after all rules; may rename the frame too */
     char *(*library_folder)(const char *module); /* if the module shows where the runtime lies */
+    const char *(*package_of)(const char *file); /* NULL for a file of no package */
 
     const char *definition; /* a regular expression for the text that defines the function NAME */
     const char *lineless_producer; /* a compiler whose files and lines are made up */
@@ -138,6 +139,9 @@ const char *runtimes_callee_name(const char *symbol);
 
 /* With a slash at its end; or NULL. */
 const char *runtimes_library_folder(const char *module);
+
+/* The name of the package that a source file belongs to; or NULL. */
+const char *runtimes_package_of(const char *file);
 
 const char *runtimes_pass_name(const struct frame *frame);
 

@@ -32,6 +32,7 @@ enum frame_trait {
     FRAME_COLLECTOR = 1 << 21,   /* all below it is garbage collection */
     FRAME_HARNESS =
         1 << 22, /* our module's: until FRAME_COMPILED, only compiling counts below it */
+    FRAME_LOSES_CALLERS = 1 << 27, /* its compiler may drop inlined frames from the debug data */
     FRAME_HANDS_OUT = 1 << 28, /* what system code allocates below it is for the caller to free */
     FRAME_UNNAMED = 1 << 29,   /* its name is lost with its file, or its JIT gave it none */
 };
@@ -46,16 +47,19 @@ struct frame {
     const char *name;   /* the function without its parameters and template arguments */
     const char *symbol; /* of the machine code that the frame is in, or is inlined in */
     const char *file, *module;
-    const char *label;    /* what users know the file as, if it was typed */
-    const char *producer; /* the compiler */
-    uint64_t offset;      /* in the module; an address if there is none */
-    uint64_t ir_hash;     /* of the IR that its code came from, or 0 */
+    const char *label;                  /* what users know the file as, if it was typed */
+    const struct file_version *version; /* that its line refers to; NULL if the trace cannot say */
+    const char *producer;               /* the compiler */
+    uint64_t offset;                    /* in the module; an address if there is none */
+    uint64_t ir_hash;                   /* of the IR that its code came from, or 0 */
     uint32_t line, column, discriminator;
+    uint32_t foreign_line;  /* see has_foreign_line */
     uint32_t function_line; /* where the function begins */
     unsigned traits;
     enum call_form call_form;
-    const char *called; /* the symbol that a direct call goes to, unless that is a PLT entry */
-    bool inlined;       /* into the next frame outward */
+    const char *called;    /* the symbol that a direct call goes to, unless that is a PLT entry */
+    bool has_foreign_line; /* the debug data gave foreign_line, a line of some other file */
+    bool inlined;          /* into the next frame outward */
 
     /* The one frame that stands for all of this line, and of this function. */
     const struct frame *line_key, *function_key;
