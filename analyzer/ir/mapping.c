@@ -346,6 +346,32 @@ static bool add_measured(struct mapper *mapper, GError **error) {
     return true;
 }
 
+static void add_other_calls(struct mapper *mapper, struct mapped_function *host,
+                            const struct entry *entry) {
+    for (struct call call = {0}; call_next(mapper->profile->paths, entry, &call);) {
+        if (call.frames->symbol != host->ir->symbol ||
+            !(call.frames->traits & FRAME_LOSES_CALLERS) || wanted_frame(mapper, &call) ||
+            ir_of(mapper->ir, call.frames) != host->ir)
+            continue;
+        const struct match *match = match_for(mapper, host, &call, entry->size);
+        if (!match->instructions->len)
+            continue;
+        measure(measurement_at(host, match->instructions->pdata[0]), entry, &call);
+        count_once(&host->others, &host->last_other, entry);
+    }
+}
+
+/* Where debug data can lose an inlined function's frame, any call in its host may be one of its
+ * own. All of them get their counts, so that none looks as if it had not allocated. */
+static void measure_whole_hosts(struct mapper *mapper) {
+    const GArray *entries = mapper->profile->entries;
+    for (guint i = 0; i < mapper->mapping->functions->len; i++) {
+        struct mapped_function *host = mapper->mapping->functions->pdata[i];
+        for (guint n = 0; host->inlined && host->ir && !host->mismatch && n < entries->len; n++)
+            add_other_calls(mapper, host, &g_array_index(entries, struct entry, n));
+    }
+}
+
 static int compare_totals(gconstpointer a, gconstpointer b) {
     return counts_compare(&(*(const struct mapped_function *const *)a)->total,
                           &(*(const struct mapped_function *const *)b)->total, METRIC_ALLOCATIONS);
@@ -381,6 +407,8 @@ bool mapping_init(struct mapping *mapping, const struct ir *ir, const struct pro
         return false;
     if (wanted && mapping->functions->len == 0 && !add_hosts(&mapper, wanted, error))
         return false;
+    if (wanted && profile)
+        measure_whole_hosts(&mapper);
     if (wanted && !add_loop_bodies(&mapper, error))
         return false;
     if (profile)

@@ -31,7 +31,8 @@ struct mapped_function {
     const char *mismatch; /* why the IR is not that of the code, if it is not */
     bool has_rivals;      /* other modules define the symbol too, and the code may be theirs */
     struct counts total;
-    const struct entry *last;
+    struct counts others; /* at its calls that have no frame of `inlined`, but may be its calls */
+    const struct entry *last, *last_other;
     GHashTable *measurements; /* by instruction */
     GArray *strays;
 };
