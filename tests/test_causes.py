@@ -32,6 +32,7 @@ def test_each_cause_has_its_own_count(mixed):
     assert f"1,000: {BOX}" in what(mixed, "boxes")
     assert f"{500 * mixed.truth['first_growth']:,}: a hash table's growth" in what(mixed, "boxes")
     assert what(mixed, "one_slice").endswith("Vector{Float64}: a slice's copy")
+    assert "← getindex, and more" in mixed.cli("source", "t.trace", "sliced").stdout
     assert what(mixed, "overlap!").endswith("overlap (unaliascopy)")
 
 

@@ -107,7 +107,7 @@ static void take_destinations(struct ir_instruction *instruction) {
 /* Julia 1.10's @code_llvm calls the runtime by bare addresses, but its comments say from where. */
 static void name_callee_by_comment(struct ir_instruction *call, const char *comment) {
     g_autofree char *text = g_strndup(comment, scan_line(comment).length);
-    call->callee = intern(julia_callee_within(text));
+    call->callee = intern(julia_callee_within(g_strchomp(text)));
     call->indirect = !call->callee;
 }
 

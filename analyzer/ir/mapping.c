@@ -158,6 +158,7 @@ static void measure(struct measurement *measurement, const struct entry *entry,
     gpointer target = call->target ? (gpointer)call_target_name(call->target) : NULL;
     if (target && !g_ptr_array_find(measurement->targets, target, NULL))
         g_ptr_array_add(measurement->targets, target);
+    measurement->several_types |= measurement->leader && measurement->leader->type != entry->type;
     if (!measurement->leader ||
         counts_compare(&entry->counts, &measurement->leader->counts, METRIC_ALLOCATIONS) < 0) {
         measurement->leader = entry;

@@ -12,7 +12,8 @@ struct measurement {
     GPtrArray *targets;   /* the names of the functions that it really called */
     GArray *offsets;      /* in the module, of a byte of each machine call */
     bool ambiguous; /* it shares its allocations with others; the first of them has the counts */
-    bool tail_call; /* its callee left the stack by a jump */
+    bool several_types; /* some allocations have another type than the leader's */
+    bool tail_call;     /* its callee left the stack by a jump */
 };
 
 /* Allocations that passed through a function, at a call that no instruction fits. */

@@ -26,7 +26,7 @@ static struct listing *listing_for(GPtrArray *listings, const char *function, co
 }
 
 static void listing_add(struct listing *listing, const GArray *paths, const struct entry *entry,
-                        uint32_t path) {
+                        uint32_t path, const char *callee) {
     const struct frame *frame = path_at(paths, path)->frame;
     struct line *line = g_tree_lookup(listing->lines, GUINT_TO_POINTER(frame->line));
     if (!line) {
@@ -41,11 +41,13 @@ static void listing_add(struct listing *listing, const GArray *paths, const stru
         counts_add(&line->total, &entry->counts);
     if (path == path_charged(paths, entry->path))
         counts_add(&line->self, &entry->counts);
+    line->has_other_callees |= line->leader && line->callee != callee;
     if (!line->leader ||
         counts_compare(&entry->counts, &line->leader->counts,
                        entry->counts.nanoseconds ? METRIC_CPU : METRIC_ALLOCATIONS) < 0) {
         line->leader = entry;
         line->leader_path = path;
+        line->callee = callee;
     }
     listing->last = line->last = entry;
 }
@@ -73,14 +75,16 @@ static GPtrArray *collect(const struct profile *profile, GPtrArray *names, bool 
         g_hash_table_insert(wanted, names->pdata[i], NULL);
     for (guint i = 0; i < profile->entries->len; i++) {
         const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        for (uint32_t at = entry->path; at; at = path_at(profile->paths, at)->parent) {
+        for (uint32_t at = entry->path, inner = 0; at;
+             inner = at, at = path_at(profile->paths, at)->parent) {
             const struct frame *frame = path_at(profile->paths, at)->frame;
             const char *name = are_files ? frame->file : frame->function;
             if (!g_hash_table_contains(wanted, name))
                 continue;
             struct listing *listing = listing_for(listings, are_files ? NULL : name, frame->file);
             g_hash_table_insert(wanted, (gpointer)name, listing);
-            listing_add(listing, profile->paths, entry, at);
+            listing_add(listing, profile->paths, entry, at,
+                        inner ? path_at(profile->paths, inner)->frame->name : NULL);
         }
     }
     for (guint i = 0; i < names->len; i++)

@@ -10,6 +10,8 @@ struct line {
     struct counts self;  /* charged to this line */
     const struct entry *leader, *last;
     uint32_t leader_path; /* the part of the leader's path that ends at this line */
+    const char *callee;   /* the name of the function that the leader called here, or NULL */
+    bool has_other_callees;
 };
 
 struct listing {

@@ -5,7 +5,7 @@
 static const char *const storage_functions[] = {
     /* Julia */
     "Array|GenericMemory|similar|_similar_*|_array_for|array_new_memory|_string_n|StringVector|"
-    "StringMemory|_|_#*",
+    "StringMemory|new_as_memoryref|_|_#*",
     /* C++ */
     "std::*allocator::allocate|__gnu_cxx::new_allocator::allocate|std::*allocator_traits::allocate|"
     "std::*::_M_allocate|std::*::_M_get_node|std::*::_M_create|std::*__libcpp_*|"

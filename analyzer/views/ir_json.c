@@ -15,7 +15,7 @@ static void put_measurement(yajl_gen json, const struct profile *profile,
         json_number(json, NULL, g_array_index(measurement->offsets, uint64_t, i));
     json_end_array(json);
     if (measurement->leader) {
-        json_text(json, "type", measurement->leader->type);
+        json_text(json, "type", measurement->several_types ? NULL : measurement->leader->type);
         json_frames(json, "frames", profile, measurement->leader_path, measurement->leader->path);
     }
 }

@@ -79,6 +79,7 @@ static void print_code(const struct printer *printer, struct slice code, enum st
     const char *metadata = printer->view->full ? NULL : scan_after(code, ", !");
     g_autofree char *text =
         g_strndup(code.at, metadata ? (size_t)(metadata - code.at) - 3 : code.length);
+    g_strchomp(text);
     g_autofree char *shorter =
         printer->view->full || strlen(text) <= room ? NULL : without_attributes(text);
     if (shorter && strlen(shorter) > room)
@@ -109,8 +110,11 @@ static void print_explanation(const struct printer *printer,
                                              measurement->leader->path);
         g_autofree char *type =
             measurement->leader->type ? text_type(measurement->leader->type) : NULL;
-        print(DIM, "%s%s%s%s", type ? "; " : "", type ? type : "", strstr(way, "→") ? "; by " : "",
-              strstr(way, "→") ? way : "");
+        print(DIM, "%s%s%s%s",
+              !type                        ? ""
+              : measurement->several_types ? "; chiefly "
+                                           : "; ",
+              type ? type : "", strstr(way, "→") ? "; by " : "", strstr(way, "→") ? way : "");
     }
     if (measurement && measurement->ambiguous)
         print(WARNING, "; ambiguous: %s",

@@ -92,12 +92,13 @@ static char *describe_share(const struct profile *profile, const struct share *s
         g_string_append_printf(text, "%s%s", text->len ? ": " : "", share->cause);
         return g_string_free(text, false);
     }
+    bool ends_in_types = text->len && !*way;
     if (*way)
         g_string_append_printf(text, "%s%s %s", text->len ? ", " : "",
                                share->counts.allocations ? "by" : "in", way);
     else if (!text->len && (share->counts.allocations || !is_alone))
         g_string_append(text, "directly");
-    if (text->len && has_other_ways(profile, share->entries, way, is_brief))
+    if (text->len && !ends_in_types && has_other_ways(profile, share->entries, way, is_brief))
         g_string_append(text, ", and more");
     return g_string_free(text, false);
 }

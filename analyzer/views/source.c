@@ -62,7 +62,7 @@ static void print_line(const struct profile *profile, const struct columns *colu
                   ? "build with -g, or "
                   : "the code is generated, or ");
     if (*way)
-        print(PLACE, "    ← %s", way);
+        print(PLACE, "    ← %s%s", way, line->has_other_callees ? ", and more" : "");
     newline();
 }
 
