@@ -4,8 +4,8 @@
 
 /* The traits that hold for all frames further in. */
 enum {
-    LASTING_TRAITS = FRAME_CUT | FRAME_COMPILER | FRAME_STARTUP | FRAME_HOST | FRAME_INTERPRETER |
-                     FRAME_SCRIPT | FRAME_COLLECTOR | FRAME_HARNESS,
+    LASTING_TRAITS = FRAME_CUT | FRAME_COMPILER | FRAME_STARTUP | FRAME_PROGRAM |
+                     FRAME_INTERPRETER | FRAME_SCRIPT | FRAME_COLLECTOR | FRAME_HARNESS,
     LONGEST_LINEAGE = 128,
     DEEPEST = 8192,
     SLAB_NODES = 1024,
@@ -128,7 +128,8 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
         node->path = outer->parent;
     struct path path = {frame, node->path, own ? paths->len : path_at(paths, node->path)->own};
     if (traits & FRAME_MACHINERY && !builder->query->all_frames)
-        path.shown = path_at(paths, node->path)->shown ? path_at(paths, node->path)->shown : node->path;
+        path.shown =
+            path_at(paths, node->path)->shown ? path_at(paths, node->path)->shown : node->path;
     node->path = g_array_append_val(paths, path)->len - 1;
 }
 
@@ -139,6 +140,12 @@ static bool is_part_of_kernel(const GArray *paths, uint32_t path, const struct f
     return own && own->traits & FRAME_KERNEL && own->module == frame->module;
 }
 
+/* What a library's import evaluates, such as "<string>", is not the user's for all that. */
+static bool is_users_source(const struct frame *frame) {
+    return !(frame->traits & FRAME_LIBRARY) && frame->file && strchr(frame->file, '/') &&
+           !strstr(frame->file, "/<");
+}
+
 static void add_site(struct path_builder *builder, struct built_node *node, uint32_t id,
                      struct node source) {
     const struct built_site *site = build_site(builder, source.site);
@@ -146,8 +153,10 @@ static void add_site(struct path_builder *builder, struct built_node *node, uint
         const struct frame *frame = &site->frames->at[i];
         /* An entry point is never the user's, though in a stripped program it has no name. */
         bool entry_point = source.parent == 0 && !frame->function;
-        if (source.parent == 0 && frame->traits & FRAME_LOADER)
+        if (source.parent == 0 && frame->traits & (FRAME_LOADER | FRAME_HOST))
             node->traits |= FRAME_HOST;
+        if (is_users_source(frame))
+            node->traits &= ~(unsigned)FRAME_STARTUP;
         if (frame->traits & FRAME_INTERPRETER)
             node->interpreter = id;
         node->has_own |= !(frame->traits & FRAME_LIBRARY) && !entry_point;
@@ -231,13 +240,17 @@ static uint32_t peel(const struct path_builder *builder, uint32_t *node, enum si
     return source.site;
 }
 
+/* A stack is the program's unless it proves otherwise. The proof of start-up is a frame that only
+ * start-up runs, with no source of the user's inside it; or that the stack begins at the entry
+ * point of the loader or of a runtime's own executable, and has not reached what runs the user's
+ * code. */
 static enum trace_phase phase_of(const struct built_node *node) {
     if (node->traits & FRAME_STARTUP)
         return PHASE_STARTUP;
     if (node->traits & FRAME_COMPILER)
         return PHASE_COMPILE;
-    bool runs_program =
-        node->has_own || node->traits & (FRAME_INTERPRETER | FRAME_SCRIPT | FRAME_COLLECTOR);
+    bool runs_program = node->has_own || node->traits & (FRAME_PROGRAM | FRAME_INTERPRETER |
+                                                         FRAME_SCRIPT | FRAME_COLLECTOR);
     return node->traits & FRAME_HOST && !runs_program ? PHASE_STARTUP : PHASE_PROGRAM;
 }
 

@@ -30,6 +30,8 @@ static const struct frame_rule rules[] = {
     {PART_RUNTIME_NAME, FRAME_STARTUP, "ijl_init|ijl_init_*|julia_init|ijl_atexit_hook"},
     {PART_RUNTIME_NAME, FRAME_COLLECTOR,
      "ijl_gc_collect|jl_*gc*_threadfun|jl_safepoint_wait_gc|jl_gc_wait_for_the_world"},
+    {PART_RUNTIME_NAME, FRAME_PROGRAM, "jl_toplevel_eval_flex|jl_interpret_toplevel_thunk"},
+    {PART_FILE, FRAME_PROGRAM, "*/REPL/src/REPL.jl"},
     {PART_RUNTIME_NAME, FRAME_INTERPRETER, "ijl_toplevel_eval|ijl_toplevel_eval_in"},
     {0},
 };

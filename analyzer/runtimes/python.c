@@ -1,4 +1,4 @@
-/* CPython: its C frames give way to Python's, and what an import runs is start-up. */
+/* CPython: its C frames give way to Python's, and what a library's import runs is start-up. */
 #include "runtimes/runtimes.h"
 
 #define INTERPRETERS "*/python|*/python2*|*/python3|*/python3.*|*/libpython*"

@@ -22,7 +22,8 @@ enum frame_trait {
     FRAME_STARTUP = 1 << 11,     /* all below it is start-up */
     FRAME_INTERPRETER = 1 << 12, /* the script's own frame belongs just inside it */
     FRAME_TOP_LEVEL = 1 << 13,   /* is that frame, compiled */
-    FRAME_HOST = 1 << 14,        /* below it, with no code of the user's, is start-up */
+    FRAME_HOST = 1 << 14,        /* in a runtime's own executable, whose entry point starts it up */
+    FRAME_PROGRAM = 1 << 23,     /* runs what the user wrote, and so ends the host's start-up */
     FRAME_SCRIPT = 1 << 15,      /* an interpreter runs it */
     FRAME_REPLACED = 1 << 16,    /* in an interpreter whose own frames the trace has */
     FRAME_STAND_IN = 1 << 17,    /* a wrapper, shown as its function unless that comes next */
