@@ -40,6 +40,7 @@ preload_sources = files(
   'log/clock.c',
   'log/compress.c',
   'log/contexts.c',
+  'log/counters.c',
   'log/events.c',
   'log/file.c',
   'log/forks.c',

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "invariants")
 from harness import BUILD, JULIAS, Workspace  # noqa: E402
 
 

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from invariants import check_report
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 PROGRAMS = ROOT / "tests/programs"
@@ -108,7 +110,9 @@ class Workspace:
         )
 
     def cli(self, *arguments, **options):
-        return self.run(self.analyzer, *arguments, **options)
+        result = self.run(self.analyzer, *arguments, **options)
+        check_report(arguments, result.stdout, self.folder)
+        return result
 
     def json(self, *arguments):
         return json.loads(self.cli(*arguments, "--json").stdout)

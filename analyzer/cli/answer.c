@@ -10,11 +10,13 @@ static int run(struct invocation *invocation, GError **error) {
     struct profile *profile = command_load(invocation->arguments, query, error);
     if (!profile)
         return EXIT_ERROR;
-    bool is_exact = profile_is_exact(profile, error);
-    if (is_exact)
+    const char *flaw = profile_flaw(profile);
+    if (flaw)
+        g_set_error(error, ALLOCTRACE_ERROR, 0, "there is no exact answer. %s", flaw);
+    else
         view_answer(profile, query);
     profile_free(profile);
-    return is_exact ? 0 : EXIT_ERROR;
+    return flaw ? EXIT_ERROR : 0;
 }
 
 const struct command answer_command = {

@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "cli/command.h"
-#include "intern.h"
 #include "numbers.h"
 #include "profile/matching.h"
 #include "views/text.h"
@@ -26,7 +25,7 @@ static const GOptionEntry options[] = {
     {"max-growth", 0, 0, G_OPTION_ARG_FILENAME, &growth_text, "Allow this much over the baseline",
      "PERCENT"},
     {"allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &allows_incomplete,
-     "Judge a partial or sampled trace by what it has"},
+     "Judge by what was seen, whatever the gaps could hide"},
     {0},
 };
 
@@ -76,13 +75,6 @@ static bool add_budgets(struct verdicts *verdicts, GError **error) {
                        "--max-peak, --max-leaked or --baseline.");
 }
 
-static const char *flaw_of(const struct profile *profile) {
-    g_autoptr(GError) cause = NULL;
-    if (!profile || allows_incomplete || profile_is_exact(profile, &cause))
-        return NULL;
-    return intern_printf("The check cannot pass, as %s See --allow-incomplete.", cause->message);
-}
-
 static bool check_focus(const struct profile *profile, const struct query *query, GError **error) {
     return !query->focus || pattern_names_something(profile, query->focus) ||
            FAIL(error,
@@ -92,21 +84,37 @@ static bool check_focus(const struct profile *profile, const struct query *query
                 g_regex_get_pattern(query->focus));
 }
 
+static void note_hidden_peak(struct profile *profile, const GArray *budgets) {
+    uint64_t judged = profile->totals.peak_bytes / amount_unit;
+    for (guint i = 0; i < budgets->len; i++)
+        if (g_array_index(budgets, struct budget, i).metric == METRIC_PEAK &&
+            judged < profile->whole_peak_bytes / 2)
+            profile_note(
+                profile,
+                "Most of the peak is not judged: the whole heap reached %s, and the chosen "
+                "phase and filters keep %s of it. To judge it all, give --phase all and no "
+                "filter.",
+                format_bytes(profile->whole_peak_bytes).text, format_bytes(judged).text);
+}
+
 static int run(struct invocation *invocation, GError **error) {
     struct query *query = &invocation->query;
     query->phases = query->phases ? query->phases : 1U << PHASE_PROGRAM;
     query->metric = METRIC_ALLOCATIONS;
     query->has_metric = true;
+    query->skips_peak = !limits[METRIC_PEAK] && !baseline_path && !query->json;
     struct profile *profile = command_load(invocation->arguments, query, error);
     struct profile *baseline = profile && baseline_path
                                    ? command_load((char *[]){baseline_path, NULL}, query, error)
                                    : NULL;
     g_autoptr(GArray) budgets = g_array_new(false, false, sizeof(struct budget));
-    struct verdicts verdicts = {profile, baseline, budgets,
-                                flaw_of(profile) ? flaw_of(profile) : flaw_of(baseline)};
+    struct verdicts verdicts = {profile, baseline, budgets};
     int status = EXIT_ERROR;
     if (profile && (baseline || !baseline_path) && check_focus(profile, query, error) &&
         add_budgets(&verdicts, error)) {
+        note_hidden_peak(profile, budgets);
+        if (!allows_incomplete)
+            verdicts_weigh_gaps(&verdicts, query);
         view_check(&verdicts, query);
         status = verdicts_pass(&verdicts) ? 0 : EXIT_FAILED;
     }

@@ -9,8 +9,6 @@ struct profile *command_load(char *const *traces, struct query *query, GError **
     if (!profile)
         return NULL;
     profile->unshown = query->all_frames ? 0 : FRAME_MACHINERY;
-    if (query->folds_phases)
-        profile_fold_phases(profile);
     return profile;
 }
 

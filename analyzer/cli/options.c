@@ -7,7 +7,7 @@
 static struct {
     char *focus, *ignore, *own, *heap, *thread, *phase, *from, *to, *by, *metric, *limit;
     char **suppressions;
-    gboolean children, all_frames, json, per_entry, is_inline;
+    gboolean children, all_frames, json, per_entry, is_inline, takes_all_threads;
 } given;
 
 /* A "filename" is any bytes, with no conversion by locale. */
@@ -33,6 +33,7 @@ static void add_query_options(GOptionContext *context, struct invocation *invoca
         {"per-entry", 0, 0, G_OPTION_ARG_NONE, &given.per_entry,
          "Divide by the number of the region's entries"},
         {"inline", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &given.is_inline},
+        {"all-threads", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &given.takes_all_threads},
         TEXT_OPTION("phase", &given.phase, "NAME", "Only startup, compile or program; or all"),
         TEXT_OPTION("from", &given.from, "SECONDS", "Only allocations after this time"),
         TEXT_OPTION("to", &given.to, "SECONDS", "Stop at this time; what is live counts as leaked"),
@@ -178,6 +179,7 @@ static bool parse_query(struct query *query, GError **error) {
     query->json = given.json;
     query->per_entry = given.per_entry;
     query->is_inline = given.is_inline;
+    query->takes_all_threads = given.takes_all_threads;
     return query_check_places(query, error) &&
            (!given.suppressions ||
             (query->suppressions = suppressions_read(given.suppressions, error))) &&

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "ir/sources.h"
+#include "profile/gaps.h"
 #include "profile/sources.h"
 #include "views/summary.h"
 #include "views/text.h"
@@ -63,6 +64,12 @@ static bool pack(const struct profile *profile, const struct query *query, const
             named[count++] = process->trace;
         if (!check_trace(traces->pdata[i], path, error))
             return false;
+    }
+    /* A bundle could not tell of a file that it lacks. */
+    for (guint i = 0; i < profile->gaps->len; i++) {
+        const struct gap *gap = profile->gaps->pdata[i];
+        if (!gap->process && (gap->kind == GAP_FILE || gap->kind == GAP_PROCESS))
+            return FAIL(error, "the bundle would not be whole. %s", gap->text);
     }
     g_autoptr(GByteArray) records = g_byte_array_new();
     symbolizer_pack(profile->symbolizer, records);

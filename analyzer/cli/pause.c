@@ -17,7 +17,9 @@ static int set_paused(const char *path, uint32_t paused, struct trace_header *he
     int result = trace_read_header(fd, path, header, error)
                      ? trace_is_being_written(fd) && header->ending == TRACE_RUNNING
                      : -1;
-    header->modes |= paused ? MODE_WAS_PAUSED : 0;
+    /* A pause from outside leaves no mark among the events. */
+    if (paused)
+        header->modes = (header->modes | MODE_WAS_PAUSED) & ~(uint32_t)MODE_MARKS_PAUSES;
     if (result > 0 &&
         (pwrite(fd, &header->modes, sizeof header->modes, offsetof(struct trace_header, modes)) <
              0 ||

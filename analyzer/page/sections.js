@@ -22,16 +22,24 @@ export function showSummary(data, metrics) {
   const others = data.processes?.length > 1 ? ` and ${data.processes.length - 1} more` : "";
   document.title = data.titles ? data.titles.join(" → ") : `${data.processes[0].command}${others}`;
   byId("title").textContent = document.title;
+  // As in the text report, the peak takes in the phases that are shown apart.
+  const totals = { ...data.totals };
+  for (const phase of Object.values(data.folded ?? {})) {
+    if (totals.peak_bytes !== null) totals.peak_bytes += phase.peak_bytes ?? 0;
+  }
   for (const { title, value, format } of metricColumns(metrics, Boolean(data.titles))) {
-    if (typeof value(data.totals) === "number")
-      addTotal(title, `${data.estimated ? "~" : ""}${format(value(data.totals))}`);
+    if (typeof value(totals) === "number")
+      addTotal(title, `${data.estimated ? "~" : ""}${format(value(totals))}`);
   }
   if (data.totals.peak_rss_bytes)
     addTotal("peak resident", formatBytes(data.totals.peak_rss_bytes));
   for (const [phase, { allocations }] of Object.entries(data.folded ?? {})) {
     if (allocations) addTotal(`${phase}, apart`, formatCount(allocations));
   }
-  byId("notes").append(...data.notes.map((note) => element("li", {}, note)));
+  const gaps = new Set(data.gaps.map((gap) => gap.text));
+  const lines = [...gaps].map((text) => `Gap: ${text}`);
+  lines.push(...data.notes.filter((note) => !gaps.has(note)));
+  byId("notes").append(...lines.map((line) => element("li", {}, line)));
 }
 
 export function showSites(data, metrics, choose) {

@@ -1,4 +1,5 @@
-/* Limits that a profile must keep. */
+/* Limits that a profile must keep, and the one rule by which `check`, `@test_allocations` and the
+ * pytest marker pass: every budget is kept, and no gap could have broken one. */
 #ifndef ANALYZER_BUDGETS_H
 #define ANALYZER_BUDGETS_H
 
@@ -7,7 +8,8 @@
 struct budget {
     enum metric metric;
     uint64_t limit, value;
-    bool is_growth; /* the limit comes from a baseline */
+    bool is_growth;    /* the limit comes from a baseline */
+    const char *doubt; /* the text of a gap that could take the value over the limit, or NULL */
 };
 
 static inline bool budget_is_kept(const struct budget *budget) {
@@ -20,11 +22,13 @@ struct verdicts {
     const char *flaw; /* why the figures cannot be trusted, or NULL */
 };
 
-static inline bool verdicts_pass(const struct verdicts *verdicts) {
-    bool passes = !verdicts->flaw;
-    for (guint i = 0; i < verdicts->budgets->len; i++)
-        passes &= budget_is_kept(&g_array_index(verdicts->budgets, struct budget, i));
-    return passes;
-}
+/* Sets each budget's doubt, and the flaw. */
+void verdicts_weigh_gaps(struct verdicts *verdicts, const struct query *query);
+
+bool verdicts_pass(const struct verdicts *verdicts);
+
+/* The text of a gap that makes all of the profile's figures unreliable, upward and downward; or
+ * NULL. */
+const char *profile_flaw(const struct profile *profile);
 
 #endif

@@ -25,11 +25,13 @@ struct counts {
     uint64_t allocations, bytes, frees, temporary;
     uint64_t peak_bytes;   /* live at the moment of the whole process's peak */
     uint64_t leaked_bytes; /* live at the end */
+    uint64_t live_blocks;  /* the number of blocks in leaked_bytes */
     uint64_t kept_bytes;   /* the same, but in buffers that the system's libraries mean to keep */
-    uint64_t suppressed_bytes; /* the same, but under a suppression */
-    uint64_t rounding_bytes;   /* lost to the allocator's size classes, where it tells */
-    uint64_t padding_bytes;    /* that aligned blocks took beyond their size */
-    uint64_t nanoseconds;      /* of CPU time */
+    uint64_t suppressed_bytes;    /* the same, but under a suppression */
+    uint64_t rounding_bytes;      /* lost to the allocator's size classes, where it tells */
+    uint64_t live_rounding_bytes; /* the part of that in blocks that are live at the end */
+    uint64_t padding_bytes;       /* that aligned blocks took beyond their size */
+    uint64_t nanoseconds;         /* of CPU time */
     double allocations_variance, bytes_variance;
     bool is_estimate;   /* from a sample by bytes; then temporaries are not known */
     bool frees_unknown; /* then frees, temporary, peak and leaks are not known either */
@@ -42,6 +44,8 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->temporary += more->temporary;
     sum->peak_bytes += more->peak_bytes;
     sum->leaked_bytes += more->leaked_bytes;
+    sum->live_blocks += more->live_blocks;
+    sum->live_rounding_bytes += more->live_rounding_bytes;
     sum->kept_bytes += more->kept_bytes;
     sum->suppressed_bytes += more->suppressed_bytes;
     sum->rounding_bytes += more->rounding_bytes;
@@ -55,10 +59,11 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
 
 /* Amounts are then in parts of `unit`. A peak is no sum over time, and so is not divided. */
 static inline void counts_divide(struct counts *counts, uint64_t divisor, uint64_t unit) {
-    uint64_t *const amounts[] = {&counts->allocations,    &counts->bytes,
-                                 &counts->frees,          &counts->temporary,
-                                 &counts->leaked_bytes,   &counts->kept_bytes,
-                                 &counts->rounding_bytes, &counts->padding_bytes};
+    uint64_t *const amounts[] = {
+        &counts->allocations,         &counts->bytes,           &counts->frees,
+        &counts->temporary,           &counts->leaked_bytes,    &counts->kept_bytes,
+        &counts->rounding_bytes,      &counts->padding_bytes,   &counts->live_blocks,
+        &counts->live_rounding_bytes, &counts->suppressed_bytes};
     for (unsigned i = 0; i < sizeof amounts / sizeof *amounts; i++)
         *amounts[i] = (uint64_t)(((__uint128_t)*amounts[i] * unit + divisor / 2) / divisor);
     double factor = (double)unit / (double)divisor;
@@ -66,6 +71,13 @@ static inline void counts_divide(struct counts *counts, uint64_t divisor, uint64
     counts->bytes_variance *= factor * factor;
     counts->peak_bytes *= unit;
     counts->nanoseconds /= divisor;
+}
+
+/* Takes the live blocks out of the leaks, and returns their bytes. */
+static inline uint64_t counts_excuse_leaks(struct counts *counts) {
+    uint64_t bytes = counts->leaked_bytes;
+    counts->leaked_bytes = counts->live_blocks = 0;
+    return bytes;
 }
 
 static inline uint64_t counts_get(const struct counts *counts, enum metric metric) {

@@ -10,7 +10,7 @@ static const struct {
     [GAP_ALLOCATOR] = {"allocator"},
     [GAP_PROCESS] = {"process", .leaves_complete = true},
     [GAP_UNNAMED] = {"unnamed", .leaves_complete = true},
-    [GAP_LOST] = {"lost"},
+    [GAP_LOST] = {"lost", .leaves_complete = true},
     [GAP_ENDING] = {"ending"},
     [GAP_FILE] = {"file"},
     [GAP_PAUSE] = {"pause", .leaves_complete = true},
@@ -49,6 +49,13 @@ bool profile_is_complete(const struct profile *profile) {
         if (!kinds[((const struct gap *)profile->gaps->pdata[i])->kind].leaves_complete)
             return false;
     return true;
+}
+
+bool profile_has_gap(const struct profile *profile, enum gap_kind kind) {
+    for (guint i = 0; i < profile->gaps->len; i++)
+        if (((const struct gap *)profile->gaps->pdata[i])->kind == kind)
+            return true;
+    return false;
 }
 
 bool note_is_gap(const struct profile *profile, const char *note) {

@@ -7,6 +7,9 @@
 
 #define GAP_UNBOUNDED UINT64_MAX
 
+/* What stands before a gap's text wherever people read it. The modules know gaps by it. */
+#define GAP_LABEL "Gap: "
+
 struct gap {
     enum gap_kind kind;
     const char *text;              /* whole sentences: what is missing, and then the remedy */
@@ -25,8 +28,10 @@ struct gap *profile_gap(struct profile *profile, const struct process *process, 
 /* The name of a kind in JSON. */
 const char *gap_kind_name(enum gap_kind kind);
 
-/* False if allocations are missing that the user did not choose to leave out. */
+/* False if a process, a file or a heap was seen only in part, and not by the user's choice. */
 bool profile_is_complete(const struct profile *profile);
+
+bool profile_has_gap(const struct profile *profile, enum gap_kind kind);
 
 /* Whether the note is the text of one of the gaps. */
 bool note_is_gap(const struct profile *profile, const char *note);

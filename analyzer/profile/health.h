@@ -1,5 +1,4 @@
-/* What a trace says of itself: how the program ended, what is missing, and how much memory was
- * resident. */
+/* What a trace says of itself: how the program ended, and what it left out. */
 #ifndef ANALYZER_HEALTH_H
 #define ANALYZER_HEALTH_H
 

@@ -1,9 +1,12 @@
 #include "profile/load.h"
 
 #include "numbers.h"
+#include "profile/gaps.h"
 #include "profile/merge.h"
+#include "profile/phase_peak.h"
 #include "profile/suppressions.h"
 #include "trace/family.h"
+#include "trace/input.h"
 
 struct loader {
     struct merger merger;
@@ -91,6 +94,15 @@ static bool load_bundle(struct loader *loader, const char *path, GError **error)
     return true;
 }
 
+/* A child that changed its user leaves a trace that only its name ties to the run. */
+static void check_unreadable_children(struct loader *loader, const char *path) {
+    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autofree char *prefix = g_strconcat(name, ".", NULL);
+    g_autoptr(GPtrArray) problems = input_problems_in(folder, prefix);
+    for (guint i = 0; i < problems->len; i++)
+        profile_gap(loader->merger.profile, NULL, GAP_PROCESS, "%s", (char *)problems->pdata[i]);
+}
+
 /* The first process of a run claims all others, so one search serves them too. */
 static void find_relatives(struct loader *loader, const struct trace *trace) {
     if (!g_hash_table_contains(loader->searched_runs, &trace->header.run))
@@ -108,6 +120,8 @@ static bool load(struct loader *loader, const char *path, enum origin origin, GE
     struct trace *trace = trace_open(path, error);
     if (trace && origin == NAMED && !loader->merger.query->is_inline)
         find_relatives(loader, trace);
+    if (trace && origin == NAMED && !trace->header.parent_pid && !loader->merger.query->is_inline)
+        check_unreadable_children(loader, path);
     if (trace)
         take(loader, (struct reading){trace, NULL, origin != RELATIVE});
     return trace;
@@ -115,13 +129,16 @@ static bool load(struct loader *loader, const char *path, enum origin origin, GE
 
 static bool load_folder(struct loader *loader, const char *folder, GError **error) {
     g_autoptr(GPtrArray) paths = family_in_folder(folder);
+    loader->merger.profile->has_children = true;
     for (guint i = 0; i < paths->len; i++)
         if (!load(loader, paths->pdata[i], IN_FOLDER, error))
             return false;
-    return paths->len ||
-           FAIL(error,
-                "the folder %s holds no trace. Name a trace, or the folder that they are in.",
-                folder);
+    g_autoptr(GPtrArray) problems = input_problems_in(folder, "");
+    for (guint i = 0; i < problems->len; i++)
+        profile_gap(loader->merger.profile, NULL, GAP_FILE, "%s", (char *)problems->pdata[i]);
+    return paths->len || FAIL(error, "the folder %s holds no trace. %s", folder,
+                              problems->len ? (char *)problems->pdata[0]
+                                            : "Name a trace, or the folder that they are in.");
 }
 
 static bool fail_for_region(const struct merger *merger, GError **error) {
@@ -135,6 +152,15 @@ static bool fail_for_region(const struct merger *merger, GError **error) {
                                count < MOST ? (const char *)name->data : "…");
     return FAIL(error, "--region: the trace has no region '%s'%s.", merger->query->region,
                 list->str);
+}
+
+static bool check_window(const struct profile *profile, const struct query *query, GError **error) {
+    double longest = 0;
+    for (guint i = 0; i < profile->processes->len; i++)
+        longest = MAX(longest, ((const struct process *)profile->processes->pdata[i])->seconds);
+    return query->from <= longest ||
+           FAIL(error, "--from %g: the trace ends at %.3f s. Give an earlier time.", query->from,
+                longest);
 }
 
 static bool check_filters(const struct merger *merger, GError **error) {
@@ -170,7 +196,7 @@ static bool check_filters(const struct merger *merger, GError **error) {
     if (query->metric != METRIC_CPU && !merger->found.any_allocations)
         return FAIL(error, "the trace has no allocations, as it was recorded with --cpu-only. Use "
                            "--metric cpu, or record with --cpu.");
-    return true;
+    return check_window(merger->profile, query, error);
 }
 
 /* With no region named, each is divided by its own entries, and what is in none is left out. */
@@ -223,7 +249,11 @@ struct profile *profile_load(char *const *paths, struct query *query, progress_f
     g_autoptr(GPtrArray) relatives = g_ptr_array_new_with_free_func(g_free);
     struct loader loader = {{profile, query, progress, {heap_names}}, loaded, runs, relatives};
     loader.merger.witnesses = witnesses_new();
-    bool succeeded = load_all(&loader, paths, error);
+    bool needs_phase_peak = query->phases && query->phases != ALL_PHASES && !query->skips_peak;
+    query->keeps_cells |= needs_phase_peak;
+    profile->has_children = query->children;
+    bool succeeded = load_all(&loader, paths, error) &&
+                     (!needs_phase_peak || phase_peak_find(profile, query, error));
     witnesses_free(loader.merger.witnesses);
     progress(NULL, 1);
     if (!succeeded) {

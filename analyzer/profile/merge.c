@@ -2,9 +2,11 @@
 
 #include "intern.h"
 #include "profile/allocators.h"
+#include "profile/audit.h"
 #include "profile/endings.h"
 #include "profile/gaps.h"
 #include "profile/health.h"
+#include "profile/resident.h"
 #include "runtimes/runtimes.h"
 
 static struct process *add_process(struct profile *profile, const struct trace *trace,
@@ -64,7 +66,7 @@ static const struct job *list_jobs(struct profile *profile, const struct catalog
 
 static void add_entries(struct merger *merger, const struct process *process,
                         const struct catalog *catalog, const struct replay_result *result,
-                        bool has_finished) {
+                        struct path_builder *builder) {
     enum { CELLS_PER_PROGRESS = 256 };
     struct profile *profile = merger->profile;
     const GArray *cells = result->cells;
@@ -76,8 +78,6 @@ static void add_entries(struct merger *merger, const struct process *process,
         types[i] = runtimes_type_name(CATALOG_ENTRY(catalog->heaps, struct heap, type.heap).name,
                                       type.name);
     }
-    struct path_builder builder;
-    path_builder_init(&builder, profile->paths, profile->symbolizer, catalog, merger->query);
     for (guint i = 0; i < cells->len; i++) {
         const struct cell *cell = &g_array_index(cells, struct cell, i);
         if (i % CELLS_PER_PROGRESS == 0)
@@ -85,7 +85,7 @@ static void add_entries(struct merger *merger, const struct process *process,
         bool is_of_metric = cell->key.is_sample == (merger->query->metric == METRIC_CPU);
         if (cell->key.excluded || !(is_of_metric || merger->query->keeps_both))
             continue;
-        struct stack stack = path_builder_stack(&builder, cell->key.node, cell->key.is_sample);
+        struct stack stack = path_builder_stack(builder, cell->key.node, cell->key.is_sample);
         if (stack.is_harness)
             continue;
         struct entry entry = {
@@ -110,13 +110,10 @@ static void add_entries(struct merger *merger, const struct process *process,
             .uses = uses ? uses[i] : NULL,
         };
         /* An interpreter has let go of its objects when it ends. What it still holds is its own. */
-        if (stack.kept || (stack.by_interpreter && has_finished)) {
-            entry.counts.kept_bytes = entry.counts.leaked_bytes;
-            entry.counts.leaked_bytes = 0;
-        }
+        if (stack.kept || (stack.by_interpreter && process->has_finished))
+            entry.counts.kept_bytes = counts_excuse_leaks(&entry.counts);
         g_array_append_val(profile->entries, entry);
     }
-    path_builder_deinit(&builder);
 }
 
 static void add_regions(struct merger *merger, const struct catalog *catalog,
@@ -152,9 +149,9 @@ static void add_heaps(struct merger *merger, const struct reading *reading) {
         gsize before = GPOINTER_TO_SIZE(g_hash_table_lookup(merger->profile->other_heaps, name));
         if (name)
             g_hash_table_add(merger->found.heap_names, name);
-        if (name && reading->result.passed_over[i])
+        if (name && reading->result.heaps[i].passed_over)
             g_hash_table_insert(merger->profile->other_heaps, name,
-                                GSIZE_TO_POINTER(before + reading->result.passed_over[i]));
+                                GSIZE_TO_POINTER(before + reading->result.heaps[i].passed_over));
     }
 }
 
@@ -164,12 +161,10 @@ static void keep_for_rerun(struct process *process, const struct reading *readin
     process->size = reading->trace->size;
     process->cells = g_array_ref(reading->result.cells);
     process->resident = g_array_new(false, false, sizeof(struct resident_point));
-    process->seconds = catalog_seconds_at(catalog, reading->result.last_stamp);
     for (guint i = 0; i < catalog->memory->len; i++) {
         struct memory_sample sample = g_array_index(catalog->memory, struct memory_sample, i);
         struct resident_point point = {catalog_seconds_at(catalog, sample.stamp), sample.anonymous};
         g_array_append_val(process->resident, point);
-        process->seconds = MAX(process->seconds, point.seconds);
     }
 }
 
@@ -195,14 +190,24 @@ void merge(struct merger *merger, const struct reading *reading) {
     witnesses_supply_ending(merger->witnesses, reading->trace, reading->bundle);
     struct process *process = add_process(merger->profile, trace, catalog);
     process->is_named = reading->is_named;
+    process->has_finished = ending_is_orderly(trace->header.ending) && !merger->query->has_to;
+    struct memory_sample last =
+        CATALOG_ENTRY(catalog->memory, struct memory_sample, catalog->memory->len - 1);
+    process->seconds = catalog_seconds_at(catalog, MAX(reading->result.last_stamp, last.stamp));
+    merger->profile->whole_peak_bytes += reading->result.peak_bytes;
     health_add(merger->profile, process, merger->query, trace, catalog, &reading->result);
     ending_check_execs(merger, process, reading);
     if (merger->query->keeps_cells)
         keep_for_rerun(process, reading);
     symbolizer_begin_trace(merger->profile->symbolizer, catalog, reading->bundle);
-    add_entries(merger, process, catalog, &reading->result,
-                ending_is_orderly(trace->header.ending) && !merger->query->has_to);
+    struct path_builder builder;
+    path_builder_init(&builder, merger->profile->paths, merger->profile->symbolizer, catalog,
+                      merger->query);
+    add_entries(merger, process, catalog, &reading->result, &builder);
     allocators_add_gaps(merger->profile, process, merger->query, catalog, &reading->result);
     add_unnamed(merger->profile, process);
+    audit_check(merger->profile, process, merger->query, reading);
+    resident_check(merger->profile, process, merger->query, reading, &builder);
+    path_builder_deinit(&builder);
     g_ptr_array_extend(merger->profile->ir_texts, catalog->ir_texts, keep_bytes, NULL);
 }

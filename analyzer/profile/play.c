@@ -30,14 +30,14 @@ static struct alignment alignment_of(const struct event *event) {
         (uint16_t)(1U << (g_bit_storage(MIN(event->size, LARGE_BUFFER)) - 1))};
 }
 
-static inline bool is_excluded(struct replayer *replayer, const struct event *event) {
-    return !regions_include(&replayer->regions, event) ||
-           !replayer->threads[MIN(event->thread, replayer->thread_count)].wanted ||
-           event->stamp < replayer->from;
+static inline enum exclusion exclusion_of(struct replayer *replayer, const struct event *event) {
+    bool is_wanted = regions_include(&replayer->regions, event) &&
+                     replayer->threads[MIN(event->thread, replayer->thread_count)].wanted;
+    return event->stamp < replayer->from ? BEFORE_WINDOW : is_wanted ? INCLUDED : FILTERED_OUT;
 }
 
 static inline uint32_t cell_for(struct replayer *replayer, const struct event *event, bool by_size,
-                                bool excluded) {
+                                enum exclusion excluded) {
     unsigned keys = replayer->query->keys;
     struct cell_key key = {.size = by_size ? event->size : 0,
                            .node = event->node,
@@ -81,13 +81,14 @@ static void show_block(const struct replayer *replayer, const struct block *bloc
 HOT void count_free(struct replayer *replayer, const struct event *event, const struct block *block,
                     uint64_t bytes, bool last, bool plain) {
     struct heap_state *heap = heap_of(replayer, plain ? HEAP_MALLOC : event->heap);
-    heap->level->live -= bytes;
+    heap->level->live -= bytes + (last ? BLOCK_OVERHEAD : 0);
     if (!plain && !heap->wanted)
         return;
     struct cell *cell = cell_at(replayer, block->cell);
     settle_peak(replayer, cell);
     cell->counts.leaked_bytes -= bytes;
-    replayer->wanted.live -= bytes;
+    if (!RARE(cell->key.excluded == BEFORE_WINDOW))
+        replayer->wanted.live -= bytes;
     if (RARE(replayer->watcher))
         show_block(replayer, block, bytes, true);
     if (RARE(heap->sample_bytes)) {
@@ -141,7 +142,7 @@ HOT void play_free(struct replayer *replayer, const struct event *event, bool pl
 HOT uint32_t plain_cell_for(struct replayer *replayer, const struct event *event) {
     uint32_t *number = &replayer->plain_cells[MIN(event->node, replayer->node_count)];
     if (G_UNLIKELY(!*number || event->node >= replayer->node_count))
-        *number = 1 + cell_for(replayer, event, false, false);
+        *number = 1 + cell_for(replayer, event, false, INCLUDED);
     return *number - 1;
 }
 
@@ -152,11 +153,17 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         ranges_release(heap->ranges, event->address, event->size, release, replayer);
     if (RARE(event->moved && !thread->freed_range))
         return;
-    /* One entry has a peak of its own. */
-    bool excluded =
-        !plain && (heap->wanted || replayer->regions.chosen) && is_excluded(replayer, event);
-    if (RARE(excluded && replayer->regions.chosen))
+    enum exclusion excluded = !plain && (heap->wanted || replayer->regions.chosen)
+                                  ? exclusion_of(replayer, event)
+                                  : INCLUDED;
+    if (!plain && (!replayer->regions.chosen || replayer->regions.is_open))
+        heap->totals.countable += event->type != heap->uncounted_type;
+    /* One entry has a peak of its own, so blocks outside it are not even followed. */
+    if (RARE(excluded && replayer->regions.chosen)) {
+        if (heap->wanted && regions_is_bystander(&replayer->regions, event))
+            counts_add(&replayer->bystanders, &(struct counts){1, event->size});
         return;
+    }
     struct block block = {event->address, event->size, event->node, {event->thread}};
     if (RARE(heap->sample_bytes)) {
         block.weight = (float)estimate_weight(event->size, heap->sample_bytes);
@@ -177,12 +184,16 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
             counts->rounding_bytes += event->usable;
             counts->padding_bytes += event->padding;
         }
+        if (RARE(event->usable && event->address))
+            blocks_put(
+                &replayer->rounded,
+                (struct block){event->address, event->usable, block.cell, {(uint32_t)block.size}});
         if (!plain)
             counts->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
         thread->last_address = event->address;
     } else if (!replayer->query->is_inline ||
                !(event->contexts[CONTEXT_JOB] || heap->flags & HEAP_ON_REQUEST)) {
-        heap->passed_over += heap->sample_bytes ? estimate_round(block.weight) : 1;
+        heap->totals.passed_over += heap->sample_bytes ? estimate_round(block.weight) : 1;
     }
     if ((!plain && !(heap->flags & HEAP_FREES_KNOWN)) || !block.address) {
         if (RARE(replayer->watcher) && heap->wanted)
@@ -202,13 +213,13 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         if (G_UNLIKELY(replaced.address))
             count_free(replayer, event, &replaced, replaced.size, true, plain);
     }
-    heap->level->live += block.size;
+    heap->level->live += block.size + BLOCK_OVERHEAD;
     heap->level->peak = MAX(heap->level->peak, heap->level->live);
     if (plain || heap->wanted) {
         struct cell *cell = cell_at(replayer, block.cell);
         settle_peak(replayer, cell);
         cell->counts.leaked_bytes += block.size;
-        replayer->wanted.live += block.size;
+        replayer->wanted.live += excluded == BEFORE_WINDOW ? 0 : block.size;
         note_peak(replayer);
         if (RARE(replayer->watcher))
             show_block(replayer, &block, block.size, false);
@@ -217,7 +228,7 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
 
 static void play_mark(struct replayer *replayer, const struct event *event) {
     regions_play_mark(&replayer->regions, event);
-    if (replayer->watcher)
+    if (replayer->watcher && (event->mark == MARK_BEGIN || event->mark == MARK_END))
         show(replayer, (struct occurrence){0}, 0);
 }
 
@@ -233,12 +244,12 @@ static void play_argument(struct replayer *replayer, const struct event *event) 
 }
 
 static void play_sample(struct replayer *replayer, const struct event *event) {
-    if (is_excluded(replayer, event))
+    if (exclusion_of(replayer, event) != INCLUDED)
         return;
     replayer->tracer_ns += event->size;
     if (event->sample == 1)
         return;
-    uint32_t cell = cell_for(replayer, event, false, false);
+    uint32_t cell = cell_for(replayer, event, false, INCLUDED);
     cell_at(replayer, cell)->counts.nanoseconds += event->sample - 1;
     if (replayer->watcher)
         show(replayer, (struct occurrence){0}, cell);
@@ -255,9 +266,12 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
             show(replayer, (struct occurrence){.bytes = *live, .is_free = true, .is_dropped = true},
                  i);
         *live = 0;
+        cell_at(replayer, i)->dropped = cell_unfreed(cell_at(replayer, i));
     }
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {
         blocks_deinit(&replayer->heaps[i].blocks);
+        if (!replayer->regions.chosen)
+            replayer->heaps[i].totals.countable = 0;
         if (replayer->heaps[i].ranges)
             g_tree_remove_all(replayer->heaps[i].ranges);
     }

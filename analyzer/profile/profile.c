@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "intern.h"
+#include "numbers.h"
 #include "profile/gaps.h"
 #include "profile/matching.h"
 #include "profile/rows.h"
@@ -57,6 +58,13 @@ const char *profile_note(struct profile *profile, const char *format, ...) {
     return note;
 }
 
+uint64_t profile_peak(const struct profile *profile) {
+    uint64_t peak = profile->totals.peak_bytes;
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        peak += profile->folded[phase].peak_bytes;
+    return peak;
+}
+
 bool profile_knows(const struct profile *profile, enum metric metric) {
     if (metric == METRIC_CPU)
         return profile->has_samples;
@@ -64,16 +72,12 @@ bool profile_knows(const struct profile *profile, enum metric metric) {
            (metric != METRIC_TEMPORARY || !profile->totals.is_estimate);
 }
 
-bool profile_is_exact(const struct profile *profile, GError **error) {
-    if (profile->sample_bytes)
-        return FAIL(error, "the trace holds only a sample. Record without --sample-bytes.");
-    for (guint i = 0; i < profile->gaps->len; i++) {
-        const struct gap *gap = profile->gaps->pdata[i];
-        if (gap->kind == GAP_ENDING || gap->kind == GAP_FILE || gap->kind == GAP_LOST ||
-            (gap->kind == GAP_ALLOCATOR && profile->is_blind))
-            return FAIL(error, "allocations are missing. %s", gap->text);
-    }
-    return true;
+/* Whether the stack may pass through a function that its frames do not name. */
+static bool lacks_names(const struct profile *profile, const struct entry *entry) {
+    for (uint32_t at = entry->path; at; at = path_at(profile->paths, at)->parent)
+        if (path_at(profile->paths, at)->frame->traits & FRAME_UNNAMED)
+            return true;
+    return false;
 }
 
 /* Keeps the entries in one of `phases` that are in `focused` and not in `ignored`. */
@@ -81,13 +85,18 @@ static void keep_entries(struct profile *profile, unsigned phases, const bool *f
                          const bool *ignored) {
     struct entry *entries = (struct entry *)profile->entries->data;
     guint kept = 0;
+    bool has_unnamed = profile_has_gap(profile, GAP_UNNAMED);
     profile->totals = (struct counts){0};
     profile->cut_allocations = profile->collector_ns = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         const struct entry *entry = &entries[i];
-        if (!(phases & 1U << entry->phase) || (focused && !focused[entry->path]) ||
-            (ignored && ignored[entry->path]))
+        if (!(phases & 1U << entry->phase) || (ignored && ignored[entry->path]))
             continue;
+        if (focused && !focused[entry->path]) {
+            if (entry->cut || (has_unnamed && lacks_names(profile, entry)))
+                counts_add(&profile->unplaced, &entry->counts);
+            continue;
+        }
         counts_add(&profile->totals, &entry->counts);
         profile->cut_allocations += entry->cut ? entry->counts.allocations : 0;
         profile->collector_ns += entry->collects ? entry->counts.nanoseconds : 0;
@@ -100,6 +109,13 @@ void profile_filter(struct profile *profile, const struct query *query) {
     g_autofree bool *focused = query->focus ? paths_matching(profile->paths, query->focus) : NULL;
     g_autofree bool *ignored = query->ignore ? paths_matching(profile->paths, query->ignore) : NULL;
     keep_entries(profile, query->phases ? query->phases : ALL_PHASES, focused, ignored);
+    if (query->folds_phases)
+        profile_fold_phases(profile);
+    if (profile->cut_allocations)
+        profile_gap(profile, NULL, GAP_UNNAMED,
+                    "The stack is cut in %s allocation%s: --by stack shows where, and why.",
+                    format_amount(profile->cut_allocations).text,
+                    plural_amount(profile->cut_allocations));
 }
 
 void profile_fold_phases(struct profile *profile) {

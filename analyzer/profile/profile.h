@@ -16,11 +16,12 @@ struct process {
     uint32_t pid;
     uint32_t rank, ending, status; /* as in a trace's header */
     uint64_t start_unix_ns;
-    bool shares_pid; /* with another in the profile */
-    bool is_named;   /* and not only found as a child */
+    bool shares_pid;   /* with another in the profile */
+    bool is_named;     /* and not only found as a child */
+    bool has_finished; /* its interpreter, if it has one, has let go of its objects */
+    double seconds;    /* from its start to the last that its trace tells */
     /* If the query keeps cells: */
     uint64_t base, size; /* in the file */
-    double seconds;
     GArray *cells, *resident;
 };
 
@@ -50,9 +51,7 @@ struct entry {
 /* Summed over the processes. */
 struct memory {
     uint64_t peak_anonymous, peak_file;
-    uint64_t peak_mapped; /* of the mmap heap */
     struct allocator_figures jemalloc;
-    const char *note; /* one that matters only beside these figures */
 };
 
 struct profile {
@@ -62,10 +61,14 @@ struct profile {
     struct counts folded[PHASE_COUNT]; /* what profile_fold_phases took out */
     GHashTable *other_heaps; /* the name of each that was not asked for: its allocations */
     struct memory memory;
-    uint64_t sample_bytes; /* the greatest of any trace */
-    bool is_blind;         /* in some process another allocator took the calls */
-    bool has_samples;      /* among the entries, if any were taken */
-    bool only_samples;     /* no trace has allocations */
+    uint64_t whole_peak_bytes;  /* of the chosen heaps, in all phases and under no filter */
+    uint64_t live_before_bytes; /* when the window of --from began */
+    struct counts unplaced;     /* what --focus left out, though it lacks names or frames */
+    bool has_children;          /* the query takes in the processes that its traces started */
+    uint64_t sample_bytes;      /* the greatest of any trace */
+    bool is_blind;              /* in some process another allocator took the calls */
+    bool has_samples;           /* among the entries, if any were taken */
+    bool only_samples;          /* no trace has allocations */
     uint64_t collector_ns, tracer_ns, unsampled_ns;
     uint64_t lost_events, cut_allocations, stacks_verified, stacks_different;
     GPtrArray *gaps;     /* see profile/gaps.h */
@@ -95,11 +98,11 @@ GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metr
 /* Leaves the program's own phase in the entries and totals. */
 void profile_fold_phases(struct profile *profile);
 
+/* The peak that every view heads its figures with. Phases that are only folded away count. */
+uint64_t profile_peak(const struct profile *profile);
+
 /* Whether its entries say anything of that. */
 bool profile_knows(const struct profile *profile, enum metric metric);
-
-/* Whether every allocation of the recorded time is there; otherwise the error says why not. */
-bool profile_is_exact(const struct profile *profile, GError **error);
 
 /* Returns the note. */
 G_GNUC_PRINTF(2, 3) const char *profile_note(struct profile *profile, const char *format, ...);

@@ -32,7 +32,8 @@ struct query {
     char **source_maps;      /* each "OLD=NEW" */
     GPtrArray *suppressions; /* see profile/suppressions.h */
     char *region;
-    uint64_t entry; /* of that region: from 1, or ENTRY_LAST */
+    uint64_t entry;         /* of that region: from 1, or ENTRY_LAST */
+    bool takes_all_threads; /* that entry holds whatever any thread or task does meanwhile */
     bool per_entry;
     bool is_inline;  /* for a prompt in the traced process: nothing is said of that as a whole */
     unsigned phases; /* a bit for each enum trace_phase */
@@ -40,6 +41,7 @@ struct query {
     bool has_to, children, all_frames;
     bool follows_calls; /* machinery and wrappers stay in the paths, though they are not shown */
     bool keeps_both;    /* allocations and CPU samples, and not only those that the metric is of */
+    bool skips_peak;    /* no peak will be shown, so none needs a second pass */
     bool keeps_cells;   /* for a rerun */
     bool folds_phases;  /* only the totals of start-up and compilation will be shown */
     unsigned keys;      /* enum group_key */

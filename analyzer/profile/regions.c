@@ -16,13 +16,15 @@ static bool is_within(const char *path, const char *name) {
 }
 
 void regions_init(struct regions *regions, const struct trace *trace, const struct catalog *catalog,
-                  const char *name, uint64_t chosen) {
+                  const struct query *query, uint64_t chosen) {
+    const char *name = query->region;
     *regions = (struct regions){
         .all = g_new0(struct region_state, catalog->contexts->len + 1),
         .count = catalog->contexts->len,
         .thread_count = catalog->threads->len,
         .first_stamp = UINT64_MAX,
         .chosen = chosen,
+        .takes_all_threads = query->takes_all_threads,
         .others = g_new0(uint64_t, catalog->threads->len + 1),
         .misses_begins = trace->header.modes & MODE_WAS_PAUSED || trace->header.parent_pid,
     };
@@ -55,6 +57,7 @@ static void begin(struct regions *regions, struct region_state *region, uint32_t
     if (region->named && ++regions->seen == regions->chosen) {
         regions->is_open = true;
         regions->chosen_thread = thread;
+        regions->chosen_context = (uint32_t)(region - regions->all);
     } else if (region->named) {
         ++*others_on(regions, thread);
         regions->all_others++;
@@ -82,7 +85,11 @@ static void end(struct regions *regions, struct region_state *region, uint32_t t
 
 void regions_play_mark(struct regions *regions, const struct event *event) {
     struct region_state *region = regions_at(regions, event->contexts[CONTEXT_REGION]);
-    if (region->path)
+    if (event->mark == MARK_PAUSE)
+        regions->was_paused |= regions->is_open || (!regions->chosen && regions->all_others);
+    else if (event->mark == MARK_MISSED)
+        regions->was_paused |= region->wanted;
+    else if (region->path)
         (event->mark == MARK_BEGIN ? begin : end)(regions, region, event->thread);
 }
 
@@ -94,8 +101,8 @@ bool regions_include_slowly(struct regions *regions, const struct event *event) 
             begin(regions, each, event->thread);
     if (!regions->chosen)
         return region->wanted;
-    regions->bystanders +=
-        regions->is_open && !region->wanted && event->thread != regions->chosen_thread;
+    if (regions->takes_all_threads)
+        return regions->is_open;
     if (!regions->is_open || !region->wanted)
         return false;
     bool is_own = event->thread == regions->chosen_thread,

@@ -24,14 +24,15 @@ struct regions {
     uint64_t first_stamp;  /* before which none that is wanted was entered */
     uint64_t seen, chosen; /* entries of the named ones; the one that is wanted, or 0 for all */
     uint64_t *others, all_others; /* the other entries that are open: by thread, and in all */
-    uint64_t bystanders; /* events of other threads, outside it, while the chosen was open */
-    uint32_t chosen_thread;
+    uint32_t chosen_thread, chosen_context;
     bool is_open, overlapped;
-    bool misses_begins; /* as after a pause or a fork */
+    bool takes_all_threads; /* the chosen entry holds all that happens while it is open */
+    bool was_paused;        /* inside an entry that is wanted */
+    bool misses_begins;     /* as after a pause or a fork */
 };
 
 void regions_init(struct regions *regions, const struct trace *trace, const struct catalog *catalog,
-                  const char *name, uint64_t chosen);
+                  const struct query *query, uint64_t chosen);
 void regions_deinit(struct regions *regions);
 
 static inline struct region_state *regions_at(const struct regions *regions, uint32_t context) {
@@ -41,6 +42,13 @@ static inline struct region_state *regions_at(const struct regions *regions, uin
 void regions_play_mark(struct regions *regions, const struct event *event);
 
 bool regions_include_slowly(struct regions *regions, const struct event *event);
+
+/* For an event that is not included: whether another thread made it, outside the region, while the
+ * chosen entry was open. */
+static inline bool regions_is_bystander(const struct regions *regions, const struct event *event) {
+    return regions->is_open && event->thread != regions->chosen_thread &&
+           !regions_at(regions, event->contexts[CONTEXT_REGION])->wanted;
+}
 
 /* Once for each allocation or sample. */
 static inline bool regions_include(struct regions *regions, const struct event *event) {

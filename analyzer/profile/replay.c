@@ -18,6 +18,16 @@ bool query_wants_thread(const struct query *query, struct thread thread) {
            (thread.name && g_strv_contains(names, thread.name));
 }
 
+/* Numba's counter leaves out the blocks that are resized. */
+static uint32_t uncounted_type_of(const struct catalog *catalog, uint32_t heap) {
+    for (guint i = 0; i < catalog->types->len; i++) {
+        struct type type = g_array_index(catalog->types, struct type, i);
+        if (type.heap == heap && g_strcmp0(type.name, "reallocation") == 0)
+            return i;
+    }
+    return UINT32_MAX;
+}
+
 static void replayer_init(struct replayer *replayer, const struct catalog *catalog,
                           const struct query *query, uint64_t sample_bytes) {
     *replayer = (struct replayer){
@@ -41,6 +51,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
         struct heap heap = CATALOG_ENTRY(catalog->heaps, struct heap, i);
         replayer->heaps[i] = (struct heap_state){
             .flags = heap.flags,
+            .uncounted_type = uncounted_type_of(catalog, i),
             .sample_bytes = i == HEAP_MMAP ? 0 : sample_bytes,
             .wanted = query_wants_heap(query, heap),
             .by_size = query->keys & BY_SIZE || runtimes_keep_sizes(heap.name),
@@ -58,6 +69,7 @@ static void replayer_deinit(struct replayer *replayer) {
         blocks_deinit(&replayer->heaps[i].blocks);
         g_clear_pointer(&replayer->heaps[i].ranges, g_tree_unref);
     }
+    blocks_deinit(&replayer->rounded);
     g_hash_table_unref(replayer->cell_numbers);
     g_free(replayer->recent_cells);
     g_free(replayer->plain_cells);
@@ -83,8 +95,8 @@ static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint
         play_exec(replayer, images[timeline->next_image].stamp);
     if (!timeline->begun && stamp >= timeline->from) {
         timeline->begun = true;
-        replayer->wanted.peak = 0;
-        note_peak(replayer);
+        for (guint i = 0; i < replayer->cells->len; i++)
+            replayer->live_before_bytes += cell_at(replayer, i)->counts.leaked_bytes;
     }
     timeline->next = MIN(timeline->to, timeline->begun ? UINT64_MAX : timeline->from);
     if (timeline->next_image < count)
@@ -124,6 +136,32 @@ static bool has_plain_events(const struct replayer *replayer) {
            !replayer->context_masks[CONTEXT_REGION] && !replayer->context_masks[CONTEXT_JOB];
 }
 
+static void add_live_rounding(struct replayer *replayer) {
+    const struct heap_state *heap = &replayer->heaps[HEAP_MALLOC];
+    for (size_t i = 0; replayer->rounded.slots && heap->blocks.slots && i <= heap->blocks.mask;
+         i++) {
+        const struct block *live = &heap->blocks.slots[i];
+        const struct block *rounded = blocks_probe(&replayer->rounded, live->address);
+        if (live->address && rounded->address && rounded->cell == live->cell &&
+            rounded->thread == (uint32_t)live->size)
+            cell_at(replayer, live->cell)->counts.live_rounding_bytes +=
+                estimate_round((double)rounded->size * (heap->sample_bytes ? live->weight : 1));
+    }
+}
+
+static void finish_cells(struct replayer *replayer) {
+    double carry = 0;
+    for (guint i = 0; i < replayer->cells->len; i++) {
+        struct cell *cell = cell_at(replayer, i);
+        settle_peak(replayer, cell);
+        if (!cell->counts.frees_unknown)
+            cell->counts.live_blocks = estimate_round(MAX(cell_unfreed(cell) - cell->dropped, 0));
+        if (cell->counts.is_estimate)
+            estimate_finish(&cell->estimate, &cell->counts, &carry);
+    }
+    add_live_rounding(replayer);
+}
+
 static struct replay_result play(struct trace *trace, const struct catalog *catalog,
                                  const struct query *query, uint64_t entry,
                                  progress_function *progress, const struct watcher *watcher) {
@@ -131,7 +169,7 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
     struct replayer replayer;
     replayer_init(&replayer, catalog, query, trace->header.sample_bytes);
     replayer.watcher = watcher;
-    regions_init(&replayer.regions, trace, catalog, query->region, entry);
+    regions_init(&replayer.regions, trace, catalog, query, entry);
     if (has_plain_events(&replayer))
         replayer.plain_cells = g_new0(uint32_t, replayer.node_count + 1);
     struct timeline timeline = {
@@ -148,21 +186,23 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
             progress("replaying", event_reader_progress(reader));
     event_reader_free(reader);
     pass_time(&replayer, &timeline, UINT64_MAX);
-    double carry = 0;
-    for (guint i = 0; i < replayer.cells->len; i++) {
-        struct cell *cell = cell_at(&replayer, i);
-        settle_peak(&replayer, cell);
-        if (cell->counts.is_estimate)
-            estimate_finish(&cell->estimate, &cell->counts, &carry);
-    }
-    uint64_t *passed_over = g_new(uint64_t, replayer.heap_count);
+    finish_cells(&replayer);
+    struct heap_totals *heaps = g_new(struct heap_totals, replayer.heap_count);
     for (uint32_t i = 0; i < replayer.heap_count; i++)
-        passed_over[i] = replayer.heaps[i].passed_over;
+        heaps[i] = replayer.heaps[i].totals;
     replayer_deinit(&replayer);
-    return (struct replay_result){
-        replayer.cells,           replayer.uses,      passed_over,      replayer.usual.peak,
-        replayer.on_request.peak, replayer.tracer_ns, replayer.regions, replayer.last_stamp,
-        replayer.mappings};
+    return (struct replay_result){.cells = replayer.cells,
+                                  .uses = replayer.uses,
+                                  .heaps = heaps,
+                                  .peak_bytes = replayer.wanted.peak,
+                                  .live_before_bytes = replayer.live_before_bytes,
+                                  .bystanders = replayer.bystanders,
+                                  .usual_peak_bytes = replayer.usual.peak,
+                                  .on_request_peak_bytes = replayer.on_request.peak,
+                                  .tracer_ns = replayer.tracer_ns,
+                                  .regions = replayer.regions,
+                                  .last_stamp = replayer.last_stamp,
+                                  .mappings = replayer.mappings};
 }
 
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
@@ -178,7 +218,7 @@ struct replay_result replay(struct trace *trace, const struct catalog *catalog,
 }
 
 void replay_result_deinit(struct replay_result *result) {
-    g_free(result->passed_over);
+    g_free(result->heaps);
     g_array_unref(result->cells);
     g_hash_table_unref(result->uses);
     g_hash_table_unref(result->mappings);

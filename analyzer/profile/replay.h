@@ -16,15 +16,21 @@ struct alignment {
     uint16_t size;          /* rounded down to a power of two, up to LARGE_BUFFER */
 };
 
+enum exclusion {
+    INCLUDED,
+    FILTERED_OUT,  /* by thread or region: the block counts only towards the whole's peak */
+    BEFORE_WINDOW, /* made before --from: the block is no part of the window's peak either */
+};
+
 /* What tells allocations apart. Thread, size, alignment and contexts are 0 unless the query groups
- * by them. An excluded block, by thread, region or time, counts only towards the whole's peak. */
+ * by them. */
 struct cell_key {
     uint64_t size;
     uint32_t node, heap, type, thread;
     struct alignment alignment;
     uint32_t contexts[CONTEXT_KINDS];
     uint16_t phase, is_sample;
-    uint32_t excluded;
+    uint32_t excluded; /* enum exclusion */
 };
 
 struct cell {
@@ -32,7 +38,14 @@ struct cell {
     uint64_t peak_number; /* of the last peak that counts.peak_bytes takes account of */
     struct counts counts; /* with the live bytes as the leaked ones */
     struct estimate estimate;
+    double dropped; /* the blocks that were live at the last exec */
 };
+
+/* The number of its blocks that have not been freed; in a sample, an estimate. */
+static inline double cell_unfreed(const struct cell *cell) {
+    return cell->counts.is_estimate ? cell->estimate.allocations - cell->estimate.frees
+                                    : (double)(cell->counts.allocations - cell->counts.frees);
+}
 
 /* The anonymous mappings that one stack made, whatever the query's filters. */
 struct mappings {
@@ -40,11 +53,25 @@ struct mappings {
     uint64_t live, most; /* bytes: now, and at their highest */
 };
 
+struct heap_totals {
+    uint64_t passed_over; /* its allocations, if the query does not want the heap */
+    /* The allocations that its runtime's own counter should have: those of the last program that
+     * the process ran, or those of all threads while the query's entry was open. */
+    uint64_t countable;
+};
+
+/* The most that glibc adds to a block. */
+enum { BLOCK_OVERHEAD = 24 };
+
 struct replay_result {
     GArray *cells;
-    GHashTable *uses;      /* by alignment: a set of cell << 32 | the id of a kernel's argument */
-    uint64_t *passed_over; /* by heap: the allocations in one that the query does not want */
-    /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. */
+    GHashTable *uses; /* by alignment: a set of cell << 32 | the id of a kernel's argument */
+    struct heap_totals *heaps;  /* by heap */
+    uint64_t peak_bytes;        /* of the heaps that the query wants, in its window or entry */
+    uint64_t live_before_bytes; /* in those heaps, when the window began */
+    struct counts bystanders;   /* see regions_is_bystander */
+    /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. Each
+     * block is taken with BLOCK_OVERHEAD, so these are what resident memory can be compared to. */
     uint64_t usual_peak_bytes, on_request_peak_bytes;
     uint64_t tracer_ns;
     struct regions regions;

@@ -12,8 +12,10 @@ struct level {
 struct heap_state {
     unsigned flags;
     bool wanted, by_size;
-    uint64_t passed_over, sample_bytes;
-    struct level *level; /* the other measure that it counts towards, wanted or not */
+    struct heap_totals totals;
+    uint64_t sample_bytes;
+    uint32_t uncounted_type; /* one that the runtime's own counter leaves out, or UINT32_MAX */
+    struct level *level;     /* the other measure that it counts towards, wanted or not */
     struct blocks blocks;
     GTree *ranges;
 };
@@ -35,7 +37,11 @@ struct replayer {
     struct regions regions;
     uint32_t context_masks[CONTEXT_KINDS];
     uint32_t node_count, heap_count, thread_count; /* each array has one more, for unknown ids */
-    uint64_t from, tracer_ns;
+    uint64_t from, tracer_ns, live_before_bytes;
+    struct counts bystanders;
+    /* By address: the last block there that its allocator rounded up. `size` is the rounding, and
+     * `thread` the low bits of the block's own size. */
+    struct blocks rounded;
     struct level wanted, usual, on_request;
     uint64_t peak_number, last_stamp;
     const struct event *event;

@@ -196,8 +196,7 @@ void suppressions_apply(struct profile *profile, const GPtrArray *patterns) {
         struct entry *entry = &g_array_index(profile->entries, struct entry, i);
         if (entry->counts.leaked_bytes &&
             is_suppressed(profile->paths, entry->path, patterns, answers)) {
-            entry->counts.suppressed_bytes = entry->counts.leaked_bytes;
-            entry->counts.leaked_bytes = 0;
+            entry->counts.suppressed_bytes = counts_excuse_leaks(&entry->counts);
         }
     }
 }

@@ -6,8 +6,10 @@
 #include <glib/gstdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 #include <zstd.h>
 
+#include "trace/input.h"
 #include "trace/trace.h"
 
 #define BUNDLE_MAGIC "ALLOCPAK"
@@ -28,12 +30,8 @@ static bool read_header(int fd, struct bundle_header *header) {
 }
 
 bool bundle_recognize(const char *path) {
-    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    struct bundle_header header;
-    bool is_bundle = fd >= 0 && read_header(fd, &header);
-    if (fd >= 0)
-        close(fd);
-    return is_bundle;
+    char magic[sizeof BUNDLE_MAGIC] = "";
+    return input_peek(path, magic, sizeof magic - 1) && strcmp(magic, BUNDLE_MAGIC) == 0;
 }
 
 static uint8_t *read_records(int fd, const struct bundle_header *header) {
@@ -78,10 +76,12 @@ static bool index_records(struct bundle *bundle, const struct bundle_header *hea
 }
 
 struct bundle *bundle_open(const char *path, GError **error) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = input_open(path, error);
+    if (fd < 0)
+        return NULL;
     struct stat status = {0};
     struct bundle_header header = {0};
-    bool is_bundle = fd >= 0 && fstat(fd, &status) == 0 && read_header(fd, &header);
+    bool is_bundle = fstat(fd, &status) == 0 && read_header(fd, &header);
     struct bundle *bundle = g_new(struct bundle, 1);
     *bundle = (struct bundle){
         is_bundle && header.version <= BUNDLE_VERSION ? read_records(fd, &header) : NULL,
@@ -89,8 +89,7 @@ struct bundle *bundle_open(const char *path, GError **error) {
         g_hash_table_new_full(NULL, NULL, NULL, g_free),
         g_hash_table_new_full(NULL, NULL, NULL, g_free),
         g_array_new(false, false, sizeof(struct cursor))};
-    if (fd >= 0)
-        close(fd);
+    close(fd);
     if (bundle->records && index_records(bundle, &header, (uint64_t)status.st_size))
         return bundle;
     bundle_free(bundle);
@@ -135,25 +134,33 @@ void bundle_add_record(GByteArray *records, enum bundle_record kind, const GByte
     bytes_put_block(records, fields->data, fields->len);
 }
 
+/* The size of the file's content, which may be gzipped; negative if it cannot be read. */
+static off_t content_size(const char *path) {
+    int fd = input_open(path, NULL);
+    off_t size = lseek(fd, 0, SEEK_END);
+    close(fd);
+    return size;
+}
+
 static bool copy_file(FILE *to, const char *path, uint64_t size) {
-    FILE *from = fopen(path, "rbe");
+    gzFile from = gzopen(path, "rbe");
     uint8_t block[64 << 10];
-    for (size_t got; from && size && (got = fread(block, 1, MIN(size, sizeof block), from));
+    for (size_t got; from && size && (got = gzfread(block, 1, MIN(size, sizeof block), from));
          size -= got)
         if (fwrite(block, 1, got, to) != got)
             break;
-    return from && fclose(from) == 0 && size == 0;
+    return from && gzclose(from) == Z_OK && size == 0;
 }
 
 static bool write_all(FILE *file, GByteArray *records, const GPtrArray *traces,
                       char *const *named) {
     g_autofree uint64_t *sizes = g_new(uint64_t, traces->len);
     for (guint i = 0; i < traces->len; i++) {
-        struct stat status;
-        if (stat(traces->pdata[i], &status) != 0)
+        off_t size = content_size(traces->pdata[i]);
+        if (size < 0)
             return false;
         g_autoptr(GByteArray) fields = g_byte_array_new();
-        bytes_put_varint(fields, sizes[i] = (uint64_t)status.st_size);
+        bytes_put_varint(fields, sizes[i] = (uint64_t)size);
         bytes_put_varint(fields, g_strv_contains((const char *const *)named, traces->pdata[i]));
         bundle_add_record(records, BUNDLE_MEMBER, fields);
     }

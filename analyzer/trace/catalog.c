@@ -176,6 +176,16 @@ static void read_note(struct catalog *catalog, struct cursor *fields) {
         g_array_append_val(catalog->notes, note);
 }
 
+static void read_counter(struct catalog *catalog, struct cursor *fields) {
+    struct counter_reading reading = {.heap = cursor_text(fields), .image = catalog->images->len};
+    reading.region = (uint32_t)cursor_varint(fields);
+    reading.is_end = cursor_varint(fields) == MARK_END;
+    reading.before = cursor_varint(fields);
+    reading.after = cursor_varint(fields);
+    if (!fields->failed)
+        g_array_append_val(catalog->readings, reading);
+}
+
 static void read_heap(struct heap *heap, struct cursor *fields) {
     heap->flags = (unsigned)cursor_varint(fields);
     heap->name = cursor_text(fields);
@@ -277,6 +287,8 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
         return read_allocator(&catalog->allocator, fields);
     case RECORD_PROCESS:
         return read_process(catalog, fields);
+    case RECORD_COUNTER:
+        return read_counter(catalog, fields);
     case RECORD_NOTE:
         return read_note(catalog, fields);
     default:
@@ -326,6 +338,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .processes = ARRAY_OF(struct process_record),
         .typed = ARRAY_OF(struct typed_source),
         .notes = ARRAY_OF(struct note),
+        .readings = ARRAY_OF(struct counter_reading),
         .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .start_stamp = trace->header.start_stamp,
     };
@@ -353,7 +366,8 @@ void catalog_deinit(struct catalog *catalog) {
         g_bytes_unref(g_array_index(catalog->codes, struct code, i).bytes);
     GArray *arrays[] = {catalog->threads,   catalog->codes,    catalog->sites,  catalog->nodes,
                         catalog->heaps,     catalog->types,    catalog->images, catalog->memory,
-                        catalog->arguments, catalog->contexts, catalog->typed,  catalog->notes};
+                        catalog->arguments, catalog->contexts, catalog->typed,  catalog->notes,
+                        catalog->readings};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_array_unref(catalog->processes);

@@ -87,6 +87,16 @@ struct process_record {
     const char *text;
 };
 
+/* What a runtime's own counter said just before and just after one end of a region or of the run.
+ */
+struct counter_reading {
+    const char *heap;
+    uint32_t region; /* a context; 0 for the run */
+    uint32_t image;  /* how many programs the process had begun by then */
+    bool is_end;
+    uint64_t before, after;
+};
+
 struct memory_sample {
     uint64_t stamp, ns, anonymous, file, peak, tracer;
 };
@@ -97,7 +107,7 @@ struct allocator_figures {
 
 struct catalog {
     GArray *threads, *codes, *sites, *nodes, *heaps, *types, *arguments, *contexts; /* by id */
-    GArray *images, *memory, *typed, *notes;                                        /* by time */
+    GArray *images, *memory, *typed, *notes, *readings;                             /* by time */
     GPtrArray *ir_texts;                                                            /* of GBytes */
     GArray *processes; /* of struct process_record, by time */
     struct allocator_figures allocator;

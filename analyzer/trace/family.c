@@ -4,6 +4,8 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include "trace/input.h"
+
 static void member_deinit(gpointer member) { g_free(((struct family_member *)member)->path); }
 
 static int compare_ages(gconstpointer left, gconstpointer right) {
@@ -24,15 +26,11 @@ static GArray *find_members(const char *wildcard, uint64_t run) {
     glob(wildcard, GLOB_NOSORT | GLOB_PERIOD, NULL, &matches);
     for (size_t i = 0; i < matches.gl_pathc; i++) {
         const char *path = matches.gl_pathv[i];
-        int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-        if (fd < 0)
-            continue;
         struct family_member member = {0};
-        if (trace_read_header(fd, path, &member.header, NULL) && member.header.run == run) {
+        if (trace_peek_header(path, &member.header) && member.header.run == run) {
             member.path = g_strdup(path);
             g_array_append_val(members, member);
         }
-        close(fd);
     }
     globfree(&matches);
     g_array_sort(members, compare_ages);
@@ -150,12 +148,8 @@ GPtrArray *family_descendants(const char *path, const struct trace_header *heade
 
 bool family_recognize(const char *path) {
     char magic[sizeof TRACE_MAGIC] = "";
-    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    bool found =
-        fd >= 0 && read(fd, magic, sizeof magic - 1) > 0 && strcmp(magic, TRACE_MAGIC) == 0;
-    if (fd >= 0)
-        close(fd);
-    return found || bundle_recognize(path);
+    return (input_peek(path, magic, sizeof magic - 1) && strcmp(magic, TRACE_MAGIC) == 0) ||
+           bundle_recognize(path);
 }
 
 GPtrArray *family_in_folder(const char *folder) {

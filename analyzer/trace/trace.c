@@ -6,6 +6,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "trace/input.h"
+
 struct indexer {
     struct trace *trace;
     uint64_t position;
@@ -60,6 +62,15 @@ static bool read_header_at(int fd, uint64_t base, const char *path, struct trace
 
 bool trace_read_header(int fd, const char *path, struct trace_header *header, GError **error) {
     return read_header_at(fd, 0, path, header, error);
+}
+
+bool trace_peek_header(const char *path, struct trace_header *header) {
+    bool is_sound = input_peek(path, header, sizeof *header) &&
+                    memcmp(header->magic, TRACE_MAGIC, sizeof header->magic) == 0 &&
+                    header->version <= TRACE_VERSION &&
+                    header->checksum == trace_header_checksum(header);
+    header->host[sizeof header->host - 1] = '\0';
+    return is_sound;
 }
 
 void trace_count_damage(struct trace *trace, uint64_t offset) {
@@ -244,13 +255,9 @@ struct trace *trace_open(const char *path, GError **error) {
 }
 
 struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0) {
-        g_set_error(error, ALLOCTRACE_ERROR, 0, "cannot open %s: %s. %s", path, g_strerror(errno),
-                    errno == ENOENT ? "Check the name; a traced program prints it at exit."
-                                    : "A trace is private to the user who recorded it.");
+    int fd = input_open(path, error);
+    if (fd < 0)
         return NULL;
-    }
     struct trace *trace = g_new(struct trace, 1);
     *trace = (struct trace){.path = g_strdup(path),
                             .fd = fd,

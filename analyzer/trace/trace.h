@@ -46,6 +46,9 @@ static inline bool trace_growth_is_plausible(uint64_t size, uint64_t stored) {
 
 bool trace_is_being_written(int fd);
 
+/* Whether the file, which may be gzipped, begins with a sound header of a version that we read. */
+bool trace_peek_header(const char *path, struct trace_header *header);
+
 /* Reads just the header. */
 bool trace_read_header(int fd, const char *path, struct trace_header *header, GError **error);
 

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "numbers.h"
+#include "profile/gaps.h"
 #include "views/row.h"
 #include "views/terminal.h"
 #include "views/views.h"
@@ -45,7 +46,8 @@ static void print_table(const struct profile *profile) {
     for (guint i = 0; i < profile->notes->len; i++) {
         g_autofree char *valid = g_utf8_make_valid(profile->notes->pdata[i], -1),
                         *note = g_markup_escape_text(valid, -1);
-        print(PLAIN, "<small>%s</small><br>", note);
+        print(PLAIN, "<small>%s%s</small><br>",
+              note_is_gap(profile, profile->notes->pdata[i]) ? GAP_LABEL : "", note);
     }
     newline();
 }

@@ -48,7 +48,8 @@ static void put_all(const struct verdicts *verdicts, const struct query *query) 
         json_amount(json, "value", true, budget->value);
         json_amount(json, "limit", true, budget->limit);
         json_bool(json, "from_baseline", budget->is_growth);
-        json_bool(json, "passed", budget_is_kept(budget));
+        json_bool(json, "passed", budget_is_kept(budget) && !budget->doubt);
+        json_text(json, "doubt", budget->doubt);
         if (!budget_is_kept(budget))
             show_stacks(json, verdicts, budget, query);
         json_end_object(json);
@@ -60,7 +61,8 @@ static void put_all(const struct verdicts *verdicts, const struct query *query) 
 void view_check(const struct verdicts *verdicts, const struct query *query) {
     if (query->json)
         return put_all(verdicts, query);
-    summary_print_caveats(verdicts->profile);
+    if (!query->is_inline)
+        summary_print_caveats(verdicts->profile);
     if (verdicts->profile->totals.suppressed_bytes) {
         print(DIM, "%s of leaks are suppressed.",
               format_size(verdicts->profile->totals.suppressed_bytes).text);
@@ -73,13 +75,14 @@ void view_check(const struct verdicts *verdicts, const struct query *query) {
     for (guint i = 0; i < verdicts->budgets->len; i++) {
         const struct budget *budget = &g_array_index(verdicts->budgets, struct budget, i);
         const char *unit = budget->metric == METRIC_ALLOCATIONS ? "" : " B";
-        print(budget_is_kept(budget) ? PLAIN : WARNING, "%-8s%s: %s%s, and %s allows %s%s",
-              budget_is_kept(budget) ? "ok" : "FAILED", metric_name(budget->metric),
+        const char *word = !budget_is_kept(budget) ? "FAILED" : budget->doubt ? "UNSURE" : "ok";
+        print(budget_is_kept(budget) && !budget->doubt ? PLAIN : WARNING,
+              "%-8s%s: %s%s, and %s allows %s%s", word, metric_name(budget->metric),
               format_amount(budget->value).text, unit,
               budget->is_growth ? "the baseline" : "the budget", format_amount(budget->limit).text,
               unit);
         newline();
-        if (!budget_is_kept(budget))
+        if (!budget_is_kept(budget) && !query->is_inline)
             show_stacks(NULL, verdicts, budget, query);
     }
 }

@@ -50,7 +50,8 @@ void columns_print_titles(const struct columns *columns) {
                                                      [METRIC_TEMPORARY] = "temporary",
                                                      [METRIC_CPU] = "time"};
     print_cells(columns, DIM, titles[columns->metric],
-                columns->metric == METRIC_CPU ? "share" : "count", "bytes", "rounding", "error");
+                columns->metric == METRIC_CPU ? "share" : "count",
+                columns->metric == METRIC_LEAKED ? "allocated" : "bytes", "rounding", "error");
 }
 
 /* The greater of the two relative errors. */
@@ -68,10 +69,13 @@ void columns_print(const struct columns *columns, const struct counts *counts) {
         return;
     }
     uint64_t value = counts_get(counts, columns->metric);
+    bool is_live = columns->metric == METRIC_LEAKED; /* then the count is of live blocks too */
     if (columns->metric == METRIC_CPU)
         return print_cells(columns, PLAIN, format_time(value).text,
                            format_share(value, columns->whole_ns).text, "", "", "");
     print_cells(columns, PLAIN, metric_format(columns->metric)(value).text,
-                format_amount(counts->allocations).text, format_size(counts->bytes).text,
-                format_size(counts->rounding_bytes).text, format_error(counts).text);
+                format_amount(is_live ? counts->live_blocks : counts->allocations).text,
+                format_size(counts->bytes).text,
+                format_size(is_live ? counts->live_rounding_bytes : counts->rounding_bytes).text,
+                format_error(counts).text);
 }

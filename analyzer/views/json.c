@@ -117,6 +117,7 @@ void json_counts(yajl_gen json, const struct counts *counts) {
     json_amount(json, "frees", !counts->frees_unknown, counts->frees);
     json_amount(json, "peak_bytes", !counts->frees_unknown, counts->peak_bytes);
     json_amount(json, "leaked_bytes", !counts->frees_unknown, counts->leaked_bytes);
+    json_amount(json, "live_blocks", !counts->frees_unknown, counts->live_blocks);
     json_amount(json, "temporary", !counts->frees_unknown && !counts->is_estimate,
                 counts->temporary);
     if (counts->is_estimate) {
@@ -200,6 +201,9 @@ static void put_totals(yajl_gen json, const struct profile *profile) {
     json_counts(json, &profile->totals);
     json_amount(json, "kept_bytes", true, profile->totals.kept_bytes);
     json_amount(json, "suppressed_bytes", true, profile->totals.suppressed_bytes);
+    json_number_if(json, "whole_peak_bytes", !profile->totals.frees_unknown,
+                   profile->whole_peak_bytes);
+    json_number(json, "live_before_bytes", profile->live_before_bytes);
     json_number(json, "lost_events", profile->lost_events);
     json_amount(json, "cut_stacks", true, profile->cut_allocations);
     json_number_if(json, "peak_rss_bytes", memory->peak_anonymous, memory->peak_anonymous);
@@ -215,6 +219,7 @@ static void put_totals(yajl_gen json, const struct profile *profile) {
         json_number(json, "active", memory->jemalloc.active);
         json_number(json, "resident", memory->jemalloc.resident);
         json_amount(json, "rounding_bytes", true, profile->totals.rounding_bytes);
+        json_amount(json, "live_rounding_bytes", true, profile->totals.live_rounding_bytes);
         json_end_object(json);
     }
     if (profile->stacks_verified) {

@@ -1,5 +1,6 @@
 #include "views/summary.h"
 
+#include "profile/gaps.h"
 #include "views/text.h"
 
 static void print_headline(const struct profile *profile) {
@@ -36,26 +37,28 @@ static void print_memory(const struct profile *profile) {
     const struct memory *memory = &profile->memory;
     /* Processes peak at different moments. */
     const char *bound = profile->processes->len > 1 ? "at most " : "";
-    uint64_t peak = totals->peak_bytes;
-    for (int phase = 0; phase < PHASE_COUNT; phase++)
-        peak += profile->folded[phase].peak_bytes;
+    uint64_t peak = profile_peak(profile);
     if (totals->frees_unknown)
         print(PLAIN, "peak and leaks not known: a garbage collector frees these blocks unseen");
     else
         print(PLAIN, "peak %s%s    leaked %s    temporary %s", bound, format_size(peak).text,
               format_size(totals->leaked_bytes).text,
               totals->is_estimate ? "not known" : format_amount(totals->temporary).text);
+    if (profile->live_before_bytes)
+        print(PLAIN, "    live before the window %s",
+              format_bytes(profile->live_before_bytes).text);
     newline();
     print(PLAIN, "peak resident %s%s anonymous, %s from files", bound,
           format_bytes(memory->peak_anonymous).text, format_bytes(memory->peak_file).text);
     newline();
     if (memory->jemalloc.resident) {
         print(PLAIN,
-              "jemalloc: %s lost to size classes; at exit %s allocated, %s active, %s resident",
-              format_size(totals->rounding_bytes).text,
+              "jemalloc: at exit %s allocated, %s active, %s resident; size classes add %s to the "
+              "live blocks",
               format_bytes(memory->jemalloc.allocated).text,
               format_bytes(memory->jemalloc.active).text,
-              format_bytes(memory->jemalloc.resident).text);
+              format_bytes(memory->jemalloc.resident).text,
+              format_size(totals->live_rounding_bytes).text);
         newline();
     }
 }
@@ -73,6 +76,9 @@ static void print_folded(const struct profile *profile, bool names_options) {
                   format_size(counts->bytes).text);
         else
             print(DIM, "%s: %s more", titles[phase][0], format_time(counts->nanoseconds).text);
+        if (names_options && counts->peak_bytes > profile_peak(profile) / 10 &&
+            !profile->totals.frees_unknown && !counts->frees_unknown)
+            print(DIM, ", %s of the peak", format_size(counts->peak_bytes).text);
         if (names_options)
             print(DIM, " (--phase %s)", titles[phase][1]);
         newline();
@@ -93,24 +99,27 @@ static void print_other_heaps(const struct profile *profile, bool names_options)
     }
 }
 
-static void print_notes(const struct profile *profile, const char *unwanted) {
+/* Several processes may have a gap with the same text, and the notes hold each text once. */
+static void print_some_notes(const struct profile *profile, bool are_gaps) {
     enum { MOST = 8 };
-    for (guint i = 0; i < MIN(profile->notes->len, MOST); i++) {
-        if (profile->notes->pdata[i] == unwanted)
+    guint count = 0;
+    for (guint i = 0; i < profile->notes->len; i++) {
+        const char *note = profile->notes->pdata[i];
+        if (note_is_gap(profile, note) != are_gaps || count++ >= MOST)
             continue;
-        print(WARNING, "%s", (const char *)profile->notes->pdata[i]);
+        print(WARNING, "%s%s", are_gaps ? GAP_LABEL : "", note);
         newline();
     }
-    if (profile->notes->len > MOST) {
-        print(WARNING, "… and %u more notes, which --json lists.", profile->notes->len - MOST);
+    if (count > MOST) {
+        print(WARNING, "… and %u more %s, which --json lists.", count - MOST,
+              are_gaps ? "gaps" : "notes");
         newline();
     }
-    if (profile->cut_allocations) {
-        print(WARNING, "The stack is cut in %s allocation%s: --by stack shows where, and why.",
-              format_amount(profile->cut_allocations).text,
-              plural_amount(profile->cut_allocations));
-        newline();
-    }
+}
+
+static void print_notes(const struct profile *profile) {
+    print_some_notes(profile, true);
+    print_some_notes(profile, false);
     if (profile->stacks_verified) {
         print(profile->stacks_different ? WARNING : PLAIN,
               "%s stacks were checked against libunwind, and %s differ.",
@@ -122,7 +131,7 @@ static void print_notes(const struct profile *profile, const char *unwanted) {
 
 void summary_print_caveats(const struct profile *profile) {
     print_folded(profile, true);
-    print_notes(profile, profile->memory.note);
+    print_notes(profile);
 }
 
 void summary_print_total(const struct profile *profile, const struct counts *total) {
@@ -145,7 +154,7 @@ void summary_print(const struct profile *profile) {
         summary_print_tracer_time(profile);
     else
         print_other_heaps(profile, true);
-    print_notes(profile, profile->has_samples ? profile->memory.note : NULL);
+    print_notes(profile);
     newline();
 }
 
@@ -155,5 +164,5 @@ void summary_print_inline(const struct profile *profile) {
     newline();
     print_folded(profile, false);
     print_other_heaps(profile, false);
-    print_notes(profile, NULL);
+    print_notes(profile);
 }

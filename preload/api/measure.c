@@ -8,6 +8,7 @@
 #include "log/catalog.h"
 #include "log/clock.h"
 #include "log/contexts.h"
+#include "log/counters.h"
 #include "log/file.h"
 #include "log/lanes.h"
 #include "log/pause.h"
@@ -28,15 +29,20 @@ PUBLIC(uint32_t, measure_begin, void) {
         was_paused = all_paused();
     pause_set(false);
     lock_leave(&tracer.start_lock, mask);
+    struct readings before = counters_read();
     context_begin_region(name);
+    counters_record(self.contexts[CONTEXT_REGION], MARK_BEGIN, &before);
     return serial;
 }
 
 /* The last to end pauses again, if the first found the tracer paused. */
 PUBLIC(void, measure_end, void) {
-    context_end_region();
+    struct readings before = counters_read();
+    struct context *region = context_leave_region();
     if (!tracer_start())
         return;
+    if (region)
+        counters_record(region, MARK_END, &before);
     lanes_settle_all();
     uint64_t mask = lock_enter(&tracer.start_lock);
     if (open_count && --open_count == 0 && was_paused)

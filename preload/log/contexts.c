@@ -113,8 +113,17 @@ void context_owe_marks(void) {
     owed_depth = self.contexts[CONTEXT_REGION] ? self.contexts[CONTEXT_REGION]->depth : 0;
 }
 
-/* Keeps a CPU sample from loading the region between its change and its store. */
-static void change_region(const char *name) {
+/* One such mark is enough to tell a reader that the region's figures are not whole. */
+static void mark_missed_entry(struct context *region, struct frame caller) {
+    if (region && LOAD(region->missed_generation) != tracer.generation) {
+        STORE(region->missed_generation, tracer.generation);
+        log_mark(MARK_MISSED, caller);
+    }
+}
+
+/* Begins the region of that name, or with NULL ends the innermost. Returns the region that the
+ * thread was in. No CPU sample can load the region between its change and its store. */
+static struct context *change_region(const char *name) {
     const struct callee *callee = self.callee;
     call_enter(&callee_tracer);
     if (LOAD(load_region))
@@ -133,6 +142,8 @@ static void change_region(const char *name) {
         if (!all_paused()) {
             log_mark(MARK_BEGIN, CALLER_FRAME);
             context_owe_marks();
+        } else {
+            mark_missed_entry(self.contexts[CONTEXT_REGION], CALLER_FRAME);
         }
     } else if (too_deep) {
         too_deep--;
@@ -145,7 +156,11 @@ static void change_region(const char *name) {
     if (LOAD(load_region))
         store_region();
     call_enter(callee);
+    return outer;
 }
 
 void context_begin_region(const char *name) { change_region(name && *name ? name : "(unnamed)"); }
 void context_end_region(void) { change_region(NULL); }
+struct context *context_leave_region(void) {
+    return change_region(NULL);
+}

@@ -12,6 +12,7 @@ struct context {
     void *companion; /* for whoever named it */
     uint64_t stamp;  /* when it was announced */
     uint32_t id, generation, depth, space;
+    uint32_t missed_generation; /* of the trace that says that a pause hid an entry of the region */
     char name[];
 };
 
@@ -37,6 +38,9 @@ struct context *context_begin_job(const char *name, size_t size);
 
 void context_begin_region(const char *name);
 void context_end_region(void);
+
+/* Ends the innermost region too, and returns it; NULL if the thread is in none. */
+struct context *context_leave_region(void);
 
 /* Recording goes on inside this thread's regions. */
 void context_owe_marks(void);

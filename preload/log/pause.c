@@ -2,6 +2,7 @@
 
 #include "base/environment.h"
 #include "log/contexts.h"
+#include "log/events.h"
 #include "log/file.h"
 #include "log/tracer.h"
 
@@ -26,6 +27,8 @@ void pause_start(bool for_good) {
         modes = MODE_CPU | MODE_CPU_ONLY;
     else if (!is_child && environment_flag("ALLOCTRACE_CPU"))
         modes = MODE_CPU;
+    /* After exec the trace may have had a pause from outside already. */
+    add_modes(file_header->modes & MODE_WAS_PAUSED ? 0 : MODE_MARKS_PAUSES);
     add_modes(modes | (file_header->paused ? MODE_WAS_PAUSED : 0));
     pause_sample_bytes = modes & MODE_CPU_ONLY ? 0 : file_header->sample_bytes;
     STORE(pause_of_all, for_good ? &always : &file_header->paused);
@@ -43,6 +46,8 @@ void pause_set(bool paused) {
     if (!tracer_start())
         return;
     add_modes(paused ? MODE_WAS_PAUSED : 0);
+    if (paused && !all_paused())
+        log_mark(MARK_PAUSE, CALLER_FRAME);
     STORE(file_header->paused, paused);
     if (!paused)
         context_owe_marks();

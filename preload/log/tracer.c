@@ -11,6 +11,7 @@
 #include "log/birth.h"
 #include "log/catalog.h"
 #include "log/clock.h"
+#include "log/counters.h"
 #include "log/file.h"
 #include "log/forks.h"
 #include "log/lanes.h"
@@ -163,7 +164,9 @@ void tracer_say_farewell(void) {
 void tracer_exit(int status) {
     if (!tracer_owns_trace())
         return;
+    struct readings before = counters_read();
     resident_sample(true);
+    counters_record(NULL, MARK_END, &before);
     file_header->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     symbol_files_finish();
     lanes_flush_idle();

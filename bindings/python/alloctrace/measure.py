@@ -12,6 +12,8 @@ from .typed import keep_typed_source
 
 Subject = Callable[..., Any] | str
 
+GAP_LABEL = "Gap: "
+
 
 class TracerError(RuntimeError):
     """There is no tracer, or it has no exact answer."""
@@ -30,6 +32,7 @@ class Result:
     bytes: int
     compile_allocations: int
     compile_bytes: int
+    gaps: list[str]  # what the figures may have missed
     report: str
     table: str  # the same as HTML
 
@@ -57,6 +60,8 @@ class Result:
         totals, self.table, self.report = self._analyze("answer").split("\n", 2)
         numbers = map(int, totals.split())
         self.allocations, self.bytes, self.compile_allocations, self.compile_bytes = numbers
+        lines = self.report.splitlines()
+        self.gaps = [line.removeprefix(GAP_LABEL) for line in lines if line.startswith(GAP_LABEL)]
         if self._show:
             print(self.report, end="")
 
@@ -65,13 +70,25 @@ class Result:
             return "Result(unfinished)"
         return f"Result(allocations={self.allocations}, bytes={self.bytes})"
 
-    def _analyze(self, command: str, *more: str) -> str:
+    def _run(self, command: str, *more: str) -> "subprocess.CompletedProcess[str]":
         region = f"--region=measurement {self._serial}@1"
         words = [_path("command"), command, _path("trace"), "--inline", region, *more]
         ran = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
-        if ran.returncode:
+        if ran.returncode not in (0, 1):  # 1 is a check that has failed
             raise TracerError(ran.stderr.strip())
-        return ran.stdout
+        return ran
+
+    def _analyze(self, command: str, *more: str) -> str:
+        return self._run(command, *more).stdout
+
+    def doubt(self, allocations: int, bytes: int | None = None) -> str | None:
+        """Why a gap keeps the figures from proving these limits, as `alloctrace check` says."""
+        if not self.gaps:
+            return None
+        limits = [f"--max-allocations={allocations}"]
+        limits += [] if bytes is None else [f"--max-bytes={bytes}"]
+        ran = self._run("check", *limits)
+        return ran.stdout if ran.returncode else None
 
     def _look(self, command: str, subject: Subject) -> None:
         name = subject if isinstance(subject, str) else subject.__qualname__

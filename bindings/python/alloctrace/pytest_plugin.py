@@ -24,6 +24,8 @@ def _limited(test: Callable[..., Any], limit: int, bytes: int | None = None) -> 
             pytest.fail(f"more than {limit} allocations: {result.report}", pytrace=False)
         if bytes is not None and result.bytes > bytes:
             pytest.fail(f"more than {bytes} bytes: {result.report}", pytrace=False)
+        if doubt := result.doubt(limit, bytes):
+            pytest.fail(doubt, pytrace=False)
 
     def measured(*arguments: Any, **named: Any) -> None:
         with trace(show=False) as result:

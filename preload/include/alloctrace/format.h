@@ -64,7 +64,8 @@ enum trace_mode {
     MODE_CPU = 1,
     MODE_CPU_ONLY = 2,
     MODE_WAS_PAUSED = 4,
-    MODE_BLIND = 8, /* another allocator took the calls first */
+    MODE_BLIND = 8,         /* another allocator took the calls first */
+    MODE_MARKS_PAUSES = 16, /* every pause so far has left a MARK_PAUSE, or began the run */
 };
 
 /* What tells a process from others with its pid. It lasts through exec. An unknown part is 0. */
@@ -194,7 +195,12 @@ enum event_tag {
  * ss below 3: ss + 1 bytes of size. Otherwise either is 8 bytes, as it is. kk + 1 bytes of node. */
 enum { ADDRESS_WHOLE = 7, ADDRESS_UNIT_BITS = 3, SIZE_WHOLE = 3 };
 
-enum region_mark { MARK_BEGIN = 1, MARK_END };
+enum region_mark {
+    MARK_BEGIN = 1,
+    MARK_END,
+    MARK_PAUSE,  /* tracing pauses now, in all threads */
+    MARK_MISSED, /* the thread entered its region during a pause; said once for each region */
+};
 
 enum trace_heap { HEAP_MALLOC, HEAP_MMAP, HEAP_FIRST_DECLARED };
 enum heap_flag {
@@ -230,6 +236,8 @@ enum record_kind {
                         stamp; a later record renames */
     RECORD_SOURCE,   /* stamp, text file, text label, text: source that is on no disk */
     RECORD_PROCESS,  /* CLOCK_REALTIME in ns, enum process_event, pid, value, text */
+    RECORD_COUNTER,  /* text heap, a region's context or 0 for the run, MARK_BEGIN or MARK_END,
+                             and the runtime's own count of allocations just before and just after */
 };
 
 /* What a process knows of another, or of its own exec. */

@@ -3,6 +3,7 @@
 #include "base/environment.h"
 #include "code/patch.h"
 #include "log/catalog.h"
+#include "log/counters.h"
 #include "runtimes/julia/julia.h"
 #include "runtimes/runtimes.h"
 #include "unwind/rules.h"
@@ -74,6 +75,7 @@ static bool find_interface(const struct link_map *module) {
     julia.file = dynamic_find_in(module, "jl_filename").address;
     julia.line = dynamic_find_in(module, "jl_lineno").address;
     julia.current_task = dynamic_find_in(module, "ijl_get_current_task").address;
+    julia.collector_numbers = dynamic_find_in(module, "ijl_gc_num").address;
     julia.on_collection = dynamic_find_in(module, "ijl_gc_set_cb_pre_gc").address;
     /* These lie in libjulia, or in the program if that uses them too. */
     julia.small_types = dynamic_find_first("jl_small_typeof").address;
@@ -84,6 +86,14 @@ static bool find_interface(const struct link_map *module) {
     return julia.buffer_tag && julia.current_task && julia.on_collection && julia.small_types &&
            julia.task_type && julia.method_type;
 }
+
+static bool count_allocations(uint64_t *allocations) {
+    struct collector_numbers now = julia.collector_numbers();
+    *allocations = now.from_malloc + now.from_realloc + now.from_pools + now.big_objects;
+    return true;
+}
+
+static const struct counter counter = {"julia", count_allocations};
 
 /* Returns what went wrong, or NULL. */
 static const char *hook_collector(const struct link_map *module) {
@@ -109,6 +119,8 @@ static const char *hook_collector(const struct link_map *module) {
         catalog_note(
             "Julia's compiler could not be hooked, so its inference is charged to no function.");
     julia_keep_regions_in_tasks();
+    if (julia.collector_numbers)
+        counters_add(&counter, true, 0);
     return NULL;
 }
 

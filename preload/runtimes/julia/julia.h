@@ -15,6 +15,13 @@
  * this, 1 means that the program itself is profiling. */
 enum { PROFILER_ON_FOR_US = 2 };
 
+/* What Base.gc_num returns. @allocations is the growth of the sum of the four counts. */
+struct collector_numbers {
+    int64_t bytes[3];
+    uint64_t from_malloc, from_realloc, from_pools, big_objects;
+    uint64_t others[64]; /* more than any version has */
+};
+
 extern struct julia {
     int minor_version;
     const int *profiler_flag;
@@ -29,6 +36,7 @@ extern struct julia {
     const char *const *file; /* of the top-level statement that is running */
     const int *line;
     void *(*current_task)(void);
+    struct collector_numbers (*collector_numbers)(void); /* NULL if this Julia has none */
     void (*on_collection)(void (*callback)(int full), int enable);
 } julia;
 

@@ -5,6 +5,7 @@
 #include "code/patch.h"
 #include "hooks/blocks.h"
 #include "log/catalog.h"
+#include "log/counters.h"
 #include "log/heaps.h"
 #include "log/workers.h"
 #include "runtimes/numba/numba.h"
@@ -124,6 +125,26 @@ static void parallel_for(loop_body *body, void *arguments, void *dimensions, voi
 
 /* ---- Getting in ---- */
 
+/* What rtsys.get_allocation_stats reads. It lies just before the allocator's pointers. */
+static const struct statistics {
+    uint64_t is_enabled, allocations, frees, header_allocations, header_frees;
+} * statistics;
+
+static bool count_allocations(uint64_t *allocations) {
+    *allocations = LOAD(statistics->allocations);
+    return LOAD(statistics->is_enabled) == 1;
+}
+
+static void offer_statistics(const struct allocator *pointers) {
+    static const struct counter counter = {"nrt", count_allocations};
+    statistics = (const struct statistics *)pointers - 1;
+    uint64_t allocations;
+    if (sys_readable((uintptr_t)statistics)) {
+        bool is_counting = count_allocations(&allocations);
+        counters_add(&counter, is_counting, allocations);
+    }
+}
+
 /* The three pointers have no symbol, but are known to lead to Python's raw allocator. */
 static bool take_allocator(const void *nrt_function) {
     const void *expected[] = {dynamic_find_first("PyMem_RawMalloc").address,
@@ -136,6 +157,7 @@ static bool take_allocator(const void *nrt_function) {
     if (!pointers)
         return false;
     real = *pointers;
+    offer_statistics(pointers);
     return patch_bytes(pointers, &(struct allocator){nrt_malloc, nrt_realloc, nrt_free},
                        sizeof real);
 }
