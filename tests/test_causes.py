@@ -55,7 +55,21 @@ def test_ir_leads_with_an_inlined_function(mixed):
     output = mixed.cli("ir", "t.trace", "Outer.Inner.small").stdout
     assert re.search(r"^small, inlined into host", output, re.M)
     lines = {int(line) for line in re.findall(r"\^ mixed_causes.jl:(\d+)", output)}
-    assert lines == {line_of("mixed_causes.jl", "donotdelete(small(n))")}
+    # Julia can lose an inlined frame, so the host's calls that allocated are shown too.
+    assert lines == {line_of("mixed_causes.jl", call) for call in ("(small(n))", "ones(n)")}
+
+
+def test_ir_folds_a_native_host(space):
+    source = space.folder / "host.c"
+    source.write_text(
+        "#include <stdlib.h>\nvoid *volatile sink;\n"
+        "static inline void small(void) { sink = malloc(8); }\n"
+        "int main(void) {\nsink = calloc(2, 8);\nsmall();\nsink = calloc(3, 8);\n}\n"
+    )
+    space.trace(space.build(source, "-fembed-bitcode", compiler="clang"))
+    output = space.cli("ir", "t.trace", "small").stdout
+    assert output.startswith("small, inlined into main")
+    assert "@malloc" in output and "@calloc" not in output
 
 
 def test_advice_fits_julia(mixed):

@@ -18,6 +18,7 @@ module Inner
 @inline small(n) = Vector{Int}(undef, n)
 @noinline function host(n)
     Base.donotdelete(zeros(n), ones(n))
+    n == 7 && Base.donotdelete(Vector{Int8}(undef, n))
     Base.donotdelete(small(n))
 end
 end
