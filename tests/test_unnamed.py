@@ -11,8 +11,8 @@ def unnamed(space, trace="t.trace"):
 def test_code_that_nothing_named(space):
     output = space.trace(space.build("tiny_jit.c"), "silent").stdout
     (space.folder / output.strip()).unlink()
-    (text,) = unnamed(space)
-    assert "perf map" in text
+    assert any("that nothing named" in text for text in unnamed(space))
+    space.cli("check", "t.trace", "--max-peak", "1G")
 
 
 @pytest.mark.parametrize("fate", ["deleted", "rebuilt"])
@@ -29,3 +29,6 @@ def test_module_that_is_not_the_one_that_ran(analyzed, fate):
         (text,) = unnamed(analyzed, trace)
         assert str(program) in text and "--debug-dir" in text
         analyzed.cli("check", trace, "--max-peak", "1G")
+        # libc has the second name, so the filter matches something and is not refused.
+        focus = ("--focus", "^(make_row|getpwnam)$")
+        analyzed.cli("check", trace, "--max-allocations", 0, *focus, status=1)
