@@ -36,6 +36,16 @@ def test_each_cause_has_its_own_count(mixed):
     assert what(mixed, "overlap!").endswith("overlap (unaliascopy)")
 
 
+def test_json_gives_no_row_the_cause_of_a_part(mixed):
+    (row,) = mixed.report("--focus", "^sliced$", "--phase", "program")["rows"]
+    per_array = mixed.truth["slice"]
+    assert row["cause"] is None
+    assert {part["cause"]: part["allocations"] for part in row["causes"]} == {
+        "a slice's copy": 2 * per_array,
+        "a broadcast's result": per_array,
+    }
+
+
 def test_a_callee_does_not_get_the_cause_of_its_caller(mixed):
     assert f"{mixed.truth['slice']}: a broadcast's result" in what(mixed, "nested").split("; ")
     growth = f"{mixed.truth['later_growth']}: a hash table's growth"

@@ -89,7 +89,8 @@ static void row_add(struct row *row, struct member *member, enum metric metric) 
         row->leader = entry;
 }
 
-const char *entry_cause(const struct profile *profile, const struct entry *entry) {
+/* Why the entry's allocations happened, where its stack proves that; or NULL. */
+static const char *entry_cause(const struct profile *profile, const struct entry *entry) {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     uint32_t charged = path_charged(profile->paths, entry->path);
     for (uint32_t at = entry->path; at > charged; at = path_at(profile->paths, at)->parent)

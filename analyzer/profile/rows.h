@@ -40,9 +40,6 @@ GArray *rows_gather(const struct profile *profile, unsigned keys, enum metric me
 /* If the charged frame is a kernel with no lines, the user's line that called it; or NULL. */
 const struct frame *entry_caller(const struct profile *profile, const struct entry *entry);
 
-/* Why the entry's allocations happened, where its stack proves that; or NULL. */
-const char *entry_cause(const struct profile *profile, const struct entry *entry);
-
 void rows_sort(GArray *rows, enum metric metric);
 
 #endif

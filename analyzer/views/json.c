@@ -173,6 +173,23 @@ void json_place(yajl_gen json, const struct profile *profile, const struct entry
         json_frames(json, "path", profile, charged, path);
 }
 
+/* "cause" is set only if it holds for the whole row. Otherwise "causes" has each one's share. */
+static void put_causes(yajl_gen json, const struct profile *profile, const struct row *row) {
+    g_autoptr(GArray) shares = row_shares(profile, row);
+    const struct share *all = (const void *)shares->data;
+    json_text(json, "cause", shares->len == 1 ? all->cause : NULL);
+    if (shares->len < 2)
+        return;
+    json_array(json, "causes");
+    for (guint i = 0; i < shares->len; i++) {
+        json_object(json, NULL);
+        json_text(json, "cause", all[i].cause);
+        json_counts(json, &all[i].counts);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 void json_row_keys(yajl_gen json, const struct profile *profile, const struct row *row,
                    unsigned keys) {
     const struct entry *leader = row->leader;
@@ -181,7 +198,7 @@ void json_row_keys(yajl_gen json, const struct profile *profile, const struct ro
     json_number_if(json, "thread", leader->thread.tid, leader->thread.tid);
     json_text(json, "region", leader->region);
     if (keys & (BY_LINE | BY_FUNCTION | BY_STACK))
-        json_text(json, "cause", entry_cause(profile, leader));
+        put_causes(json, profile, row);
     if (keys & BY_THREAD)
         json_text(json, "thread_name", leader->thread.name);
     if (keys & BY_SIZE)
