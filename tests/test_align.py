@@ -69,6 +69,6 @@ loop:
     assert "aligned to 64" in text
 
 
-@pytest.mark.parametrize("bad", ["0", "48", "-64", "64B", "", "4194304"])
+@pytest.mark.parametrize("bad", ["0", "48", "-64", "64B", "", str(1 << 47)])
 def test_a_bad_requirement(space, bad):
     assert "power of two" in space.cli("align", "t.trace", f"--require={bad}", status=2).stderr

@@ -16,9 +16,8 @@ static bool parse_required(guint64 *required, GError **error) {
     return !required_text ||
            (g_ascii_string_to_unsigned(required_text, 10, 1, GREATEST_ALIGNMENT, required, NULL) &&
             !(*required & (*required - 1))) ||
-           FAIL(error,
-                "--require: '%s' is not an alignment. Give a power of two up to %d, such as 64.",
-                required_text, GREATEST_ALIGNMENT);
+           FAIL(error, "--require: '%s' is not an alignment. Give a power of two, such as 64.",
+                required_text);
 }
 
 static int run(struct invocation *invocation, GError **error) {

@@ -3,8 +3,8 @@
 #include "ir/assumptions.h"
 #include "ir/mapping.h"
 
-enum { ALIGNMENT_BITS = 22, MALLOC_ALIGNMENT = 16, PAGE = 4096 };
-G_STATIC_ASSERT(GREATEST_ALIGNMENT < 1 << ALIGNMENT_BITS);
+enum { ALIGNMENT_BITS = 47, MALLOC_ALIGNMENT = 16, PAGE = 4096 };
+G_STATIC_ASSERT(GREATEST_ALIGNMENT < (uint64_t)1 << ALIGNMENT_BITS);
 
 /* Instructions that the machine call cannot be told apart from count if they agree. */
 static uint64_t assumed_by_maker(const struct match *match) {

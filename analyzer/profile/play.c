@@ -26,7 +26,7 @@ static uint32_t change_cell(struct replayer *replayer, const struct cell_key *ke
 static struct alignment alignment_of(const struct event *event) {
     uint64_t address = (event->address + event->offset) | GREATEST_ALIGNMENT;
     return (struct alignment){
-        (uint32_t)MIN(event->alignment, 1U << 31), (uint16_t)__builtin_ctzll(address),
+        MIN(event->alignment, GREATEST_ALIGNMENT), (uint16_t)__builtin_ctzll(address),
         (uint16_t)(1U << (g_bit_storage(MIN(event->size, LARGE_BUFFER)) - 1))};
 }
 

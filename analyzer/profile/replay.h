@@ -8,12 +8,15 @@
 #include "profile/regions.h"
 #include "trace/catalog.h"
 
-enum { LARGE_BUFFER = 1024, GREATEST_ALIGNMENT = 2 << 20 };
+enum { LARGE_BUFFER = 1024 };
+
+/* No address in a process has more low zeros than this. */
+#define GREATEST_ALIGNMENT ((uint64_t)1 << 46)
 
 struct alignment {
-    uint32_t requested;     /* 0 if none was */
-    uint16_t received_bits; /* the address's low zeros, up to those of GREATEST_ALIGNMENT */
-    uint16_t size;          /* rounded down to a power of two, up to LARGE_BUFFER */
+    uint64_t requested : 47;    /* 0 if none was */
+    uint64_t received_bits : 6; /* the address's low zeros, up to those of GREATEST_ALIGNMENT */
+    uint64_t size : 11;         /* rounded down to a power of two, up to LARGE_BUFFER */
 };
 
 enum exclusion {

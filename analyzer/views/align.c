@@ -7,6 +7,9 @@
 
 enum { USUAL_ROWS = 16, NUMBER_WIDTH = 7, COST_WIDTH = 9, WIDEST_WHERE = 48 };
 
+/* From here on, an alignment in bytes would not fit its column. */
+enum { FEWEST_BITS_WITH_UNIT = 24 };
+
 static void put_row(yajl_gen json, const struct profile *profile, unsigned keys,
                     const struct aligned_row *row, uint64_t required) {
     static const char *const fulfilments[] = {"guaranteed", "luck", "missed"};
@@ -34,7 +37,12 @@ static void put_row(yajl_gen json, const struct profile *profile, unsigned keys,
 
 static struct formatted format_alignment(uint64_t alignment) {
     struct formatted formatted = {"-"};
-    if (alignment)
+    static const char *const units[] = {"MiB", "GiB", "TiB"};
+    int bits = alignment ? __builtin_ctzll(alignment) : 0, unit = MIN(bits / 10, 4);
+    if (bits >= FEWEST_BITS_WITH_UNIT)
+        g_snprintf(formatted.text, sizeof formatted.text, "%" G_GUINT64_FORMAT " %s",
+                   alignment >> 10 * unit, units[unit - 2]);
+    else if (alignment)
         g_snprintf(formatted.text, sizeof formatted.text, "%" G_GUINT64_FORMAT, alignment);
     return formatted;
 }
@@ -66,7 +74,8 @@ static void print_table(const struct profile *profile, unsigned keys,
     size_t width = 0;
     for (size_t i = 0; i < count; i++) {
         g_autofree char *where = row_where(profile, keys, &rows[i].row);
-        g_ptr_array_add(places, text_abbreviate(where, WIDEST_WHERE));
+        g_ptr_array_add(places,
+                        text_abbreviate(where, terminal_is_output() ? WIDEST_WHERE : G_MAXINT));
         width = MAX(width, text_width(places->pdata[i]));
     }
     columns_print_titles(&columns);
