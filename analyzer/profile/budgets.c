@@ -55,7 +55,7 @@ static const char *doubt_of(const struct verdicts *verdicts, const struct budget
                             const struct query *query) {
     const struct profile *profile = verdicts->profile;
     uint64_t room = budget->limit - MIN(budget->value, budget->limit);
-    if (budget->is_growth)
+    if (budget->is_growth && verdicts->baseline)
         room += reach_in_baseline(verdicts, query, budget->metric);
     for (guint i = 0; i < profile->gaps->len; i++) {
         const struct gap *gap = profile->gaps->pdata[i];

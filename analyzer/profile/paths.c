@@ -103,7 +103,7 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
     node->traits |= traits & LASTING_TRAITS;
     if (traits & FRAME_COMPILED)
         node->traits &= ~(unsigned)(FRAME_COMPILER | FRAME_HARNESS);
-    if (!(traits & (FRAME_REPLACED | FRAME_SYSTEM)))
+    if (traits & FRAME_SCRIPT || !(traits & (FRAME_REPLACED | FRAME_SYSTEM | FRAME_HOST)))
         node->by_interpreter = traits & FRAME_SCRIPT;
     node->hands_out = traits & FRAME_SYSTEM && (node->hands_out || traits & FRAME_HANDS_OUT);
     node->kept = traits & FRAME_SYSTEM && (node->kept || traits & FRAME_KEEPS_BUFFER);

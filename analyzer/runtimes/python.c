@@ -22,6 +22,10 @@ static void classify(struct frame *frame) {
         frame->traits |= FRAME_LIBRARY | FRAME_HOST;
     else if (!patterns_match("Py*|_Py*", frame->symbol)) /* a program with Python linked in */
         frame->traits &= ~(unsigned)FRAME_REPLACED;
+    /* Some builds have the standard library's C modules in the executable, and some beside it. What
+     * ctypes allocates, though, the script has asked for. */
+    if (patterns_match("*/lib-dynload/*", frame->module) && !strstr(frame->module, "/_ctypes"))
+        frame->traits |= FRAME_HOST;
     if (frame->traits & FRAME_REPLACED)
         frame->traits |= FRAME_LIBRARY | FRAME_RUNTIME | FRAME_MACHINERY;
     if (frame->traits & FRAME_REPLACED &&
