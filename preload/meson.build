@@ -60,6 +60,7 @@ preload_sources = files(
   'runtimes/julia/compiler.c',
   'runtimes/julia/context.c',
   'runtimes/julia/heap.c',
+  'runtimes/julia/statements.c',
   'runtimes/julia/types.c',
   'runtimes/llvm.c',
   'runtimes/numba/heap.c',

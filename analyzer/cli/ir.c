@@ -27,8 +27,14 @@ static bool is_trace(const char *path) {
 
 /* A function may well be named like a file beside it, so only its ending makes the last word one.
  */
-static char *sort_arguments(char **words, GPtrArray *traces, GPtrArray *files) {
+static char *sort_arguments(char **words, bool ends_in_function, GPtrArray *traces,
+                            GPtrArray *files) {
     for (char **word = words; *word; word++) {
+        if (ends_in_function && word != words && !word[1])
+            return *word;
+        /* These two would be the standard input and a folder, so they are quoted as in Julia. */
+        if (!word[1] && patterns_match(":-|:..", *word))
+            return *word + 1;
         if (is_trace(*word))
             g_ptr_array_add(traces, *word);
         else if (word == words || word[1] || patterns_match("*.ll|*.bc|-", *word))
@@ -92,7 +98,8 @@ static bool show(struct ir *ir, const struct profile *profile, const struct quer
 static int run(struct invocation *invocation, GError **error) {
     g_autoptr(GPtrArray) traces = g_ptr_array_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
-    char *wanted = sort_arguments(invocation->arguments, traces, files);
+    char *wanted =
+        sort_arguments(invocation->arguments, invocation->query.is_inline, traces, files);
     for (char **path = ir_paths; path && *path; path++)
         g_ptr_array_add(files, *path);
     if (!traces->len && !files->len && isatty(STDIN_FILENO)) {

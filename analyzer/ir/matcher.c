@@ -37,7 +37,7 @@ static enum place_fit fit_place(const struct ir_module *module,
     for (size_t i = 0; i < call->count; i++) {
         const struct frame *frame = &call->frames[i];
         uint32_t line = chain[i].line > INT32_MAX ? 0 : chain[i].line;
-        if (line != frame->line)
+        if (line != (frame->has_foreign_line ? frame->foreign_line : frame->line))
             return frame->line == 0 ? PLACE_POSSIBLE : PLACE_OTHER;
         /* With line 0, the line table just repeats the column before. */
         if (line && frame->column && frame->column != chain[i].column)

@@ -42,7 +42,7 @@ function shownLines(first, hot, count) {
 }
 
 function sourceListing(data, described, lines, format) {
-  const source = data.sources.find(({ file }) => file === described.file);
+  const source = data.sources.find(({ key }) => key === described.source);
   const text = source?.text.split(/\r\n|\n|\r/) ?? [];
   const rows = shownLines(described.first_line, lines.keys(), text.length).map((line) =>
     codeRow(

@@ -115,12 +115,13 @@ static void put_sources(yajl_gen json, const struct profile *profile, const stru
             functions->pdata[i < functions->len ? i : i - functions->len];
         bool is_own = !(function->traits & FRAME_LIBRARY);
         if (is_own != (i < functions->len) || used > MOST_SOURCE_BYTES / (is_own ? 1 : 8) ||
-            !g_hash_table_add(seen, (gpointer)function->file))
+            !g_hash_table_add(seen, (gpointer)page_source_key(function)))
             continue;
-        struct source source = source_read(profile, query, function->file);
+        struct source source = source_read(profile, query, function->file, function->version);
         if (source.text && source.size < MOST_SOURCE_BYTES) {
             json_object(json, NULL);
             json_text(json, "file", function->file);
+            json_text(json, "key", page_source_key(function));
             json_text(json, "text", source.text);
             json_bool(json, "changed", source.has_changed);
             json_end_object(json);

@@ -75,6 +75,11 @@ static void put_counts(yajl_gen json, const struct profile *profile, const uint3
     json_end_object(json);
 }
 
+const char *page_source_key(const struct frame *frame) {
+    uint64_t version = file_version_key(frame->version);
+    return version ? intern_printf("%s %" G_GUINT64_FORMAT, frame->file, version) : frame->file;
+}
+
 static void put_tables(yajl_gen json, struct tree *tree) {
     for (int half = 0; half < 2; half++) {
         json_array(json, half ? "node_lines" : "node_parents");
@@ -104,6 +109,7 @@ static void put_tables(yajl_gen json, struct tree *tree) {
         json_text(json, "function", function->function);
         json_text(json, "place", function->label ? function->label : place);
         json_text(json, "file", function->file);
+        json_text(json, "source", page_source_key(function));
         json_number(json, "first_line", function->function_line);
         json_bool(json, "own", !(function->traits & FRAME_LIBRARY));
         json_end_object(json);

@@ -12,14 +12,16 @@ static void listing_free(gpointer listing) {
     g_free(listing);
 }
 
-static struct listing *listing_for(GPtrArray *listings, const char *function, const char *file) {
+static struct listing *listing_for(GPtrArray *listings, const char *function, const char *file,
+                                   const struct file_version *version) {
     for (guint i = 0; i < listings->len; i++) {
         struct listing *listing = listings->pdata[i];
-        if (listing->function == function && listing->file == file)
+        if (listing->function == function && listing->file == file &&
+            file_version_key(listing->version) == file_version_key(version))
             return listing;
     }
     struct listing *listing = g_new(struct listing, 1);
-    *listing = (struct listing){function, file,
+    *listing = (struct listing){function, file, version,
                                 .lines = g_tree_new_full(compare_numbers, NULL, NULL, g_free)};
     g_ptr_array_add(listings, listing);
     return listing;
@@ -81,7 +83,8 @@ static GPtrArray *collect(const struct profile *profile, GPtrArray *names, bool 
             const char *name = are_files ? frame->file : frame->function;
             if (!g_hash_table_contains(wanted, name))
                 continue;
-            struct listing *listing = listing_for(listings, are_files ? NULL : name, frame->file);
+            struct listing *listing =
+                listing_for(listings, are_files ? NULL : name, frame->file, frame->version);
             g_hash_table_insert(wanted, (gpointer)name, listing);
             listing_add(listing, profile->paths, entry, at,
                         inner ? path_at(profile->paths, inner)->frame->name : NULL);
@@ -92,7 +95,8 @@ static GPtrArray *collect(const struct profile *profile, GPtrArray *names, bool 
             listing_for(listings, are_files ? NULL : names->pdata[i],
                         are_files             ? names->pdata[i]
                         : profile->definition ? profile->definition->file
-                                              : NULL);
+                                              : NULL,
+                        NULL);
     return listings;
 }
 

@@ -17,7 +17,8 @@ struct line {
 struct listing {
     const char *function; /* NULL for a whole file */
     const char *file;     /* NULL if the function has no line data, or no allocations */
-    uint32_t first_line;  /* of the function */
+    const struct file_version *version; /* of the file; each has a listing of its own */
+    uint32_t first_line;                /* of the function */
     struct counts total;
     const struct entry *last;
     GTree *lines; /* struct line by number */

@@ -50,8 +50,8 @@ const struct typed_source *source_typed(const struct profile *profile, const cha
     return NULL;
 }
 
-struct source source_read(const struct profile *profile, const struct query *query,
-                          const char *file) {
+static struct source read_present(const struct profile *profile, const struct query *query,
+                                  const char *file) {
     const struct typed_source *typed = source_typed(profile, file);
     if (typed)
         return (struct source){g_strdup(typed->text), strlen(typed->text)};
@@ -66,12 +66,25 @@ struct source source_read(const struct profile *profile, const struct query *que
     return source.text || !file ? source : read_file(profile, file, false);
 }
 
+struct source source_read(const struct profile *profile, const struct query *query,
+                          const char *file, const struct file_version *version) {
+    struct source source = read_present(profile, query, file);
+    if (!version)
+        return source;
+    source.has_changed = source.text && trace_text_hash(source.text, source.size) != version->hash;
+    if (!version->text || (source.text && !source.has_changed))
+        return source;
+    g_free(source.text);
+    return (struct source){g_strdup(version->text), strlen(version->text),
+                           .is_earlier = source.has_changed};
+}
+
 void sources_pack(const struct profile *profile, const struct query *query, GByteArray *records) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 1; i < profile->paths->len; i++) {
         const char *file = path_at(profile->paths, i)->frame->file;
         struct source source = g_hash_table_add(seen, (gpointer)file)
-                                   ? source_read(profile, query, file)
+                                   ? read_present(profile, query, file)
                                    : (struct source){0};
         if (!source.text)
             continue;

@@ -8,6 +8,7 @@
 #include "symbols/jit_symbol.h"
 #include "symbols/names.h"
 #include "symbols/object.h"
+#include "symbols/provenance.h"
 #include "symbols/spans.h"
 
 /* A JIT's object or symbol; or one file, however often and in however many processes it was loaded.
@@ -37,7 +38,8 @@ struct symbolizer {
     const struct bundle *bundle; /* that this trace is from, or NULL */
     GArray *late_symbols;        /* spans of this trace's struct code */
     GArray *scratch;
-    GHashTable *labels; /* by file */
+    GHashTable *labels;   /* by file */
+    GPtrArray *histories; /* of each trace's files, whose versions the frames point at */
 };
 
 static guint hash_key(gconstpointer pointer) {
@@ -49,7 +51,8 @@ static guint hash_key(gconstpointer pointer) {
 static gboolean keys_equal(gconstpointer left, gconstpointer right) {
     const struct frame *a = left, *b = right;
     return a->function == b->function && a->file == b->file && a->line == b->line &&
-           a->module == b->module && a->offset == b->offset;
+           a->module == b->module && a->offset == b->offset &&
+           file_version_key(a->version) == file_version_key(b->version);
 }
 
 static void module_free(gpointer pointer) {
@@ -80,6 +83,7 @@ struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes) {
         .keys = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL),
         .labels = g_hash_table_new(NULL, NULL),
         .most_open_files = most_open_files(),
+        .histories = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
         .files = g_ptr_array_new(),
         .library_folders = g_ptr_array_new(),
         .late_symbols = spans_new(),
@@ -98,6 +102,7 @@ void symbolizer_free(struct symbolizer *symbolizer) {
     g_array_unref(symbolizer->late_symbols);
     g_array_unref(symbolizer->scratch);
     g_hash_table_unref(symbolizer->labels);
+    g_ptr_array_unref(symbolizer->histories);
     g_free(symbolizer);
 }
 
@@ -214,9 +219,10 @@ void symbolizer_pack(struct symbolizer *symbolizer, GByteArray *records) {
 }
 
 static struct module *module_of(struct symbolizer *symbolizer, const struct code *code) {
-    g_autofree char *identity = g_strdup_printf(
-        "%p %p %p %p %p %" G_GUINT64_FORMAT, (const void *)symbolizer->bundle, code->path,
-        code->build_id, code->name, (void *)code->bytes, code->fingerprint ^ code->first_line);
+    g_autofree char *identity =
+        g_strdup_printf("%p %p %p %p %p %" G_GUINT64_FORMAT, (const void *)symbolizer->bundle,
+                        code->path, code->build_id, code->name, (void *)code->bytes,
+                        code->fingerprint ^ code->first_line ^ file_version_key(code->version));
     struct module *module = g_hash_table_lookup(symbolizer->modules, identity);
     if (module)
         return module;
@@ -253,6 +259,7 @@ unsigned symbolizer_allocators(struct symbolizer *symbolizer, const struct code 
 void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog,
                             const struct bundle *bundle) {
     symbolizer->bundle = bundle;
+    g_ptr_array_add(symbolizer->histories, g_hash_table_ref(catalog->origins.histories));
     for (guint i = 0; i < catalog->typed->len; i++) {
         struct typed_source source = g_array_index(catalog->typed, struct typed_source, i);
         g_hash_table_insert(symbolizer->labels, (gpointer)source.file, (gpointer)source.label);
@@ -394,6 +401,7 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
     struct frames *frames = g_hash_table_lookup(module->frames, GSIZE_TO_POINTER(instruction));
     if (!frames) {
         look_up(symbolizer, module, instruction);
+        provenance_apply(&catalog->origins, &module->code, symbolizer->scratch);
         frames = finish(symbolizer, module, instruction);
         g_hash_table_insert(module->frames, GSIZE_TO_POINTER(instruction), frames);
     }

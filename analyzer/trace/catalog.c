@@ -82,10 +82,11 @@ static void read_code_bytes(struct code *code, enum code_kind kind, struct curso
     code->kind = kind;
 }
 
-static void read_object(struct code *code, struct cursor *fields) {
+static void read_object(const struct catalog *catalog, struct code *code, struct cursor *fields) {
     cursor_varint(fields);
     read_code_bytes(code, CODE_OBJECT, fields);
     code->ir_hash = read_optional(fields);
+    code->extents_before = catalog->origins.extent_count;
 }
 
 static void read_symbol(struct code *code, struct cursor *fields) {
@@ -96,11 +97,12 @@ static void read_symbol(struct code *code, struct cursor *fields) {
     read_code_bytes(code, CODE_SYMBOL, fields);
 }
 
-static void read_script(struct code *code, struct cursor *fields) {
+static void read_script(const struct catalog *catalog, struct code *code, struct cursor *fields) {
     code->kind = CODE_SCRIPT;
     code->name = cursor_text(fields);
     code->path = cursor_text(fields);
     code->first_line = (uint32_t)read_optional(fields);
+    code->version = origins_latest(&catalog->origins, code->path);
 }
 
 static void read_argument(struct argument *argument, struct cursor *fields) {
@@ -266,11 +268,11 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
     case RECORD_TYPE:
         return read_type(slot, fields);
     case RECORD_OBJECT:
-        return read_object(slot, fields);
+        return read_object(catalog, slot, fields);
     case RECORD_SYMBOL:
         return read_symbol(slot, fields);
     case RECORD_SCRIPT:
-        return read_script(slot, fields);
+        return read_script(catalog, slot, fields);
     case RECORD_ARGUMENT:
         return read_argument(slot, fields);
     case RECORD_CONTEXT:
@@ -279,6 +281,10 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
         return g_ptr_array_add(catalog->ir_texts, read_bytes(fields));
     case RECORD_SOURCE:
         return read_source(catalog, fields);
+    case RECORD_VERSION:
+        return origins_read_version(&catalog->origins, fields);
+    case RECORD_EXTENT:
+        return origins_read_extent(&catalog->origins, fields);
     case RECORD_IMAGE:
         return read_image(catalog, fields);
     case RECORD_MEMORY:
@@ -342,6 +348,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .start_stamp = trace->header.start_stamp,
     };
+    origins_init(&catalog->origins, trace->header.start_unix_ns);
     const struct heap built_in[HEAP_FIRST_DECLARED] = {
         [HEAP_MALLOC] = {intern("malloc"), HEAP_FREES_KNOWN},
         [HEAP_MMAP] = {intern("mmap"), HEAP_FREES_KNOWN | HEAP_RANGES | HEAP_ON_REQUEST},
@@ -372,6 +379,7 @@ void catalog_deinit(struct catalog *catalog) {
         g_array_unref(arrays[i]);
     g_array_unref(catalog->processes);
     g_ptr_array_unref(catalog->ir_texts);
+    origins_deinit(&catalog->origins);
 }
 
 uint64_t catalog_stamp_at(const struct catalog *catalog, double seconds) {

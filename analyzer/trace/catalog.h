@@ -3,6 +3,7 @@
 #ifndef ANALYZER_CATALOG_H
 #define ANALYZER_CATALOG_H
 
+#include "trace/origins.h"
 #include "trace/trace.h"
 
 /* A program that the process ran: one more after each exec. */
@@ -25,9 +26,11 @@ struct code {
     const char *path, *build_id; /* the id in hexadecimal, or "" */
     uint64_t file_size, fingerprint;
     uint64_t bias, start, size;
-    uint64_t ir_hash;    /* of an object, or 0 */
-    uint32_t first_line; /* of a script's function */
-    unsigned flags;      /* enum module_flag */
+    uint64_t ir_hash;                   /* of an object, or 0 */
+    uint32_t first_line;                /* of a script's function */
+    unsigned flags;                     /* enum module_flag */
+    uint32_t extents_before;            /* of an object: how many extents were recorded before it */
+    const struct file_version *version; /* of a script's file; or NULL */
 };
 
 struct site {
@@ -110,6 +113,7 @@ struct catalog {
     GArray *images, *memory, *typed, *notes, *readings;                             /* by time */
     GPtrArray *ir_texts;                                                            /* of GBytes */
     GArray *processes; /* of struct process_record, by time */
+    struct origins origins;
     struct allocator_figures allocator;
     uint64_t start_stamp;
     double seconds_per_stamp;

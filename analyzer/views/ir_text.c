@@ -176,6 +176,16 @@ static void print_arguments(const struct printer *printer) {
         newline();
 }
 
+static void print_others(const struct mapped_function *function) {
+    if (!function->others.allocations)
+        return;
+    print(WARNING,
+          "Calls in %s made %s more, shown below. They may be %s's too: Julia's debug data can "
+          "lose an inlined frame.",
+          function->name, format_amount(function->others.allocations).text, function->inlined);
+    newline();
+}
+
 static void print_function(const struct ir_view *view, const struct mapped_function *function) {
     struct printer printer = {view, function};
     g_autofree char *warning = ir_view_warning(view, function);
@@ -190,6 +200,7 @@ static void print_function(const struct ir_view *view, const struct mapped_funct
     if (view->profile) {
         printer.columns = columns_for(view->profile, view->query->metric);
         summary_print_total(view->profile, &function->total);
+        print_others(function);
         columns_print_titles(&printer.columns);
         print(DIM, "class");
     }

@@ -8,13 +8,18 @@
 
 enum { CONTEXT = 2, LONGEST_GAP = 12 };
 
-/* The file's lines; NULL if it cannot be read. */
+/* The file's lines; NULL if it cannot be read. `warning` is set to NULL if there is none. */
 static GPtrArray *read_lines(const struct profile *profile, const struct query *query,
-                             const char *file, bool *has_changed) {
-    struct source source = source_read(profile, query, file);
+                             const struct listing *listing, const char **warning) {
+    struct source source = source_read(profile, query, listing->file, listing->version);
     g_autofree char *text = source.text;
     size_t size = source.size;
-    *has_changed = source.has_changed;
+    *warning =
+        !listing->file ? NULL
+        : !text ? "The file cannot be read here, so only line numbers are shown. See --source-map."
+        : source.has_changed ? "The file has changed since the run, so lines may have moved."
+        : source.is_earlier  ? "This is the text that was compiled. The file has been edited since."
+                             : NULL;
     if (!text)
         return NULL;
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
@@ -67,26 +72,24 @@ static void print_line(const struct profile *profile, const struct columns *colu
 }
 
 static void print_heading(const struct profile *profile, const struct listing *listing,
-                          bool readable, bool has_changed) {
+                          const char *warning) {
     const struct typed_source *typed = source_typed(profile, listing->file);
     print(BOLD, "%s", listing->function ? listing->function : listing->file);
     if (listing->function && listing->file)
         print(PLACE, "  %s", typed ? typed->label : listing->file);
     summary_print_total(profile, &listing->total);
-    if (listing->file && (!readable || has_changed)) {
-        print(WARNING, readable ? "The file has changed since the run, so lines may have moved."
-                                : "The file cannot be read here, so only line numbers are shown. "
-                                  "See --source-map.");
+    if (warning) {
+        print(WARNING, "%s", warning);
         newline();
     }
 }
 
 static void print_listing(const struct profile *profile, const struct query *query,
                           const struct listing *listing) {
-    bool has_changed;
-    g_autoptr(GPtrArray) source = read_lines(profile, query, listing->file, &has_changed);
+    const char *warning;
+    g_autoptr(GPtrArray) source = read_lines(profile, query, listing, &warning);
     struct columns columns = columns_for(profile, query->metric);
-    print_heading(profile, listing, source, has_changed);
+    print_heading(profile, listing, warning);
     bool is_typed = source_typed(profile, listing->file);
     if (!counts_any(&listing->total) && !is_typed)
         return;
@@ -116,8 +119,8 @@ static void print_listing(const struct profile *profile, const struct query *que
 
 static void put_listing(yajl_gen json, const struct profile *profile, const struct query *query,
                         const struct listing *listing) {
-    bool has_changed;
-    g_autoptr(GPtrArray) source = read_lines(profile, query, listing->file, &has_changed);
+    const char *warning;
+    g_autoptr(GPtrArray) source = read_lines(profile, query, listing, &warning);
     json_object(json, NULL);
     json_text(json, "function", listing->function);
     json_text(json, "file", listing->file);

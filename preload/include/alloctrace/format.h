@@ -238,7 +238,21 @@ enum record_kind {
     RECORD_PROCESS,  /* CLOCK_REALTIME in ns, enum process_event, pid, value, text */
     RECORD_COUNTER,  /* text heap, a region's context or 0 for the run, MARK_BEGIN or MARK_END,
                              and the runtime's own count of allocations just before and just after */
+    RECORD_VERSION, /* text file, ns since 1970 of its last change or 0 if a package was loaded from
+                       it, trace_text_hash, count of lines, text: its contents, or nothing */
+    RECORD_EXTENT,  /* enum extent_kind, text file, first line, last line or 0, text name: code that
+                       is being defined from the file's latest version */
 };
+
+enum extent_kind {
+    EXTENT_STATEMENT,
+    EXTENT_DEFINITION, /* a top-level statement that only defines methods or types */
+    EXTENT_METHOD,
+};
+
+static inline uint64_t trace_text_hash(const char *text, size_t size) {
+    return XXH3_64bits(text, size);
+}
 
 /* What a process knows of another, or of its own exec. */
 enum process_event {

@@ -118,6 +118,9 @@ static const char *hook_collector(const struct link_map *module) {
     if (!julia_follow_compiler(module))
         catalog_note(
             "Julia's compiler could not be hooked, so its inference is charged to no function.");
+    if (!julia_follow_statements(module))
+        catalog_note("Julia's definitions could not be followed. Lines may be wrong in top-level "
+                     "macro calls and in files that were edited during the run.");
     julia_keep_regions_in_tasks();
     if (julia.collector_numbers)
         counters_add(&counter, true, 0);

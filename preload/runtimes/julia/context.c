@@ -28,6 +28,11 @@ SLOW static uint32_t announce_file(const char *file) {
     return code;
 }
 
+void julia_forget_file(const char *file) {
+    if (files.entries_and_shift && table_get(&files, (uintptr_t)file))
+        table_put(&files, (uintptr_t)file, 0);
+}
+
 static uint32_t top_level_site(struct last_line *last) {
     const char *file = julia.file && julia.line ? LOAD(*julia.file) : NULL;
     if (!file)

@@ -67,6 +67,10 @@ INLINE uintptr_t julia_tag_of(const void *object) {
 
 bool julia_context_reset(void);
 
+/* Gives the file's later statements a new code id, as it has been edited. Under the catalog's lock.
+ */
+void julia_forget_file(const char *file);
+
 /* Adds the top-level line, and the stack that made the current task. */
 uint32_t julia_annotate(struct lane *lane, uint32_t node);
 
@@ -75,6 +79,10 @@ void julia_task_made(const void *task, uint32_t node);
 
 /* Tasks move between threads, so a region is a task's. */
 void julia_keep_regions_in_tasks(void);
+
+/* ---- statements.c ---- */
+
+bool julia_follow_statements(const struct link_map *module);
 
 /* ---- compiler.c ---- */
 

@@ -15,26 +15,30 @@ export @alloctrace, @region, @test_allocations, hidden, html, ir, source
 
 # The tracer's functions, where it is there.
 const FUNCTIONS = (:pause, :resume, :region_begin, :region_end, :measure_begin, :measure_end,
-                   :source, :trace_path, :command_path)
-const PAUSE, RESUME, REGION_BEGIN, REGION_END, MEASURE_BEGIN, MEASURE_END, SOURCE, TRACE_PATH,
-      COMMAND_PATH = (Ref(C_NULL) for _ in FUNCTIONS)
+                   :source, :julia_file, :trace_path, :command_path)
+const PAUSE, RESUME, REGION_BEGIN, REGION_END, MEASURE_BEGIN, MEASURE_END, SOURCE, JULIA_FILE,
+      TRACE_PATH, COMMAND_PATH = (Ref(C_NULL) for _ in FUNCTIONS)
 
 function __init__()
     addresses = (PAUSE, RESUME, REGION_BEGIN, REGION_END, MEASURE_BEGIN, MEASURE_END, SOURCE,
-                 TRACE_PATH, COMMAND_PATH)
+                 JULIA_FILE, TRACE_PATH, COMMAND_PATH)
     for (address, name) in zip(addresses, FUNCTIONS)
         address[] = ccall(:dlsym, Ptr{Cvoid}, (Ptr{Cvoid}, Cstring), C_NULL, "alloctrace_v1_$name")
     end
-    ispresent() && atexit(keep_typed_source)
+    ispresent() || return
+    atexit(keep_typed_source)
+    keep_package_files()
 end
 
 include("regions.jl")
+include("files.jl")
 include("measure.jl")
 include("results.jl")
 
 for signature in ((pause,), (resume,), (begin_region, String), (end_region,), (start_measuring,),
                   (stop_measuring,), (conclude, UInt32, Any), (announce, Result),
-                  (source, Result, Any), (keep_typed_source,))
+                  (source, Result, Any), (keep_typed_source,), (keep_package_files,),
+                  (keep_new_package, Base.PkgId))
     precompile(signature[1], signature[2:end])
 end
 

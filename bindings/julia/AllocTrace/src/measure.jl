@@ -49,9 +49,9 @@ function is_plain_call(expr, passes = is_atom)
 end
 
 "With `apart`, a call gets its arguments by value, so that no global makes it box its result."
-function measurement(expr, apart::Bool, passes = is_atom)
+function measurement(source::LineNumberNode, expr, apart::Bool, passes = is_atom)
     if apart && Meta.isexpr(expr, :call)
-        parts = is_plain_call(expr, passes) ? expr.args : [:(() -> $expr)]
+        parts = is_plain_call(expr, passes) ? expr.args : [Expr(:->, :(), Expr(:block, source, expr))]
         return esc(Expr(:call, measure_call, parts...))
     end
     # So that the function has code, and IR, of its own.
@@ -72,7 +72,7 @@ Run `expr` once, print where it allocated, and return a [`Result`](@ref). Its co
 """
 macro alloctrace(expr)
     # As in @allocations, which changed in this.
-    :(announce($(measurement(expr, VERSION >= v"1.12"))))
+    :(announce($(measurement(__source__, expr, VERSION >= v"1.12"))))
 end
 
 """
@@ -88,5 +88,5 @@ macro test_allocations(limit, expr)
 end
 
 macro measured(expr)
-    measurement(expr, true, part -> is_atom(part) || is_field(part))
+    measurement(__source__, expr, true, part -> is_atom(part) || is_field(part))
 end
