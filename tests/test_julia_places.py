@@ -63,6 +63,8 @@ def test_a_macros_calls_still_match_their_ir(scripts):
     functions = scripts.json("ir", "t.trace", "top-level scope", *PROGRAM[:4])["functions"]
     compiled = [function for function in functions if function["instructions"]]
     assert compiled
+    places = [each for function in compiled for each in function["instructions"] if each["file"]]
+    assert {3, 4, 5} <= {each["line"] for each in places if each["file"].endswith("/statements.jl")}
     assert not any(function["unmatched"] for function in compiled)
 
 

@@ -114,3 +114,19 @@ void provenance_apply(const struct origins *origins, const struct code *code, GA
     for (guint i = 0; i < frames->len; i++)
         apply_to_frame(origins, code, (struct frame *)frames->data, i);
 }
+
+uint32_t provenance_line_in_statement(const struct file_history *history, uint32_t first_line,
+                                      uint32_t line) {
+    bool is_statement = false;
+    for (guint i = 0; i < history->extents->len; i++) {
+        const struct extent *extent = extent_at(history, i);
+        if (extent->kind == EXTENT_METHOD || extent->first_line != first_line)
+            continue;
+        if (first_line <= line && line <= extent->last_line)
+            return line;
+        is_statement = true;
+    }
+    if (is_statement)
+        return first_line;
+    return history->versions->len && is_beyond_every_version(history, line) ? 0 : line;
+}

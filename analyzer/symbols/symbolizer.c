@@ -448,3 +448,11 @@ GPtrArray *symbolizer_list_binaries(struct symbolizer *symbolizer) {
     }
     return paths;
 }
+
+const struct file_history *symbolizer_history(const struct symbolizer *symbolizer,
+                                              const char *file) {
+    const struct file_history *history = NULL;
+    for (guint i = 0; i < symbolizer->histories->len && !history; i++)
+        history = g_hash_table_lookup(symbolizer->histories->pdata[i], file);
+    return history;
+}

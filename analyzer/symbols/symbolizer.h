@@ -51,4 +51,8 @@ const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address
 /* The paths of those modules' files, if they are the ones that ran. */
 GPtrArray *symbolizer_list_binaries(struct symbolizer *symbolizer);
 
+/* What the first trace that knows the file says of its versions and statements; or NULL. */
+const struct file_history *symbolizer_history(const struct symbolizer *symbolizer,
+                                              const char *file);
+
 #endif

@@ -3,6 +3,7 @@
 #define ANALYZER_VIEWS_IR_H
 
 #include "ir/classes.h"
+#include "ir/metadata.h"
 #include "views/json.h"
 
 struct ir_view {
@@ -19,6 +20,10 @@ static inline size_t ir_view_count(const struct ir_view *view) {
 
 /* What is wrong with the function's IR, if anything is. */
 char *ir_view_warning(const struct ir_view *view, const struct mapped_function *function);
+
+/* As metadata_place, but with no line that the trace knows to be of another file. */
+struct ir_place ir_view_place(const struct ir_view *view, const struct ir_function *function,
+                              const struct ir_instruction *instruction, struct ir_place *innermost);
 
 /* As elements of an open array. */
 void ir_put_functions(yajl_gen json, const struct ir_view *view);

@@ -1,5 +1,6 @@
 #include "ir/assumptions.h"
 #include "ir/metadata.h"
+#include "symbols/provenance.h"
 #include "views/ir.h"
 #include "views/json.h"
 
@@ -20,12 +21,34 @@ static void put_measurement(yajl_gen json, const struct profile *profile,
     }
 }
 
+static struct ir_place corrected(const struct ir_view *view, struct ir_place place,
+                                 uint32_t first_line) {
+    const struct file_history *history =
+        view->profile ? symbolizer_history(view->profile->symbolizer, place.file) : NULL;
+    if (history)
+        place.line = provenance_line_in_statement(history, first_line, place.line);
+    return place;
+}
+
+struct ir_place ir_view_place(const struct ir_view *view, const struct ir_function *function,
+                              const struct ir_instruction *instruction,
+                              struct ir_place *innermost) {
+    struct ir_place raw = metadata_place(function->module, instruction, innermost);
+    bool is_top_level = runtimes_frame_of(function->symbol).traits & FRAME_TOP_LEVEL;
+    struct ir_place place = corrected(
+        view, raw, is_top_level ? metadata_line(function->module, function->subprogram) : 0);
+    *innermost = innermost->file == raw.file && innermost->line == raw.line
+                     ? place
+                     : corrected(view, *innermost, 0);
+    return place;
+}
+
 static void put_instruction(yajl_gen json, const struct ir_view *view,
-                            const struct ir_module *module,
+                            const struct ir_function *function,
                             const struct ir_instruction *instruction,
                             const struct verdict *verdict) {
     const struct measurement *measurement = verdict->measurement;
-    struct ir_place innermost, place = metadata_place(module, instruction, &innermost);
+    struct ir_place innermost, place = ir_view_place(view, function, instruction, &innermost);
     g_autofree char *text = g_strndup(instruction->text.at, instruction->text.length);
     json_object(json, NULL);
     json_text(json, "text", text);
@@ -108,7 +131,7 @@ static void put_function(yajl_gen json, const struct ir_view *view,
             &g_array_index(ir->instructions, struct ir_instruction, i);
         struct verdict verdict = classes_judge(view->mapping, function, instruction, view->profile);
         if (verdict.class != CLASS_NONE || view->full)
-            put_instruction(json, view, ir->module, instruction, &verdict);
+            put_instruction(json, view, ir, instruction, &verdict);
         g_free(verdict.explanation);
     }
     json_end_array(json);

@@ -94,7 +94,7 @@ static void print_explanation(const struct printer *printer,
                               const struct verdict *verdict) {
     const struct measurement *measurement = verdict->measurement;
     struct ir_place innermost,
-        place = metadata_place(printer->function->ir->module, instruction, &innermost);
+        place = ir_view_place(printer->view, printer->function->ir, instruction, &innermost);
     g_autofree char *position =
         text_position(&(struct frame){.file = place.file, .line = place.line});
     print_margin(printer, NULL, NULL, PLAIN);
