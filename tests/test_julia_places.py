@@ -160,7 +160,6 @@ def packages(julia, tmp_path_factory):
         space.julia(
             julia,
             f"--project={folder}",
-            "--compiled-modules=no",
             "use.jl",
             f"{name}.count",
             env=LEAN | {"ALLOCTRACE_OUTPUT": f"{name}.trace"},
