@@ -1,6 +1,7 @@
 #include "numbers.h"
 
 #include <glib.h>
+#include <math.h>
 
 struct formatted format_count(uint64_t count) {
     char digits[24];
@@ -27,45 +28,45 @@ struct formatted format_bytes(uint64_t bytes) {
     return result;
 }
 
-struct formatted format_time(uint64_t nanoseconds) {
+struct formatted format_time(double nanoseconds) {
     struct formatted formatted;
-    g_snprintf(formatted.text, sizeof formatted.text, "%.3f s", (double)nanoseconds * 1e-9);
+    g_snprintf(formatted.text, sizeof formatted.text, "%.3f s", nanoseconds * 1e-9);
     return formatted;
 }
 
-struct formatted format_share(uint64_t part, uint64_t whole) {
+struct formatted format_share(double part, double whole) {
     struct formatted formatted;
-    g_snprintf(formatted.text, sizeof formatted.text, "%.1f%%",
-               whole ? 100.0 * (double)part / (double)whole : 0);
+    g_snprintf(formatted.text, sizeof formatted.text, "%.1f%%", whole ? 100.0 * part / whole : 0);
     return formatted;
 }
 
-uint64_t amount_unit = 1;
+/* Only a damaged trace holds more. */
+static uint64_t whole_part(double amount) { return (uint64_t)MIN(amount, 0x1.fffffffffffffp63); }
 
-/* Without zeros at the end of the fraction. */
-static struct formatted with_fraction(uint64_t amount, uint64_t parts, bool grouped) {
-    uint64_t scaled =
-        (uint64_t)(((__uint128_t)(amount % amount_unit) * parts + amount_unit / 2) / amount_unit);
-    uint64_t whole = amount / amount_unit + scaled / parts;
+/* With up to that many digits after the point, and no zeros at their end. */
+static struct formatted with_fraction(double amount, int digits, bool grouped) {
+    double parts = pow(10, digits), scaled = round((amount - floor(amount)) * parts);
+    uint64_t whole = whole_part(amount) + (scaled == parts);
     struct formatted result = format_count(whole);
     if (!grouped)
         g_snprintf(result.text, sizeof result.text, "%" G_GUINT64_FORMAT, whole);
-    char *end = result.text + strlen(result.text);
-    for (scaled %= parts, *end = scaled ? '.' : '\0'; scaled; scaled %= parts) {
-        *++end = (char)('0' + scaled / (parts /= 10));
-        end[1] = '\0';
-    }
+    if (scaled == 0 || scaled == parts)
+        return result;
+    size_t length = strlen(result.text);
+    g_snprintf(result.text + length, sizeof result.text - length, ".%0*d", digits, (int)scaled);
+    for (char *last = strchr(result.text, '\0') - 1; *last == '0'; last--)
+        *last = '\0';
     return result;
 }
 
-struct formatted format_exactly(uint64_t amount) {
-    return with_fraction(amount, 1000000, false);
+struct formatted format_exactly(double amount) {
+    return with_fraction(amount, 6, false);
 }
 
-struct formatted format_amount(uint64_t amount) {
-    return with_fraction(amount, amount < amount_unit / 10 ? 100000 : 100, true);
+struct formatted format_amount(double amount) {
+    return with_fraction(amount, amount < 0.1 ? 5 : 2, true);
 }
 
-struct formatted format_size(uint64_t amount) {
-    return format_bytes(amount / amount_unit + (amount % amount_unit > amount_unit / 2));
+struct formatted format_size(double amount) {
+    return format_bytes(whole_part(rint(amount)));
 }

@@ -8,7 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pytest
 from harness import BUILD, JEMALLOC, MIB, PRELOAD, Workspace, functions
 
 
@@ -104,7 +103,6 @@ def test_untraced_child_matters_only_where_children_count(space):
     assert "statically" in check(space, "t.trace --max-peak 1G --children", 1)
 
 
-@pytest.mark.xfail
 def test_mean_of_one_entry_beyond_a_terabyte(space):
     traced(space, "terabytes")
     assert space.totals("--region", "step", "--per-entry")["bytes"] == 1100 << 30

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "numbers.h"
+#include "profile/gaps.h"
 #include "profile/matching.h"
 #include "views/text.h"
 #include "views/views.h"
@@ -47,8 +48,7 @@ static bool add_limit(struct verdicts *verdicts, enum metric metric, GError **er
                     "--max-%s: a garbage collector frees these blocks unseen. Check their count or "
                     "bytes, or add --heap malloc.",
                     metric_name(metric));
-    struct budget budget = {metric, estimate_round(limit * (double)amount_unit),
-                            counts_get(totals, metric)};
+    struct budget budget = {metric, limit, counts_get(totals, metric)};
     g_array_append_val(verdicts->budgets, budget);
     return true;
 }
@@ -64,10 +64,9 @@ static bool add_budgets(struct verdicts *verdicts, GError **error) {
                             *new = &verdicts->profile->totals;
         if (!old || (metric > METRIC_BYTES && (old->frees_unknown || new->frees_unknown)))
             continue;
-        uint64_t before = counts_get(old, metric);
-        struct budget budget = {metric,
-                                before + (uint64_t)MIN((double)before * percent / 100, 0x1p62),
-                                counts_get(new, metric), true};
+        double before = counts_get(old, metric);
+        struct budget budget = {metric, before + before * percent / 100, counts_get(new, metric),
+                                true};
         g_array_append_val(verdicts->budgets, budget);
     }
     return verdicts->budgets->len ||
@@ -80,21 +79,24 @@ static bool check_focus(const struct profile *profile, const struct query *query
            FAIL(error,
                 "--focus: the trace knows nothing that matches '%s', so the check would say "
                 "nothing. "
-                "Check the name; or mark the code as a region.",
-                g_regex_get_pattern(query->focus));
+                "%s",
+                g_regex_get_pattern(query->focus),
+                profile_has_gap(profile, GAP_UNNAMED)
+                    ? "Some frames have no names: see the gaps that alloctrace report lists."
+                    : "Check the name; or mark the code as a region.");
 }
 
 static void note_hidden_peak(struct profile *profile, const GArray *budgets) {
-    uint64_t judged = profile->totals.peak_bytes / amount_unit;
+    double judged = profile->totals.peak_bytes;
     for (guint i = 0; i < budgets->len; i++)
         if (g_array_index(budgets, struct budget, i).metric == METRIC_PEAK &&
-            judged < profile->whole_peak_bytes / 2)
+            judged < (double)profile->whole_peak_bytes / 2)
             profile_note(
                 profile,
                 "Most of the peak is not judged: the whole heap reached %s, and the chosen "
                 "phase and filters keep %s of it. To judge it all, give --phase all and no "
                 "filter.",
-                format_bytes(profile->whole_peak_bytes).text, format_bytes(judged).text);
+                format_bytes(profile->whole_peak_bytes).text, format_size(judged).text);
 }
 
 static int run(struct invocation *invocation, GError **error) {

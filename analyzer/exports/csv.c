@@ -27,7 +27,7 @@ void csv_add_text(GString *line, const char *text) {
     g_string_append(line, is_quoted ? "\"," : ",");
 }
 
-static void add_amount(GString *line, bool known, uint64_t amount) {
+static void add_amount(GString *line, bool known, double amount) {
     g_string_append_printf(line, "%s,", known ? format_exactly(amount).text : "");
 }
 

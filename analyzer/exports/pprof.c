@@ -72,9 +72,8 @@ static void put_sample(struct writer *writer, const struct profile *profile,
         bytes_put_varint(locations, 1 + index_in(writer, LOCATIONS,
                                                  path_at(profile->paths, at)->frame->line_key));
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        uint64_t unit = metric == METRIC_CPU ? 1 : amount_unit;
         if (profile_knows(profile, metric))
-            bytes_put_varint(values, (counts_get(&row->counts, metric) + unit / 2) / unit);
+            bytes_put_varint(values, estimate_round(counts_get(&row->counts, metric)));
     }
     put_message(put_message(sample, 1, locations), 2, values);
     g_autofree char *part = text_part(row->leader, query->keys);

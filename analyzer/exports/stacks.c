@@ -25,7 +25,7 @@ static unsigned part_keys(const struct query *query) {
 
 /* Time is in microseconds. */
 static struct formatted weight_of(const struct row *row, enum metric metric) {
-    return format_exactly(metric == METRIC_CPU ? row->counts.nanoseconds / 1000 * amount_unit
+    return format_exactly(metric == METRIC_CPU ? floor((double)row->counts.nanoseconds / 1000)
                                                : counts_get(&row->counts, metric));
 }
 

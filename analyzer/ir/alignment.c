@@ -61,8 +61,8 @@ static uint64_t guaranteed(const struct entry *entry) {
 
 static void add_entry(struct aligned_row *row, const struct entry *entry, uint64_t assumed,
                       uint64_t required) {
-    uint64_t received = (uint64_t)1 << entry->alignment.received_bits,
-             count = entry->counts.allocations;
+    uint64_t received = (uint64_t)1 << entry->alignment.received_bits;
+    double count = entry->counts.allocations;
     bool is_large = entry->alignment.size == LARGE_BUFFER;
     row->requested = entry->alignment.requested;
     row->assumed = MAX(row->assumed, assumed);
@@ -77,9 +77,9 @@ static void add_entry(struct aligned_row *row, const struct entry *entry, uint64
     row->fulfilment = MAX(row->fulfilment, fulfilment);
 }
 
-static uint64_t median(const uint64_t histogram[ALIGNMENT_BITS], uint64_t total) {
+static uint64_t median(const double histogram[ALIGNMENT_BITS], double total) {
     int bits = 0;
-    for (uint64_t seen = histogram[0]; seen < total - total / 2 && bits + 1 < ALIGNMENT_BITS;)
+    for (double seen = histogram[0]; seen < total / 2 && bits + 1 < ALIGNMENT_BITS;)
         seen += histogram[++bits];
     return (uint64_t)1 << bits;
 }
@@ -107,7 +107,7 @@ GArray *alignment_rows(const struct profile *profile, const struct query *query,
     g_autofree guint *row_of_entry = g_new(guint, profile->entries->len + 1);
     g_autoptr(GArray) plain = rows_gather(profile, query->keys, metric, row_of_entry);
     g_autofree struct aligned_row *all = g_new0(struct aligned_row, plain->len + 1);
-    g_autofree uint64_t *histograms = g_new0(uint64_t, (size_t)plain->len * ALIGNMENT_BITS + 1);
+    g_autofree double *histograms = g_new0(double, (size_t)plain->len *ALIGNMENT_BITS + 1);
     for (guint i = 0; i < profile->entries->len; i++) {
         const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
         uint64_t assumed = assumed_by_maker(g_hash_table_lookup(mapping.allocators, entry));

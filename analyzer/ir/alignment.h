@@ -13,8 +13,8 @@ struct aligned_row {
     uint64_t requested;
     uint64_t assumed;      /* the greatest */
     uint64_t least, usual; /* at least half got `usual` or more */
-    uint64_t large_below_32, large_below_64;
-    uint64_t below_required;
+    double large_below_32, large_below_64;
+    double below_required;
     bool below_assumed;
     enum fulfilment fulfilment;
 };

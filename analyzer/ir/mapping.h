@@ -40,7 +40,7 @@ struct mapped_function {
 
 /* Allocations, or for all frames allocations times frames, in functions that have IR. */
 struct match_share {
-    uint64_t exact, all;
+    double exact, all;
 };
 
 struct mapping {

@@ -65,10 +65,9 @@ static void put_counts(yajl_gen json, const struct profile *profile, const uint3
             continue;
         json_array(json, metric_name(metric));
         for (guint i = 0; i < profile->entries->len; i++) {
-            uint64_t value =
+            double value =
                 counts_get(&g_array_index(profile->entries, struct entry, i).counts, metric);
-            metric == METRIC_CPU ? json_number(json, NULL, value)
-                                 : json_amount(json, NULL, true, value);
+            json_amount(json, NULL, true, value);
         }
         json_end_array(json);
     }

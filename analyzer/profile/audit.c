@@ -28,7 +28,7 @@ static uint64_t shown_in_phase(const struct profile *profile, const struct proce
     for (guint i = 0; i < profile->entries->len; i++) {
         const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
         if (entry->process == process && entry->heap == heap && entry->phase == phase)
-            count += entry->counts.allocations;
+            count += estimate_round(entry->counts.allocations);
     }
     return count;
 }

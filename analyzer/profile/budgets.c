@@ -26,25 +26,24 @@ static bool is_in_chosen_heaps(const struct gap *gap, const struct query *query)
 }
 
 /* The most that the gap could add to the profile's total of that metric. */
-static uint64_t reach_of(const struct gap *gap, const struct profile *profile,
-                         const struct query *query, enum metric metric) {
+static double reach_of(const struct gap *gap, const struct profile *profile,
+                       const struct query *query, enum metric metric) {
     if (!is_in_chosen_heaps(gap, query) || (gap->kind == GAP_PROCESS && !profile->has_children))
         return 0;
     if (gap->kind == GAP_UNNAMED)
         return 0; /* its allocations are counted, and matter only as profile->unplaced */
-    uint64_t most = gap->most[metric];
-    return most > GAP_UNBOUNDED / amount_unit ? GAP_UNBOUNDED : most * amount_unit;
+    return gap->most[metric] == GAP_UNBOUNDED ? INFINITY : (double)gap->most[metric];
 }
 
 /* Memory that was unexplained in the baseline too is no growth. Resident figures vary a little
  * from run to run. */
-static uint64_t reach_in_baseline(const struct verdicts *verdicts, const struct query *query,
-                                  enum metric metric) {
-    uint64_t sum = 0;
+static double reach_in_baseline(const struct verdicts *verdicts, const struct query *query,
+                                enum metric metric) {
+    double sum = 0;
     for (guint i = 0; i < verdicts->baseline->gaps->len; i++) {
         const struct gap *gap = verdicts->baseline->gaps->pdata[i];
-        uint64_t reach = reach_of(gap, verdicts->baseline, query, metric);
-        if (reach != GAP_UNBOUNDED && (gap->kind == GAP_RESIDENT || gap->kind == GAP_ALLOCATOR))
+        double reach = reach_of(gap, verdicts->baseline, query, metric);
+        if (isfinite(reach) && (gap->kind == GAP_RESIDENT || gap->kind == GAP_ALLOCATOR))
             sum += reach + reach / 10;
     }
     return sum;
@@ -54,12 +53,12 @@ static uint64_t reach_in_baseline(const struct verdicts *verdicts, const struct 
 static const char *doubt_of(const struct verdicts *verdicts, const struct budget *budget,
                             const struct query *query) {
     const struct profile *profile = verdicts->profile;
-    uint64_t room = budget->limit - MIN(budget->value, budget->limit);
+    double room = budget->limit - MIN(budget->value, budget->limit);
     if (budget->is_growth && verdicts->baseline)
         room += reach_in_baseline(verdicts, query, budget->metric);
     for (guint i = 0; i < profile->gaps->len; i++) {
         const struct gap *gap = profile->gaps->pdata[i];
-        uint64_t reach = reach_of(gap, profile, query, budget->metric);
+        double reach = reach_of(gap, profile, query, budget->metric);
         if (reach > room)
             return gap->text;
         room -= reach;

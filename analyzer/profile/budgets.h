@@ -7,13 +7,13 @@
 
 struct budget {
     enum metric metric;
-    uint64_t limit, value;
+    double limit, value;
     bool is_growth;    /* the limit comes from a baseline */
     const char *doubt; /* the text of a gap that could take the value over the limit, or NULL */
 };
 
 static inline bool budget_is_kept(const struct budget *budget) {
-    return budget->value <= budget->limit;
+    return !amount_exceeds(budget->value, budget->limit);
 }
 
 struct verdicts {

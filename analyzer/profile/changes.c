@@ -126,9 +126,9 @@ static void merge_group(struct comparison *comparison, const struct group *group
     add_change(comparison, change);
 }
 
-static uint64_t distance(const struct change *change, enum metric metric) {
-    uint64_t old = counts_get(&change->rows[OLD].counts, metric),
-             new = counts_get(&change->rows[NEW].counts, metric);
+static double distance(const struct change *change, enum metric metric) {
+    double old = counts_get(&change->rows[OLD].counts, metric),
+           new = counts_get(&change->rows[NEW].counts, metric);
     return MAX(old, new) - MIN(old, new);
 }
 

@@ -159,7 +159,7 @@ void compilation_init(struct compilation *compilation, const struct profile *pro
             counts_add(&compilation->startup, &entry->counts);
     }
     count_definitions(compilation->functions, numbers, ir);
-    uint64_t in_passes = 0;
+    double in_passes = 0;
     for (guint i = 0; i < compilation->passes->len; i++) {
         const struct pass_cost *pass = &g_array_index(compilation->passes, struct pass_cost, i);
         in_passes += pass->is_pass ? counts_get(&pass->counts, metric) : 0;

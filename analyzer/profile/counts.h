@@ -21,17 +21,19 @@ static inline const char *metric_name(enum metric metric) {
     return names[metric];
 }
 
+/* Amounts are doubles, since the mean of a region's entries is a fraction. Whole amounts are exact
+ * up to 2^53. */
 struct counts {
-    uint64_t allocations, bytes, frees, temporary;
-    uint64_t peak_bytes;   /* live at the moment of the whole process's peak */
-    uint64_t leaked_bytes; /* live at the end */
-    uint64_t live_blocks;  /* the number of blocks in leaked_bytes */
-    uint64_t kept_bytes;   /* the same, but in buffers that the system's libraries mean to keep */
-    uint64_t suppressed_bytes;    /* the same, but under a suppression */
-    uint64_t rounding_bytes;      /* lost to the allocator's size classes, where it tells */
-    uint64_t live_rounding_bytes; /* the part of that in blocks that are live at the end */
-    uint64_t padding_bytes;       /* that aligned blocks took beyond their size */
-    uint64_t nanoseconds;         /* of CPU time */
+    double allocations, bytes, frees, temporary;
+    double peak_bytes;          /* live at the moment of the whole process's peak */
+    double leaked_bytes;        /* live at the end */
+    double live_blocks;         /* the number of blocks in leaked_bytes */
+    double kept_bytes;          /* live at the end, in buffers that a library means to keep */
+    double suppressed_bytes;    /* live at the end, under a suppression */
+    double rounding_bytes;      /* lost to the allocator's size classes, where it tells */
+    double live_rounding_bytes; /* the part of that in blocks that are live at the end */
+    double padding_bytes;       /* that aligned blocks took beyond their size */
+    uint64_t nanoseconds;       /* of CPU time */
     double allocations_variance, bytes_variance;
     bool is_estimate;   /* from a sample by bytes; then temporaries are not known */
     bool frees_unknown; /* then frees, temporary, peak and leaks are not known either */
@@ -57,35 +59,37 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->frees_unknown |= more->frees_unknown;
 }
 
-/* Amounts are then in parts of `unit`. A peak is no sum over time, and so is not divided. */
-static inline void counts_divide(struct counts *counts, uint64_t divisor, uint64_t unit) {
-    uint64_t *const amounts[] = {
-        &counts->allocations,         &counts->bytes,           &counts->frees,
-        &counts->temporary,           &counts->leaked_bytes,    &counts->kept_bytes,
-        &counts->rounding_bytes,      &counts->padding_bytes,   &counts->live_blocks,
-        &counts->live_rounding_bytes, &counts->suppressed_bytes};
+/* A peak is no sum over time, and so is not divided. */
+static inline void counts_divide(struct counts *counts, uint64_t divisor) {
+    double *const amounts[] = {&counts->allocations,    &counts->bytes,
+                               &counts->frees,          &counts->temporary,
+                               &counts->leaked_bytes,   &counts->live_blocks,
+                               &counts->kept_bytes,     &counts->suppressed_bytes,
+                               &counts->rounding_bytes, &counts->live_rounding_bytes,
+                               &counts->padding_bytes};
     for (unsigned i = 0; i < sizeof amounts / sizeof *amounts; i++)
-        *amounts[i] = (uint64_t)(((__uint128_t)*amounts[i] * unit + divisor / 2) / divisor);
-    double factor = (double)unit / (double)divisor;
-    counts->allocations_variance *= factor * factor;
-    counts->bytes_variance *= factor * factor;
-    counts->peak_bytes *= unit;
+        *amounts[i] /= (double)divisor;
+    counts->allocations_variance /= (double)divisor * (double)divisor;
+    counts->bytes_variance /= (double)divisor * (double)divisor;
     counts->nanoseconds /= divisor;
 }
 
 /* Takes the live blocks out of the leaks, and returns their bytes. */
-static inline uint64_t counts_excuse_leaks(struct counts *counts) {
-    uint64_t bytes = counts->leaked_bytes;
+static inline double counts_excuse_leaks(struct counts *counts) {
+    double bytes = counts->leaked_bytes;
     counts->leaked_bytes = counts->live_blocks = 0;
     return bytes;
 }
 
-static inline uint64_t counts_get(const struct counts *counts, enum metric metric) {
-    const uint64_t values[METRIC_COUNT] = {counts->allocations, counts->bytes,
-                                           counts->peak_bytes,  counts->leaked_bytes,
-                                           counts->temporary,   counts->nanoseconds};
+static inline double counts_get(const struct counts *counts, enum metric metric) {
+    const double values[METRIC_COUNT] = {counts->allocations, counts->bytes,
+                                         counts->peak_bytes,  counts->leaked_bytes,
+                                         counts->temporary,   (double)counts->nanoseconds};
     return values[metric];
 }
+
+/* Whether `a` is greater than `b` by more than the error that a sum of fractions may gather. */
+static inline bool amount_exceeds(double a, double b) { return a > b + b * 0x1p-44; }
 
 static inline bool counts_any(const struct counts *counts) {
     return counts->allocations || counts->nanoseconds;

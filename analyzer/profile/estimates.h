@@ -6,11 +6,12 @@
 #include <glib.h>
 #include <math.h>
 
-#include "profile/counts.h"
+#include "profile/tally.h"
 
-/* Counts are whole numbers, so these are kept apart until the end. */
+/* Of the blocks that one cell's sampled blocks stand for. All zeros if there is no sample. */
 struct estimate {
     double allocations, frees;
+    double allocations_variance, bytes_variance;
 };
 
 /* Each byte is a target, and one more so that an empty block has a chance too. */
@@ -20,24 +21,25 @@ static inline double estimate_weight(uint64_t size, uint64_t sample_bytes) {
 
 static inline uint64_t estimate_round(double value) { return (uint64_t)MIN(value + 0.5, 0x1p62); }
 
-static inline void estimate_add(struct estimate *estimate, struct counts *counts, uint64_t size,
-                                double weight) {
+static inline void estimate_add(struct estimate *estimate, uint64_t size, double weight) {
     estimate->allocations += weight;
-    counts->allocations_variance += weight * (weight - 1);
-    counts->bytes_variance += weight * (weight - 1) * (double)size * (double)size;
-    counts->is_estimate = true;
+    estimate->allocations_variance += weight * (weight - 1);
+    estimate->bytes_variance += weight * (weight - 1) * (double)size * (double)size;
 }
 
-/* `carry` passes what was rounded off on to the next, so that sums stay unbiased. */
-static inline void estimate_finish(const struct estimate *estimate, struct counts *counts,
+/* Puts whole numbers into the tally. `carry` passes what was rounded off on to the next cell, so
+ * that sums stay unbiased. */
+static inline void estimate_finish(const struct estimate *estimate, struct tally *tally,
                                    double *carry) {
-    counts->allocations = estimate_round(MAX(estimate->allocations + *carry, 1));
-    counts->frees =
-        estimate_round((double)counts->allocations * estimate->frees / estimate->allocations);
-    *carry += estimate->allocations - (double)counts->allocations;
+    tally->allocations = estimate_round(MAX(estimate->allocations + *carry, 1));
+    tally->frees =
+        estimate_round((double)tally->allocations * estimate->frees / estimate->allocations);
+    *carry += estimate->allocations - (double)tally->allocations;
 }
 
 /* One standard error. */
-static inline uint64_t estimate_error(double variance) { return estimate_round(sqrt(variance)); }
+static inline double estimate_error(double variance) {
+    return variance < 1 ? sqrt(variance) : round(sqrt(variance));
+}
 
 #endif

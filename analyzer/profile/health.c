@@ -64,7 +64,7 @@ static void check_entry(struct profile *profile, const struct process *process,
     if (result->regions.overlapped)
         profile_note(profile, "Other entries of the region were open at the same time, and some of "
                               "what they did may be counted too.");
-    const struct counts *others = &result->bystanders;
+    const struct tally *others = &result->bystanders;
     if (!others->allocations || !query->is_inline)
         return;
     struct gap *gap =

@@ -114,7 +114,7 @@ static int compare_weights(gconstpointer left, gconstpointer right, gpointer his
                         *b = &((const struct row *)right)->counts;
     if (((const struct history *)history)->is_cumulative)
         return counts_compare(a, b, METRIC_BYTES);
-    uint64_t of_a = MAX(a->peak_bytes, a->leaked_bytes), of_b = MAX(b->peak_bytes, b->leaked_bytes);
+    double of_a = MAX(a->peak_bytes, a->leaked_bytes), of_b = MAX(b->peak_bytes, b->leaked_bytes);
     return of_a != of_b ? (of_a < of_b) - (of_a > of_b) : counts_compare(a, b, METRIC_BYTES);
 }
 

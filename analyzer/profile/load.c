@@ -212,11 +212,10 @@ static void divide_by_entries(const struct merger *merger) {
         if (!entries[i].region)
             continue;
         entries[kept] = entries[i];
-        counts_divide(&entries[kept].counts, MAX(count, 1), FRACTIONAL_UNIT);
+        counts_divide(&entries[kept].counts, MAX(count, 1));
         entries[kept++].region = merger->query->keys & BY_REGION ? entries[i].region : NULL;
     }
     g_array_set_size(profile->entries, kept);
-    amount_unit = FRACTIONAL_UNIT;
     if (merger->query->region)
         profile_note(profile, "Figures are for one entry, as the mean of %s.",
                      format_count(merger->found.named_entries).text);

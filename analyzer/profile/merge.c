@@ -64,6 +64,25 @@ static const struct job *list_jobs(struct profile *profile, const struct catalog
     return jobs;
 }
 
+static struct counts counts_of(const struct cell *cell) {
+    const struct tally *tally = &cell->tally;
+    return (struct counts){.allocations = (double)tally->allocations,
+                           .bytes = (double)tally->bytes,
+                           .frees = (double)tally->frees,
+                           .temporary = (double)tally->temporary,
+                           .peak_bytes = (double)tally->peak_bytes,
+                           .leaked_bytes = (double)tally->live_bytes,
+                           .live_blocks = (double)cell->live_blocks,
+                           .rounding_bytes = (double)tally->rounding_bytes,
+                           .live_rounding_bytes = (double)tally->live_rounding_bytes,
+                           .padding_bytes = (double)tally->padding_bytes,
+                           .nanoseconds = tally->nanoseconds,
+                           .allocations_variance = cell->estimate.allocations_variance,
+                           .bytes_variance = cell->estimate.bytes_variance,
+                           .is_estimate = cell->estimate.allocations > 0,
+                           .frees_unknown = tally->frees_unknown};
+}
+
 static void add_entries(struct merger *merger, const struct process *process,
                         const struct catalog *catalog, const struct replay_result *result,
                         struct path_builder *builder) {
@@ -89,7 +108,7 @@ static void add_entries(struct merger *merger, const struct process *process,
         if (stack.is_harness)
             continue;
         struct entry entry = {
-            .counts = cell->counts,
+            .counts = counts_of(cell),
             .wrapper = stack.wrapper,
             .path = stack.path,
             .cell = i,

@@ -86,7 +86,7 @@ HOT void count_free(struct replayer *replayer, const struct event *event, const 
         return;
     struct cell *cell = cell_at(replayer, block->cell);
     settle_peak(replayer, cell);
-    cell->counts.leaked_bytes -= bytes;
+    cell->tally.live_bytes -= bytes;
     if (!RARE(cell->key.excluded == BEFORE_WINDOW))
         replayer->wanted.live -= bytes;
     if (RARE(replayer->watcher))
@@ -95,9 +95,9 @@ HOT void count_free(struct replayer *replayer, const struct event *event, const 
         cell->estimate.frees += block->weight;
         return;
     }
-    cell->counts.frees += last;
-    cell->counts.temporary += last & event->is_free & (block->thread == event->thread) &
-                              (thread_of(replayer, event->thread)->last_address == block->address);
+    cell->tally.frees += last;
+    cell->tally.temporary += last & event->is_free & (block->thread == event->thread) &
+                             (thread_of(replayer, event->thread)->last_address == block->address);
 }
 
 /* A block of a heap that the query does not want has no cell, and holds its node in that place. */
@@ -160,8 +160,10 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         heap->totals.countable += event->type != heap->uncounted_type;
     /* One entry has a peak of its own, so blocks outside it are not even followed. */
     if (RARE(excluded && replayer->regions.chosen)) {
-        if (heap->wanted && regions_is_bystander(&replayer->regions, event))
-            counts_add(&replayer->bystanders, &(struct counts){1, event->size});
+        if (heap->wanted && regions_is_bystander(&replayer->regions, event)) {
+            replayer->bystanders.allocations++;
+            replayer->bystanders.bytes += event->size;
+        }
         return;
     }
     struct block block = {event->address, event->size, event->node, {event->thread}};
@@ -172,24 +174,23 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
     if (plain || heap->wanted) {
         block.cell = plain ? plain_cell_for(replayer, event)
                            : cell_for(replayer, event, heap->by_size, excluded);
-        struct counts *counts = &cell_at(replayer, block.cell)->counts;
-        counts->allocations++;
-        counts->bytes += block.size;
+        struct tally *tally = &cell_at(replayer, block.cell)->tally;
+        tally->allocations++;
+        tally->bytes += block.size;
         if (RARE(heap->sample_bytes)) {
-            estimate_add(&cell_at(replayer, block.cell)->estimate, counts, event->size,
-                         block.weight);
-            counts->rounding_bytes += estimate_round((double)event->usable * block.weight);
-            counts->padding_bytes += estimate_round((double)event->padding * block.weight);
+            estimate_add(&cell_at(replayer, block.cell)->estimate, event->size, block.weight);
+            tally->rounding_bytes += estimate_round((double)event->usable * block.weight);
+            tally->padding_bytes += estimate_round((double)event->padding * block.weight);
         } else if (!plain) {
-            counts->rounding_bytes += event->usable;
-            counts->padding_bytes += event->padding;
+            tally->rounding_bytes += event->usable;
+            tally->padding_bytes += event->padding;
         }
         if (RARE(event->usable && event->address))
             blocks_put(
                 &replayer->rounded,
                 (struct block){event->address, event->usable, block.cell, {(uint32_t)block.size}});
         if (!plain)
-            counts->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
+            tally->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
         thread->last_address = event->address;
     } else if (!replayer->query->is_inline ||
                !(event->contexts[CONTEXT_JOB] || heap->flags & HEAP_ON_REQUEST)) {
@@ -218,7 +219,7 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
     if (plain || heap->wanted) {
         struct cell *cell = cell_at(replayer, block.cell);
         settle_peak(replayer, cell);
-        cell->counts.leaked_bytes += block.size;
+        cell->tally.live_bytes += block.size;
         replayer->wanted.live += excluded == BEFORE_WINDOW ? 0 : block.size;
         note_peak(replayer);
         if (RARE(replayer->watcher))
@@ -250,7 +251,7 @@ static void play_sample(struct replayer *replayer, const struct event *event) {
     if (event->sample == 1)
         return;
     uint32_t cell = cell_for(replayer, event, false, INCLUDED);
-    cell_at(replayer, cell)->counts.nanoseconds += event->sample - 1;
+    cell_at(replayer, cell)->tally.nanoseconds += event->sample - 1;
     if (replayer->watcher)
         show(replayer, (struct occurrence){0}, cell);
 }
@@ -261,7 +262,7 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
     replayer->event = &exec;
     for (guint i = 0; i < replayer->cells->len; i++) {
         settle_peak(replayer, cell_at(replayer, i));
-        uint64_t *live = &cell_at(replayer, i)->counts.leaked_bytes;
+        uint64_t *live = &cell_at(replayer, i)->tally.live_bytes;
         if (replayer->watcher && *live)
             show(replayer, (struct occurrence){.bytes = *live, .is_free = true, .is_dropped = true},
                  i);
@@ -299,7 +300,7 @@ HOT void prefetch(const struct replayer *replayer, const struct event *const *ev
         uint32_t number = cells[MIN(events[i]->node, replayer->node_count)];
         const struct cell *cell = cell_at(replayer, number - (number > 0));
         __builtin_prefetch(&cell->peak_number);
-        __builtin_prefetch(&cell->counts.leaked_bytes);
+        __builtin_prefetch(&cell->tally.live_bytes);
     }
 }
 

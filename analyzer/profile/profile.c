@@ -58,8 +58,8 @@ const char *profile_note(struct profile *profile, const char *format, ...) {
     return note;
 }
 
-uint64_t profile_peak(const struct profile *profile) {
-    uint64_t peak = profile->totals.peak_bytes;
+double profile_peak(const struct profile *profile) {
+    double peak = profile->totals.peak_bytes;
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         peak += profile->folded[phase].peak_bytes;
     return peak;
@@ -87,7 +87,8 @@ static void keep_entries(struct profile *profile, unsigned phases, const bool *f
     guint kept = 0;
     bool has_unnamed = profile_has_gap(profile, GAP_UNNAMED);
     profile->totals = (struct counts){0};
-    profile->cut_allocations = profile->collector_ns = 0;
+    profile->cut_allocations = 0;
+    profile->collector_ns = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         const struct entry *entry = &entries[i];
         if (!(phases & 1U << entry->phase) || (ignored && ignored[entry->path]))

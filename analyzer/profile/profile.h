@@ -70,7 +70,8 @@ struct profile {
     bool has_samples;           /* among the entries, if any were taken */
     bool only_samples;          /* no trace has allocations */
     uint64_t collector_ns, tracer_ns, unsampled_ns;
-    uint64_t lost_events, cut_allocations, stacks_verified, stacks_different;
+    uint64_t lost_events, stacks_verified, stacks_different;
+    double cut_allocations;
     GPtrArray *gaps;     /* see profile/gaps.h */
     GPtrArray *notes;    /* all that the reader must be told, the gaps' texts included */
     GPtrArray *ir_texts; /* of GBytes: what JITs compiled */
@@ -99,7 +100,7 @@ GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metr
 void profile_fold_phases(struct profile *profile);
 
 /* The peak that every view heads its figures with. Phases that are only folded away count. */
-uint64_t profile_peak(const struct profile *profile);
+double profile_peak(const struct profile *profile);
 
 /* Whether its entries say anything of that. */
 bool profile_knows(const struct profile *profile, enum metric metric);

@@ -96,7 +96,7 @@ static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint
     if (!timeline->begun && stamp >= timeline->from) {
         timeline->begun = true;
         for (guint i = 0; i < replayer->cells->len; i++)
-            replayer->live_before_bytes += cell_at(replayer, i)->counts.leaked_bytes;
+            replayer->live_before_bytes += cell_at(replayer, i)->tally.live_bytes;
     }
     timeline->next = MIN(timeline->to, timeline->begun ? UINT64_MAX : timeline->from);
     if (timeline->next_image < count)
@@ -144,7 +144,7 @@ static void add_live_rounding(struct replayer *replayer) {
         const struct block *rounded = blocks_probe(&replayer->rounded, live->address);
         if (live->address && rounded->address && rounded->cell == live->cell &&
             rounded->thread == (uint32_t)live->size)
-            cell_at(replayer, live->cell)->counts.live_rounding_bytes +=
+            cell_at(replayer, live->cell)->tally.live_rounding_bytes +=
                 estimate_round((double)rounded->size * (heap->sample_bytes ? live->weight : 1));
     }
 }
@@ -154,10 +154,10 @@ static void finish_cells(struct replayer *replayer) {
     for (guint i = 0; i < replayer->cells->len; i++) {
         struct cell *cell = cell_at(replayer, i);
         settle_peak(replayer, cell);
-        if (!cell->counts.frees_unknown)
-            cell->counts.live_blocks = estimate_round(MAX(cell_unfreed(cell) - cell->dropped, 0));
-        if (cell->counts.is_estimate)
-            estimate_finish(&cell->estimate, &cell->counts, &carry);
+        if (!cell->tally.frees_unknown)
+            cell->live_blocks = estimate_round(MAX(cell_unfreed(cell) - cell->dropped, 0));
+        if (cell->estimate.allocations)
+            estimate_finish(&cell->estimate, &cell->tally, &carry);
     }
     add_live_rounding(replayer);
 }

@@ -38,16 +38,17 @@ struct cell_key {
 
 struct cell {
     struct cell_key key;
-    uint64_t peak_number; /* of the last peak that counts.peak_bytes takes account of */
-    struct counts counts; /* with the live bytes as the leaked ones */
+    uint64_t peak_number; /* of the last peak that tally.peak_bytes takes account of */
+    struct tally tally;
     struct estimate estimate;
-    double dropped; /* the blocks that were live at the last exec */
+    double dropped;       /* the blocks that were live at the last exec */
+    uint64_t live_blocks; /* set when the replay ends */
 };
 
 /* The number of its blocks that have not been freed; in a sample, an estimate. */
 static inline double cell_unfreed(const struct cell *cell) {
-    return cell->counts.is_estimate ? cell->estimate.allocations - cell->estimate.frees
-                                    : (double)(cell->counts.allocations - cell->counts.frees);
+    return cell->estimate.allocations ? cell->estimate.allocations - cell->estimate.frees
+                                      : (double)(cell->tally.allocations - cell->tally.frees);
 }
 
 /* The anonymous mappings that one stack made, whatever the query's filters. */
@@ -72,7 +73,7 @@ struct replay_result {
     struct heap_totals *heaps;  /* by heap */
     uint64_t peak_bytes;        /* of the heaps that the query wants, in its window or entry */
     uint64_t live_before_bytes; /* in those heaps, when the window began */
-    struct counts bystanders;   /* see regions_is_bystander */
+    struct tally bystanders;    /* see regions_is_bystander */
     /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. Each
      * block is taken with BLOCK_OVERHEAD, so these are what resident memory can be compared to. */
     uint64_t usual_peak_bytes, on_request_peak_bytes;

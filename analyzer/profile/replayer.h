@@ -38,7 +38,7 @@ struct replayer {
     uint32_t context_masks[CONTEXT_KINDS];
     uint32_t node_count, heap_count, thread_count; /* each array has one more, for unknown ids */
     uint64_t from, tracer_ns, live_before_bytes;
-    struct counts bystanders;
+    struct tally bystanders;
     /* By address: the last block there that its allocator rounded up. `size` is the rounding, and
      * `thread` the low bits of the block's own size. */
     struct blocks rounded;
@@ -56,7 +56,7 @@ static inline struct cell *cell_at(const struct replayer *replayer, uint32_t ind
 static inline void settle_peak(const struct replayer *replayer, struct cell *cell) {
     if (cell->peak_number != replayer->peak_number) {
         cell->peak_number = replayer->peak_number;
-        cell->counts.peak_bytes = cell->counts.leaked_bytes;
+        cell->tally.peak_bytes = cell->tally.live_bytes;
     }
 }
 

@@ -109,7 +109,7 @@ const char *advice_for_empty_metric(const struct profile *profile, const struct 
     g_autoptr(GString) text = g_string_new("");
     g_string_printf(text, "Nothing counts by this metric: %s", reason_for_zero(profile, metric));
     for (int phase = PHASE_STARTUP; phase < PHASE_COUNT; phase++) {
-        uint64_t amount = counts_get(&profile->folded[phase], metric);
+        double amount = counts_get(&profile->folded[phase], metric);
         if (amount)
             g_string_append_printf(text, " --phase %s would count %s.", phase_flags[phase],
                                    metric_format(metric)(amount).text);

@@ -21,8 +21,8 @@ static void put_row(yajl_gen json, const struct profile *profile, unsigned keys,
     json_number(json, "received", row->least);
     json_number(json, "usual", row->usual);
     json_amount(json, "padding_bytes", true, row->row.counts.padding_bytes);
-    json_number(json, "large_below_32", row->large_below_32);
-    json_number(json, "large_below_64", row->large_below_64);
+    json_amount(json, "large_below_32", true, row->large_below_32);
+    json_amount(json, "large_below_64", true, row->large_below_64);
     json_bool(json, "below_assumed", row->below_assumed);
     if (required) {
         json_text(json, "required", fulfilments[row->fulfilment]);
@@ -48,7 +48,7 @@ static struct formatted format_alignment(uint64_t alignment) {
 }
 
 static void print_verdict(const struct aligned_row *row, uint64_t required) {
-    uint64_t large = row->large_below_32 ? row->large_below_32 : row->large_below_64;
+    double large = row->large_below_32 ? row->large_below_32 : row->large_below_64;
     if (row->fulfilment == MISSED)
         print(WARNING, "  %s missed %s", format_amount(row->below_required).text,
               format_alignment(required).text);

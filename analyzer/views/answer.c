@@ -54,9 +54,8 @@ static void print_table(const struct profile *profile) {
 
 void view_answer(const struct profile *profile, const struct query *query) {
     const struct counts *compiler = &profile->folded[PHASE_COMPILE];
-    printf(
-        "%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n",
-        profile->totals.allocations, profile->totals.bytes, compiler->allocations, compiler->bytes);
+    printf("%.0f %.0f %.0f %.0f\n", profile->totals.allocations, profile->totals.bytes,
+           compiler->allocations, compiler->bytes);
     print_table(profile);
     view_report_text(profile, query);
 }

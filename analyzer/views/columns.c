@@ -57,8 +57,8 @@ void columns_print_titles(const struct columns *columns) {
 /* The greater of the two relative errors. */
 struct formatted format_error(const struct counts *counts) {
     struct formatted formatted;
-    double error = MAX(sqrt(counts->allocations_variance) / (double)MAX(counts->allocations, 1),
-                       sqrt(counts->bytes_variance) / (double)MAX(counts->bytes, 1));
+    double error = MAX(sqrt(counts->allocations_variance) / MAX(counts->allocations, 1),
+                       sqrt(counts->bytes_variance) / MAX(counts->bytes, 1));
     g_snprintf(formatted.text, sizeof formatted.text, "±%.0f%%", ceil(100 * error));
     return formatted;
 }
@@ -68,7 +68,7 @@ void columns_print(const struct columns *columns, const struct counts *counts) {
         print_cells(columns, PLAIN, "", "", "", "", "");
         return;
     }
-    uint64_t value = counts_get(counts, columns->metric);
+    double value = counts_get(counts, columns->metric);
     bool is_live = columns->metric == METRIC_LEAKED; /* then the count is of live blocks too */
     if (columns->metric == METRIC_CPU)
         return print_cells(columns, PLAIN, format_time(value).text,

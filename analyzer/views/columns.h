@@ -5,7 +5,7 @@
 #include "numbers.h"
 #include "profile/profile.h"
 
-typedef struct formatted formatter(uint64_t value);
+typedef struct formatted formatter(double value);
 
 static inline formatter *metric_format(enum metric metric) {
     return metric == METRIC_CPU                                         ? format_time

@@ -7,10 +7,10 @@
 #include "views/terminal.h"
 #include "views/text.h"
 
-static char *signed_text(uint64_t old, uint64_t new, struct formatted (*format)(uint64_t)) {
-    return g_strconcat(new > old   ? "+"
-                       : new < old ? "-"
-                                   : "",
+static char *signed_text(double old, double new, struct formatted (*format)(double)) {
+    return g_strconcat(amount_exceeds(new, old)   ? "+"
+                       : amount_exceeds(old, new) ? "-"
+                                                  : "",
                        format(MAX(old, new) - MIN(old, new)).text, NULL);
 }
 
@@ -20,7 +20,7 @@ static void print_cells(enum style style, const char *change, const char *old, c
 }
 
 static void print_counts(enum metric metric, const struct counts *old, const struct counts *new) {
-    uint64_t before = counts_get(old, metric), after = counts_get(new, metric);
+    double before = counts_get(old, metric), after = counts_get(new, metric);
     bool is_count = metric == METRIC_ALLOCATIONS || metric == METRIC_CPU;
     g_autofree char *change = signed_text(before, after, metric_format(metric));
     g_autofree char *second = is_count
@@ -57,15 +57,15 @@ void diff_print_rows(const struct comparison *comparison, size_t limit) {
     }
 }
 
-static void put_difference(yajl_gen json, const char *key, bool known, uint64_t old, uint64_t new,
-                           struct formatted (*format)(uint64_t)) {
+static void put_difference(yajl_gen json, const char *key, bool known, double old, double new,
+                           struct formatted (*format)(double)) {
     g_autofree char *text = signed_text(old, new, format);
     json_literal(json, key, known ? text + (*text == '+') : NULL);
 }
 
-static struct formatted format_seconds(uint64_t nanoseconds) {
+static struct formatted format_seconds(double nanoseconds) {
     struct formatted formatted;
-    g_ascii_formatd(formatted.text, sizeof formatted.text, "%.9f", (double)nanoseconds * 1e-9);
+    g_ascii_formatd(formatted.text, sizeof formatted.text, "%.9f", nanoseconds * 1e-9);
     return formatted;
 }
 

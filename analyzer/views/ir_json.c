@@ -141,8 +141,8 @@ static void put_function(yajl_gen json, const struct ir_view *view,
 
 static void put_share(yajl_gen json, const char *key, struct match_share share) {
     json_object(json, key);
-    json_number(json, "exact", share.exact);
-    json_number(json, "all", share.all);
+    json_amount(json, "exact", true, share.exact);
+    json_amount(json, "all", true, share.all);
     json_end_object(json);
 }
 

@@ -71,9 +71,9 @@ void json_number_if(yajl_gen json, const char *key, bool known, uint64_t value) 
         json_text(json, key, NULL);
 }
 
-void json_amount(yajl_gen json, const char *key, bool known, uint64_t amount) {
-    if (!known || amount_unit == 1)
-        return json_number_if(json, key, known, amount);
+void json_amount(yajl_gen json, const char *key, bool known, double amount) {
+    if (!known || (amount < 0x1p63 && amount == (double)(uint64_t)amount))
+        return json_number_if(json, key, known, known ? (uint64_t)amount : 0);
     json_literal(json, key, format_exactly(amount).text);
 }
 
@@ -206,6 +206,7 @@ void json_row_keys(yajl_gen json, const struct profile *profile, const struct ro
     if (keys & BY_PROCESS) {
         json_number(json, "process", leader->process->pid);
         json_text(json, "host", leader->process->host);
+        json_text(json, "trace", leader->process->trace);
         json_number_if(json, "rank", leader->process->rank, leader->process->rank - 1);
         json_text(json, "program", leader->process->program);
     }

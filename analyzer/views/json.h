@@ -28,7 +28,7 @@ void json_text(yajl_gen json, const char *key, const char *text);
 void json_number(yajl_gen json, const char *key, uint64_t value);
 void json_number_if(yajl_gen json, const char *key, bool known, uint64_t value);
 /* Of what a profile counts. */
-void json_amount(yajl_gen json, const char *key, bool known, uint64_t amount);
+void json_amount(yajl_gen json, const char *key, bool known, double amount);
 /* A number that is text already; NULL is null. */
 void json_literal(yajl_gen json, const char *key, const char *number);
 void json_bool(yajl_gen json, const char *key, bool value);

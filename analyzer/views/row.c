@@ -114,7 +114,7 @@ static char *describe(const struct profile *profile, unsigned keys, const struct
     GString *text = g_string_new("");
     for (guint i = 0; i < shares->len; i++) {
         const struct share *share = &g_array_index(shares, struct share, i);
-        uint64_t amount = counts_get(&share->counts, metric);
+        double amount = counts_get(&share->counts, metric);
         g_autofree char *words = describe_share(profile, share, shares->len == 1, is_brief);
         if (shares->len == 1)
             g_string_append(text, words);

@@ -37,7 +37,7 @@ static void print_memory(const struct profile *profile) {
     const struct memory *memory = &profile->memory;
     /* Processes peak at different moments. */
     const char *bound = profile->processes->len > 1 ? "at most " : "";
-    uint64_t peak = profile_peak(profile);
+    double peak = profile_peak(profile);
     if (totals->frees_unknown)
         print(PLAIN, "peak and leaks not known: a garbage collector frees these blocks unseen");
     else

@@ -23,7 +23,7 @@ struct tree {
     const struct profile *part;
     const struct query *query;
     struct columns columns;
-    uint64_t smallest;
+    double smallest;
     size_t most;
     yajl_gen json;
 };
