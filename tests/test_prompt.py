@@ -43,6 +43,10 @@ class Terminal:
         text = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", self.child.before)
         return "\n".join(line for line in text.splitlines() if not re.search("julia>|>>>", line))
 
+    def paste(self, line):
+        """Quicker than typing, since Julia's prompt takes a while over each letter."""
+        self.child.send(f"\x1b[200~{line}\x1b[201~\r")
+
     def leave(self):
         self.child.send("exit()\r")
         self.child.expect(pexpect.EOF)
@@ -71,6 +75,38 @@ def test_julias_repl(space, julia):
         (listing,) = space.json("source", "t.trace", subject)["listings"]
         assert listing["typed"] == text
     assert "only 2 definitions" in space.cli("source", "t.trace", "f@3", status=2).stderr
+
+
+EXPRESSIONS = (ROOT / "tests/julia/expressions.txt").read_text().splitlines()
+
+
+def compare_at_the_prompt(space, julia, expressions):
+    """Each expression calls only Base and the standard library, and must count as @allocations."""
+    repl = Terminal(space, "julia", env=julia_variables(space, julia))
+    repl.type(f'include("{ROOT}/tests/julia/at_the_prompt.jl");')
+    different = {}
+    for text in expressions:
+        repl.paste(f"ours = @alloctrace {text};")
+        repl.paste(f'println("counts ", (@allocations {text}), " ", ours.allocations, " ", gaps())')
+        repl.child.expect(r"counts (\d+) (\d+) (\d+)\s")
+        theirs, ours, gaps = repl.child.match.groups()
+        if ours != theirs or gaps != "0":
+            different[text] = ours, theirs, gaps
+    print(*different.items(), sep="\n")
+    assert not different
+    return repl
+
+
+def test_varied_expressions_at_the_prompt(space, julia):
+    """scripts/soak tries them all."""
+    repl = compare_at_the_prompt(space, julia, [*EXPRESSIONS[::12], "delegate(2000)"])
+    for text in "rand(100)", "delegate(2000)":
+        assert "Test Failed" in repl.type(f"@test_allocations 0 {text}")
+    assert "Test Passed" in repl.type("@test_allocations 0 sum(x)")
+    paused = "(AllocTrace.pause(); rand(9); AllocTrace.resume())"
+    output = repl.type(f"@test_allocations 0 {paused}")
+    assert "Test Failed" in output and "Tracing was paused" in output
+    repl.leave()
 
 
 def test_counts_equal_julias(space, julia):
