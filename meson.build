@@ -103,9 +103,9 @@ if get_option('fuzz')
       'fuzz-' + name,
       'tests/fuzz' / name + '.c',
       'preload/base/sys.c',
-      'preload/code/symbol_formats.c',
-      'preload/unwind/cfi.c',
-      'preload/unwind/eh_frame.c',
+      'preload/sources/jit/symbol_formats.c',
+      'preload/elf/cfi.c',
+      'preload/elf/eh_frame.c',
       include_directories: 'preload',
       link_args: '-fsanitize=fuzzer',
     )

@@ -1,9 +1,7 @@
 #include "base/environment.h"
 
-#include <alloctrace/format.h>
 #include <unistd.h>
 
-#include "base/message.h"
 #include "base/sys.h"
 
 extern uintptr_t *libc_stack_end __asm__("__libc_stack_end"); /* argc, argv, NULL, envp */
@@ -28,8 +26,6 @@ const char *environment_get(const char *name) {
     return entry && entry[length + 1] ? entry + length + 1 : NULL;
 }
 
-enum flag_value { FLAG_OFF, FLAG_ON, FLAG_UNCLEAR };
-
 /* strcasecmp would need the locale, which the first malloc may come before. */
 static bool is_word(const char *value, const char *lowercase) {
     for (; *value && (*value | 0x20) == *lowercase; value++)
@@ -37,7 +33,7 @@ static bool is_word(const char *value, const char *lowercase) {
     return !*value && !*lowercase;
 }
 
-static enum flag_value read_flag(const char *name) {
+enum flag_value environment_flag(const char *name) {
     static const char *const words[][2] = {
         {"0", "1"}, {"false", "true"}, {"no", "yes"}, {"off", "on"}, {"n", "y"}, {"f", "t"},
     };
@@ -49,31 +45,6 @@ static enum flag_value read_flag(const char *name) {
             return FLAG_ON;
     }
     return FLAG_UNCLEAR;
-}
-
-bool environment_flag(const char *name) { return read_flag(name) != FLAG_OFF; }
-
-void environment_check_flags(void) {
-    static const char *const flags[] = {
-        "ALLOCTRACE_PAUSED",          "ALLOCTRACE_CPU",    "ALLOCTRACE_CPU_ONLY",
-        "ALLOCTRACE_QUIET",           "ALLOCTRACE_VERIFY", "ALLOCTRACE_NO_CHILDREN",
-        "ALLOCTRACE_COMPILER_STACKS",
-    };
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (read_flag(flags[i]) == FLAG_UNCLEAR)
-            message("%s=%s is neither on nor off, and is taken as on. Give 1, true, yes or on; or "
-                    "0, false, no or off.",
-                    flags[i], environment_get(flags[i]));
-}
-
-uint64_t environment_size(const char *name, uint64_t least) {
-    const char *value = environment_get(name);
-    uint64_t size = value ? trace_parse_size(value) : 0;
-    if (size == 0 || (size != UINT64_MAX && size >= least))
-        return size;
-    message("%s=%s is ignored. Give a size of at least %lu bytes, such as 512k or 2G.", name, value,
-            least);
-    return 0;
 }
 
 void environment_put(char *entry) {

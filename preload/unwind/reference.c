@@ -4,7 +4,8 @@
 #include <libunwind.h>
 
 #include "arch/libunwind_names.h"
-#include "log/tracer.h"
+#include "base/after_fork.h"
+#include "store/tracer.h"
 
 enum { MAX_OWN_FRAMES = 16 };
 
@@ -109,7 +110,7 @@ bool reference_load(void) {
     return space != NULL;
 }
 
-void reference_after_fork(void) {
+AFTER_FORK(drop_if_locked) {
     /* A thread that is gone may hold one of libunwind's locks. */
     if (walks_under_way)
         address_space = NULL;

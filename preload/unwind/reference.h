@@ -11,8 +11,6 @@
 /* From the constructor: the loader cannot be entered from a hook. */
 bool reference_load(void);
 
-void reference_after_fork(void);
-
 /* Fills the walker's `walked`, from `caller` outward, and says what lies beyond. `caller` must be
  * on this thread's stack. Returns their number; 0 if libunwind is absent or did not reach it. */
 size_t reference_walk(struct walker *walker, struct frame caller, struct stack *root);

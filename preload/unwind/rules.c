@@ -3,13 +3,12 @@
 #include <sys/auxv.h>
 
 #include "arch/instructions.h"
-#include "code/discovery.h"
-#include "code/jit.h"
-#include "code/modules.h"
-#include "log/catalog.h"
-#include "log/stacks.h"
-#include "log/tracer.h"
-#include "unwind/cfi.h"
+#include "elf/cfi.h"
+#include "store/catalog.h"
+#include "store/stacks.h"
+#include "store/tracer.h"
+#include "unwind/jit.h"
+#include "unwind/modules.h"
 
 struct table rules_table = {.hash_of = table_hash_of_key};
 
@@ -97,9 +96,9 @@ SLOW struct landmark rules_learn(uintptr_t pc) {
     if (rule_kind(rule) == RULE_SIGNAL)
         STORE(tracer.handlers_allocate, true);
     if (in_module)
-        discovery_meet_module(image.module);
+        upcalls.module_seen(image.module);
     if (rule == RULE_NONE)
-        discovery_meet_stray(instruction_of(pc), in_module);
+        upcalls.stray_code_seen(instruction_of(pc), in_module);
     if (!catalog_lock())
         return (struct landmark){rule, 0};
     uint64_t value = table_find(&rules_table, pc, hash_word(pc));

@@ -4,8 +4,8 @@
 #define PRELOAD_RULES_H
 
 #include "base/table.h"
-#include "unwind/eh_frame.h"
-#include "unwind/rule.h"
+#include "elf/eh_frame.h"
+#include "elf/rule.h"
 
 /* Set in a frame's pc when it was interrupted there, and is not returning there. */
 #define PC_INTERRUPTED ((uintptr_t)1 << 63)

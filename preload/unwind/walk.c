@@ -1,7 +1,7 @@
 #include "unwind/walk.h"
 
-#include "code/modules.h"
-#include "log/file.h"
+#include "store/file.h"
+#include "unwind/modules.h"
 #include "unwind/reference.h"
 
 /* Adds the words that the step from `inner` to `outer` read, those read first last. */

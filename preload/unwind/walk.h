@@ -12,7 +12,7 @@
 
 #include <alloctrace/format.h>
 
-#include "log/stacks.h"
+#include "store/stacks.h"
 #include "unwind/step.h"
 
 struct walked_frame {

@@ -1,7 +1,7 @@
 /* Any bytes as unwind tables. Those have no stated end, so they lie against unmapped memory. */
 #include <sys/mman.h>
 
-#include "unwind/cfi.h"
+#include "elf/cfi.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

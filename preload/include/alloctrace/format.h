@@ -107,7 +107,9 @@ struct trace_header {
     uint64_t ancestor;   /* the start_unix_ns of the nearest traced one that is known, or 0 */
     uint64_t executable; /* the inode of the latest image's, or 0 */
     char name[16];       /* the kernel's name for the process when that image began */
-    uint8_t reserved[184];
+    uint32_t machine;    /* as in an ELF header; 0, in the first release, is x86-64 */
+    uint32_t page_size;  /* 0, in the first release, is 4096 */
+    uint8_t reserved[176];
 };
 _Static_assert(sizeof(struct trace_header) == 512, "the header's layout is fixed");
 

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#include "../../arch/machine.h"
 #include "alloctrace/format.h"
 
 /* The cause and the remedy, as the rest of a sentence that begins with the program's name; or NULL,
@@ -17,8 +18,8 @@ static inline const char *program_obstacle(int fd, const struct stat *status, ui
     Elf64_Phdr segments[MOST_SEGMENTS];
     if (read_at(fd, &header, sizeof header, 0) < 0 || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return NULL;
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-        return "is built for another architecture than x86-64. Build it for that.";
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE)
+        return "is built for another architecture than " ARCH_NAME ". Build it for that.";
     if ((status->st_mode & S_ISUID && status->st_uid != user) ||
         (status->st_mode & S_ISGID && status->st_gid != group))
         return "is setuid or setgid, so the loader ignores LD_PRELOAD. Trace a copy that is not, "

@@ -1,0 +1,20 @@
+/* The values of the tracer's settings, which <alloctrace/settings.h> declares. */
+#ifndef PRELOAD_SETTINGS_H
+#define PRELOAD_SETTINGS_H
+
+#include <alloctrace/settings.h>
+#include <stdbool.h>
+
+/* NULL if the variable is unset or empty. */
+const char *setting_text(enum setting_id id);
+
+/* A value that is neither on nor off counts as on. */
+bool setting_is_on(enum setting_id id);
+
+/* 0 if the variable is unset; and, after a message, if it holds no size that is allowed. */
+uint64_t setting_size(enum setting_id id);
+
+/* Prints a message for each flag whose value is neither on nor off. */
+void settings_check_flags(void);
+
+#endif

@@ -1,0 +1,148 @@
+#include "elf/dynamic.h"
+
+#include "arch/arch.h"
+
+enum { VERSION_HIDDEN = 0x8000 };
+
+struct lookup {
+    Elf64_Sym *symbols;
+    const char *names;
+    const Elf64_Half *versions;
+    const char *name;
+};
+
+const struct link_map *dynamic_first_module(void) { return _r_debug.r_map; }
+
+const struct link_map *dynamic_own_module(void) {
+    const struct link_map *module = dynamic_first_module();
+    while (module && module->l_ld != _DYNAMIC)
+        module = module->l_next;
+    return module;
+}
+
+const struct link_map *dynamic_module_named(const char *prefix) {
+    for (const struct link_map *module = dynamic_first_module(); module; module = module->l_next) {
+        const char *slash = strrchr(module->l_name, '/');
+        if (strncmp(slash ? slash + 1 : module->l_name, prefix, strlen(prefix)) == 0)
+            return module;
+    }
+    return NULL;
+}
+
+uint64_t dynamic_value(const struct link_map *module, Elf64_Sxword tag) {
+    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+void *dynamic_address(const struct link_map *module, Elf64_Sxword tag) {
+    /* The loader relocates these in place, unless the section is read-only, as the vDSO's is. */
+    uintptr_t address = dynamic_value(module, tag);
+    return (void *)(address && address < module->l_addr ? address + module->l_addr : address);
+}
+
+static bool defines(const struct lookup *lookup, uint32_t index) {
+    const Elf64_Sym *symbol = &lookup->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF && symbol->st_value &&
+           !(lookup->versions && lookup->versions[index] & VERSION_HIDDEN) &&
+           strcmp(lookup->names + symbol->st_name, lookup->name) == 0;
+}
+
+static uint32_t search_gnu_hash(const struct lookup *lookup, const uint32_t *table) {
+    uint32_t bucket_count = table[0], first_hashed = table[1], filter_words = table[2];
+    const uint32_t *buckets = table + 4 + (size_t)2 * filter_words, *chain = buckets + bucket_count;
+    uint32_t hash = 5381;
+    for (const char *letter = lookup->name; *letter; letter++)
+        hash = hash * 33 + (uint8_t)*letter;
+    uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
+    for (; index; index++) {
+        uint32_t link = chain[index - first_hashed];
+        if ((link | 1) == (hash | 1) && defines(lookup, index))
+            return index;
+        if (link & 1)
+            break;
+    }
+    return 0;
+}
+
+static uint32_t search_all(const struct lookup *lookup, uint32_t count) {
+    for (uint32_t index = 1; index < count; index++)
+        if (defines(lookup, index))
+            return index;
+    return 0;
+}
+
+struct symbol dynamic_find_in(const struct link_map *module, const char *name) {
+    if (!module)
+        return (struct symbol){0};
+    struct lookup lookup = {dynamic_address(module, DT_SYMTAB), dynamic_address(module, DT_STRTAB),
+                            dynamic_address(module, DT_VERSYM), name};
+    if (!lookup.symbols || !lookup.names)
+        return (struct symbol){0};
+    const uint32_t *gnu_hash = dynamic_address(module, DT_GNU_HASH);
+    const uint32_t *old_hash = gnu_hash ? NULL : dynamic_address(module, DT_HASH);
+    uint32_t index = gnu_hash   ? search_gnu_hash(&lookup, gnu_hash)
+                     : old_hash ? search_all(&lookup, old_hash[1])
+                                : 0;
+    if (!index)
+        return (struct symbol){0};
+    Elf64_Sym *entry = &lookup.symbols[index];
+    void *address = (void *)(module->l_addr + entry->st_value);
+    if (ELF64_ST_TYPE(entry->st_info) == STT_GNU_IFUNC)
+        address = ((void *(*)(void))address)();
+    return (struct symbol){address, entry->st_size, entry, module};
+}
+
+bool dynamic_imports(const struct link_map *module, const char *name) {
+    const Elf64_Sym *symbols = dynamic_address(module, DT_SYMTAB);
+    const char *names = dynamic_address(module, DT_STRTAB);
+    const uint32_t *gnu_hash = dynamic_address(module, DT_GNU_HASH);
+    const uint32_t *hash = gnu_hash ? gnu_hash : dynamic_address(module, DT_HASH);
+    /* The second word counts all symbols; or in GNU's table, the undefined ones at the start. */
+    for (uint32_t i = 1; symbols && names && hash && i < hash[1]; i++)
+        if (symbols[i].st_shndx == SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
+            return true;
+    return false;
+}
+
+void **dynamic_next_slot(const struct link_map *module, const char *name, size_t *position) {
+    const Elf64_Sym *symbols = dynamic_address(module, DT_SYMTAB);
+    const char *names = dynamic_address(module, DT_STRTAB);
+    const Elf64_Rela *calls = dynamic_address(module, DT_JMPREL);
+    const Elf64_Rela *others = dynamic_address(module, DT_RELA);
+    size_t call_count = dynamic_value(module, DT_PLTRELSZ) / sizeof *calls;
+    size_t relative = dynamic_value(module, DT_RELACOUNT);
+    size_t count = call_count + dynamic_value(module, DT_RELASZ) / sizeof *others - relative;
+    while (*position < count) {
+        size_t index = (*position)++;
+        const Elf64_Rela *entry =
+            index < call_count ? &calls[index] : &others[relative + index - call_count];
+        uint32_t type = ELF64_R_TYPE(entry->r_info);
+        if ((type == ARCH_RELOCATION_GOT || type == ARCH_RELOCATION_PLT) &&
+            strcmp(names + symbols[ELF64_R_SYM(entry->r_info)].st_name, name) == 0)
+            return (void **)(module->l_addr + entry->r_offset);
+    }
+    return NULL;
+}
+
+static struct symbol find_between(const struct link_map *module, const struct link_map *end,
+                                  const char *name) {
+    struct symbol symbol = {0};
+    for (; module != end && !symbol.address; module = module->l_next)
+        symbol = dynamic_find_in(module, name);
+    return symbol;
+}
+
+struct symbol dynamic_find_first(const char *name) {
+    return find_between(dynamic_first_module(), NULL, name);
+}
+
+struct symbol dynamic_find_earlier(const char *name) {
+    return find_between(dynamic_first_module(), dynamic_own_module(), name);
+}
+
+struct symbol dynamic_find_next(const char *name) {
+    const struct link_map *own = dynamic_own_module();
+    return find_between(own ? own->l_next : NULL, NULL, name);
+}

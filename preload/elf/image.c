@@ -1,0 +1,109 @@
+#include "elf/image.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "base/maps.h"
+#include "base/sys.h"
+
+bool image_find(uintptr_t address, struct image *image) {
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return false;
+    *image = (struct image){found.dlfo_link_map, (uintptr_t)found.dlfo_map_start,
+                            (uintptr_t)found.dlfo_map_end, found.dlfo_eh_frame};
+    return true;
+}
+
+static const Elf64_Phdr *segments_of(const struct image *image, size_t *count) {
+    /* For an executable with gaps, `start` is that of one segment; the kernel knows its headers. */
+    if (image->module == _r_debug.r_map) {
+        *count = getauxval(AT_PHNUM);
+        return (const Elf64_Phdr *)getauxval(AT_PHDR);
+    }
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)image->start;
+    *count = 0;
+    if (!sys_readable(image->start) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_BYTES)
+        return NULL;
+    *count = header->e_phnum;
+    return (const Elf64_Phdr *)(image->start + header->e_phoff);
+}
+
+static const uint8_t *build_id_among(uintptr_t notes, const Elf64_Phdr *segment, size_t *size) {
+    uintptr_t end = notes + segment->p_filesz, round = segment->p_align == 8 ? 7 : 3;
+    while (notes + sizeof(Elf64_Nhdr) <= end) {
+        const Elf64_Nhdr *note = (const Elf64_Nhdr *)notes;
+        uintptr_t value = (notes + sizeof *note + note->n_namesz + round) & ~round;
+        if (value + note->n_descsz > end)
+            break;
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU &&
+            memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
+            *size = note->n_descsz;
+            return (const uint8_t *)value;
+        }
+        notes = (value + note->n_descsz + round) & ~round;
+    }
+    return NULL;
+}
+
+const uint8_t *image_build_id(const struct image *image, size_t *size) {
+    size_t count;
+    const Elf64_Phdr *segments = segments_of(image, &count);
+    const uint8_t *id = NULL;
+    *size = 0;
+    for (size_t i = 0; i < count && !id; i++) {
+        uintptr_t notes = image->module->l_addr + segments[i].p_vaddr;
+        if (segments[i].p_type == PT_NOTE && sys_readable(notes))
+            id = build_id_among(notes, &segments[i], size);
+    }
+    return id;
+}
+
+int image_protection(const struct image *image, uintptr_t address) {
+    size_t count;
+    const Elf64_Phdr *segments = segments_of(image, &count);
+    int protection = 0;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t start = image->module->l_addr + segments[i].p_vaddr;
+        uintptr_t end = start + segments[i].p_memsz;
+        uint32_t flags = segments[i].p_flags;
+        if (segments[i].p_type == PT_GNU_RELRO && address >> PAGE_BITS >= start >> PAGE_BITS &&
+            address >> PAGE_BITS < end >> PAGE_BITS)
+            return PROT_READ;
+        if (segments[i].p_type == PT_LOAD && address >= start && address < end)
+            protection = (flags & PF_R ? PROT_READ : 0) | (flags & PF_W ? PROT_WRITE : 0) |
+                         (flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
+}
+
+void *image_find_data(const struct image *image, const void *const *words, size_t count) {
+    size_t segment_count, finds = 0, size = count * WORD;
+    const Elf64_Phdr *segments = segments_of(image, &segment_count);
+    uintptr_t found = 0;
+    for (size_t i = 0; i < segment_count; i++) {
+        uintptr_t start = image->module->l_addr + segments[i].p_vaddr;
+        uintptr_t end = start + segments[i].p_memsz;
+        if (segments[i].p_type != PT_LOAD || !(segments[i].p_flags & PF_W))
+            continue;
+        for (uintptr_t at = (start + WORD - 1) & -(uintptr_t)WORD; at + size <= end; at += WORD) {
+            if (memcmp((const void *)at, words, size) == 0 &&
+                image_protection(image, at) & PROT_WRITE) {
+                found = at;
+                finds++;
+            }
+        }
+    }
+    return finds == 1 ? (void *)found : NULL;
+}
+
+void image_path(const struct image *image, char *path, size_t capacity) {
+    const char *name = image->module->l_name;
+    if ((name[0] != '/' || strncmp(name, "/proc/", strlen("/proc/")) == 0) &&
+        maps_find(image->start, path, capacity) && path[0] == '/')
+        return;
+    (void)snprintf(path, capacity, "%s", name);
+}

@@ -1,0 +1,31 @@
+/* Which allocations are logged while not all are: none in a pause, and with ALLOCTRACE_SAMPLE_BYTES
+ * those that a thread's next random point falls into. The gaps between points are exponential, so
+ * each block is picked on its own, with the chance 1 - exp(-(size + 1) / sample_bytes). */
+#ifndef PRELOAD_THINNING_H
+#define PRELOAD_THINNING_H
+
+#include <alloctrace/format.h>
+
+#include "record/pause.h"
+
+extern _Thread_local uint64_t thinning_gap __attribute__((tls_model("initial-exec")));
+
+/* If this is false it has changed nothing, and thinning_draw decides. */
+INLINE bool thinning_skips(size_t size) {
+    if (unlikely(size >= thinning_gap))
+        return false;
+    thinning_gap -= size + 1;
+    return true;
+}
+
+bool thinning_draw(size_t size);
+
+/* In a forked child, which would otherwise draw the same points as its parent and its siblings. */
+void thinning_reset(void);
+
+/* Any part of a mapping may be freed, so those are not sampled. */
+INLINE bool thinning_picks(uint32_t heap, size_t size) {
+    return heap == HEAP_MMAP ? !allocations_off() : !thinning_skips(size) && thinning_draw(size);
+}
+
+#endif

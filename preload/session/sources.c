@@ -1,0 +1,45 @@
+/* All sources, and the table through which lower layers reach this one. */
+#include "session/discovery.h"
+#include "session/session.h"
+#include "store/upcalls.h"
+
+#define SOURCES(X)                                                                                 \
+    X(allocator_choice)                                                                            \
+    X(malloc_hooks)                                                                                \
+    X(string_hooks)                                                                                \
+    X(new_hooks)                                                                                   \
+    X(jemalloc_hooks)                                                                              \
+    X(mmap_hooks)                                                                                  \
+    X(exit_hooks)                                                                                  \
+    X(exec_hooks)                                                                                  \
+    X(child_hooks)                                                                                 \
+    X(rights_hooks)                                                                                \
+    X(jit_interfaces)                                                                              \
+    X(symbol_files)                                                                                \
+    X(julia)                                                                                       \
+    X(llvm)                                                                                        \
+    X(python)                                                                                      \
+    X(numba)                                                                                       \
+    X(tvm)                                                                                         \
+    X(rivals)                                                                                      \
+    X(itt)                                                                                         \
+    X(thread_hooks)
+
+#define DECLARE(name) extern const struct source name##_source;
+SOURCES(DECLARE)
+
+#define ADDRESS_OF(name) &name##_source,
+const struct source *const all_sources[] = {SOURCES(ADDRESS_OF) NULL};
+
+static void see_mapped_code(int fd) { EACH_SOURCE(on_code_mapped, fd); }
+
+const struct upcalls upcalls = {
+    .resolve = session_resolve,
+    .start = session_start,
+    .exit = session_exit,
+    .stderr_closes = session_name_trace,
+    .module_seen = discovery_meet_module,
+    .loader_frees = discovery_forget,
+    .code_mapped = see_mapped_code,
+    .stray_code_seen = discovery_meet_stray,
+};

@@ -1,0 +1,43 @@
+/* Says which function's call the compiler is working for. */
+#include "elf/patch.h"
+#include "sources/julia/julia.h"
+
+/* Both take a MethodInstance, and then up to three more words. */
+typedef void *compiler_entry(uintptr_t instance, uintptr_t second, uintptr_t third,
+                             uintptr_t fourth);
+static compiler_entry *real_compile, *real_infer;
+
+/* Where the innermost hook stands. An exception or a task switch may leave it behind. */
+static _Thread_local struct place {
+    const void *task, *frame;
+} innermost __attribute__((tls_model("initial-exec")));
+
+static void *run_job(compiler_entry *real, uintptr_t instance, uintptr_t second, uintptr_t third,
+                     uintptr_t fourth) {
+    struct place outer_place = innermost,
+                 place = {julia.current_task(), __builtin_frame_address(0)};
+    if (outer_place.task != place.task || outer_place.frame <= place.frame) {
+        context_switch(CONTEXT_JOB, NULL);
+        outer_place = (struct place){0};
+    }
+    const char *name = instance ? julia_function_name(instance) : "";
+    struct context *outer = context_begin_job(name, strlen(name));
+    innermost = place;
+    void *result = real(instance, second, third, fourth);
+    innermost = outer_place;
+    context_switch(CONTEXT_JOB, outer);
+    return result;
+}
+
+static void *compile(uintptr_t instance, uintptr_t second, uintptr_t third, uintptr_t fourth) {
+    return run_job(real_compile, instance, second, third, fourth);
+}
+
+static void *infer(uintptr_t instance, uintptr_t second, uintptr_t third, uintptr_t fourth) {
+    return run_job(real_infer, instance, second, third, fourth);
+}
+
+bool julia_follow_compiler(const struct link_map *module) {
+    return patch_named(module, "jl_compile_method_internal", compile, (void **)&real_compile) &&
+           patch_named(module, "jl_type_infer", infer, (void **)&real_infer);
+}

@@ -1,0 +1,227 @@
+/* Records where Julia's code came from: the lines of each top-level statement and method, and the
+ * version of the file that held them. Debug data alone cannot say. It labels a macro's lines with
+ * the caller's file, and it keeps a method's lines when the file is edited. */
+#include <sys/stat.h>
+
+#include "base/table.h"
+#include "elf/patch.h"
+#include "sources/julia/julia.h"
+#include "sources/public.h"
+#include "store/catalog.h"
+#include "store/tracer.h"
+
+/* The fields of Julia's objects, in words. */
+enum {
+    SYMBOL_TEXT = 3,
+    EXPR_HEAD = 0,
+    EXPR_ARGUMENTS = 1,
+    ARRAY_DATA = 0,
+    ARRAY_LENGTH_BEFORE_1_11 = 1,
+    ARRAY_LENGTH = 2,
+    LINE_NODE_LINE = 0,
+    LINE_NODE_FILE = 1,
+    METHOD_NAME = 0,
+    METHOD_FILE = 2,
+    METHOD_LINE = 3,
+};
+
+/* The first two bound the walk of an expression that contains itself. */
+enum { DEEPEST = 256, MOST_NODES = 1 << 20, LARGEST_FILE = 4 << 20, SMALL_TAG_LIMIT = 64 << 4 };
+
+typedef const uintptr_t *object;
+
+static struct { const uintptr_t *expr, *line_node, *symbol; } types;
+
+struct statement {
+    const char *file;
+    uint32_t first_line, last_line;
+    /* An expression that is passed to eval has the file "none", but names its true file inside. */
+    const char *inner_file;
+    uint32_t inner_last_line;
+    uint32_t nodes;
+    const void *frame; /* of the hook that saw it */
+};
+
+static _Thread_local struct statement latest __attribute__((tls_model("initial-exec")));
+
+/* By the hash of a path: a hash of the file's date and size, with TEXT_KEPT in its lowest bit. */
+static struct table files = {.hash_of = table_hash_of_key};
+enum { TEXT_KEPT = 1 };
+
+/* Text goes into a trace only once the AllocTrace module is loaded. Until then only hashes do. */
+static bool keeps_text;
+
+/* ---- Versions of files ---- */
+
+static void write_version(const char *path, const struct stat *status, bool is_being_loaded) {
+    size_t size = (size_t)status->st_size;
+    int fd = sys_open(path, O_RDONLY | O_NONBLOCK);
+    char *text = fd >= 0 ? pages_map(size) : NULL;
+    if (text && sys_read_at(fd, text, size, 0) == (long)size) {
+        size_t lines = text[size - 1] != '\n';
+        for (size_t i = 0; i < size; i++)
+            lines += text[i] == '\n';
+        uint64_t changed =
+            (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+        CATALOG_WRITE(RECORD_VERSION, TEXT(path), NUMBER(is_being_loaded ? 0 : changed),
+                      NUMBER(trace_text_hash(text, size)), NUMBER(lines),
+                      BYTES(text, keeps_text ? size : 0));
+    }
+    if (text)
+        pages_unmap(text, size);
+    if (fd >= 0)
+        sys_close(fd);
+}
+
+enum reading { READ_EARLIER, READ_JUST_NOW, READ_FOR_PACKAGE };
+
+/* Records the file as it is now, unless it has changed since Julia read it. Returns false for a
+ * file that nobody edits: Base's paths are relative, and Pkg installs files as read-only. */
+static bool record_version(const char *path, enum reading reading) {
+    struct stat status = {0};
+    if (path[0] != '/' || strstr(path, "/share/julia/") || SYS(SYS_stat, path, &status) != 0 ||
+        !S_ISREG(status.st_mode) || !(status.st_mode & S_IWUSR) || status.st_size == 0 ||
+        status.st_size > LARGEST_FILE || !catalog_lock())
+        return false;
+    const long marks[] = {status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size};
+    uint64_t key = trace_text_hash(path, strlen(path)) | 1, known = table_get(&files, key);
+    uint64_t state = trace_text_hash((const char *)marks, sizeof marks) << 1 | keeps_text;
+    bool has_changed = known && (known ^ state) > TEXT_KEPT;
+    if (known != state && (!has_changed || reading != READ_EARLIER)) {
+        write_version(path, &status, reading == READ_FOR_PACKAGE);
+        table_put(&files, key, state);
+        if (has_changed)
+            julia_forget_file(path);
+    }
+    catalog_unlock();
+    return true;
+}
+
+/* Keeps the text of a package's file, whose methods come from a cache and pass no hook. From the
+ * first call on, the text of other files is kept too. */
+PUBLIC(void, julia_file, const char *path, int is_being_loaded) {
+    STORE(keeps_text, true);
+    if (*path && files.entries_and_shift && tracer_start())
+        record_version(path, is_being_loaded ? READ_FOR_PACKAGE : READ_EARLIER);
+}
+
+/* ---- Expressions ---- */
+
+static bool is_a(object value, const uintptr_t *type) {
+    uintptr_t tag = value ? julia_tag_of(value) : 0;
+    return tag && (tag < SMALL_TAG_LIMIT ? (uintptr_t)julia.small_types[tag / WORD] : tag) == *type;
+}
+
+static const char *text_of(uintptr_t symbol) {
+    return is_a((object)symbol, types.symbol) ? (const char *)((object)symbol + SYMBOL_TEXT) : "";
+}
+
+static size_t argument_count(object expr) {
+    object array = (object)expr[EXPR_ARGUMENTS];
+    return array[julia.minor_version < 11 ? ARRAY_LENGTH_BEFORE_1_11 : ARRAY_LENGTH];
+}
+
+/* NULL if there is no such argument. */
+static object argument(object expr, size_t index) {
+    object array = (object)expr[EXPR_ARGUMENTS];
+    return index < argument_count(expr) ? ((const object *)array[ARRAY_DATA])[index] : NULL;
+}
+
+static bool has_head(object value, const char *head) {
+    return is_a(value, types.expr) && strcmp(text_of(value[EXPR_HEAD]), head) == 0;
+}
+
+static void add_line(struct statement *statement, const char *file, uint32_t line) {
+    if (strcmp(file, statement->file) == 0) {
+        statement->last_line = line > statement->last_line ? line : statement->last_line;
+        return;
+    }
+    if (!statement->inner_file && file[0] == '/')
+        statement->inner_file = file;
+    if (file == statement->inner_file && line > statement->inner_last_line)
+        statement->inner_last_line = line;
+}
+
+static void add_lines(struct statement *statement, object value, int depth) {
+    if (is_a(value, types.line_node))
+        add_line(statement, text_of(value[LINE_NODE_FILE]), (uint32_t)value[LINE_NODE_LINE]);
+    else if (is_a(value, types.expr) && depth < DEEPEST)
+        for (size_t i = 0; i < argument_count(value) && ++statement->nodes < MOST_NODES; i++)
+            add_lines(statement, argument(value, i), depth + 1);
+}
+
+/* True if the statement defines a method or a type, perhaps under a docstring or other macros. */
+static bool only_defines(object expr) {
+    for (int i = 0; i < DEEPEST && has_head(expr, "macrocall"); i++)
+        expr = argument(expr, argument_count(expr) - 1);
+    if (has_head(expr, "=")) {
+        object left = argument(expr, 0);
+        left = has_head(left, "::") ? argument(left, 0) : left;
+        return has_head(left, "call") || has_head(left, "where");
+    }
+    return has_head(expr, "function") || has_head(expr, "macro") || has_head(expr, "struct") ||
+           has_head(expr, "abstract") || has_head(expr, "primitive");
+}
+
+/* ---- The hooks ---- */
+
+/* Julia reads a whole file and then runs its statements in order, one call deeper than the
+ * statement that includes it. */
+static bool begins_file(const struct statement *statement) {
+    return statement->file == latest.file ? statement->first_line < latest.first_line
+                                          : statement->frame < latest.frame;
+}
+
+static void record_statement(object expr, const char *file, int line, const void *frame) {
+    if (!file || !tracer_start())
+        return;
+    struct statement statement = {file, (uint32_t)line, (uint32_t)line, .frame = frame};
+    add_lines(&statement, expr, 0);
+    record_version(file, begins_file(&statement) ? READ_JUST_NOW : READ_EARLIER);
+    latest = statement;
+    /* With line 0, the expression is only being lowered, and will not be run. */
+    if (line > 0)
+        CATALOG_ADD(RECORD_EXTENT,
+                    NUMBER(only_defines(expr) ? EXTENT_DEFINITION : EXTENT_STATEMENT), TEXT(file),
+                    NUMBER(line), NUMBER(statement.last_line), TEXT(""));
+}
+
+typedef void *lowering(object expr, void *module, const char *file, int line, size_t world);
+static lowering *real_lower, *real_lower_and_warn;
+
+static void *lower(object expr, void *module, const char *file, int line, size_t world) {
+    record_statement(expr, file, line, __builtin_frame_address(0));
+    return real_lower(expr, module, file, line, world);
+}
+
+static void *lower_and_warn(object expr, void *module, const char *file, int line, size_t unused) {
+    record_statement(expr, file, line, __builtin_frame_address(0));
+    return real_lower_and_warn(expr, module, file, line, unused);
+}
+
+static void (*real_insert)(void *table, object method, void *signature);
+
+static void insert_method(void *table, object method, void *signature) {
+    const char *file = text_of(method[METHOD_FILE]);
+    /* Revise reads an edited file itself, and evaluates the methods that differ. */
+    bool is_included = file == latest.file;
+    if (tracer_start() && record_version(file, is_included ? READ_EARLIER : READ_JUST_NOW))
+        CATALOG_ADD(RECORD_EXTENT, NUMBER(EXTENT_METHOD), TEXT(file),
+                    NUMBER((uint32_t)method[METHOD_LINE]),
+                    NUMBER(is_included                 ? latest.last_line
+                           : file == latest.inner_file ? latest.inner_last_line
+                                                       : 0),
+                    TEXT(text_of(method[METHOD_NAME])));
+    real_insert(table, method, signature);
+}
+
+bool julia_follow_statements(const struct link_map *module) {
+    types.expr = dynamic_find_first("jl_expr_type").address;
+    types.line_node = dynamic_find_first("jl_linenumbernode_type").address;
+    types.symbol = dynamic_find_first("jl_symbol_type").address;
+    return types.expr && types.line_node && types.symbol && table_reset(&files) &&
+           patch_named(module, "jl_expand_in_world", lower, (void **)&real_lower) &&
+           patch_named(module, "ijl_expand_with_loc_warn", lower_and_warn,
+                       (void **)&real_lower_and_warn) &&
+           patch_named(module, "ijl_method_table_insert", insert_method, (void **)&real_insert);
+}

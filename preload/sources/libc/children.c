@@ -1,0 +1,98 @@
+/* What a process learns of the ends of others. A child that exits by a bare system call, or dies of
+ * a signal, cannot note that in its own trace, so the process that waits for it does. The sender of
+ * a signal notes that too, which tells a pool's shutdown from a crash. */
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "sources/libc/hooks.h"
+#include "store/catalog.h"
+#include "store/clock.h"
+#include "store/tracer.h"
+
+static struct {
+    __typeof__(wait4) *wait4;
+    __typeof__(waitid) *waitid;
+} next;
+
+static __typeof__(kill) *real_kill;
+
+static void note(uint64_t unix_ns, enum process_event event, pid_t pid, int value) {
+    if (tracer_owns_trace())
+        CATALOG_ADD(RECORD_PROCESS, NUMBER(unix_ns), NUMBER(event), NUMBER(pid), NUMBER(value),
+                    TEXT(""));
+}
+
+static pid_t traced_wait4(pid_t pid, int *status, int options, struct rusage *usage) {
+    upcalls.resolve();
+    int unwanted = 0;
+    status = status ? status : &unwanted;
+    pid_t child = next.wait4(pid, status, options, usage);
+    if (child > 0 && WIFEXITED(*status))
+        note(clock_ns(CLOCK_REALTIME), PROCESS_EXITED, child, WEXITSTATUS(*status));
+    else if (child > 0 && WIFSIGNALED(*status))
+        note(clock_ns(CLOCK_REALTIME), PROCESS_KILLED, child, WTERMSIG(*status));
+    return child;
+}
+
+EXPORT __typeof__(wait4) wait4 __attribute__((alias("traced_wait4")));
+
+EXPORT pid_t wait3(int *status, int options, struct rusage *usage) {
+    return traced_wait4(-1, status, options, usage);
+}
+
+static pid_t traced_waitpid(pid_t pid, int *status, int options) {
+    return traced_wait4(pid, status, options, NULL);
+}
+
+static pid_t traced_wait(int *status) { return traced_wait4(-1, status, 0, NULL); }
+
+EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
+    upcalls.resolve();
+    int result = next.waitid(type, id, info, options);
+    if (result != 0 || !info || !info->si_pid)
+        return result;
+    if (info->si_code == CLD_EXITED)
+        note(clock_ns(CLOCK_REALTIME), PROCESS_EXITED, info->si_pid, info->si_status);
+    else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
+        note(clock_ns(CLOCK_REALTIME), PROCESS_KILLED, info->si_pid, info->si_status);
+    return result;
+}
+
+/* A signal to a child that has died already succeeds, but is not what ended it. */
+static bool is_dead_child(pid_t pid) {
+    siginfo_t info = {0};
+    return SYS(SYS_waitid, P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT, NULL) == 0 &&
+           info.si_pid;
+}
+
+/* A signal to a group is noted for the group's leader. */
+static int traced_kill(pid_t pid, int number) {
+    pid_t target = pid < 0 ? (pid_t)(0U - (unsigned)pid) : pid;
+    bool ends = target > 1 &&
+                (number == SIGTERM || number == SIGKILL || number == SIGINT || number == SIGHUP) &&
+                !is_dead_child(target);
+    uint64_t unix_ns = clock_ns(CLOCK_REALTIME);
+    int result = real_kill(pid, number);
+    if (ends && result == 0)
+        note(unix_ns, PROCESS_SIGNALLED, target, number);
+    return result;
+}
+
+static void resolve(void) {
+    RESOLVE_NEXT(next, wait4);
+    RESOLVE_NEXT(next, waitid);
+}
+
+/* system and pclose call libc's own waitpid, which only a patch can catch. Another preload's wait4
+ * might call it too, and would then never return. */
+static void install(void) {
+    const struct link_map *libc = dynamic_module_named("libc.so");
+    patch_named(libc, "kill", traced_kill, (void **)&real_kill);
+    if (dynamic_find_next("wait4").module != libc)
+        return;
+    patch_replace(dynamic_find_in(libc, "waitpid"), traced_waitpid);
+    patch_replace(dynamic_find_in(libc, "wait"), traced_wait);
+}
+
+const struct source child_hooks_source = {.resolve = resolve, .install = install};

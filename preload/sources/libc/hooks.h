@@ -1,0 +1,34 @@
+/* What the hooks of libc's functions share: finding the real function, and making sure that every
+ * caller reaches the hook. */
+#ifndef PRELOAD_HOOKS_H
+#define PRELOAD_HOOKS_H
+
+#include "elf/patch.h"
+#include "sources/source.h"
+#include "store/upcalls.h"
+
+/* The name of the sanitizer that the program is built with, or NULL. A sanitizer has its own
+ * allocator, and the hooks then stand aside. */
+const char *hooks_sanitizer(void);
+
+/* Sets `table.name` to the definition that the program would have used. */
+#define RESOLVE_NEXT(table, name) ((table).name = dynamic_find_next(#name).address)
+
+struct hook {
+    const char *name;
+    const void *function;
+};
+
+/* Points libc's own symbols at hooks. A library opened with RTLD_DEEPBIND, or a dlsym on a handle,
+ * finds those and not ours. */
+void hooks_divert_libc(const struct hook *hooks, size_t count);
+
+/* The same with the exported hooks themselves, where those forward to libc. Another library's hook
+ * in between would look libc's function up, get ours, and be called again. */
+void hooks_divert_if_next(const struct hook *hooks, size_t count);
+
+/* Makes those of our symbols undefined that nothing after us defines. A program that asks whether
+ * they exist gets its untraced answer, and a plug-in that brings its own binds to those. */
+void hooks_withdraw_unbacked(const char *const *names, size_t count);
+
+#endif

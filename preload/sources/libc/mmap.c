@@ -1,0 +1,84 @@
+/* Anonymous mappings, as a heap of their own. Those that an allocator makes for its blocks are
+ * nested in its call, and so are not counted. */
+#include <stdarg.h>
+#include <sys/mman.h>
+
+#include "sources/libc/blocks.h"
+#include "sources/libc/hooks.h"
+
+/* Unmapping this much may end a peak of resident memory, which is sampled first. */
+enum { LARGE_MAPPING = 16 << 20 };
+
+static struct {
+    __typeof__(mmap) *mmap;
+    __typeof__(mremap) *mremap;
+    __typeof__(munmap) *munmap;
+} next;
+
+static struct attributes range_of(size_t length) {
+    return (struct attributes){.heap = HEAP_MMAP, .length = length};
+}
+
+static void *traced_mmap(void *address, size_t length, int protection, int flags, int fd,
+                         off_t offset) {
+    bool replaces = flags & MAP_FIXED;
+    struct call call = resize_begin(HEAP_MMAP, replaces ? address : NULL, CALLER_FRAME);
+    void *pages = next.mmap(address, length, protection, flags, fd, offset);
+    if (!call_end(call) || pages == MAP_FAILED)
+        return pages;
+    if (protection & PROT_EXEC && !(flags & MAP_ANONYMOUS))
+        upcalls.code_mapped(fd);
+    if (replaces)
+        log_stamped_free(pages, range_of(length), CALLER_FRAME);
+    if (flags & MAP_ANONYMOUS)
+        log_any_allocation(pages, length, range_of(0), CALLER_FRAME);
+    return pages;
+}
+
+static int traced_munmap(void *pages, size_t length) {
+    struct call call = resize_begin(HEAP_MMAP, pages, CALLER_FRAME);
+    if (length >= LARGE_MAPPING && call.counted)
+        resident_sample(false);
+    int result = next.munmap(pages, length);
+    if (call_end(call) && result == 0)
+        log_stamped_free(pages, range_of(length), CALLER_FRAME);
+    return result;
+}
+
+/* Whether the old pages were anonymous is not known here. The event names them, and counts only if
+ * the reader finds them in the heap. */
+static void *traced_mremap(void *old, size_t old_length, size_t length, int flags, ...) {
+    va_list arguments;
+    va_start(arguments, flags);
+    void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(arguments, void *) : NULL;
+    va_end(arguments);
+    struct call call = resize_begin(HEAP_MMAP, old, CALLER_FRAME);
+    void *pages = next.mremap(old, old_length, length, flags, wanted);
+    if (!call_end(call) || pages == MAP_FAILED)
+        return pages;
+    log_stamped_free(old, range_of(flags & MREMAP_DONTUNMAP ? 0 : old_length), CALLER_FRAME);
+    log_any_allocation(pages, length, (struct attributes){.heap = HEAP_MMAP, .moved = true},
+                       CALLER_FRAME);
+    return pages;
+}
+
+EXPORT __typeof__(mmap) mmap __attribute__((alias("traced_mmap")));
+EXPORT __typeof__(mmap64) mmap64 __attribute__((alias("traced_mmap")));
+EXPORT __typeof__(munmap) munmap __attribute__((alias("traced_munmap")));
+EXPORT __typeof__(mremap) mremap __attribute__((alias("traced_mremap")));
+
+static void resolve(void) {
+    RESOLVE_NEXT(next, mmap);
+    RESOLVE_NEXT(next, mremap);
+    RESOLVE_NEXT(next, munmap);
+}
+
+static void install(void) {
+    const struct hook hooks[] = {{"mmap", traced_mmap},
+                                 {"mmap64", traced_mmap},
+                                 {"munmap", traced_munmap},
+                                 {"mremap", traced_mremap}};
+    hooks_divert_if_next(hooks, COUNT_OF(hooks));
+}
+
+const struct source mmap_hooks_source = {.resolve = resolve, .install = install};

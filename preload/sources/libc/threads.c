@@ -1,0 +1,85 @@
+/* The names of threads, and their start where CPU samples are wanted. */
+#include <threads.h>
+
+#include "record/lanes.h"
+#include "record/sampler.h"
+#include "sources/libc/hooks.h"
+
+typedef void *thread_function(void *argument);
+
+static struct {
+    __typeof__(pthread_create) *pthread_create;
+    __typeof__(thrd_create) *thrd_create;
+    __typeof__(pthread_setname_np) *pthread_setname_np;
+} next;
+
+static bool samples;
+
+struct start {
+    thread_function *function;
+    void *argument;
+};
+
+static void *run_sampled(void *page) {
+    struct start start = *(struct start *)page;
+    pages_unmap(page, PAGE_BYTES);
+    sampler_start_thread();
+    return start.function(start.argument);
+}
+
+/* NULL if the thread is to start as it is. */
+static struct start *prepare(thread_function *function, void *argument) {
+    upcalls.resolve();
+    struct start *start = samples ? pages_map(PAGE_BYTES) : NULL;
+    if (start)
+        *start = (struct start){function, argument};
+    return start;
+}
+
+static int finish(struct start *start, int error) {
+    if (error)
+        pages_unmap(start, PAGE_BYTES);
+    sampler_keep_handler();
+    return error;
+}
+
+static int traced_create(pthread_t *thread, const pthread_attr_t *attributes,
+                         thread_function *function, void *argument) {
+    struct start *start = prepare(function, argument);
+    return start ? finish(start, next.pthread_create(thread, attributes, run_sampled, start))
+                 : next.pthread_create(thread, attributes, function, argument);
+}
+
+EXPORT __typeof__(pthread_create) pthread_create __attribute__((alias("traced_create")));
+
+/* Its threads return an int, in the same register. */
+EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument) {
+    struct start *start = prepare((void *)function, argument);
+    return start ? finish(start, next.thrd_create(thread, (void *)run_sampled, start))
+                 : next.thrd_create(thread, function, argument);
+}
+
+EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
+    upcalls.resolve();
+    int error = next.pthread_setname_np(thread, name);
+    if (!error)
+        lanes_rename_thread(thread, name);
+    return error;
+}
+
+static void resolve(void) {
+    RESOLVE_NEXT(next, pthread_create);
+    RESOLVE_NEXT(next, thrd_create);
+    RESOLVE_NEXT(next, pthread_setname_np);
+}
+
+static void install(void) {
+    samples = sampler_is_wanted();
+    if (!samples)
+        return;
+    hooks_divert_if_next(&(struct hook){"pthread_create", traced_create}, 1);
+    pthread_atfork(NULL, NULL, sampler_start_thread);
+    sampler_start_thread();
+}
+
+const struct source thread_hooks_source = {.resolve = resolve, .install = install};

@@ -1,0 +1,75 @@
+#include "elf/patch.h"
+#include "record/events.h"
+#include "sources/python/python.h"
+#include "sources/source.h"
+#include "store/catalog.h"
+#include "unwind/modules.h"
+
+enum { OLDEST_MINOR = 11 };
+
+static const struct python_layout layouts[] = {
+    {56, 8, 32, 48, 69, 68, 72, 168, 184, 48, 72},
+    {56, 0, 0, 8, 70, 0, 68, 176, 192, 40, 56},
+    {72, -1, 0, 8, 70, 0, 68, 184, 200, 40, 56},
+    {72, -1, 0, 8, 74, 0, 68, 192, 208, 40, 56},
+};
+
+struct python python;
+
+/* A free-threaded build, or one that traces references, has longer objects. */
+static bool has_usual_objects(void) {
+    const char *name = *(const char **)((char *)python.code_type + TYPE_NAME);
+    return sys_readable((uintptr_t)name) && strcmp(name, "code") == 0;
+}
+
+/* A program that embeds Python may have its own copy of the type, and that one counts. */
+static void *find_code_type(const struct link_map *module) {
+    size_t position = 0;
+    void **bound = dynamic_next_slot(module, "PyCode_Type", &position);
+    return bound ? *bound : dynamic_find_in(module, "PyCode_Type").address;
+}
+
+/* Returns what went wrong, or NULL. */
+static const char *follow_frames(const struct link_map *module) {
+    const unsigned long *version = dynamic_find_in(module, "Py_Version").address;
+    size_t index =
+        version && *version >> 24 == 3 ? (*version >> 16 & 0xff) - OLDEST_MINOR : SIZE_MAX;
+    if (index >= COUNT_OF(layouts))
+        return "only CPython 3.11 to 3.14 are known";
+    if (python.dealloc_code)
+        return "another Python is loaded already";
+    python = (struct python){
+        .layout = layouts[index],
+        .code_type = find_code_type(module),
+        .thread_state = dynamic_find_in(module, "PyGILState_GetThisThreadState").address,
+        .line_at = dynamic_find_in(module, "PyCode_Addr2Line").address,
+        .is_finalizing =
+            dynamic_find_in(module, index < 2 ? "_Py_IsFinalizing" : "Py_IsFinalizing").address,
+        .allocator_name = dynamic_find_in(module, "_PyMem_GetCurrentAllocatorName").address,
+    };
+    if (!python.code_type || !python.thread_state || !python.line_at || !python.is_finalizing ||
+        !image_find((uintptr_t)python.line_at, &python.image))
+        return "it lacks functions that we need";
+    if (!has_usual_objects())
+        return "it is a free-threaded or debugging build";
+    void **destructor = (void **)((char *)python.code_type + TYPE_DEALLOC);
+    python.dealloc_code = *destructor;
+    if (!patch_bytes(destructor, &(void *){python_forget_code}, WORD) ||
+        !events_add_interpreter(python_annotate))
+        return "it could not be hooked";
+    modules_mark_interpreter(module);
+    return NULL;
+}
+
+static void attach(const struct link_map *module) {
+    if (!dynamic_find_in(module, "PyEval_EvalCode").address)
+        return;
+    const char *obstacle = follow_frames(module);
+    if (obstacle)
+        catalog_gap(GAP_UNNAMED,
+                    "Stacks show this Python's own C frames and no Python lines, because %s. "
+                    "Use a Python that the manual lists.",
+                    obstacle);
+}
+
+const struct source python_source = {.on_module = attach};

@@ -1,0 +1,136 @@
+/* A code object holds its bytecode, so an instruction's address names both. Every word is probed
+ * before it is read: a frame may be half built. */
+#include <limits.h>
+
+#include "sources/python/python.h"
+#include "store/catalog.h"
+#include "store/file.h"
+
+/* By address: a code object's id, and an instruction's site. */
+static struct table places = {.hash_of = table_hash_of_key};
+static uint32_t generation;
+
+uint32_t python_places_epoch = 1;
+
+static void say_what_is_counted(void) {
+    const char *name = python.allocator_name ? python.allocator_name() : NULL;
+    if (name && strncmp(name, "malloc", strlen("malloc")) == 0)
+        catalog_note("Python's small objects are counted, as PYTHONMALLOC=%s is set.", name);
+    else
+        catalog_note("Python's objects of up to 512 bytes are not counted. For those, set "
+                     "PYTHONMALLOC=malloc.");
+}
+
+SLOW static bool start(void) {
+    if (!catalog_lock())
+        return false;
+    bool is_new = generation != tracer.generation && table_reset(&places);
+    if (is_new)
+        STORE(generation, tracer.generation);
+    catalog_unlock();
+    if (is_new && !(file_header->modes & MODE_CPU_ONLY))
+        say_what_is_counted();
+    return generation == tracer.generation;
+}
+
+bool python_places_ready(void) { return likely(LOAD(generation) == tracer.generation) || start(); }
+
+static char *put_utf8(char *at, uint32_t letter) {
+    if (letter < 0x80 ||
+        letter - 0xdc80 < 0x80) { /* the latter: a byte of a name that is no UTF-8 */
+        *at = (char)letter;
+        return at + 1;
+    }
+    int more = 1 + (letter >= 0x800) + (letter >= 0x10000);
+    *at++ = (char)(0xff80 >> more | letter >> 6 * more);
+    while (more-- > 0)
+        *at++ = (char)(0x80 | (letter >> 6 * more & 0x3f));
+    return at;
+}
+
+static struct field read_string(uintptr_t string, char room[PATH_MAX]) {
+    enum { WIDTH_SHIFT = 2, COMPACT = 1 << 5, ASCII = 1 << 6, LONGEST_LETTER = 4 };
+    if (!sys_readable(string) || !sys_readable(string + STRING_STATE))
+        return TEXT("");
+    unsigned state = *(const uint8_t *)(string + STRING_STATE), width = state >> WIDTH_SHIFT & 7;
+    uintptr_t text = string + (state & ASCII && state & COMPACT ? python.layout.ascii_text
+                                                                : python.layout.compact_text);
+    if (!(state & COMPACT))
+        text = sys_readable(text) ? word_at(text) : 0;
+    char *end = room;
+    size_t length = word_at(string + OBJECT_LENGTH);
+    for (size_t i = 0;
+         text && i < length && width <= LONGEST_LETTER && end < room + PATH_MAX - LONGEST_LETTER;
+         i++, text += width) {
+        uint32_t letter = 0;
+        if ((i == 0 || text % PAGE_BYTES == 0) && !sys_readable(text & -(uintptr_t)WORD))
+            break;
+        memcpy(&letter, (const void *)text, width);
+        end = put_utf8(end, letter);
+    }
+    return BYTES(room, (size_t)(end - room));
+}
+
+static int int_at(uintptr_t address) { return *(const int *)address; }
+
+static uint32_t code_id(uintptr_t code) {
+    static char name[PATH_MAX], file[PATH_MAX];
+    uint32_t id = (uint32_t)table_get(&places, code);
+    if (id || !catalog_lock())
+        return id;
+    id = (uint32_t)table_get(&places, code);
+    if (!id) {
+        id = file_next_id(ID_CODE);
+        CATALOG_WRITE(RECORD_SCRIPT, NUMBER(id),
+                      read_string(word_at(code + CODE_QUALIFIED_NAME), name),
+                      read_string(word_at(code + CODE_FILE), file),
+                      NUMBER(int_at(code + python.layout.code_first_line)));
+        table_put(&places, code, id);
+    }
+    catalog_unlock();
+    return id;
+}
+
+static bool is_live_code(uintptr_t code) {
+    return table_get(&places, code) ||
+           (code % WORD == 0 && sys_readable(code) &&
+            sys_readable(code + python.layout.code_bytecode) &&
+            word_at(code + OBJECT_TYPE) == (uintptr_t)python.code_type && word_at(code) != 0);
+}
+
+/* While Python ends, it frees the frames of threads that still run. */
+SLOW static uint32_t announce(uintptr_t code, uintptr_t instruction) {
+    if (!is_live_code(code) || (python.is_finalizing() && !table_get(&places, code)))
+        return SITE_UNSHOWN;
+    intptr_t offset = (intptr_t)(instruction - code - python.layout.code_bytecode);
+    if (offset < (intptr_t)int_at(code + python.layout.code_first_traceable) * CODE_UNIT ||
+        offset >= (intptr_t)word_at(code + OBJECT_LENGTH) * CODE_UNIT)
+        return SITE_UNSHOWN;
+    int line = python.line_at((const void *)code, (int)offset);
+    uint32_t id = code_id(code);
+    uint32_t site = id ? stacks_site(SITE_INTERPRETED, id, line > 0 ? (uint32_t)line : 0) : 0;
+    if (site && catalog_lock_briefly()) {
+        table_put(&places, instruction, site);
+        catalog_unlock();
+    }
+    return site;
+}
+
+uint32_t python_site(uintptr_t code, uintptr_t instruction) {
+    uint32_t site = (uint32_t)table_get(&places, instruction);
+    return likely(site) ? site : announce(code, instruction);
+}
+
+void python_forget_code(void *object) {
+    uintptr_t code = (uintptr_t)object, bytecode = code + python.layout.code_bytecode;
+    if (generation && LOAD(generation) == tracer.generation && table_get(&places, code) &&
+        catalog_lock_briefly()) {
+        for (size_t i = 0; i < word_at(code + OBJECT_LENGTH); i++)
+            if (table_get(&places, bytecode + i * CODE_UNIT))
+                table_put(&places, bytecode + i * CODE_UNIT, 0);
+        table_put(&places, code, 0);
+        ADD(python_places_epoch, 1);
+        catalog_unlock();
+    }
+    python.dealloc_code(object);
+}

@@ -1,0 +1,103 @@
+#include "store/clock.h"
+
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "base/maps.h"
+#include "elf/dynamic.h"
+
+static int read_by_syscall(clockid_t which, struct timespec *time) {
+    return (int)SYS(SYS_clock_gettime, which, time);
+}
+
+struct clock tracer_clock = {.read = read_by_syscall};
+
+static int64_t read_integer(const char **text) {
+    *text += strspn(*text, " ");
+    bool is_negative = **text == '-';
+    int64_t value = 0;
+    for (*text += is_negative; **text >= '0' && **text <= '9'; ++*text)
+        value = 10 * value + (**text - '0');
+    return is_negative ? -value : value;
+}
+
+/* Each line has a clock's name, seconds and nanoseconds. */
+static int64_t offset_of(const char *lines, const char *name) {
+    const char *at = strstr(lines, name);
+    at = at ? at + strlen(name) : "";
+    int64_t seconds = read_integer(&at);
+    return seconds * 1000000000 + read_integer(&at);
+}
+
+void clock_find_offset(void) {
+    static const ino_t initial_namespace = 0xeffffffa;
+    struct stat own = {0}, for_children = {0};
+    char lines[128] = "";
+    if (SYS(SYS_stat, "/proc/self/ns/time", &own) < 0)
+        return;
+    if (own.st_ino != initial_namespace) {
+        /* The kernel shows only the offsets that the process's children will get. */
+        SYS(SYS_stat, "/proc/self/ns/time_for_children", &for_children);
+        if (own.st_ino != for_children.st_ino)
+            return;
+        sys_read_file("/proc/self/timens_offsets", lines, sizeof lines);
+    }
+    tracer_clock.monotonic_offset = offset_of(lines, "monotonic");
+    tracer_clock.boot_offset = offset_of(lines, "boottime");
+}
+
+void clock_init(void) {
+    clock_find_offset();
+    void *fast = dynamic_find_in(dynamic_module_named("linux-vdso"), ARCH_VDSO_CLOCK).address;
+    if (fast)
+        tracer_clock.read = fast;
+    char source[32];
+    sys_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+                  sizeof source);
+    tracer_clock.counts_cycles = strcmp(source, ARCH_CYCLE_CLOCKSOURCE) == 0;
+}
+
+/* A tick may come between the two readings, but hardly three times. */
+static bool shows_coarse_time(const volatile struct timespec *place) {
+    for (int i = 0; i < 3; i++) {
+        struct timespec now = {0};
+        tracer_clock.read(CLOCK_MONOTONIC_COARSE, &now);
+        if (place->tv_sec == now.tv_sec && place->tv_nsec == now.tv_nsec)
+            return true;
+    }
+    return false;
+}
+
+/* The vDSO copies it from a page just below itself, and that call is a sixth of a cheap event. The
+ * page's layout is the kernel's own affair, so the place is known only by what it holds. */
+static const volatile struct timespec *find_coarse_time(void) {
+    enum { SEARCHED_BYTES = 512 };
+    char name[16] = "";
+    uintptr_t page = tracer_clock.read == read_by_syscall ? 0 : getauxval(AT_SYSINFO_EHDR);
+    for (int i = 0; i < 2 && page && strcmp(name, "[vvar]") != 0; i++)
+        page = maps_find(page - 1, name, sizeof name);
+    if (!page || strcmp(name, "[vvar]") != 0 || !sys_readable(page))
+        return NULL;
+    for (uintptr_t at = page; at < page + SEARCHED_BYTES; at += WORD)
+        if (shows_coarse_time((const void *)at))
+            return (const void *)at;
+    return NULL;
+}
+
+/* The page changes if the process enters a time namespace. */
+void clock_attend(void) {
+    enum { PATIENCE = 4 };
+    static unsigned calls;
+    const volatile struct timespec *known = LOAD(tracer_clock.coarse);
+    if (known && !shows_coarse_time(known))
+        STORE(tracer_clock.coarse, NULL);
+    if (LOAD(calls) < PATIENCE && ADD(calls, 1) == PATIENCE)
+        STORE(tracer_clock.coarse, find_coarse_time());
+}
+
+uint64_t clock_ns(clockid_t which) {
+    struct timespec time = {0};
+    tracer_clock.read(which, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec -
+           (uint64_t)(which == CLOCK_MONOTONIC ? tracer_clock.monotonic_offset : 0);
+}
