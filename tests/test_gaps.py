@@ -128,7 +128,7 @@ def test_leaks_are_counted_and_rounded_as_live_blocks(space):
     # jemalloc's size class for 129 bytes is 160.
     assert report["jemalloc"]["live_rounding_bytes"] == 31
     text = space.cli("report", "t.trace", "--metric", "leaked").stdout
-    assert re.search(r"^ +129 B +1 +126.1 KiB +31 B ", text, re.M) and "add 31 B" in text
+    assert re.search(r"^ +129 B +1 +126.1 KiB +31 B ", text, re.M) and "jemalloc: 31 B lost" in text
 
 
 def run_python(space, text, **modules):

@@ -52,13 +52,14 @@ static void print_memory(const struct profile *profile) {
           format_bytes(memory->peak_anonymous).text, format_bytes(memory->peak_file).text);
     newline();
     if (memory->jemalloc.resident) {
-        print(PLAIN,
-              "jemalloc: at exit %s allocated, %s active, %s resident; size classes add %s to the "
-              "live blocks",
-              format_bytes(memory->jemalloc.allocated).text,
-              format_bytes(memory->jemalloc.active).text,
-              format_bytes(memory->jemalloc.resident).text,
-              format_size(totals->live_rounding_bytes).text);
+        print(
+            PLAIN,
+            "jemalloc: %s lost to size classes in live blocks; at exit %s allocated, %s active, %s "
+            "resident",
+            format_size(totals->live_rounding_bytes).text,
+            format_bytes(memory->jemalloc.allocated).text,
+            format_bytes(memory->jemalloc.active).text,
+            format_bytes(memory->jemalloc.resident).text);
         newline();
     }
 }
