@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "ir/alignment.h"
-#include "ir/sources.h"
+#include "loading/ir_input.h"
+#include "mapping/alignment.h"
 
 static char *required_text, **ir_paths;
 
@@ -30,7 +30,7 @@ static int run(struct invocation *invocation, GError **error) {
     if (!profile)
         return EXIT_ERROR;
     struct ir *ir = ir_new();
-    bool fine = sources_add_all(ir, profile, ir_paths, error);
+    bool fine = ir_input_add_all(ir, profile, ir_paths, error);
     g_autoptr(GArray) rows = fine ? alignment_rows(profile, &query, ir, required, error) : NULL;
     if (rows)
         view_align(profile, &query, rows, required);

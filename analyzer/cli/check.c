@@ -1,7 +1,7 @@
 #include <math.h>
 
+#include "base/numbers.h"
 #include "cli/command.h"
-#include "numbers.h"
 #include "profile/gaps.h"
 #include "profile/matching.h"
 #include "views/text.h"

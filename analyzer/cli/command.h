@@ -1,6 +1,6 @@
 /* The commands, and the options that several of them share. */
-#ifndef ANALYZER_COMMAND_H
-#define ANALYZER_COMMAND_H
+#ifndef ANALYZER_CLI_COMMAND_H
+#define ANALYZER_CLI_COMMAND_H
 
 #include "views/views.h"
 

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "ir/sources.h"
+#include "loading/ir_input.h"
 
 static int run(struct invocation *invocation, GError **error) {
     struct query *query = &invocation->query;
@@ -10,7 +10,7 @@ static int run(struct invocation *invocation, GError **error) {
     if (!profile)
         return EXIT_ERROR;
     struct ir *ir = ir_new();
-    bool fine = sources_add_profile(ir, profile, false, error);
+    bool fine = ir_input_add_profile(ir, profile, false, error);
     if (fine)
         view_compile_time(profile, query, ir);
     ir_free(ir);

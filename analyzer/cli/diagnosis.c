@@ -7,8 +7,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "intern.h"
-#include "runtimes/runtimes.h"
+#include "base/intern.h"
+#include "base/patterns.h"
 #include "symbols/allocators.h"
 
 static long read_at(int fd, void *into, size_t size, uint64_t offset) {

@@ -1,6 +1,6 @@
 /* What would keep a program from being traced, as far as its files tell. It is not run. */
-#ifndef ANALYZER_DIAGNOSIS_H
-#define ANALYZER_DIAGNOSIS_H
+#ifndef ANALYZER_CLI_DIAGNOSIS_H
+#define ANALYZER_CLI_DIAGNOSIS_H
 
 #include <glib.h>
 

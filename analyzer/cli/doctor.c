@@ -4,10 +4,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
 #include "cli/command.h"
 #include "cli/diagnosis.h"
 #include "cli/preload.h"
-#include "numbers.h"
 #include "views/terminal.h"
 
 enum verdict { FINE, ADVICE, PROBLEM };

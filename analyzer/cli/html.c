@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/output.h"
-#include "ir/sources.h"
+#include "loading/ir_input.h"
 #include "page/page.h"
 #include "views/terminal.h"
 
@@ -23,7 +23,7 @@ static int run(struct invocation *invocation, GError **error) {
     struct profile *profile = command_load(invocation->arguments, query, error);
     struct ir *ir = ir_new();
     struct output output;
-    bool written = profile && sources_add_all(ir, profile, ir_paths, error) &&
+    bool written = profile && ir_input_add_all(ir, profile, ir_paths, error) &&
                    output_init(&output, path, error) &&
                    output_deinit(&output, page_write(profile, query, ir, error), error);
     if (written && !output_path) {

@@ -2,11 +2,12 @@
 
 #include <unistd.h>
 
+#include "analyses/definitions.h"
+#include "analyses/qualified.h"
+#include "base/patterns.h"
 #include "cli/command.h"
-#include "ir/sources.h"
-#include "profile/definitions.h"
-#include "profile/qualified.h"
-#include "symbols/names.h"
+#include "frames/names.h"
+#include "loading/ir_input.h"
 #include "trace/family.h"
 #include "views/advice.h"
 
@@ -113,13 +114,13 @@ static int run(struct invocation *invocation, GError **error) {
     struct profile *profile = NULL;
     bool fine = true;
     for (guint i = 0; fine && i < files->len; i++)
-        fine = sources_add_path(ir, files->pdata[i], error);
+        fine = ir_input_add_path(ir, files->pdata[i], error);
     if (fine && traces->len) {
         g_ptr_array_add(traces, NULL);
         profile = command_load_calls((char **)traces->pdata, &invocation->query, error);
         fine = profile &&
                (!wanted || definitions_choose(profile, &invocation->query, wanted, error)) &&
-               sources_add_profile(ir, profile, !files->len, error);
+               ir_input_add_profile(ir, profile, !files->len, error);
     }
     fine = fine &&
            show(ir, profile, &invocation->query, profile ? wanted : name_in_ir(ir, wanted), error);

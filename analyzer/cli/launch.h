@@ -1,6 +1,6 @@
 /* Runs a program under the tracer. */
-#ifndef ANALYZER_LAUNCH_H
-#define ANALYZER_LAUNCH_H
+#ifndef ANALYZER_CLI_LAUNCH_H
+#define ANALYZER_CLI_LAUNCH_H
 
 #include "cli/command.h"
 

@@ -1,6 +1,6 @@
-#include "profile/load.h"
+#include "loading/load.h"
+#include "analyses/definitions.h"
 #include "cli/command.h"
-#include "profile/definitions.h"
 #include "views/terminal.h"
 
 struct profile *command_load(char *const *traces, struct query *query, GError **error) {

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "cli/command.h"
-#include "profile/suppressions.h"
+#include "loading/suppressions.h"
 
 /* The options' texts, before they are checked. */
 static struct {

@@ -1,8 +1,8 @@
 /* Sends standard output to a file, which appears only once it is whole. */
-#ifndef ANALYZER_OUTPUT_H
-#define ANALYZER_OUTPUT_H
+#ifndef ANALYZER_CLI_OUTPUT_H
+#define ANALYZER_CLI_OUTPUT_H
 
-#include "fail.h"
+#include "base/fail.h"
 
 struct output {
     const char *path;

@@ -1,9 +1,9 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
-#include "ir/sources.h"
+#include "loading/ir_input.h"
 #include "profile/gaps.h"
-#include "profile/sources.h"
+#include "profile/source_text.h"
 #include "views/summary.h"
 #include "views/text.h"
 
@@ -39,9 +39,9 @@ static bool check_trace(const char *path, const char *bundle, GError **error) {
 
 static bool pack_ir(const struct profile *profile, GByteArray *records, GError **error) {
     struct ir *ir = ir_new();
-    bool fine = ir_paths || sources_add_binaries(ir, profile, error);
+    bool fine = ir_paths || ir_input_add_binaries(ir, profile, error);
     for (char **path = ir_paths; fine && path && *path; path++)
-        fine = sources_add_path(ir, *path, error);
+        fine = ir_input_add_path(ir, *path, error);
     for (guint i = 0; i < ir->modules->len; i++) {
         const struct ir_module *module = ir->modules->pdata[i];
         g_autoptr(GByteArray) fields = g_byte_array_new();

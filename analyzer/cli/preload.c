@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "numbers.h"
+#include "base/numbers.h"
 
 #define LIBRARY "liballoctrace.so"
 

@@ -1,6 +1,6 @@
 /* The variables that put a program under the tracer. */
-#ifndef ANALYZER_PRELOAD_H
-#define ANALYZER_PRELOAD_H
+#ifndef ANALYZER_CLI_PRELOAD_H
+#define ANALYZER_CLI_PRELOAD_H
 
 #include "cli/command.h"
 

@@ -1,6 +1,6 @@
 /* An interactive Julia or Python: it starts paused, and finds our module. */
-#ifndef ANALYZER_SESSION_H
-#define ANALYZER_SESSION_H
+#ifndef ANALYZER_CLI_SESSION_H
+#define ANALYZER_CLI_SESSION_H
 
 #include "cli/command.h"
 

@@ -1,8 +1,8 @@
 /* The report's rows, for a spreadsheet. */
 #include <stdio.h>
 
+#include "base/numbers.h"
 #include "exports/exports.h"
-#include "numbers.h"
 #include "views/row.h"
 #include "views/text.h"
 

@@ -1,6 +1,6 @@
 /* A profile in other tools' formats. docs/sharing.md has their columns. */
-#ifndef ANALYZER_EXPORTS_H
-#define ANALYZER_EXPORTS_H
+#ifndef ANALYZER_EXPORTS_EXPORTS_H
+#define ANALYZER_EXPORTS_EXPORTS_H
 
 #include "profile/profile.h"
 

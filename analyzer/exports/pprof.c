@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <zlib.h>
 
+#include "base/intern.h"
+#include "base/numbers.h"
 #include "exports/exports.h"
-#include "intern.h"
-#include "numbers.h"
 #include "profile/rows.h"
 #include "trace/bundle.h"
 #include "views/text.h"

@@ -1,7 +1,7 @@
 /* Formats that are a list of stacks with one weight each. */
+#include "base/intern.h"
+#include "base/numbers.h"
 #include "exports/exports.h"
-#include "intern.h"
-#include "numbers.h"
 #include "profile/rows.h"
 #include "views/json.h"
 #include "views/terminal.h"

@@ -1,6 +1,6 @@
 #include "ir/assumptions.h"
 
-#include "intern.h"
+#include "base/intern.h"
 #include "ir/scan.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* The alignment that a function's IR takes for granted. The function must be parsed. */
-#ifndef ANALYZER_ASSUMPTIONS_H
-#define ANALYZER_ASSUMPTIONS_H
+#ifndef ANALYZER_IR_ASSUMPTIONS_H
+#define ANALYZER_IR_ASSUMPTIONS_H
 
 #include "ir/ir.h"
 

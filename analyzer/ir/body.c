@@ -1,5 +1,5 @@
 /* Parses a function's body into instructions. */
-#include "intern.h"
+#include "base/intern.h"
 #include "ir/scan.h"
 #include "ir/throws.h"
 #include "ir/wrapped.h"

@@ -2,12 +2,12 @@
  * little that matters here has been stable: calls, allocas, branches and debug locations.
  *
  * A module is only indexed. A function's body is parsed, and metadata decoded, when needed. */
-#ifndef ANALYZER_IR_H
-#define ANALYZER_IR_H
+#ifndef ANALYZER_IR_IR_H
+#define ANALYZER_IR_IR_H
 
 #include <stdint.h>
 
-#include "fail.h"
+#include "base/fail.h"
 
 /* A part of a module's text. */
 struct slice {

@@ -1,6 +1,6 @@
 /* The size of an alloca, by x86-64's layout of types. */
-#ifndef ANALYZER_LAYOUT_H
-#define ANALYZER_LAYOUT_H
+#ifndef ANALYZER_IR_LAYOUT_H
+#define ANALYZER_IR_LAYOUT_H
 
 #include "ir/ir.h"
 

@@ -1,9 +1,9 @@
 #include "ir/metadata.h"
 
-#include "intern.h"
+#include "base/intern.h"
+#include "frames/names.h"
 #include "ir/scan.h"
 #include "runtimes/runtimes.h"
-#include "symbols/names.h"
 
 static struct slice node_at(const struct ir_module *module, int32_t number) {
     bool known = number >= 0 && (guint)number < module->metadata->len;

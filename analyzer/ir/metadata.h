@@ -1,6 +1,6 @@
 /* Debug locations, decoded from a module's metadata. Texts are interned, or NULL. */
-#ifndef ANALYZER_METADATA_H
-#define ANALYZER_METADATA_H
+#ifndef ANALYZER_IR_METADATA_H
+#define ANALYZER_IR_METADATA_H
 
 #include "ir/ir.h"
 

@@ -1,6 +1,6 @@
 /* Indexes a module in one pass over its lines. Those that it does not know, such as a prompt's, are
  * passed over. */
-#include "intern.h"
+#include "base/intern.h"
 #include "ir/assumptions.h"
 #include "ir/metadata.h"
 #include "ir/pasted.h"

@@ -1,6 +1,6 @@
 /* Text that has been through a terminal, a web page or another system. */
-#ifndef ANALYZER_PASTED_H
-#define ANALYZER_PASTED_H
+#ifndef ANALYZER_IR_PASTED_H
+#define ANALYZER_IR_PASTED_H
 
 #include <stddef.h>
 

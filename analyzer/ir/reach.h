@@ -1,6 +1,6 @@
 /* What a call can lead to, by the IR alone. */
-#ifndef ANALYZER_REACH_H
-#define ANALYZER_REACH_H
+#ifndef ANALYZER_IR_REACH_H
+#define ANALYZER_IR_REACH_H
 
 #include "ir/ir.h"
 #include "runtimes/runtimes.h"

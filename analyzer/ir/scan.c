@@ -1,6 +1,6 @@
 #include "ir/scan.h"
 
-#include "intern.h"
+#include "base/intern.h"
 
 const char *scan_interned_name(const char *at) {
     const char *end = scan_name(at);

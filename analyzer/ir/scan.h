@@ -1,6 +1,6 @@
 /* Scanning IR text, which ends in a NUL. Nothing here goes beyond the end of a line. */
-#ifndef ANALYZER_SCAN_H
-#define ANALYZER_SCAN_H
+#ifndef ANALYZER_IR_SCAN_H
+#define ANALYZER_IR_SCAN_H
 
 #include <string.h>
 

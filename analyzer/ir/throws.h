@@ -1,5 +1,5 @@
-#ifndef ANALYZER_THROWS_H
-#define ANALYZER_THROWS_H
+#ifndef ANALYZER_IR_THROWS_H
+#define ANALYZER_IR_THROWS_H
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 #include "ir/wrapped.h"
 
+#include "base/patterns.h"
 #include "ir/scan.h"
-#include "runtimes/runtimes.h"
 
 /* The instructions that need no "%name =" before them, and the lines that LLVM itself wraps. */
 #define OPENING_WORDS                                                                              \

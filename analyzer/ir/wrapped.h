@@ -1,8 +1,8 @@
 /* LLVM's grammar ignores line breaks, so a person or an editor may wrap a statement anywhere
  * between two tokens. The rest of the reader works by lines, so these functions join such lines in
  * the module's own text. They note each break that they remove, to keep line numbers right. */
-#ifndef ANALYZER_WRAPPED_H
-#define ANALYZER_WRAPPED_H
+#ifndef ANALYZER_IR_WRAPPED_H
+#define ANALYZER_IR_WRAPPED_H
 
 #include "ir/ir.h"
 

@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 
+#include "analyses/history.h"
 #include "page/stacks.h"
 #include "page_files.h"
-#include "profile/history.h"
-#include "profile/sources.h"
+#include "profile/source_text.h"
 #include "views/diff.h"
 #include "views/ir.h"
 #include "views/row.h"

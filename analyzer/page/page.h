@@ -1,10 +1,10 @@
 /* One HTML file that needs nothing else: the files beside this one, and the profile as JSON. These
  * write it to standard output. */
-#ifndef ANALYZER_PAGE_H
-#define ANALYZER_PAGE_H
+#ifndef ANALYZER_PAGE_PAGE_H
+#define ANALYZER_PAGE_PAGE_H
 
+#include "analyses/changes.h"
 #include "ir/ir.h"
-#include "profile/changes.h"
 
 /* The profile must follow calls, be by job, and keep its cells. Unless the query names a phase,
  * this folds the others away. */

@@ -1,7 +1,7 @@
 #include "page/stacks.h"
 
-#include "intern.h"
-#include "profile/changes.h"
+#include "analyses/changes.h"
+#include "base/intern.h"
 #include "views/text.h"
 
 struct tree {

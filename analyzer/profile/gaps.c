@@ -1,6 +1,6 @@
 #include "profile/gaps.h"
 
-#include "intern.h"
+#include "base/intern.h"
 
 static const struct {
     const char *name;

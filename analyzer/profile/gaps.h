@@ -1,7 +1,7 @@
 /* The one account of what a profile may have missed. Every view shows these gaps, and
- * profile/budgets.h decides which of them could change a verdict. */
-#ifndef ANALYZER_GAPS_H
-#define ANALYZER_GAPS_H
+ * analyses/budgets.h decides which of them could change a verdict. */
+#ifndef ANALYZER_PROFILE_GAPS_H
+#define ANALYZER_PROFILE_GAPS_H
 
 #include "profile/profile.h"
 

@@ -1,7 +1,8 @@
 #include "profile/matching.h"
 
+#include "base/patterns.h"
+#include "frames/names.h"
 #include "runtimes/runtimes.h"
-#include "symbols/names.h"
 
 static bool text_matches(const GRegex *pattern, const char *text) {
     if (!text)

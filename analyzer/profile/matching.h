@@ -1,6 +1,6 @@
 /* What a user's regular expression means for frames. */
-#ifndef ANALYZER_MATCHING_H
-#define ANALYZER_MATCHING_H
+#ifndef ANALYZER_PROFILE_MATCHING_H
+#define ANALYZER_PROFILE_MATCHING_H
 
 #include "profile/profile.h"
 

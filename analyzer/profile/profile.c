@@ -1,7 +1,7 @@
 #include "profile/profile.h"
 
-#include "intern.h"
-#include "numbers.h"
+#include "base/intern.h"
+#include "base/numbers.h"
 #include "profile/gaps.h"
 #include "profile/matching.h"
 #include "profile/rows.h"

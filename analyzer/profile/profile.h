@@ -1,10 +1,11 @@
 /* The one table that every view reads: the allocations that pass the query's filters, from any
  * number of traces. Texts are interned. */
-#ifndef ANALYZER_PROFILE_H
-#define ANALYZER_PROFILE_H
+#ifndef ANALYZER_PROFILE_PROFILE_H
+#define ANALYZER_PROFILE_PROFILE_H
 
 #include "profile/paths.h"
-#include "profile/replay.h"
+#include "replay/replay.h"
+#include "symbols/symbolizer.h"
 
 struct resident_point {
     double seconds;
@@ -79,7 +80,7 @@ struct profile {
     GPtrArray *bundles;
     GHashTable *regions;                   /* by path: the number of its entries */
     GArray *typed;                         /* of struct typed_source, oldest first */
-    const struct typed_source *definition; /* see profile/definitions.h */
+    const struct typed_source *definition; /* see analyses/definitions.h */
     const struct entry *part;              /* in one of profile_split's: an entry with its keys */
     unsigned unshown; /* the traits of frames that are in the paths only for their calls */
     struct symbolizer *symbolizer;

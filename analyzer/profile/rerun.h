@@ -1,7 +1,7 @@
 /* A second pass over one process's events, for views that need more than sums. It shows only what
  * belongs to an entry of the profile, so every filter holds. */
-#ifndef ANALYZER_RERUN_H
-#define ANALYZER_RERUN_H
+#ifndef ANALYZER_PROFILE_RERUN_H
+#define ANALYZER_PROFILE_RERUN_H
 
 #include "profile/profile.h"
 

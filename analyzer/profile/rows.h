@@ -1,6 +1,6 @@
 /* A profile's entries, grouped by the query's keys. */
-#ifndef ANALYZER_ROWS_H
-#define ANALYZER_ROWS_H
+#ifndef ANALYZER_PROFILE_ROWS_H
+#define ANALYZER_PROFILE_ROWS_H
 
 #include "profile/profile.h"
 

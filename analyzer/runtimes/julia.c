@@ -1,5 +1,6 @@
 /* Julia: which frames are whose, what they are called, and why they allocate. */
-#include "intern.h"
+#include "base/intern.h"
+#include "base/patterns.h"
 #include "runtimes/julia_calls.h"
 #include "runtimes/julia_causes.h"
 #include "runtimes/julia_packages.h"

@@ -1,5 +1,6 @@
 #include "runtimes/julia_calls.h"
 
+#include "base/patterns.h"
 #include "runtimes/julia_types.h"
 
 /* Most of the runtime's names begin with "ijl_", and in an image are reached through "jlplt_". */

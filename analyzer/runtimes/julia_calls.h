@@ -1,6 +1,6 @@
 /* What the calls in Julia's IR do. */
-#ifndef ANALYZER_JULIA_CALLS_H
-#define ANALYZER_JULIA_CALLS_H
+#ifndef ANALYZER_RUNTIMES_JULIA_CALLS_H
+#define ANALYZER_RUNTIMES_JULIA_CALLS_H
 
 #include "runtimes/runtimes.h"
 

@@ -1,5 +1,6 @@
 #include "runtimes/julia_causes.h"
 
+#include "base/patterns.h"
 #include "runtimes/julia_calls.h"
 #include "runtimes/telling.h"
 

@@ -1,6 +1,6 @@
 /* Why Julia made an allocation, as far as its stack and its type prove that. */
-#ifndef ANALYZER_JULIA_CAUSES_H
-#define ANALYZER_JULIA_CAUSES_H
+#ifndef ANALYZER_RUNTIMES_JULIA_CAUSES_H
+#define ANALYZER_RUNTIMES_JULIA_CAUSES_H
 
 #include "runtimes/runtimes.h"
 

@@ -1,6 +1,7 @@
 #include "runtimes/julia_packages.h"
 
-#include "intern.h"
+#include "base/intern.h"
+#include "base/patterns.h"
 #include "runtimes/runtimes.h"
 
 enum { SLUG_LENGTH = 5 };

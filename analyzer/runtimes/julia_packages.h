@@ -1,6 +1,6 @@
 /* Which Julia package a source file belongs to. */
-#ifndef ANALYZER_JULIA_PACKAGES_H
-#define ANALYZER_JULIA_PACKAGES_H
+#ifndef ANALYZER_RUNTIMES_JULIA_PACKAGES_H
+#define ANALYZER_RUNTIMES_JULIA_PACKAGES_H
 
 #include <stdbool.h>
 

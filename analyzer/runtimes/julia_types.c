@@ -1,6 +1,7 @@
 #include "runtimes/julia_types.h"
 
-#include "intern.h"
+#include "base/intern.h"
+#include "base/patterns.h"
 #include "runtimes/runtimes.h"
 
 enum { DEEPEST = 32 };

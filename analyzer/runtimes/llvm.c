@@ -1,7 +1,8 @@
 /* LLVM's stages and passes, in any program that has it. */
-#include "intern.h"
+#include "base/intern.h"
+#include "base/patterns.h"
+#include "frames/names.h"
 #include "runtimes/runtimes.h"
-#include "symbols/names.h"
 
 static const struct stage_rule stages[] = {
     {STAGE_OPT, PART_NAME, "llvm::PassManager::run", "[pass manager]", true},

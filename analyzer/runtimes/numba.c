@@ -1,8 +1,9 @@
 /* Numba: its kernels, their wrappers, its runtime and its compiler. */
-#include "intern.h"
+#include "base/intern.h"
+#include "base/patterns.h"
+#include "frames/names.h"
 #include "runtimes/numba_names.h"
 #include "runtimes/runtimes.h"
-#include "symbols/names.h"
 
 #define WRAPPERS "_ZN7cpython*|cfunc.*|__ufunc__.*|__gufunc__.*|.kernel.*"
 

@@ -2,7 +2,8 @@
  * "$3c". It tells a function's definitions apart by a tag "v1", and once by a suffix "$1". */
 #include "runtimes/numba_names.h"
 
-#include "intern.h"
+#include "base/intern.h"
+#include "base/patterns.h"
 #include "runtimes/runtimes.h"
 
 enum { DEEPEST = 32 };

@@ -1,4 +1,5 @@
 /* CPython: its C frames give way to Python's, and what a library's import runs is start-up. */
+#include "base/patterns.h"
 #include "runtimes/runtimes.h"
 
 #define INTERPRETERS "*/python|*/python2*|*/python3|*/python3.*|*/libpython*"

@@ -1,37 +1,12 @@
 #include "runtimes/runtimes.h"
 
-#include "intern.h"
-#include "symbols/names.h"
+#include "base/intern.h"
+#include "base/patterns.h"
+#include "frames/names.h"
 
 static const struct runtime *const runtimes[] = {&native_runtime, &rust_runtime,   &julia_runtime,
                                                  &node_runtime,   &python_runtime, &numba_runtime,
                                                  &tvm_runtime,    &llvm_runtime};
-
-static bool matches(const char *pattern, const char *end, const char *text) {
-    const char *star = memchr(pattern, '*', (size_t)(end - pattern));
-    size_t length = (size_t)((star ? star : end) - pattern);
-    if (strncmp(text, pattern, length) != 0)
-        return false;
-    text += length;
-    if (!star)
-        return !*text;
-    if (star + 1 == end)
-        return true;
-    for (; (text = strchr(text, star[1])); text++)
-        if (matches(star + 1, end, text))
-            return true;
-    return false;
-}
-
-bool patterns_match(const char *patterns, const char *text) {
-    while (text && *patterns) {
-        const char *end = strchrnul(patterns, '|');
-        if (matches(patterns, end, text))
-            return true;
-        patterns = end + (*end == '|');
-    }
-    return false;
-}
 
 static const char *part_of(const struct frame *frame, enum frame_part part) {
     switch (part) {
@@ -100,11 +75,11 @@ const char *runtimes_demangle(const char *symbol) {
     const char *name = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes) && !name; i++)
         name = runtimes[i]->demangle ? runtimes[i]->demangle(symbol) : NULL;
-    return name;
+    return name ? name : name_demangle(symbol);
 }
 
 struct frame runtimes_frame_of(const char *symbol) {
-    struct frame frame = {.function = name_demangle(symbol), .symbol = symbol};
+    struct frame frame = {.function = runtimes_demangle(symbol), .symbol = symbol};
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
         if (runtimes[i]->classify)
             runtimes[i]->classify(&frame);
@@ -148,7 +123,7 @@ const char *runtimes_callee_name(const char *symbol) {
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes) && !callee->name; i++)
         callee->name = runtimes[i]->callee_name ? runtimes[i]->callee_name(symbol) : NULL;
     if (!callee->name)
-        callee->name = name_demangle(symbol);
+        callee->name = runtimes_demangle(symbol);
     return callee->name;
 }
 

@@ -1,8 +1,8 @@
 /* What is known of each language and runtime. A new one is a file here and a line in runtimes.c. */
-#ifndef ANALYZER_RUNTIMES_H
-#define ANALYZER_RUNTIMES_H
+#ifndef ANALYZER_RUNTIMES_RUNTIMES_H
+#define ANALYZER_RUNTIMES_RUNTIMES_H
 
-#include "symbols/frame.h"
+#include "frames/frame.h"
 #include "trace/catalog.h"
 
 enum frame_part {
@@ -101,9 +101,6 @@ struct runtime {
 extern const struct runtime native_runtime, rust_runtime, julia_runtime, node_runtime,
     python_runtime, numba_runtime, tvm_runtime, llvm_runtime;
 
-/* As in a frame_rule. False for no text. */
-bool patterns_match(const char *patterns, const char *text);
-
 /* Sets the frame's traits, and its names as its language has them. */
 void runtimes_classify(struct frame *frame, unsigned module_flags);
 
@@ -129,7 +126,8 @@ struct frame runtimes_frame_of(const char *symbol);
 
 /* The rest return interned texts. */
 
-/* NULL unless a runtime has a scheme of its own for it. */
+/* Demangles by a runtime's own scheme if one fits the symbol, and otherwise as name_demangle does.
+ */
 const char *runtimes_demangle(const char *symbol);
 
 const char *runtimes_function_of(const char *symbol);

@@ -1,3 +1,4 @@
+#include "base/patterns.h"
 #include "runtimes/runtimes.h"
 
 static const struct frame_rule rules[] = {

@@ -1,5 +1,6 @@
 #include "runtimes/telling.h"
 
+#include "base/patterns.h"
 #include "runtimes/runtimes.h"
 
 static const char *const storage_functions[] = {

@@ -1,8 +1,8 @@
 /* Which functions between a user's line and the allocator tell the reader what happened. */
-#ifndef ANALYZER_TELLING_H
-#define ANALYZER_TELLING_H
+#ifndef ANALYZER_RUNTIMES_TELLING_H
+#define ANALYZER_RUNTIMES_TELLING_H
 
-#include "symbols/frame.h"
+#include "frames/frame.h"
 
 /* True if the function only obtains storage for its caller, as an array's constructor does. */
 bool frame_only_gets_storage(const struct frame *frame);

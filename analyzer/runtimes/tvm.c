@@ -1,5 +1,6 @@
 /* TVM: a kernel NAME is "__tvm_ffi_NAME", which checks the arguments, and "NAME_compute_". */
-#include "intern.h"
+#include "base/intern.h"
+#include "base/patterns.h"
 #include "runtimes/runtimes.h"
 
 #define PRODUCER "TVM"

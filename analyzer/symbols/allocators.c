@@ -1,8 +1,10 @@
 #include "symbols/allocators.h"
 
 #include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
 
-#include "runtimes/runtimes.h"
+#include "base/patterns.h"
 
 #define RELINK                                                                                     \
     "Build it with the system's allocator, or link that one as a shared library. Until then, "     \

@@ -2,8 +2,9 @@
 
 #include <dwarf.h>
 
-#include "intern.h"
-#include "symbols/names.h"
+#include "base/intern.h"
+#include "frames/names.h"
+#include "runtimes/runtimes.h"
 #include "symbols/spans.h"
 
 enum { DEEPEST_NESTING = 512, AT_GNU_DISCRIMINATOR = 0x2136 };
@@ -159,7 +160,7 @@ static const char *function_name(struct debug_info *info, Dwarf_Die *die) {
         return intern(text_of(die, DW_AT_name));
     const char *name = g_hash_table_lookup(info->texts, symbol);
     if (!name) {
-        name = name_demangle(symbol);
+        name = runtimes_demangle(symbol);
         g_hash_table_insert(info->texts, (gpointer)symbol, (gpointer)name);
     }
     return name;

@@ -1,12 +1,12 @@
 /* From an address to frames, by DWARF. It walks the tree of entries itself: libdw's own lookups
  * need .debug_aranges, which clang and JITs leave out. */
-#ifndef ANALYZER_DEBUG_INFO_H
-#define ANALYZER_DEBUG_INFO_H
+#ifndef ANALYZER_SYMBOLS_DEBUG_INFO_H
+#define ANALYZER_SYMBOLS_DEBUG_INFO_H
 
 #include <elfutils/libdw.h>
 #include <glib.h>
 
-#include "symbols/frame.h"
+#include "frames/frame.h"
 
 struct debug_info;
 

@@ -1,7 +1,8 @@
 #include "symbols/jit_symbol.h"
 
-#include "intern.h"
-#include "symbols/names.h"
+#include "base/intern.h"
+#include "frames/names.h"
+#include "runtimes/runtimes.h"
 #include "trace/cursor.h"
 
 /* perf turns each function into an ELF file with its code after the header, and LLVM and V8 add the
@@ -27,7 +28,7 @@ static bool read_entry(struct cursor *cursor, struct line_entry *entry) {
 }
 
 struct frame jit_symbol_frame(const struct code *code, uint64_t address) {
-    const char *name = name_is_mangled(code->name) ? name_demangle(code->name) : code->name;
+    const char *name = name_is_mangled(code->name) ? runtimes_demangle(code->name) : code->name;
     struct frame frame = {
         .symbol = code->name, .function = name, .name = name == code->name ? name : NULL};
     struct cursor cursor =

@@ -8,10 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "intern.h"
+#include "base/intern.h"
+#include "frames/names.h"
+#include "runtimes/runtimes.h"
 #include "symbols/allocators.h"
 #include "symbols/debug_info.h"
-#include "symbols/names.h"
 #include "symbols/packed.h"
 #include "symbols/sections.h"
 #include "symbols/spans.h"
@@ -314,7 +315,7 @@ void object_frames(struct object *object, uint64_t offset, GArray *frames) {
     const char *known = outermost->function;
     if (symbol && (!known || (known[0] == '_' && strcspn(symbol, "@") < strlen(known)) ||
                    (name_is_mangled(symbol) && !strpbrk(known, "(:"))))
-        outermost->function = name_demangle(symbol);
+        outermost->function = runtimes_demangle(symbol);
 }
 
 const char *object_symbol_at(struct object *object, uint64_t offset) {

@@ -1,8 +1,8 @@
 /* The ELF file behind a code id, with its symbols and its debug data, wherever those lie. */
-#ifndef ANALYZER_OBJECT_H
-#define ANALYZER_OBJECT_H
+#ifndef ANALYZER_SYMBOLS_OBJECT_H
+#define ANALYZER_SYMBOLS_OBJECT_H
 
-#include "symbols/frame.h"
+#include "frames/frame.h"
 #include "trace/catalog.h"
 #include "trace/cursor.h"
 

@@ -1,9 +1,9 @@
 /* What a bundle keeps of a module's file: its symbols, the names of its inlined functions, and then
  * the frames at each offset that a stack passed through. */
-#ifndef ANALYZER_PACKED_H
-#define ANALYZER_PACKED_H
+#ifndef ANALYZER_SYMBOLS_PACKED_H
+#define ANALYZER_SYMBOLS_PACKED_H
 
-#include "symbols/frame.h"
+#include "frames/frame.h"
 #include "trace/cursor.h"
 
 struct packed;

@@ -1,8 +1,8 @@
 /* Corrects a frame by what the trace knows of the source that its code was defined from. */
-#ifndef ANALYZER_PROVENANCE_H
-#define ANALYZER_PROVENANCE_H
+#ifndef ANALYZER_SYMBOLS_PROVENANCE_H
+#define ANALYZER_SYMBOLS_PROVENANCE_H
 
-#include "symbols/frame.h"
+#include "frames/frame.h"
 #include "trace/catalog.h"
 
 /* Sets the version of each frame's file, and replaces a line that is not of that file. `frames` are

@@ -1,7 +1,7 @@
 /* Compressed debug sections. libdw would inflate them all, with zlib, and for libc's that takes
  * longer than the rest of a small report. */
-#ifndef ANALYZER_SECTIONS_H
-#define ANALYZER_SECTIONS_H
+#ifndef ANALYZER_SYMBOLS_SECTIONS_H
+#define ANALYZER_SYMBOLS_SECTIONS_H
 
 #include <glib.h>
 #include <libelf.h>

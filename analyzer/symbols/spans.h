@@ -1,6 +1,6 @@
 /* A sorted index of address ranges, for symbols, units and functions alike. */
-#ifndef ANALYZER_SPANS_H
-#define ANALYZER_SPANS_H
+#ifndef ANALYZER_SYMBOLS_SPANS_H
+#define ANALYZER_SYMBOLS_SPANS_H
 
 #include <glib.h>
 #include <stdint.h>

@@ -2,11 +2,11 @@
 
 #include <sys/resource.h>
 
-#include "intern.h"
+#include "base/intern.h"
+#include "frames/names.h"
 #include "runtimes/runtimes.h"
 #include "symbols/allocators.h"
 #include "symbols/jit_symbol.h"
-#include "symbols/names.h"
 #include "symbols/object.h"
 #include "symbols/provenance.h"
 #include "symbols/spans.h"

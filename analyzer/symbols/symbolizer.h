@@ -1,8 +1,8 @@
 /* From sites to frames, each worked out once for all traces. */
-#ifndef ANALYZER_SYMBOLIZER_H
-#define ANALYZER_SYMBOLIZER_H
+#ifndef ANALYZER_SYMBOLS_SYMBOLIZER_H
+#define ANALYZER_SYMBOLS_SYMBOLIZER_H
 
-#include "symbols/frame.h"
+#include "frames/frame.h"
 #include "trace/bundle.h"
 #include "trace/catalog.h"
 

@@ -1,9 +1,9 @@
 /* A bundle: traces, and all that reading them needs from other files. docs/trace-format.md has its
  * layout. */
-#ifndef ANALYZER_BUNDLE_H
-#define ANALYZER_BUNDLE_H
+#ifndef ANALYZER_TRACE_BUNDLE_H
+#define ANALYZER_TRACE_BUNDLE_H
 
-#include "fail.h"
+#include "base/fail.h"
 #include "trace/cursor.h"
 
 enum bundle_record {

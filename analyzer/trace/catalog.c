@@ -1,6 +1,6 @@
 #include "trace/catalog.h"
 
-#include "intern.h"
+#include "base/intern.h"
 #include "trace/cursor.h"
 
 struct parser {

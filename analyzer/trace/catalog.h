@@ -1,7 +1,7 @@
 /* What a trace's events refer to. Any id may be missing from a damaged trace. All texts are
  * interned, so they last, and equal ones are the same pointer. */
-#ifndef ANALYZER_CATALOG_H
-#define ANALYZER_CATALOG_H
+#ifndef ANALYZER_TRACE_CATALOG_H
+#define ANALYZER_TRACE_CATALOG_H
 
 #include "trace/origins.h"
 #include "trace/trace.h"
@@ -74,7 +74,7 @@ struct context {
 struct typed_source {
     const char *file, *label, *text;
     uint64_t stamp;
-    bool is_hidden; /* see profile/definitions.h */
+    bool is_hidden; /* see analyses/definitions.h */
 };
 
 struct note {

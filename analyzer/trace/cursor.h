@@ -1,14 +1,14 @@
 /* The one way to read bytes that came from a file. A read past the end gives 0 and sets `failed`,
  * which stays set, so a caller checks once after a whole record. */
-#ifndef ANALYZER_CURSOR_H
-#define ANALYZER_CURSOR_H
+#ifndef ANALYZER_TRACE_CURSOR_H
+#define ANALYZER_TRACE_CURSOR_H
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
-#include "intern.h"
+#include "base/intern.h"
 
 struct cursor {
     const uint8_t *at, *end;

@@ -1,6 +1,6 @@
 /* From the bytes of one segment to its events. */
-#ifndef ANALYZER_DECODER_H
-#define ANALYZER_DECODER_H
+#ifndef ANALYZER_TRACE_DECODER_H
+#define ANALYZER_TRACE_DECODER_H
 
 #include "trace/cursor.h"
 #include "trace/trace.h"

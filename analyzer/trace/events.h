@@ -1,7 +1,7 @@
 /* A trace's events, all threads merged into the order in which they happened. Only the segments
  * that overlap in time are in memory at once. */
-#ifndef ANALYZER_EVENTS_H
-#define ANALYZER_EVENTS_H
+#ifndef ANALYZER_TRACE_EVENTS_H
+#define ANALYZER_TRACE_EVENTS_H
 
 #include "trace/decoder.h"
 

@@ -1,7 +1,7 @@
 /* The traces of one run: a process and its descendants. They are found by their headers, since an
  * output pattern can give them any names. */
-#ifndef ANALYZER_FAMILY_H
-#define ANALYZER_FAMILY_H
+#ifndef ANALYZER_TRACE_FAMILY_H
+#define ANALYZER_TRACE_FAMILY_H
 
 #include "trace/bundle.h"
 #include "trace/trace.h"

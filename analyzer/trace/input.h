@@ -1,8 +1,8 @@
 /* Opens the files that traces and bundles lie in. Any of them may be gzipped. */
-#ifndef ANALYZER_INPUT_H
-#define ANALYZER_INPUT_H
+#ifndef ANALYZER_TRACE_INPUT_H
+#define ANALYZER_TRACE_INPUT_H
 
-#include "fail.h"
+#include "base/fail.h"
 
 /* A descriptor from which the file's content can be read at any offset; or -1. A gzipped file is
  * unpacked into a temporary one that has no name. */

@@ -1,7 +1,7 @@
 /* Where code that a program defined as it ran came from: the versions that each source file went
  * through, and the lines of the statements and methods that were read from each version. */
-#ifndef ANALYZER_ORIGINS_H
-#define ANALYZER_ORIGINS_H
+#ifndef ANALYZER_TRACE_ORIGINS_H
+#define ANALYZER_TRACE_ORIGINS_H
 
 #include <alloctrace/format.h>
 

@@ -1,11 +1,11 @@
 /* One process's trace file: its header, and an index of its segments. A cut or damaged file is
  * read as far as it is sound, and so is one that is still being written. */
-#ifndef ANALYZER_TRACE_H
-#define ANALYZER_TRACE_H
+#ifndef ANALYZER_TRACE_TRACE_H
+#define ANALYZER_TRACE_TRACE_H
 
 #include <alloctrace/format.h>
 
-#include "fail.h"
+#include "base/fail.h"
 
 struct segment {
     struct trace_chunk chunk;

@@ -1,9 +1,9 @@
 #include "views/advice.h"
 
-#include "intern.h"
-#include "numbers.h"
-#include "runtimes/runtimes.h"
-#include "symbols/names.h"
+#include "base/intern.h"
+#include "base/numbers.h"
+#include "base/patterns.h"
+#include "frames/names.h"
 #include "views/columns.h"
 
 /* Where several kinds of code are on the stacks, the last in this order decides the advice. */

@@ -1,7 +1,7 @@
 /* What to tell a user who asked for something that the trace lacks. The remedy depends on the
  * runtime. Returned texts are interned or literals. */
-#ifndef ANALYZER_ADVICE_H
-#define ANALYZER_ADVICE_H
+#ifndef ANALYZER_VIEWS_ADVICE_H
+#define ANALYZER_VIEWS_ADVICE_H
 
 #include "profile/profile.h"
 

@@ -1,4 +1,4 @@
-#include "ir/alignment.h"
+#include "mapping/alignment.h"
 #include "views/json.h"
 #include "views/row.h"
 #include "views/summary.h"

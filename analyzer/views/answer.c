@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "numbers.h"
+#include "base/numbers.h"
 #include "profile/gaps.h"
 #include "views/row.h"
 #include "views/terminal.h"

@@ -1,4 +1,4 @@
-#include "numbers.h"
+#include "base/numbers.h"
 #include "views/diff.h"
 #include "views/summary.h"
 #include "views/terminal.h"

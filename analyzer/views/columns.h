@@ -1,8 +1,8 @@
 /* The figures of text views. */
-#ifndef ANALYZER_COLUMNS_H
-#define ANALYZER_COLUMNS_H
+#ifndef ANALYZER_VIEWS_COLUMNS_H
+#define ANALYZER_VIEWS_COLUMNS_H
 
-#include "numbers.h"
+#include "base/numbers.h"
 #include "profile/profile.h"
 
 typedef struct formatted formatter(double value);

@@ -1,4 +1,4 @@
-#include "profile/compilation.h"
+#include "analyses/compilation.h"
 #include "views/json.h"
 #include "views/summary.h"
 #include "views/text.h"

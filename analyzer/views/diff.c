@@ -1,6 +1,6 @@
 #include "views/diff.h"
 
-#include "numbers.h"
+#include "base/numbers.h"
 #include "profile/gaps.h"
 #include "views/row.h"
 #include "views/summary.h"

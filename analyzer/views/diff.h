@@ -2,7 +2,7 @@
 #ifndef ANALYZER_VIEWS_DIFF_H
 #define ANALYZER_VIEWS_DIFF_H
 
-#include "profile/changes.h"
+#include "analyses/changes.h"
 #include "views/json.h"
 
 void view_diff(const struct comparison *comparison, const struct query *query,

@@ -1,5 +1,5 @@
-#include "profile/calls.h"
-#include "profile/functions.h"
+#include "analyses/calls.h"
+#include "analyses/functions.h"
 #include "views/json.h"
 #include "views/summary.h"
 #include "views/text.h"

@@ -2,8 +2,8 @@
 #ifndef ANALYZER_VIEWS_IR_H
 #define ANALYZER_VIEWS_IR_H
 
-#include "ir/classes.h"
 #include "ir/metadata.h"
+#include "mapping/classes.h"
 #include "views/json.h"
 
 struct ir_view {

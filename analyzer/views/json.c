@@ -1,6 +1,6 @@
 #include "views/json.h"
 
-#include "numbers.h"
+#include "base/numbers.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* JSON on standard output, and the parts that all JSON views share. `key` is NULL in an array. */
-#ifndef ANALYZER_JSON_H
-#define ANALYZER_JSON_H
+#ifndef ANALYZER_VIEWS_JSON_H
+#define ANALYZER_VIEWS_JSON_H
 
 #include <yajl/yajl_gen.h>
 

@@ -1,6 +1,6 @@
 #include "views/row.h"
 
-#include "numbers.h"
+#include "base/numbers.h"
 #include "views/text.h"
 
 static void add_word(GString *text, const char *word) {

@@ -1,6 +1,6 @@
 /* Source lines, with what was allocated under each in the margin. */
-#include "profile/lines.h"
-#include "profile/sources.h"
+#include "analyses/lines.h"
+#include "profile/source_text.h"
 #include "views/json.h"
 #include "views/summary.h"
 #include "views/text.h"

@@ -1,6 +1,6 @@
 /* What text views say of the whole profile. */
-#ifndef ANALYZER_SUMMARY_H
-#define ANALYZER_SUMMARY_H
+#ifndef ANALYZER_VIEWS_SUMMARY_H
+#define ANALYZER_VIEWS_SUMMARY_H
 
 #include "profile/profile.h"
 

@@ -1,7 +1,7 @@
 /* Text output. Whatever came from a trace, a binary or a source file goes through terminal_print,
  * which lets no control code through. */
-#ifndef ANALYZER_TERMINAL_H
-#define ANALYZER_TERMINAL_H
+#ifndef ANALYZER_VIEWS_TERMINAL_H
+#define ANALYZER_VIEWS_TERMINAL_H
 
 #include <glib.h>
 #include <stdbool.h>

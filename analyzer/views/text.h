@@ -1,6 +1,6 @@
 /* How text views name things. Returned texts are the caller's to free. */
-#ifndef ANALYZER_TEXT_H
-#define ANALYZER_TEXT_H
+#ifndef ANALYZER_VIEWS_TEXT_H
+#define ANALYZER_VIEWS_TEXT_H
 
 #include "views/columns.h"
 #include "views/terminal.h"

@@ -1,9 +1,9 @@
 /* The views of a profile. Each prints text, or JSON if the query says so. */
-#ifndef ANALYZER_VIEWS_H
-#define ANALYZER_VIEWS_H
+#ifndef ANALYZER_VIEWS_VIEWS_H
+#define ANALYZER_VIEWS_VIEWS_H
 
+#include "analyses/budgets.h"
 #include "ir/ir.h"
-#include "profile/budgets.h"
 #include "views/json.h"
 
 void view_report_text(const struct profile *profile, const struct query *query);

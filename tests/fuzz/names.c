@@ -1,10 +1,10 @@
 /* Any text as the name of a function or of a type, as a size, and as a file of suppressions. */
 #include <alloctrace/format.h>
 
-#include "intern.h"
-#include "profile/suppressions.h"
+#include "base/intern.h"
+#include "frames/names.h"
+#include "loading/suppressions.h"
 #include "runtimes/runtimes.h"
-#include "symbols/names.h"
 #include "views/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     g_autofree char *text = g_strndup((const char *)bytes, size);
     const char *symbol = intern(text);
     struct frame frame = {
-        .function = name_demangle(symbol), .symbol = symbol, .file = size % 2 ? symbol : NULL};
+        .function = runtimes_demangle(symbol), .symbol = symbol, .file = size % 2 ? symbol : NULL};
     frame.name = name_shorten(frame.function);
     runtimes_pass_name(&frame);
     runtimes_classify(&frame, 0);

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "exports/exports.h"
-#include "ir/sources.h"
+#include "loading/ir_input.h"
+#include "loading/load.h"
 #include "page/page.h"
-#include "profile/load.h"
 #include "views/views.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -35,7 +35,7 @@ static void show(struct profile *profile, struct query *query) {
     view_source(profile, query, "main", NULL);
     view_hidden(profile, query, "main", NULL);
     struct ir *ir = ir_new();
-    if (query->keys & BY_JOB && sources_add_profile(ir, profile, true, NULL))
+    if (query->keys & BY_JOB && ir_input_add_profile(ir, profile, true, NULL))
         view_compile_time(profile, query, ir);
     if (query->keys & BY_JOB)
         page_write(profile, query, ir, NULL);

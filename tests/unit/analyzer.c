@@ -5,9 +5,9 @@
 
 #include <cmocka.h>
 
-#include "numbers.h"
-#include "profile/ranges.h"
-#include "symbols/names.h"
+#include "base/numbers.h"
+#include "frames/names.h"
+#include "replay/ranges.h"
 #include "trace/cursor.h"
 
 static void blocks_agree_with_a_hash_table(void **state) {

@@ -1,0 +1,100 @@
+#include "analyses/calls.h"
+
+#include "runtimes/runtimes.h"
+
+/* The frames of one site lie in one array, so those of one machine frame are neighbours. */
+static uint32_t outermost_of_site(const GArray *paths, uint32_t path) {
+    for (const struct path *at; (at = path_at(paths, path))->frame->inlined && at->parent &&
+                                path_at(paths, at->parent)->frame == at->frame - 1;)
+        path = at->parent;
+    return path;
+}
+
+bool call_next(const GArray *paths, const struct entry *entry, struct call *call) {
+    uint32_t path = entry->path;
+    if (call->frames) {
+        const struct frame *left = call->frames;
+        path = path_at(paths, outermost_of_site(paths, call->path))->parent;
+        call->callee = left;
+        /* A wrapper that only passed the call on is not its target. */
+        if (!(left->traits & (FRAME_RUNTIME | FRAME_MACHINERY)) ||
+            (left->traits & FRAME_WRAPPER && !call->target))
+            call->target = left;
+    }
+    if (!path)
+        return false;
+    call->path = path;
+    call->frames = path_at(paths, outermost_of_site(paths, path))->frame;
+    call->count = (size_t)(path_at(paths, path)->frame - call->frames) + 1;
+    return true;
+}
+
+const char *call_target_name(const struct frame *target) {
+    return target->traits & FRAME_WRAPPER ? runtimes_callee_name(target->symbol) : target->function;
+}
+
+/* A method is one function however often it was compiled, and wherever its code lies. */
+static bool is_same_function(const struct frame *a, const struct frame *b) {
+    if (!a->file || !a->function)
+        return a->function_key == b->function_key;
+    return a->function == b->function && a->file == b->file && a->function_line == b->function_line;
+}
+
+static void add_hidden_call(struct hidden *hidden, const struct entry *entry,
+                            const struct call *call, size_t index, const GArray *paths,
+                            enum metric metric) {
+    const struct frame *place = &call->frames[index];
+    struct hidden_call *found = NULL, *all = (struct hidden_call *)hidden->calls->data;
+    for (guint i = 0; i < hidden->calls->len && !found; i++)
+        if (all[i].place->line == place->line && is_same_function(all[i].place, place) &&
+            (place->line || all[i].place->line_key == place->line_key) &&
+            is_same_function(all[i].target, call->target))
+            found = &all[i];
+    if (!found) {
+        g_array_append_vals(hidden->calls, &(struct hidden_call){place, call->target}, 1);
+        found = &g_array_index(hidden->calls, struct hidden_call, hidden->calls->len - 1);
+    }
+    counts_add(&found->counts, &entry->counts);
+    found->several_types |= found->leader && found->leader->type != entry->type;
+    found->dynamic |= call->callee != call->target || call->target->traits & FRAME_WRAPPER;
+    if (found->leader && counts_compare(&entry->counts, &found->leader->counts, metric) >= 0)
+        return;
+    found->leader = entry;
+    found->leader_path = call->path;
+    for (size_t i = index + 1; i < call->count; i++)
+        found->leader_path = path_at(paths, found->leader_path)->parent;
+}
+
+static void add_entry(struct hidden *hidden, const struct profile *profile,
+                      const struct entry *entry, enum metric metric) {
+    const GArray *paths = profile->paths;
+    for (struct call call = {0}; call_next(paths, entry, &call);) {
+        if (call_boxes_result(&call) && call_target_name(call.frames) == hidden->function)
+            counts_add(&hidden->wrapper, &entry->counts);
+        for (size_t i = call.count; i-- > 0;) {
+            if (call.frames[i].function != hidden->function ||
+                call.frames[i].traits & profile->unshown)
+                continue;
+            if (call.target)
+                add_hidden_call(hidden, entry, &call, i, paths, metric);
+            else
+                counts_add(&hidden->direct, &entry->counts);
+            return;
+        }
+    }
+}
+
+static int compare_calls(gconstpointer a, gconstpointer b, gpointer metric) {
+    return counts_compare(&((const struct hidden_call *)a)->counts,
+                          &((const struct hidden_call *)b)->counts, *(const enum metric *)metric);
+}
+
+struct hidden hidden_collect(const struct profile *profile, const char *function,
+                             enum metric metric) {
+    struct hidden hidden = {function,
+                            .calls = g_array_new(false, false, sizeof(struct hidden_call))};
+    for (guint i = 0; i < profile->entries->len; i++)
+        add_entry(&hidden, profile, &g_array_index(profile->entries, struct entry, i), metric);
+    g_array_sort_with_data(hidden.calls, compare_calls, &metric);
+    return hidden;
+}

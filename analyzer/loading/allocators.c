@@ -1,0 +1,137 @@
+#include "loading/allocators.h"
+
+#include "base/patterns.h"
+#include "profile/gaps.h"
+#include "symbols/allocators.h"
+
+/* jemalloc and mimalloc map up to half of this while their library is loaded, used or not. */
+enum { MOST_FOR_SETTING_UP = 16 << 20 };
+
+/* What one allocator in one module mapped. */
+struct usage {
+    const char *path;
+    enum allocator_kind kind;
+    uint64_t bytes;
+    bool is_more_than_set_up;
+};
+
+static struct node node_at(const struct catalog *catalog, uint32_t id) {
+    return CATALOG_ENTRY(catalog->nodes, struct node, id);
+}
+
+static struct site site_at(const struct catalog *catalog, uint32_t node) {
+    return CATALOG_ENTRY(catalog->sites, struct site, node_at(catalog, node).site);
+}
+
+static struct code code_at(const struct catalog *catalog, uint32_t node) {
+    return CATALOG_ENTRY(catalog->codes, struct code, site_at(catalog, node).code);
+}
+
+/* The innermost machine frame of a stack, which is the one that called mmap. */
+static uint32_t caller_of(const struct catalog *catalog, uint32_t node) {
+    while (node && site_at(catalog, node).kind != SITE_RETURN)
+        node = node_at(catalog, node).parent;
+    return node;
+}
+
+static bool is_under_loader(const struct catalog *catalog, uint32_t node) {
+    while (node && !(code_at(catalog, node).flags & MODULE_LOADER))
+        node = node_at(catalog, node).parent;
+    return node;
+}
+
+/* Whether the module is libc, or the library that the preload's hooks pass their calls to. */
+static bool is_hooked(const struct catalog *catalog, const struct code *code) {
+    const char *name = strrchr(code->path, '/');
+    for (guint i = 0; name && i < catalog->images->len; i++) {
+        const char *allocator = g_array_index(catalog->images, struct image, i).allocator;
+        if (allocator && g_str_has_suffix(allocator, name))
+            return true;
+    }
+    return code->flags & (MODULE_LOADER | MODULE_TRACER) || patterns_match("/libc.so*", name);
+}
+
+/* Which of its module's allocators made the call at `caller`; ALLOCATOR_KINDS if the module mapped
+ * the memory for another purpose. Code with no name is taken for the allocator's. */
+static enum allocator_kind kind_at(struct symbolizer *symbolizer, const struct catalog *catalog,
+                                   uint32_t caller, unsigned kinds) {
+    enum { TELLING_FRAMES = 8 };
+    uint32_t module = site_at(catalog, caller).code;
+    bool is_named = false;
+    for (uint32_t node = caller, depth = 0;
+         depth < TELLING_FRAMES && site_at(catalog, node).code == module;
+         node = node_at(catalog, node).parent, depth++) {
+        const char *symbol =
+            symbolizer_frames(symbolizer, catalog, node_at(catalog, node).site)->at[0].symbol;
+        is_named |= node == caller && symbol;
+        for (enum allocator_kind kind = 0; kind < ALLOCATOR_KINDS; kind++)
+            if (kinds & 1U << kind && patterns_match(private_allocators[kind].functions, symbol))
+                return kind;
+    }
+    kinds &= ~(1U << ALLOCATOR_CPYTHON);
+    return is_named || !kinds ? ALLOCATOR_KINDS : (enum allocator_kind)__builtin_ctz(kinds);
+}
+
+static struct usage *usage_for(GArray *usages, const char *path, enum allocator_kind kind) {
+    for (guint i = 0; i < usages->len; i++) {
+        struct usage *usage = &g_array_index(usages, struct usage, i);
+        if (usage->path == path && usage->kind == kind)
+            return usage;
+    }
+    g_array_append_vals(usages, &(struct usage){path, kind}, 1);
+    return &g_array_index(usages, struct usage, usages->len - 1);
+}
+
+static void add_mappings(GArray *usages, struct symbolizer *symbolizer,
+                         const struct catalog *catalog, const struct mappings *mappings) {
+    uint32_t caller = caller_of(catalog, mappings->node);
+    struct code code = code_at(catalog, caller);
+    if (code.kind != CODE_MODULE || is_hooked(catalog, &code))
+        return;
+    unsigned kinds = symbolizer_allocators(symbolizer, &code);
+    /* The preload itself tells of a program that defines malloc. */
+    if (code.flags & MODULE_PROGRAM)
+        kinds &= ~(1U << ALLOCATOR_MALLOC);
+    enum allocator_kind kind =
+        kinds ? kind_at(symbolizer, catalog, caller, kinds) : ALLOCATOR_KINDS;
+    if (kind == ALLOCATOR_KINDS)
+        return;
+    struct usage *usage = usage_for(usages, code.path, kind);
+    usage->bytes += mappings->most;
+    usage->is_more_than_set_up |= code.flags & MODULE_PROGRAM ||
+                                  usage->bytes > MOST_FOR_SETTING_UP ||
+                                  !is_under_loader(catalog, caller);
+}
+
+static int compare_usages(gconstpointer left, gconstpointer right) {
+    const struct usage *a = left, *b = right;
+    return a->path != b->path ? strcmp(a->path, b->path) : (int)a->kind - (int)b->kind;
+}
+
+static const char *remedy_for(struct usage usage) {
+    return patterns_match("*/libarrow.so*", usage.path) ? "Set ARROW_DEFAULT_MEMORY_POOL=system."
+                                                        : private_allocators[usage.kind].remedy;
+}
+
+void allocators_add_gaps(struct profile *profile, const struct process *process,
+                         const struct query *query, const struct catalog *catalog,
+                         const struct replay_result *result) {
+    g_autoptr(GArray) usages = g_array_new(false, false, sizeof(struct usage));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, result->mappings);
+    for (gpointer mappings; g_hash_table_iter_next(&each, NULL, &mappings);)
+        add_mappings(usages, profile->symbolizer, catalog, mappings);
+    g_array_sort(usages, compare_usages);
+    for (guint i = 0; i < usages->len; i++) {
+        struct usage usage = g_array_index(usages, struct usage, i);
+        if (!usage.is_more_than_set_up)
+            continue;
+        struct gap *gap =
+            profile_gap(profile, process, GAP_ALLOCATOR,
+                        "%s uses an allocator of its own (%s), whose blocks are not traced. %s",
+                        usage.path, private_allocators[usage.kind].name, remedy_for(usage));
+        /* The replay of one entry of a region skips what was mapped before it. */
+        if (!query->entry)
+            gap->most[METRIC_PEAK] = gap->most[METRIC_LEAKED] = usage.bytes;
+    }
+}

@@ -1,0 +1,87 @@
+#include "loading/audit.h"
+
+#include "base/numbers.h"
+#include "profile/gaps.h"
+
+/* The reading at the beginning of what `end` ends; NULL if the runtime was not counting then. */
+static const struct counter_reading *beginning_of(const GArray *readings,
+                                                  const struct counter_reading *end) {
+    const struct counter_reading *first = (const void *)readings->data;
+    for (const struct counter_reading *each = end; each-- > first;)
+        if (!each->is_end && each->heap == end->heap && each->region == end->region &&
+            each->image == end->image)
+            return each;
+    return NULL;
+}
+
+static uint64_t recorded_in(const struct reading *reading, const char *heap) {
+    uint64_t count = 0;
+    for (guint i = 0; i < reading->catalog.heaps->len; i++)
+        if (g_array_index(reading->catalog.heaps, struct heap, i).name == heap)
+            count += reading->result.heaps[i].countable;
+    return count;
+}
+
+static uint64_t shown_in_phase(const struct profile *profile, const struct process *process,
+                               const char *heap, enum trace_phase phase) {
+    uint64_t count = 0;
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
+        if (entry->process == process && entry->heap == heap && entry->phase == phase)
+            count += estimate_round(entry->counts.allocations);
+    }
+    return count;
+}
+
+static void compare(struct profile *profile, const struct process *process,
+                    const struct query *query, const struct reading *reading,
+                    const struct counter_reading *begin, const struct counter_reading *end) {
+    uint64_t least = end->before - MIN(begin->after, end->before),
+             most = end->after - MIN(begin->before, end->after);
+    uint64_t ours = recorded_in(reading, end->heap), startup = 0;
+    /* An answer that stands for all that happened meanwhile leaves out compiling and the module's
+     * own work, so the runtime's figure does too. What else the answer leaves out, it misses. */
+    if (query->takes_all_threads) {
+        startup = shown_in_phase(profile, process, end->heap, PHASE_STARTUP);
+        uint64_t answer = shown_in_phase(profile, process, end->heap, PHASE_PROGRAM);
+        uint64_t aside = ours - MIN(answer + startup, ours);
+        least -= MIN(aside, least);
+        most -= MIN(aside, most);
+        ours = answer;
+    }
+    /* Each other thread may be between the runtime's count and our event, at either end. And other
+     * threads go on allocating after the reading at the end of the run. */
+    guint threads = reading->catalog.threads->len;
+    uint64_t others = threads > 2 ? threads - 2 : 0, slack = least == most ? 0 : others;
+    if (ours + slack >= least && (ours <= most + slack || (!end->region && others)))
+        return;
+    struct gap *gap = profile_gap(
+        profile, process, GAP_AUDIT,
+        "The runtime's own counter has %s allocation%s in the heap %s, and alloctrace has %s. %s",
+        format_count(least).text, plural(least), end->heap, format_count(ours).text,
+        startup ? "It took others for start-up: load packages before you measure."
+                : "Trust the runtime's figure, and report this with the runtime's version.");
+    gap->heap = end->heap;
+    gap->most[METRIC_ALLOCATIONS] = most - MIN(ours, most);
+}
+
+void audit_check(struct profile *profile, const struct process *process, const struct query *query,
+                 const struct reading *reading) {
+    const struct trace_header *header = &reading->trace->header;
+    const struct regions *regions = &reading->result.regions;
+    bool is_thinned = query->entry ? regions->was_paused : header->modes & MODE_WAS_PAUSED;
+    if (is_thinned || query->has_to || header->sample_bytes || header->modes & MODE_CPU_ONLY ||
+        header->stop_errno || (query->entry && !regions->chosen_context))
+        return;
+    const GArray *readings = reading->catalog.readings;
+    for (guint i = 0; i < readings->len; i++) {
+        const struct counter_reading *end = &g_array_index(readings, struct counter_reading, i);
+        bool is_asked_for = query->entry
+                                ? end->region == regions->chosen_context
+                                : !end->region && end->image == reading->catalog.images->len;
+        const struct counter_reading *begin =
+            end->is_end && is_asked_for ? beginning_of(readings, end) : NULL;
+        if (begin)
+            compare(profile, process, query, reading, begin, end);
+    }
+}

@@ -1,0 +1,271 @@
+#include "loading/load.h"
+
+#include "base/numbers.h"
+#include "loading/merge.h"
+#include "loading/phase_peak.h"
+#include "loading/suppressions.h"
+#include "profile/gaps.h"
+#include "trace/family.h"
+#include "trace/input.h"
+
+struct loader {
+    struct merger merger;
+    GHashTable *loaded; /* the identities of the processes */
+    GHashTable *searched_runs;
+    GPtrArray *relatives; /* the paths of their descendants' traces */
+    uint64_t left_out;
+    GQueue tasks; /* oldest first */
+};
+
+/* Traces are replayed side by side, and merged one by one in the order in which they were named. */
+struct task {
+    struct reading reading;
+    const struct query *query;
+    progress_function *progress;
+    GThread *thread;
+};
+
+static gpointer read_trace(gpointer pointer) {
+    struct task *task = pointer;
+    struct reading *reading = &task->reading;
+    catalog_init(&reading->catalog, reading->trace);
+    reading->result = replay(reading->trace, &reading->catalog, task->query, task->progress, NULL);
+    return NULL;
+}
+
+static void finish_tasks(struct loader *loader, guint left) {
+    while (loader->tasks.length > left) {
+        g_autofree struct task *task = g_queue_pop_head(&loader->tasks);
+        if (task->thread)
+            g_thread_join(task->thread);
+        else
+            read_trace(task);
+        merge(&loader->merger, &task->reading);
+        replay_result_deinit(&task->reading.result);
+        catalog_deinit(&task->reading.catalog);
+        trace_close(task->reading.trace);
+    }
+}
+
+/* The first is left to this thread, which can show its progress. */
+static void start_task(struct loader *loader, struct reading reading) {
+    enum { MOST_TASKS = 16 };
+    struct task *task = g_memdup2(&(struct task){reading, loader->merger.query}, sizeof *task);
+    if (loader->tasks.length)
+        task->thread = g_thread_try_new("replay", read_trace, task, NULL);
+    else
+        task->progress = loader->merger.progress;
+    g_queue_push_tail(&loader->tasks, task);
+    finish_tasks(loader, MIN(g_get_num_processors(), MOST_TASKS));
+}
+
+static char *identity_of(const struct trace_header *header) {
+    return g_strdup_printf("%s %u %" G_GUINT64_FORMAT, header->host, header->pid,
+                           header->start_unix_ns);
+}
+
+/* Takes the trace over. A process that is named twice, or named and found as a child, counts once.
+ */
+static void take(struct loader *loader, struct reading reading) {
+    bool is_new = g_hash_table_add(loader->loaded, identity_of(&reading.trace->header));
+    if (is_new && (reading.is_named || loader->merger.query->children))
+        return start_task(loader, reading);
+    if (is_new)
+        loader->left_out++;
+    else if (reading.is_named)
+        profile_note(loader->merger.profile,
+                     "%s is of a process that was named before, and counts once.",
+                     reading.trace->path);
+    trace_close(reading.trace);
+}
+
+static bool load_bundle(struct loader *loader, const char *path, GError **error) {
+    struct bundle *bundle = bundle_open(path, error);
+    if (!bundle)
+        return false;
+    g_ptr_array_add(loader->merger.profile->bundles, bundle);
+    for (guint i = 0; i < bundle->members->len; i++) {
+        struct bundle_member member = g_array_index(bundle->members, struct bundle_member, i);
+        struct trace *trace = trace_open_part(path, member.offset, member.size, error);
+        if (!trace)
+            return false;
+        take(loader, (struct reading){trace, bundle, member.named});
+    }
+    return true;
+}
+
+/* A child that changed its user leaves a trace that only its name ties to the run. */
+static void check_unreadable_children(struct loader *loader, const char *path) {
+    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autofree char *prefix = g_strconcat(name, ".", NULL);
+    g_autoptr(GPtrArray) problems = input_problems_in(folder, prefix);
+    for (guint i = 0; i < problems->len; i++)
+        profile_gap(loader->merger.profile, NULL, GAP_PROCESS, "%s", (char *)problems->pdata[i]);
+}
+
+/* The first process of a run claims all others, so one search serves them too. */
+static void find_relatives(struct loader *loader, const struct trace *trace) {
+    if (!g_hash_table_contains(loader->searched_runs, &trace->header.run))
+        g_ptr_array_extend_and_steal(loader->relatives,
+                                     family_descendants(trace->path, &trace->header));
+    if (!trace->header.parent_pid)
+        g_hash_table_add(loader->searched_runs, g_memdup2(&trace->header.run, sizeof(uint64_t)));
+}
+
+enum origin { NAMED, IN_FOLDER, RELATIVE };
+
+static bool load(struct loader *loader, const char *path, enum origin origin, GError **error) {
+    if (bundle_recognize(path))
+        return load_bundle(loader, path, error);
+    struct trace *trace = trace_open(path, error);
+    if (trace && origin == NAMED && !loader->merger.query->is_inline)
+        find_relatives(loader, trace);
+    if (trace && origin == NAMED && !trace->header.parent_pid && !loader->merger.query->is_inline)
+        check_unreadable_children(loader, path);
+    if (trace)
+        take(loader, (struct reading){trace, NULL, origin != RELATIVE});
+    return trace;
+}
+
+static bool load_folder(struct loader *loader, const char *folder, GError **error) {
+    g_autoptr(GPtrArray) paths = family_in_folder(folder);
+    loader->merger.profile->has_children = true;
+    for (guint i = 0; i < paths->len; i++)
+        if (!load(loader, paths->pdata[i], IN_FOLDER, error))
+            return false;
+    g_autoptr(GPtrArray) problems = input_problems_in(folder, "");
+    for (guint i = 0; i < problems->len; i++)
+        profile_gap(loader->merger.profile, NULL, GAP_FILE, "%s", (char *)problems->pdata[i]);
+    return paths->len || FAIL(error, "the folder %s holds no trace. %s", folder,
+                              problems->len ? (char *)problems->pdata[0]
+                                            : "Name a trace, or the folder that they are in.");
+}
+
+static bool fail_for_region(const struct merger *merger, GError **error) {
+    enum { MOST = 12 };
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_keys(merger->profile->regions), (GCompareFunc)strcmp);
+    g_autoptr(GString) list = g_string_new(names ? ". It has: " : ", nor any other");
+    int count = 0;
+    for (const GList *name = names; name && count <= MOST; name = name->next, count++)
+        g_string_append_printf(list, "%s%s", count ? ", " : "",
+                               count < MOST ? (const char *)name->data : "…");
+    return FAIL(error, "--region: the trace has no region '%s'%s.", merger->query->region,
+                list->str);
+}
+
+static bool check_window(const struct profile *profile, const struct query *query, GError **error) {
+    double longest = 0;
+    for (guint i = 0; i < profile->processes->len; i++)
+        longest = MAX(longest, ((const struct process *)profile->processes->pdata[i])->seconds);
+    return query->from <= longest ||
+           FAIL(error, "--from %g: the trace ends at %.3f s. Give an earlier time.", query->from,
+                longest);
+}
+
+static bool check_filters(const struct merger *merger, GError **error) {
+    const struct query *query = merger->query;
+    for (char **name = query->heaps; name && *name; name++) {
+        if (strcmp(*name, "all") == 0 || g_hash_table_contains(merger->found.heap_names, *name))
+            continue;
+        g_autofree gpointer *names = g_hash_table_get_keys_as_array(merger->found.heap_names, NULL);
+        g_autofree char *list = g_strjoinv(", ", (char **)names);
+        return FAIL(error, "--heap: the trace has no heap '%s'. It has: %s; or say all.", *name,
+                    list);
+    }
+    if (query->threads && !merger->found.thread_found)
+        return FAIL(error,
+                    "--thread: no thread has the id or name '%s'. List them with --by thread.",
+                    query->threads[0]);
+    if (query->region && !merger->found.region_found)
+        return fail_for_region(merger, error);
+    if (query->entry && !merger->found.named_entries)
+        return FAIL(error,
+                    "--region: '%s' was entered %s time%s while it was recorded. Name one of "
+                    "those, or leave the @ out.",
+                    query->region, format_count(merger->found.most_named_entries).text,
+                    plural(merger->found.most_named_entries));
+    if (query->per_entry && !query->region && !(query->keys & BY_REGION))
+        return FAIL(error, "--per-entry: of which region? Add --region NAME, or --by region.");
+    if (query->metric == METRIC_TEMPORARY && merger->profile->sample_bytes)
+        return FAIL(
+            error,
+            "--metric temporary: a sample cannot tell those. Record without --sample-bytes.");
+    if (query->metric == METRIC_CPU && !merger->found.any_sampled)
+        return FAIL(error, "--metric cpu: the trace has no CPU samples. Record it with --cpu.");
+    if (query->metric != METRIC_CPU && !merger->found.any_allocations)
+        return FAIL(error, "the trace has no allocations, as it was recorded with --cpu-only. Use "
+                           "--metric cpu, or record with --cpu.");
+    return check_window(merger->profile, query, error);
+}
+
+/* With no region named, each is divided by its own entries, and what is in none is left out. */
+static void divide_by_entries(const struct merger *merger) {
+    struct profile *profile = merger->profile;
+    struct entry *entries = (struct entry *)profile->entries->data;
+    guint kept = 0;
+    for (guint i = 0; i < profile->entries->len; i++) {
+        uint64_t count =
+            merger->query->region
+                ? merger->found.named_entries
+                : GPOINTER_TO_SIZE(g_hash_table_lookup(profile->regions, entries[i].region));
+        if (!entries[i].region)
+            continue;
+        entries[kept] = entries[i];
+        counts_divide(&entries[kept].counts, MAX(count, 1));
+        entries[kept++].region = merger->query->keys & BY_REGION ? entries[i].region : NULL;
+    }
+    g_array_set_size(profile->entries, kept);
+    if (merger->query->region)
+        profile_note(profile, "Figures are for one entry, as the mean of %s.",
+                     format_count(merger->found.named_entries).text);
+    else
+        profile_note(profile, "Figures are for one entry of each region.");
+}
+
+static bool load_all(struct loader *loader, char *const *paths, GError **error) {
+    bool fine = true;
+    for (; fine && *paths; paths++)
+        fine = g_file_test(*paths, G_FILE_TEST_IS_DIR) ? load_folder(loader, *paths, error)
+                                                       : load(loader, *paths, NAMED, error);
+    for (guint i = 0; fine && i < loader->relatives->len; i++)
+        fine = load(loader, loader->relatives->pdata[i], RELATIVE, error);
+    finish_tasks(loader, 0);
+    if (loader->left_out)
+        profile_note(loader->merger.profile, "%s child %s left out. Add --children to include %s.",
+                     format_count(loader->left_out).text,
+                     loader->left_out == 1 ? "process is" : "processes are",
+                     loader->left_out == 1 ? "it" : "them");
+    return fine && check_filters(&loader->merger, error);
+}
+
+struct profile *profile_load(char *const *paths, struct query *query, progress_function *progress,
+                             GError **error) {
+    struct profile *profile = profile_new(query);
+    g_autoptr(GHashTable) loaded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) heap_names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) relatives = g_ptr_array_new_with_free_func(g_free);
+    struct loader loader = {{profile, query, progress, {heap_names}}, loaded, runs, relatives};
+    loader.merger.witnesses = witnesses_new();
+    bool needs_phase_peak = query->phases && query->phases != ALL_PHASES && !query->skips_peak;
+    query->keeps_cells |= needs_phase_peak;
+    profile->has_children = query->children;
+    bool succeeded = load_all(&loader, paths, error) &&
+                     (!needs_phase_peak || phase_peak_find(profile, query, error));
+    witnesses_free(loader.merger.witnesses);
+    progress(NULL, 1);
+    if (!succeeded) {
+        profile_free(profile);
+        return NULL;
+    }
+    profile->has_samples =
+        loader.merger.found.any_sampled && (query->keeps_both || query->metric == METRIC_CPU);
+    profile->only_samples = !loader.merger.found.any_allocations;
+    if (query->per_entry)
+        divide_by_entries(&loader.merger);
+    if (query->suppressions)
+        suppressions_apply(profile, query->suppressions);
+    profile_filter(profile, query);
+    return profile;
+}

@@ -1,0 +1,232 @@
+#include "loading/merge.h"
+
+#include "base/intern.h"
+#include "loading/allocators.h"
+#include "loading/audit.h"
+#include "loading/endings.h"
+#include "loading/health.h"
+#include "loading/resident.h"
+#include "profile/gaps.h"
+#include "runtimes/runtimes.h"
+
+static struct process *add_process(struct profile *profile, const struct trace *trace,
+                                   const struct catalog *catalog) {
+    struct image image = CATALOG_ENTRY(catalog->images, struct image, catalog->images->len - 1);
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){
+        .trace = intern(trace->path),
+        .program = image.program,
+        .command = image.command,
+        .host = intern(trace->header.host),
+        .pid = trace->header.pid,
+        .rank = trace->header.rank,
+        .ending = trace->header.ending == TRACE_DISMISSED ? TRACE_KILLED : trace->header.ending,
+        .status = trace->header.status,
+        .start_unix_ns = trace->header.start_unix_ns};
+    for (guint i = profile->processes->len; i-- > 0 && !process->shares_pid;) {
+        struct process *other = profile->processes->pdata[i];
+        if (other->pid == process->pid)
+            other->shares_pid = process->shares_pid = true;
+    }
+    g_ptr_array_add(profile->processes, process);
+    return process;
+}
+
+/* By cell; NULL if there are none. */
+static GSList **list_uses(struct profile *profile, const struct catalog *catalog,
+                          const struct replay_result *result) {
+    GSList **lists = g_hash_table_size(result->uses) ? g_new0(GSList *, result->cells->len) : NULL;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, result->uses);
+    for (gpointer key; lists && g_hash_table_iter_next(&each, &key, NULL);) {
+        uint64_t cell = GPOINTER_TO_SIZE(key) >> 32, id = (uint32_t)GPOINTER_TO_SIZE(key);
+        struct use {
+            GSList link;
+            struct argument argument;
+        } *use = g_new(struct use, 1);
+        *use = (struct use){{&use->argument, lists[cell]},
+                            CATALOG_ENTRY(catalog->arguments, struct argument, id)};
+        lists[cell] = &use->link;
+        g_ptr_array_add(profile->owned, use);
+    }
+    return lists;
+}
+
+/* By id, with one more for those that are unknown. A job with no name stands for none. */
+static const struct job *list_jobs(struct profile *profile, const struct catalog *catalog) {
+    struct job *jobs = g_new0(struct job, catalog->contexts->len + 1);
+    for (guint i = 1; i < catalog->contexts->len; i++) {
+        struct context context = g_array_index(catalog->contexts, struct context, i);
+        if (context.name && !context.is_region)
+            jobs[i] = (struct job){runtimes_job_name(context.name), &jobs[context.parent]};
+    }
+    g_ptr_array_add(profile->owned, jobs);
+    return jobs;
+}
+
+static struct counts counts_of(const struct cell *cell) {
+    const struct tally *tally = &cell->tally;
+    return (struct counts){.allocations = (double)tally->allocations,
+                           .bytes = (double)tally->bytes,
+                           .frees = (double)tally->frees,
+                           .temporary = (double)tally->temporary,
+                           .peak_bytes = (double)tally->peak_bytes,
+                           .leaked_bytes = (double)tally->live_bytes,
+                           .live_blocks = (double)cell->live_blocks,
+                           .rounding_bytes = (double)tally->rounding_bytes,
+                           .live_rounding_bytes = (double)tally->live_rounding_bytes,
+                           .padding_bytes = (double)tally->padding_bytes,
+                           .nanoseconds = tally->nanoseconds,
+                           .allocations_variance = cell->estimate.allocations_variance,
+                           .bytes_variance = cell->estimate.bytes_variance,
+                           .is_estimate = cell->estimate.allocations > 0,
+                           .frees_unknown = tally->frees_unknown};
+}
+
+static void add_entries(struct merger *merger, const struct process *process,
+                        const struct catalog *catalog, const struct replay_result *result,
+                        struct path_builder *builder) {
+    enum { CELLS_PER_PROGRESS = 256 };
+    struct profile *profile = merger->profile;
+    const GArray *cells = result->cells;
+    const struct job *jobs = merger->query->keys & BY_JOB ? list_jobs(profile, catalog) : NULL;
+    g_autofree GSList **uses = list_uses(profile, catalog, result);
+    g_autofree const char **types = g_new0(const char *, catalog->types->len + 1);
+    for (guint i = 0; i < catalog->types->len; i++) {
+        struct type type = g_array_index(catalog->types, struct type, i);
+        types[i] = runtimes_type_name(CATALOG_ENTRY(catalog->heaps, struct heap, type.heap).name,
+                                      type.name);
+    }
+    for (guint i = 0; i < cells->len; i++) {
+        const struct cell *cell = &g_array_index(cells, struct cell, i);
+        if (i % CELLS_PER_PROGRESS == 0)
+            merger->progress("naming frames", (double)i / cells->len);
+        bool is_of_metric = cell->key.is_sample == (merger->query->metric == METRIC_CPU);
+        if (cell->key.excluded || !(is_of_metric || merger->query->keeps_both))
+            continue;
+        struct stack stack = path_builder_stack(builder, cell->key.node, cell->key.is_sample);
+        if (stack.is_harness)
+            continue;
+        struct entry entry = {
+            .counts = counts_of(cell),
+            .wrapper = stack.wrapper,
+            .path = stack.path,
+            .cell = i,
+            .phase = stack.phase != PHASE_PROGRAM ? stack.phase : (uint8_t)cell->key.phase,
+            .cut = stack.cut,
+            .collects = stack.collects,
+            .region = regions_at(&result->regions, cell->key.contexts[CONTEXT_REGION])->path,
+            .job =
+                jobs ? &jobs[MIN(cell->key.contexts[CONTEXT_JOB], catalog->contexts->len)] : NULL,
+            .heap = cell->key.is_sample
+                        ? NULL
+                        : CATALOG_ENTRY(catalog->heaps, struct heap, cell->key.heap).name,
+            .type = types[MIN(cell->key.type, catalog->types->len)],
+            .process = process,
+            .thread = CATALOG_ENTRY(catalog->threads, struct thread, cell->key.thread),
+            .size = cell->key.size,
+            .alignment = cell->key.alignment,
+            .uses = uses ? uses[i] : NULL,
+        };
+        /* An interpreter has let go of its objects when it ends. What it still holds is its own. */
+        if (stack.kept || (stack.by_interpreter && process->has_finished))
+            entry.counts.kept_bytes = counts_excuse_leaks(&entry.counts);
+        g_array_append_val(profile->entries, entry);
+    }
+}
+
+static void add_regions(struct merger *merger, const struct catalog *catalog,
+                        const struct regions *regions) {
+    GHashTable *entries = merger->profile->regions;
+    for (const struct region_state *each = regions->all; each < regions->all + regions->count;
+         each++) {
+        merger->found.region_found |= each->named;
+        if (each->path)
+            g_hash_table_insert(
+                entries, (gpointer)each->path,
+                GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(entries, each->path)) +
+                                 each->entries));
+    }
+    merger->found.named_entries +=
+        regions->chosen ? regions->seen >= regions->chosen : regions->seen;
+    merger->found.most_named_entries = MAX(merger->found.most_named_entries, regions->seen);
+    /* What was typed after a measurement is no part of it. */
+    for (guint i = 0; i < catalog->typed->len; i++) {
+        struct typed_source source = g_array_index(catalog->typed, struct typed_source, i);
+        source.is_hidden = merger->query->is_inline && source.stamp > regions->first_stamp;
+        g_array_append_val(merger->profile->typed, source);
+    }
+}
+
+static gpointer keep_bytes(gconstpointer bytes, gpointer unused) {
+    return g_bytes_ref((GBytes *)bytes);
+}
+
+static void add_heaps(struct merger *merger, const struct reading *reading) {
+    for (guint i = 0; i < reading->catalog.heaps->len; i++) {
+        gpointer name = (gpointer)g_array_index(reading->catalog.heaps, struct heap, i).name;
+        gsize before = GPOINTER_TO_SIZE(g_hash_table_lookup(merger->profile->other_heaps, name));
+        if (name)
+            g_hash_table_add(merger->found.heap_names, name);
+        if (name && reading->result.heaps[i].passed_over)
+            g_hash_table_insert(merger->profile->other_heaps, name,
+                                GSIZE_TO_POINTER(before + reading->result.heaps[i].passed_over));
+    }
+}
+
+static void keep_for_rerun(struct process *process, const struct reading *reading) {
+    const struct catalog *catalog = &reading->catalog;
+    process->base = reading->trace->base;
+    process->size = reading->trace->size;
+    process->cells = g_array_ref(reading->result.cells);
+    process->resident = g_array_new(false, false, sizeof(struct resident_point));
+    for (guint i = 0; i < catalog->memory->len; i++) {
+        struct memory_sample sample = g_array_index(catalog->memory, struct memory_sample, i);
+        struct resident_point point = {catalog_seconds_at(catalog, sample.stamp), sample.anonymous};
+        g_array_append_val(process->resident, point);
+    }
+}
+
+static void add_unnamed(struct profile *profile, const struct process *process) {
+    g_autoptr(GPtrArray) texts = symbolizer_take_unnamed(profile->symbolizer);
+    for (guint i = 0; i < texts->len; i++)
+        profile_gap(profile, process, GAP_UNNAMED, "%s", (const char *)texts->pdata[i]);
+}
+
+void merge(struct merger *merger, const struct reading *reading) {
+    const struct trace *trace = reading->trace;
+    const struct catalog *catalog = &reading->catalog;
+    bool only_samples = trace->header.modes & MODE_CPU_ONLY;
+    if (only_samples && !merger->query->has_metric && !merger->profile->processes->len)
+        merger->query->metric = METRIC_CPU;
+    merger->found.any_sampled |= trace->header.modes & MODE_CPU;
+    merger->found.any_allocations |= !only_samples;
+    for (guint i = 1; i < catalog->threads->len; i++)
+        merger->found.thread_found |=
+            query_wants_thread(merger->query, g_array_index(catalog->threads, struct thread, i));
+    add_regions(merger, catalog, &reading->result.regions);
+    add_heaps(merger, reading);
+    witnesses_supply_ending(merger->witnesses, reading->trace, reading->bundle);
+    struct process *process = add_process(merger->profile, trace, catalog);
+    process->is_named = reading->is_named;
+    process->has_finished = ending_is_orderly(trace->header.ending) && !merger->query->has_to;
+    struct memory_sample last =
+        CATALOG_ENTRY(catalog->memory, struct memory_sample, catalog->memory->len - 1);
+    process->seconds = catalog_seconds_at(catalog, MAX(reading->result.last_stamp, last.stamp));
+    merger->profile->whole_peak_bytes += reading->result.peak_bytes;
+    health_add(merger->profile, process, merger->query, trace, catalog, &reading->result);
+    ending_check_execs(merger, process, reading);
+    if (merger->query->keeps_cells)
+        keep_for_rerun(process, reading);
+    symbolizer_begin_trace(merger->profile->symbolizer, catalog, reading->bundle);
+    struct path_builder builder;
+    path_builder_init(&builder, merger->profile->paths, merger->profile->symbolizer, catalog,
+                      merger->query);
+    add_entries(merger, process, catalog, &reading->result, &builder);
+    allocators_add_gaps(merger->profile, process, merger->query, catalog, &reading->result);
+    add_unnamed(merger->profile, process);
+    audit_check(merger->profile, process, merger->query, reading);
+    resident_check(merger->profile, process, merger->query, reading, &builder);
+    path_builder_deinit(&builder);
+    g_ptr_array_extend(merger->profile->ir_texts, catalog->ir_texts, keep_bytes, NULL);
+}

@@ -1,0 +1,314 @@
+#include "loading/path_builder.h"
+
+#include "profile/matching.h"
+
+/* The traits that hold for all frames further in. */
+enum {
+    LASTING_TRAITS = FRAME_CUT | FRAME_COMPILER | FRAME_STARTUP | FRAME_PROGRAM |
+                     FRAME_INTERPRETER | FRAME_SCRIPT | FRAME_COLLECTOR | FRAME_HARNESS,
+    LONGEST_LINEAGE = 128,
+    DEEPEST = 8192,
+    SLAB_NODES = 1024,
+};
+
+struct built_node {
+    const struct frame *wrapper;
+    uint32_t path;
+    uint32_t collector;   /* the path that called a garbage collector */
+    uint32_t interpreter; /* the innermost node that runs a script whose line no frame shows */
+    unsigned traits, depth;
+    bool built, kept, hands_out, by_interpreter;
+    bool has_own; /* by the default rules, whatever --own says */
+};
+
+struct built_site {
+    const struct frames *frames;
+    uint64_t own; /* a bit for each frame; the last bit for all further ones */
+};
+
+/* Machine frames, and where they belong. */
+struct placement {
+    uint32_t node;
+    uint32_t spawner; /* the node that made their task */
+    uint32_t script;  /* the site that their innermost interpreter was at */
+    uint32_t scripts; /* or the node of an interpreter's whole stack, as far as it lies in them */
+};
+
+struct placed_node {
+    struct placement placement;
+    struct built_node built;
+};
+
+static guint hash_placement(gconstpointer key) {
+    return trace_checksum(key, sizeof(struct placement));
+}
+
+static gboolean placements_equal(gconstpointer a, gconstpointer b) {
+    return memcmp(a, b, sizeof(struct placement)) == 0;
+}
+
+void path_builder_init(struct path_builder *builder, GArray *paths, struct symbolizer *symbolizer,
+                       const struct catalog *catalog, const struct query *query) {
+    *builder = (struct path_builder){
+        .paths = paths,
+        .symbolizer = symbolizer,
+        .catalog = catalog,
+        .query = query,
+        .nodes = g_new0(struct built_node, catalog->nodes->len + 2),
+        .placed_nodes = g_hash_table_new(hash_placement, placements_equal),
+        .slabs = g_ptr_array_new_with_free_func(g_free),
+        .sites = g_new0(struct built_site, catalog->sites->len + 1),
+        .pending = g_array_new(false, false, sizeof(struct placement)),
+    };
+    builder->nodes[0].built = true;
+    builder->detailed_phases = query->focus || query->ignore ? ALL_PHASES
+                               : query->folds_phases         ? 1U << PHASE_PROGRAM
+                               : query->phases               ? query->phases
+                                                             : ALL_PHASES;
+}
+
+void path_builder_deinit(struct path_builder *builder) {
+    g_free(builder->nodes);
+    g_hash_table_unref(builder->placed_nodes);
+    g_ptr_array_unref(builder->slabs);
+    g_free(builder->sites);
+    g_array_unref(builder->pending);
+}
+
+static uint64_t frame_bit(size_t index) { return (uint64_t)1 << MIN(index, 63); }
+
+static const struct built_site *build_site(struct path_builder *builder, uint32_t id) {
+    struct built_site *site = &builder->sites[MIN(id, builder->catalog->sites->len)];
+    if (site->frames)
+        return site;
+    const GRegex *own = builder->query->own;
+    site->frames = symbolizer_frames(builder->symbolizer, builder->catalog, id);
+    for (size_t i = 0; i < site->frames->count; i++) {
+        const struct frame *frame = &site->frames->at[i];
+        if (own ? frame_matches(own, frame) : !(frame->traits & FRAME_LIBRARY))
+            site->own |= frame_bit(i);
+    }
+    return site;
+}
+
+static void add_frame(struct path_builder *builder, struct built_node *node,
+                      const struct frame *frame, bool own) {
+    unsigned traits = frame->traits;
+    if (!(node->traits & FRAME_COLLECTOR))
+        node->collector = node->path;
+    node->traits |= traits & LASTING_TRAITS;
+    if (traits & FRAME_COMPILED)
+        node->traits &= ~(unsigned)(FRAME_COMPILER | FRAME_HARNESS);
+    if (traits & FRAME_SCRIPT || !(traits & (FRAME_REPLACED | FRAME_SYSTEM | FRAME_HOST)))
+        node->by_interpreter = traits & FRAME_SCRIPT;
+    node->hands_out = traits & FRAME_SYSTEM && (node->hands_out || traits & FRAME_HANDS_OUT);
+    node->kept = traits & FRAME_SYSTEM && (node->kept || traits & FRAME_KEEPS_BUFFER);
+    if (!(traits & FRAME_RUNTIME))
+        node->wrapper = traits & FRAME_WRAPPER ? frame : NULL;
+    if (traits & FRAME_TOP_LEVEL)
+        node->interpreter = 0;
+    bool keeps_all =
+        builder->query->all_frames || (builder->query->follows_calls && !(traits & FRAME_REPLACED));
+    if (traits & FRAME_FOLDED || (traits & FRAME_MACHINERY && !keeps_all))
+        return;
+    GArray *paths = builder->paths;
+    if (++node->depth > DEEPEST) {
+        struct path cut = {symbolizer_mark(builder->symbolizer, "[cut: too deep]", FRAME_CUT)->at};
+        node->path = g_array_append_val(paths, cut)->len - 1;
+        node->traits |= FRAME_CUT;
+        node->depth = 1;
+    }
+    const struct path *outer = path_at(paths, node->path);
+    if (node->path && outer->frame->traits & FRAME_STAND_IN &&
+        outer->frame->function == frame->function && !keeps_all)
+        node->path = outer->parent;
+    struct path path = {frame, node->path, own ? paths->len : path_at(paths, node->path)->own};
+    if (traits & FRAME_MACHINERY && !builder->query->all_frames)
+        path.shown =
+            path_at(paths, node->path)->shown ? path_at(paths, node->path)->shown : node->path;
+    node->path = g_array_append_val(paths, path)->len - 1;
+}
+
+/* A kernel's loops are compiled to functions with no name, which its runtime calls back. */
+static bool is_part_of_kernel(const GArray *paths, uint32_t path, const struct frame *frame) {
+    const struct frame *own =
+        frame->function ? NULL : path_at(paths, path_at(paths, path)->own)->frame;
+    return own && own->traits & FRAME_KERNEL && own->module == frame->module;
+}
+
+/* What a library's import evaluates, such as "<string>", is not the user's for all that. */
+static bool is_users_source(const struct frame *frame) {
+    return !(frame->traits & FRAME_LIBRARY) && frame->file && strchr(frame->file, '/') &&
+           !strstr(frame->file, "/<");
+}
+
+static void add_site(struct path_builder *builder, struct built_node *node, uint32_t id,
+                     struct node source) {
+    const struct built_site *site = build_site(builder, source.site);
+    for (size_t i = 0; i < site->frames->count; i++) {
+        const struct frame *frame = &site->frames->at[i];
+        /* An entry point is never the user's, though in a stripped program it has no name. */
+        bool entry_point = source.parent == 0 && !frame->function;
+        if (source.parent == 0 && frame->traits & (FRAME_LOADER | FRAME_HOST))
+            node->traits |= FRAME_HOST;
+        if (is_users_source(frame))
+            node->traits &= ~(unsigned)FRAME_STARTUP;
+        if (frame->traits & FRAME_INTERPRETER)
+            node->interpreter = id;
+        node->has_own |= !(frame->traits & FRAME_LIBRARY) && !entry_point;
+        add_frame(builder, node, frame,
+                  site->own & frame_bit(i) && !entry_point &&
+                      !is_part_of_kernel(builder->paths, node->path, frame));
+    }
+}
+
+static struct built_node *memo_for(struct path_builder *builder, struct placement placement) {
+    if (!placement.spawner && !placement.script && !placement.scripts)
+        return &builder->nodes[placement.node];
+    struct placed_node *placed = g_hash_table_lookup(builder->placed_nodes, &placement);
+    if (!placed) {
+        guint index = g_hash_table_size(builder->placed_nodes) % SLAB_NODES;
+        if (index == 0)
+            g_ptr_array_add(builder->slabs, g_new(struct placed_node, SLAB_NODES));
+        placed = (struct placed_node *)builder->slabs->pdata[builder->slabs->len - 1] + index;
+        *placed = (struct placed_node){placement};
+        g_hash_table_add(builder->placed_nodes, placed);
+    }
+    return &placed->built;
+}
+
+static struct node node_at(const struct path_builder *builder, uint32_t id) {
+    return CATALOG_ENTRY(builder->catalog->nodes, struct node, id);
+}
+
+static struct site site_at(const struct path_builder *builder, uint32_t node) {
+    return CATALOG_ENTRY(builder->catalog->sites, struct site, node_at(builder, node).site);
+}
+
+/* The innermost frame comes from the interpreter's stack while the machine's is in its loop, or has
+ * run out. An entry is where the loop's own frame belongs. */
+static bool ends_in_script(const struct path_builder *builder, struct placement placement) {
+    return placement.scripts &&
+           (!placement.node || (site_at(builder, placement.node).in_loop &&
+                                site_at(builder, placement.scripts).kind != SITE_ENTRY));
+}
+
+static struct placement step_outward(const struct path_builder *builder, struct placement placement,
+                                     uint32_t interpreter) {
+    bool stays_in_loop = ends_in_script(builder, placement);
+    if (stays_in_loop || site_at(builder, placement.node).in_loop)
+        placement.scripts = node_at(builder, placement.scripts).parent;
+    if (!stays_in_loop) {
+        placement.script = placement.node == interpreter ? 0 : placement.script;
+        placement.node = node_at(builder, placement.node).parent;
+    }
+    return placement;
+}
+
+/* The memo for no frames at all under the placement's spawner must be built. */
+static struct built_node build(struct path_builder *builder, struct placement placement) {
+    uint32_t interpreter = builder->nodes[placement.node].interpreter;
+    while (!memo_for(builder, placement)->built) {
+        g_array_append_val(builder->pending, placement);
+        placement = step_outward(builder, placement, interpreter);
+    }
+    struct built_node node = *memo_for(builder, placement);
+    for (guint i = builder->pending->len; i-- > 0;) {
+        placement = g_array_index(builder->pending, struct placement, i);
+        bool in_script = ends_in_script(builder, placement);
+        uint32_t id = in_script ? placement.scripts : placement.node;
+        add_site(builder, &node, id, node_at(builder, id));
+        if (placement.script && placement.node == interpreter && !in_script)
+            add_site(builder, &node, 0, (struct node){placement.node, placement.script});
+        *memo_for(builder, placement) = node;
+    }
+    g_array_set_size(builder->pending, 0);
+    return node;
+}
+
+/* If the innermost site of `*node` is of that kind, takes it off and returns it. */
+static uint32_t peel(const struct path_builder *builder, uint32_t *node, enum site_kind kind) {
+    struct node source = node_at(builder, *node);
+    struct site site = site_at(builder, *node);
+    if (!site.known || site.kind != kind)
+        return 0;
+    *node = source.parent;
+    return source.site;
+}
+
+/* A stack is the program's unless it proves otherwise. The proof of start-up is a frame that only
+ * start-up runs, with no source of the user's inside it; or that the stack begins at the entry
+ * point of the loader or of a runtime's own executable, and has not reached what runs the user's
+ * code. */
+static enum trace_phase phase_of(const struct built_node *node) {
+    if (node->traits & FRAME_STARTUP)
+        return PHASE_STARTUP;
+    if (node->traits & FRAME_COMPILER)
+        return PHASE_COMPILE;
+    bool runs_program = node->has_own || node->traits & (FRAME_PROGRAM | FRAME_INTERPRETER |
+                                                         FRAME_SCRIPT | FRAME_COLLECTOR);
+    return node->traits & FRAME_HOST && !runs_program ? PHASE_STARTUP : PHASE_PROGRAM;
+}
+
+/* The node that a site refers to; one that is missing if there is no such. */
+static uint32_t node_named_by(const struct path_builder *builder, uint32_t site) {
+    uint64_t node = g_array_index(builder->catalog->sites, struct site, site).offset;
+    return (uint32_t)MIN(node, builder->catalog->nodes->len + 1);
+}
+
+static struct built_node resolve(struct path_builder *builder, uint32_t id, int lineage) {
+    uint32_t count = builder->catalog->nodes->len;
+    struct placement placement = {.node = id && id < count ? id : count + 1};
+    uint32_t spawn = peel(builder, &placement.node, SITE_SPAWN);
+    uint32_t script = peel(builder, &placement.node, SITE_INTERPRETED);
+    uint32_t scripts_site = peel(builder, &placement.node, SITE_SCRIPTS);
+    uint32_t scripts = scripts_site ? node_named_by(builder, scripts_site) : 0;
+    if (scripts) {
+        struct built_node alone = build(builder, (struct placement){.node = scripts});
+        if (phase_of(&alone) != PHASE_PROGRAM &&
+            !(builder->detailed_phases & 1U << phase_of(&alone)))
+            return alone;
+    }
+    struct built_node plain = build(builder, placement);
+    /* The compiler's stacks are many and deep, and would all be repeated for each line. */
+    if (plain.interpreter && !(plain.traits & (FRAME_COMPILER | FRAME_STARTUP)))
+        placement.script = script;
+    placement.scripts = scripts;
+    if (spawn && lineage < LONGEST_LINEAGE) {
+        placement.spawner = node_named_by(builder, spawn);
+        struct built_node *root =
+            memo_for(builder, (struct placement){.spawner = placement.spawner});
+        if (!root->built) {
+            *root = resolve(builder, placement.spawner, lineage + 1);
+            add_site(builder, root, 0, (struct node){placement.spawner, spawn});
+        }
+    }
+    return placement.spawner || placement.script || scripts ? build(builder, placement) : plain;
+}
+
+/* A collection is the work of all that allocated, so it is charged to a row of its own. */
+static uint32_t collection_at(struct path_builder *builder, uint32_t caller) {
+    const struct frames *mark = symbolizer_mark(builder->symbolizer, "[garbage collection]", 0);
+    struct path path = {mark->at, caller, builder->paths->len};
+    return g_array_append_val(builder->paths, path)->len - 1;
+}
+
+struct stack path_builder_stack(struct path_builder *builder, uint32_t id, bool is_sample) {
+    struct built_node node = resolve(builder, id, 0);
+    bool collects = is_sample && node.traits & FRAME_COLLECTOR;
+    if (collects)
+        node.path = collection_at(builder, node.collector);
+    for (const struct path *path; !is_sample &&
+                                  (path = path_at(builder->paths, node.path))->parent &&
+                                  path->frame->traits & FRAME_ALLOCATOR;)
+        node.path = path->parent;
+    return (struct stack){.wrapper = node.wrapper,
+                          .path = node.path,
+                          .phase = phase_of(&node),
+                          .cut = node.traits & FRAME_CUT,
+                          .kept = node.kept && !node.hands_out,
+                          .is_harness =
+                              (node.traits & (FRAME_HARNESS | FRAME_COMPILER)) == FRAME_HARNESS,
+                          .collects = collects,
+                          .by_interpreter = node.by_interpreter};
+}

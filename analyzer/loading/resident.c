@@ -1,0 +1,123 @@
+#include "loading/resident.h"
+
+#include "base/numbers.h"
+#include "profile/gaps.h"
+
+/* Less than the first is usual for stacks and libraries' data, and less than the second for the
+ * small objects of any script. */
+enum { NOTABLE_RESIDENT = 24 << 20, NOTABLE_ARENAS = 4 << 20 };
+
+struct peaks {
+    uint64_t anonymous, file;
+    uint64_t own; /* anonymous, without the tracer's memory and what a fork inherited */
+};
+
+/* Samples may miss a short peak. The kernel's high-water mark does not, but it includes files. */
+static struct peaks find_peaks(const struct trace *trace, const struct catalog *catalog) {
+    struct peaks peaks = {0};
+    struct memory_sample before = {0};
+    uint64_t first_exec = catalog->images->len > 1
+                              ? g_array_index(catalog->images, struct image, 1).stamp
+                              : UINT64_MAX;
+    uint64_t inherited = trace->header.parent_pid
+                             ? CATALOG_ENTRY(catalog->memory, struct memory_sample, 0).anonymous
+                             : 0;
+    for (guint i = 0; i < catalog->memory->len; i++) {
+        struct memory_sample sample = g_array_index(catalog->memory, struct memory_sample, i);
+        uint64_t anonymous = sample.anonymous, file = MAX(sample.file, before.file);
+        if (sample.peak > before.peak && sample.peak > file)
+            anonymous = MAX(anonymous, sample.peak - file);
+        peaks.anonymous = MAX(peaks.anonymous, anonymous);
+        peaks.file = MAX(peaks.file, sample.file);
+        uint64_t foreign = sample.tracer + (sample.stamp < first_exec ? inherited : 0);
+        peaks.own = MAX(peaks.own, anonymous - MIN(anonymous, foreign));
+        before = sample;
+    }
+    return peaks;
+}
+
+/* What an interpreter mapped for its small objects. */
+struct arenas {
+    uint64_t chosen, others; /* at their highest: in the query's phases, and in the other ones */
+};
+
+static struct arenas find_arenas(const struct query *query, const struct replay_result *result,
+                                 struct path_builder *builder) {
+    struct arenas arenas = {0};
+    unsigned phases = query->phases ? query->phases : 1U << PHASE_PROGRAM;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, result->mappings);
+    for (gpointer value; g_hash_table_iter_next(&each, NULL, &value);) {
+        const struct mappings *mappings = value;
+        struct stack stack = path_builder_stack(builder, mappings->node, false);
+        if (stack.by_interpreter)
+            *(phases & 1U << stack.phase ? &arenas.chosen : &arenas.others) += mappings->most;
+    }
+    return arenas;
+}
+
+/* Such memory adds to bytes, but says nothing of the number of allocations. */
+static void bound(struct gap *gap, uint64_t peak, uint64_t leaked) {
+    memset(gap->most, 0, sizeof gap->most);
+    gap->most[METRIC_PEAK] = gap->most[METRIC_BYTES] = peak;
+    gap->most[METRIC_LEAKED] = leaked;
+}
+
+/* Whether the heaps' peak is unknown or partial, or another gap already names what is unseen. */
+static bool cannot_compare(const struct profile *profile, const struct process *process,
+                           const struct catalog *catalog) {
+    for (guint i = 0; i < catalog->heaps->len; i++)
+        if (!(g_array_index(catalog->heaps, struct heap, i).flags & HEAP_FREES_KNOWN))
+            return true;
+    for (guint i = 0; i < profile->gaps->len; i++) {
+        const struct gap *gap = profile->gaps->pdata[i];
+        if (gap->process == process && (gap->kind == GAP_ALLOCATOR || gap->kind == GAP_RUNTIME))
+            return true;
+    }
+    return false;
+}
+
+void resident_check(struct profile *profile, const struct process *process,
+                    const struct query *query, const struct reading *reading,
+                    struct path_builder *builder) {
+    const struct catalog *catalog = &reading->catalog;
+    const struct replay_result *result = &reading->result;
+    struct peaks peaks = find_peaks(reading->trace, catalog);
+    profile->memory.peak_anonymous += peaks.anonymous;
+    profile->memory.peak_file += peaks.file;
+    if (query->entry || query->has_to || query->metric == METRIC_CPU ||
+        reading->trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED) ||
+        cannot_compare(profile, process, catalog))
+        return;
+    uint64_t explained = result->usual_peak_bytes, mapped = result->on_request_peak_bytes;
+    if (query_wants_heap(query, CATALOG_ENTRY(catalog->heaps, struct heap, HEAP_MMAP))) {
+        explained += mapped;
+        mapped = 0;
+    }
+    struct arenas arenas =
+        mapped >= NOTABLE_ARENAS ? find_arenas(query, result, builder) : (struct arenas){0};
+    arenas.chosen = MIN(arenas.chosen, mapped);
+    /* What an interpreter still holds when it has ended is never a leak: see merge.c. */
+    if (arenas.chosen >= NOTABLE_ARENAS)
+        bound(profile_gap(profile, process, GAP_ALLOCATOR,
+                          "%s kept up to %s in Python's arenas for small objects, which are not "
+                          "counted. To count them, set PYTHONMALLOC=malloc.",
+                          process_title(process), format_bytes(arenas.chosen).text),
+              arenas.chosen, process->has_finished ? 0 : arenas.chosen);
+    explained += arenas.chosen + arenas.others;
+    mapped -= MIN(mapped, arenas.chosen + arenas.others);
+    uint64_t rest = peaks.own - MIN(peaks.own, explained);
+    /* A heap's own fragmentation may well come to half of it. Mappings are firmer evidence. */
+    bool is_mapped = mapped >= rest / 2;
+    if (rest < NOTABLE_RESIDENT || rest < explained / (is_mapped ? 2 : 1))
+        return;
+    bound(profile_gap(profile, process, GAP_RESIDENT,
+                      "Much resident memory is outside the traced heap: %s had %s resident, of "
+                      "which %s is not explained. %s",
+                      process_title(process), format_bytes(peaks.anonymous).text,
+                      format_bytes(rest).text,
+                      is_mapped ? "The program maps memory itself: see --heap mmap."
+                                : "That may be a private allocator, static data, stacks or "
+                                  "fragmentation; alloctrace doctor CMD looks for the first."),
+          rest, is_mapped ? rest : 0);
+}

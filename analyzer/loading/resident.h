@@ -1,0 +1,14 @@
+/* How much memory a process had resident, and how much of that no traced heap explains. */
+#ifndef ANALYZER_LOADING_RESIDENT_H
+#define ANALYZER_LOADING_RESIDENT_H
+
+#include "loading/merge.h"
+#include "loading/path_builder.h"
+
+/* Adds the process's peaks to the profile's, and a gap if much memory is unexplained. `builder`
+ * must be for the process's trace. Comes after the other gaps, which may name the cause. */
+void resident_check(struct profile *profile, const struct process *process,
+                    const struct query *query, const struct reading *reading,
+                    struct path_builder *builder);
+
+#endif

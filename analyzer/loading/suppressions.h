@@ -1,0 +1,24 @@
+/* Leaks that are known. A file may have the lines of LeakSanitizer and heaptrack, "leak:PATTERN",
+ * and valgrind's entries in braces. A pattern is any part of a frame's function, file or module; in
+ * it * is any text, and ^ and $ anchor it. */
+#ifndef ANALYZER_LOADING_SUPPRESSIONS_H
+#define ANALYZER_LOADING_SUPPRESSIONS_H
+
+#include "profile/profile.h"
+
+/* An empty list of suppressions. */
+GPtrArray *suppressions_new(void);
+
+/* Appends the file's suppressions to the list. Fails only if the file is not text: for a bad line,
+ * the list gets a warning. `name` is for messages. */
+bool suppressions_parse(const char *name, const char *bytes, size_t size, GPtrArray *patterns,
+                        GError **error);
+
+/* `paths` ends with NULL. */
+GPtrArray *suppressions_read(char *const *paths, GError **error);
+
+/* Moves the leaks of the stacks that match to `suppressed_bytes`, and makes the list's
+ * warnings notes of the profile. */
+void suppressions_apply(struct profile *profile, const GPtrArray *patterns);
+
+#endif

@@ -1,0 +1,25 @@
+/* The text of source files: from a trace, where --source-map says, a bundle, or where they were.
+ */
+#ifndef ANALYZER_PROFILE_SOURCE_TEXT_H
+#define ANALYZER_PROFILE_SOURCE_TEXT_H
+
+#include "profile/profile.h"
+
+struct source {
+    char *text; /* the caller's to free; NULL if the file cannot be read */
+    size_t size;
+    bool has_changed; /* the text is not the one that the run's lines refer to */
+    bool is_earlier;  /* the text is the one that ran, and the file no longer holds it */
+};
+
+/* NULL unless a trace keeps that file's text. */
+const struct typed_source *source_typed(const struct profile *profile, const char *file);
+
+/* `version` is that of a frame in the file, and may be NULL. */
+struct source source_read(const struct profile *profile, const struct query *query,
+                          const char *file, const struct file_version *version);
+
+/* Appends a bundle's records for the files of all frames. */
+void sources_pack(const struct profile *profile, const struct query *query, GByteArray *records);
+
+#endif

@@ -1,0 +1,108 @@
+/* What is counted of any group of allocations. All of it adds up. */
+#ifndef ANALYZER_QUERY_COUNTS_H
+#define ANALYZER_QUERY_COUNTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum metric {
+    METRIC_ALLOCATIONS,
+    METRIC_BYTES,
+    METRIC_PEAK,
+    METRIC_LEAKED,
+    METRIC_TEMPORARY,
+    METRIC_CPU,
+    METRIC_COUNT,
+};
+
+static inline const char *metric_name(enum metric metric) {
+    static const char *const names[METRIC_COUNT] = {"allocations", "bytes",     "peak",
+                                                    "leaked",      "temporary", "cpu"};
+    return names[metric];
+}
+
+/* Amounts are doubles, since the mean of a region's entries is a fraction. Whole amounts are exact
+ * up to 2^53. */
+struct counts {
+    double allocations, bytes, frees, temporary;
+    double peak_bytes;          /* live at the moment of the whole process's peak */
+    double leaked_bytes;        /* live at the end */
+    double live_blocks;         /* the number of blocks in leaked_bytes */
+    double kept_bytes;          /* live at the end, in buffers that a library means to keep */
+    double suppressed_bytes;    /* live at the end, under a suppression */
+    double rounding_bytes;      /* lost to the allocator's size classes, where it tells */
+    double live_rounding_bytes; /* the part of that in blocks that are live at the end */
+    double padding_bytes;       /* that aligned blocks took beyond their size */
+    uint64_t nanoseconds;       /* of CPU time */
+    double allocations_variance, bytes_variance;
+    bool is_estimate;   /* from a sample by bytes; then temporaries are not known */
+    bool frees_unknown; /* then frees, temporary, peak and leaks are not known either */
+};
+
+static inline void counts_add(struct counts *sum, const struct counts *more) {
+    sum->allocations += more->allocations;
+    sum->bytes += more->bytes;
+    sum->frees += more->frees;
+    sum->temporary += more->temporary;
+    sum->peak_bytes += more->peak_bytes;
+    sum->leaked_bytes += more->leaked_bytes;
+    sum->live_blocks += more->live_blocks;
+    sum->live_rounding_bytes += more->live_rounding_bytes;
+    sum->kept_bytes += more->kept_bytes;
+    sum->suppressed_bytes += more->suppressed_bytes;
+    sum->rounding_bytes += more->rounding_bytes;
+    sum->padding_bytes += more->padding_bytes;
+    sum->nanoseconds += more->nanoseconds;
+    sum->allocations_variance += more->allocations_variance;
+    sum->bytes_variance += more->bytes_variance;
+    sum->is_estimate |= more->is_estimate;
+    sum->frees_unknown |= more->frees_unknown;
+}
+
+/* A peak is no sum over time, and so is not divided. */
+static inline void counts_divide(struct counts *counts, uint64_t divisor) {
+    double *const amounts[] = {&counts->allocations,    &counts->bytes,
+                               &counts->frees,          &counts->temporary,
+                               &counts->leaked_bytes,   &counts->live_blocks,
+                               &counts->kept_bytes,     &counts->suppressed_bytes,
+                               &counts->rounding_bytes, &counts->live_rounding_bytes,
+                               &counts->padding_bytes};
+    for (unsigned i = 0; i < sizeof amounts / sizeof *amounts; i++)
+        *amounts[i] /= (double)divisor;
+    counts->allocations_variance /= (double)divisor * (double)divisor;
+    counts->bytes_variance /= (double)divisor * (double)divisor;
+    counts->nanoseconds /= divisor;
+}
+
+/* Takes the live blocks out of the leaks, and returns their bytes. */
+static inline double counts_excuse_leaks(struct counts *counts) {
+    double bytes = counts->leaked_bytes;
+    counts->leaked_bytes = counts->live_blocks = 0;
+    return bytes;
+}
+
+static inline double counts_get(const struct counts *counts, enum metric metric) {
+    const double values[METRIC_COUNT] = {counts->allocations, counts->bytes,
+                                         counts->peak_bytes,  counts->leaked_bytes,
+                                         counts->temporary,   (double)counts->nanoseconds};
+    return values[metric];
+}
+
+/* Whether `a` is greater than `b` by more than the error that a sum of fractions may gather. */
+static inline bool amount_exceeds(double a, double b) { return a > b + b * 0x1p-44; }
+
+static inline bool counts_any(const struct counts *counts) {
+    return counts->allocations || counts->nanoseconds;
+}
+
+/* For sorting: the greater by `metric` comes first, then by bytes, then by count. */
+static inline int counts_compare(const struct counts *a, const struct counts *b,
+                                 enum metric metric) {
+    const enum metric order[] = {metric, METRIC_BYTES, METRIC_ALLOCATIONS};
+    for (int i = 0; i < 3; i++)
+        if (counts_get(a, order[i]) != counts_get(b, order[i]))
+            return counts_get(a, order[i]) > counts_get(b, order[i]) ? -1 : 1;
+    return 0;
+}
+
+#endif

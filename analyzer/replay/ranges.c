@@ -1,0 +1,67 @@
+#include "replay/ranges.h"
+
+enum { PAGE = 4096 };
+
+struct piece {
+    struct block block;
+    unsigned *siblings; /* how many pieces of the allocation are left; shared by them */
+};
+
+static int compare_addresses(gconstpointer a, gconstpointer b, gpointer unused) {
+    return (a > b) - (a < b);
+}
+
+static void piece_free(gpointer pointer) {
+    struct piece *piece = pointer;
+    if (--*piece->siblings == 0)
+        g_free(piece->siblings);
+    g_free(piece);
+}
+
+GTree *ranges_new(void) { return g_tree_new_full(compare_addresses, NULL, NULL, piece_free); }
+
+static void put_piece(GTree *ranges, struct piece piece, uint64_t start, uint64_t end) {
+    if (start >= end)
+        return;
+    piece.block.address = start;
+    piece.block.size = end - start;
+    ++*piece.siblings;
+    g_tree_insert(ranges, GSIZE_TO_POINTER(start), g_memdup2(&piece, sizeof piece));
+}
+
+static uint64_t end_of(uint64_t address, uint64_t size) {
+    return address + MIN(size, UINT64_MAX - address);
+}
+
+void ranges_put(GTree *ranges, struct block block) {
+    uint64_t end = end_of(block.address, block.size);
+    if (block.address < end)
+        put_piece(ranges, (struct piece){block, g_new0(unsigned, 1)}, block.address, end);
+}
+
+/* The last piece that starts at or before `address`. */
+static struct piece *piece_before(GTree *ranges, uint64_t address) {
+    GTreeNode *after = g_tree_upper_bound(ranges, GSIZE_TO_POINTER(address));
+    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(ranges);
+    return node ? g_tree_node_value(node) : NULL;
+}
+
+bool ranges_contain(GTree *ranges, uint64_t address) {
+    const struct piece *piece = piece_before(ranges, address);
+    return piece && address - piece->block.address < piece->block.size;
+}
+
+void ranges_release(GTree *ranges, uint64_t address, uint64_t size, range_freed *freed,
+                    void *context) {
+    uint64_t end = end_of(address, (size + PAGE - 1) & -(uint64_t)PAGE);
+    for (struct piece *piece; address < end && (piece = piece_before(ranges, end - 1));) {
+        uint64_t first = piece->block.address, last = first + piece->block.size;
+        if (last <= address)
+            break;
+        g_tree_steal(ranges, GSIZE_TO_POINTER(first));
+        put_piece(ranges, *piece, first, address);
+        put_piece(ranges, *piece, end, last);
+        freed(context, &piece->block, MIN(last, end) - MAX(first, address), *piece->siblings == 1);
+        piece_free(piece);
+    }
+}

@@ -1,0 +1,20 @@
+/* The live blocks of a heap in which any whole pages of a block may be freed. */
+#ifndef ANALYZER_REPLAY_RANGES_H
+#define ANALYZER_REPLAY_RANGES_H
+
+#include "replay/blocks.h"
+
+/* `bytes` of `block` are freed; `last` if nothing of the allocation is left. */
+typedef void range_freed(void *context, const struct block *block, uint64_t bytes, bool last);
+
+GTree *ranges_new(void);
+
+/* Nothing may lie where the block does. */
+void ranges_put(GTree *ranges, struct block block);
+
+void ranges_release(GTree *ranges, uint64_t address, uint64_t size, range_freed *freed,
+                    void *context);
+
+bool ranges_contain(GTree *ranges, uint64_t address);
+
+#endif

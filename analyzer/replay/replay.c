@@ -1,0 +1,226 @@
+#include "replay/ranges.h"
+#include "replay/replayer.h"
+#include "runtimes/runtimes.h"
+
+static guint hash_use(gconstpointer use) { return trace_checksum(&use, sizeof use); }
+
+bool query_wants_heap(const struct query *query, struct heap heap) {
+    const char *const *names = (const char *const *)query->heaps;
+    if (!names)
+        return !(heap.flags & HEAP_ON_REQUEST);
+    return g_strv_contains(names, "all") || (heap.name && g_strv_contains(names, heap.name));
+}
+
+bool query_wants_thread(const struct query *query, struct thread thread) {
+    const char *const *names = (const char *const *)query->threads;
+    g_autofree char *tid = g_strdup_printf("%u", thread.tid);
+    return !names || g_strv_contains(names, tid) ||
+           (thread.name && g_strv_contains(names, thread.name));
+}
+
+/* Numba's counter leaves out the blocks that are resized. */
+static uint32_t uncounted_type_of(const struct catalog *catalog, uint32_t heap) {
+    for (guint i = 0; i < catalog->types->len; i++) {
+        struct type type = g_array_index(catalog->types, struct type, i);
+        if (type.heap == heap && g_strcmp0(type.name, "reallocation") == 0)
+            return i;
+    }
+    return UINT32_MAX;
+}
+
+static void replayer_init(struct replayer *replayer, const struct catalog *catalog,
+                          const struct query *query, uint64_t sample_bytes) {
+    *replayer = (struct replayer){
+        .query = query,
+        .cells = g_array_new(false, false, sizeof(struct cell)),
+        .uses = g_hash_table_new(hash_use, NULL),
+        .mappings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .cell_numbers = g_hash_table_new_full(cell_key_hash, cell_keys_equal, g_free, NULL),
+        .recent_cells = g_new0(uint32_t, catalog->nodes->len + 1),
+        .heaps = g_new0(struct heap_state, catalog->heaps->len + 1),
+        .threads = g_new0(struct thread_state, catalog->threads->len + 1),
+        .node_count = catalog->nodes->len,
+        .heap_count = catalog->heaps->len,
+        .thread_count = catalog->threads->len,
+        .context_masks = {[CONTEXT_REGION] =
+                              query->keys & BY_REGION || query->per_entry ? UINT32_MAX : 0,
+                          [CONTEXT_JOB] = query->keys & BY_JOB ? UINT32_MAX : 0},
+        .from = catalog_stamp_at(catalog, query->from),
+    };
+    for (uint32_t i = 0; i <= replayer->heap_count; i++) {
+        struct heap heap = CATALOG_ENTRY(catalog->heaps, struct heap, i);
+        replayer->heaps[i] = (struct heap_state){
+            .flags = heap.flags,
+            .uncounted_type = uncounted_type_of(catalog, i),
+            .sample_bytes = i == HEAP_MMAP ? 0 : sample_bytes,
+            .wanted = query_wants_heap(query, heap),
+            .by_size = query->keys & BY_SIZE || runtimes_keep_sizes(heap.name),
+            .level = heap.flags & HEAP_ON_REQUEST ? &replayer->on_request : &replayer->usual,
+            .ranges = heap.flags & HEAP_RANGES ? ranges_new() : NULL,
+        };
+    }
+    for (uint32_t i = 0; i <= replayer->thread_count; i++)
+        replayer->threads[i].wanted =
+            query_wants_thread(query, CATALOG_ENTRY(catalog->threads, struct thread, i));
+}
+
+static void replayer_deinit(struct replayer *replayer) {
+    for (uint32_t i = 0; i <= replayer->heap_count; i++) {
+        blocks_deinit(&replayer->heaps[i].blocks);
+        g_clear_pointer(&replayer->heaps[i].ranges, g_tree_unref);
+    }
+    blocks_deinit(&replayer->rounded);
+    g_hash_table_unref(replayer->cell_numbers);
+    g_free(replayer->recent_cells);
+    g_free(replayer->plain_cells);
+    g_free(replayer->heaps);
+    g_free(replayer->threads);
+}
+
+/* The moments, other than events, at which something happens: an exec, or the window's edges. */
+struct timeline {
+    const GArray *images;
+    guint next_image;
+    uint64_t from, to, next;
+    bool begun;
+};
+
+/* False once `stamp` is past the window. */
+static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint64_t stamp) {
+    const struct image *images = (const void *)timeline->images->data;
+    guint count = timeline->images->len;
+    for (; timeline->next_image < count &&
+           images[timeline->next_image].stamp <= MIN(stamp, timeline->to);
+         timeline->next_image++)
+        play_exec(replayer, images[timeline->next_image].stamp);
+    if (!timeline->begun && stamp >= timeline->from) {
+        timeline->begun = true;
+        for (guint i = 0; i < replayer->cells->len; i++)
+            replayer->live_before_bytes += cell_at(replayer, i)->tally.live_bytes;
+    }
+    timeline->next = MIN(timeline->to, timeline->begun ? UINT64_MAX : timeline->from);
+    if (timeline->next_image < count)
+        timeline->next = MIN(timeline->next, images[timeline->next_image].stamp);
+    return stamp <= timeline->to;
+}
+
+static bool play_batch(struct replayer *replayer, struct timeline *timeline,
+                       const struct event *const *events, size_t count) {
+    if (count == 0)
+        return false;
+    size_t played = 0;
+    for (size_t i = 0; events[count - 1]->stamp >= timeline->next && i < count; i++) {
+        if (events[i]->stamp < timeline->next)
+            continue;
+        play_events(replayer, events + played, i - played);
+        played = i;
+        if (!pass_time(replayer, timeline, events[i]->stamp))
+            return false;
+    }
+    play_events(replayer, events + played, count - played);
+    replayer->last_stamp = events[count - 1]->stamp;
+    return true;
+}
+
+/* Whether a plain event's cell follows from its node, and nothing else has to be done for it. */
+static bool has_plain_events(const struct replayer *replayer) {
+    const struct query *query = replayer->query;
+    const struct heap_state *heap = &replayer->heaps[MIN(HEAP_MALLOC, replayer->heap_count)];
+    bool has_regions = false;
+    for (uint32_t i = 0; i < replayer->regions.count; i++)
+        has_regions |= replayer->regions.all[i].path != NULL;
+    return heap->wanted && !heap->by_size && !heap->sample_bytes && !heap->ranges &&
+           heap->flags & HEAP_FREES_KNOWN && !replayer->watcher && !query->threads &&
+           !query->region && !(has_regions && replayer->regions.misses_begins) && !replayer->from &&
+           !(query->keys & (BY_THREAD | BY_ALIGNMENT)) &&
+           !replayer->context_masks[CONTEXT_REGION] && !replayer->context_masks[CONTEXT_JOB];
+}
+
+static void add_live_rounding(struct replayer *replayer) {
+    const struct heap_state *heap = &replayer->heaps[HEAP_MALLOC];
+    for (size_t i = 0; replayer->rounded.slots && heap->blocks.slots && i <= heap->blocks.mask;
+         i++) {
+        const struct block *live = &heap->blocks.slots[i];
+        const struct block *rounded = blocks_probe(&replayer->rounded, live->address);
+        if (live->address && rounded->address && rounded->cell == live->cell &&
+            rounded->thread == (uint32_t)live->size)
+            cell_at(replayer, live->cell)->tally.live_rounding_bytes +=
+                estimate_round((double)rounded->size * (heap->sample_bytes ? live->weight : 1));
+    }
+}
+
+static void finish_cells(struct replayer *replayer) {
+    double carry = 0;
+    for (guint i = 0; i < replayer->cells->len; i++) {
+        struct cell *cell = cell_at(replayer, i);
+        settle_peak(replayer, cell);
+        if (!cell->tally.frees_unknown)
+            cell->live_blocks = estimate_round(MAX(cell_unfreed(cell) - cell->dropped, 0));
+        if (cell->estimate.allocations)
+            estimate_finish(&cell->estimate, &cell->tally, &carry);
+    }
+    add_live_rounding(replayer);
+}
+
+static struct replay_result play(struct trace *trace, const struct catalog *catalog,
+                                 const struct query *query, uint64_t entry,
+                                 progress_function *progress, const struct watcher *watcher) {
+    enum { BATCHES_PER_PROGRESS = 4096 };
+    struct replayer replayer;
+    replayer_init(&replayer, catalog, query, trace->header.sample_bytes);
+    replayer.watcher = watcher;
+    regions_init(&replayer.regions, trace, catalog, query, entry);
+    if (has_plain_events(&replayer))
+        replayer.plain_cells = g_new0(uint32_t, replayer.node_count + 1);
+    struct timeline timeline = {
+        .images = catalog->images,
+        .next_image = 1,
+        .from = replayer.from,
+        .to = query->has_to ? catalog_stamp_at(catalog, query->to) : UINT64_MAX,
+    };
+    struct event_reader *reader = event_reader_new(trace, entry ? replayer.regions.first_stamp : 0);
+    const struct event *events[EVENT_BATCH];
+    for (size_t batch = 0;
+         play_batch(&replayer, &timeline, events, event_reader_next(reader, events)); batch++)
+        if (progress && batch % BATCHES_PER_PROGRESS == 0)
+            progress("replaying", event_reader_progress(reader));
+    event_reader_free(reader);
+    pass_time(&replayer, &timeline, UINT64_MAX);
+    finish_cells(&replayer);
+    struct heap_totals *heaps = g_new(struct heap_totals, replayer.heap_count);
+    for (uint32_t i = 0; i < replayer.heap_count; i++)
+        heaps[i] = replayer.heaps[i].totals;
+    replayer_deinit(&replayer);
+    return (struct replay_result){.cells = replayer.cells,
+                                  .uses = replayer.uses,
+                                  .heaps = heaps,
+                                  .peak_bytes = replayer.wanted.peak,
+                                  .live_before_bytes = replayer.live_before_bytes,
+                                  .bystanders = replayer.bystanders,
+                                  .usual_peak_bytes = replayer.usual.peak,
+                                  .on_request_peak_bytes = replayer.on_request.peak,
+                                  .tracer_ns = replayer.tracer_ns,
+                                  .regions = replayer.regions,
+                                  .last_stamp = replayer.last_stamp,
+                                  .mappings = replayer.mappings};
+}
+
+struct replay_result replay(struct trace *trace, const struct catalog *catalog,
+                            const struct query *query, progress_function *progress,
+                            const struct watcher *watcher) {
+    struct replay_result result = play(trace, catalog, query, query->entry, progress,
+                                       query->entry == ENTRY_LAST ? NULL : watcher);
+    uint64_t count = result.regions.seen;
+    if (query->entry != ENTRY_LAST || !count)
+        return result;
+    replay_result_deinit(&result);
+    return play(trace, catalog, query, count, progress, watcher);
+}
+
+void replay_result_deinit(struct replay_result *result) {
+    g_free(result->heaps);
+    g_array_unref(result->cells);
+    g_hash_table_unref(result->uses);
+    g_hash_table_unref(result->mappings);
+    regions_deinit(&result->regions);
+}

@@ -1,0 +1,74 @@
+/* The state of a replay, which replay.c sets up and play.c changes. */
+#ifndef ANALYZER_REPLAY_REPLAYER_H
+#define ANALYZER_REPLAY_REPLAYER_H
+
+#include "replay/blocks.h"
+#include "replay/replay.h"
+
+struct level {
+    uint64_t live, peak;
+};
+
+struct heap_state {
+    unsigned flags;
+    bool wanted, by_size;
+    struct heap_totals totals;
+    uint64_t sample_bytes;
+    uint32_t uncounted_type; /* one that the runtime's own counter leaves out, or UINT32_MAX */
+    struct level *level;     /* the other measure that it counts towards, wanted or not */
+    struct blocks blocks;
+    GTree *ranges;
+};
+
+struct thread_state {
+    uint64_t last_address; /* of its last allocation in a wanted heap, until that is freed */
+    bool wanted, freed_range;
+};
+
+struct replayer {
+    const struct query *query;
+    GArray *cells;
+    GHashTable *uses, *mappings;
+    GHashTable *cell_numbers; /* struct cell_key to 1 + its index */
+    uint32_t *recent_cells;   /* by node: 1 + the index of the cell that it was last seen in */
+    uint32_t *plain_cells;    /* the same for its plain events; NULL if the query has none */
+    struct heap_state *heaps;
+    struct thread_state *threads;
+    struct regions regions;
+    uint32_t context_masks[CONTEXT_KINDS];
+    uint32_t node_count, heap_count, thread_count; /* each array has one more, for unknown ids */
+    uint64_t from, tracer_ns, live_before_bytes;
+    struct tally bystanders;
+    /* By address: the last block there that its allocator rounded up. `size` is the rounding, and
+     * `thread` the low bits of the block's own size. */
+    struct blocks rounded;
+    struct level wanted, usual, on_request;
+    uint64_t peak_number, last_stamp;
+    const struct event *event;
+    const struct watcher *watcher;
+};
+
+static inline struct cell *cell_at(const struct replayer *replayer, uint32_t index) {
+    return &g_array_index(replayer->cells, struct cell, index);
+}
+
+/* A cell's share of the peak is taken lazily: before its first change after a new peak. */
+static inline void settle_peak(const struct replayer *replayer, struct cell *cell) {
+    if (cell->peak_number != replayer->peak_number) {
+        cell->peak_number = replayer->peak_number;
+        cell->tally.peak_bytes = cell->tally.live_bytes;
+    }
+}
+
+static inline void note_peak(struct replayer *replayer) {
+    if (replayer->wanted.live > replayer->wanted.peak) {
+        replayer->wanted.peak = replayer->wanted.live;
+        replayer->peak_number++;
+    }
+}
+
+void play_events(struct replayer *replayer, const struct event *const *events, size_t count);
+
+void play_exec(struct replayer *replayer, uint64_t stamp);
+
+#endif

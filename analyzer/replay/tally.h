@@ -1,0 +1,16 @@
+/* What the replay counts of one cell's blocks, as it goes. When it ends, a tally becomes counts. */
+#ifndef ANALYZER_REPLAY_TALLY_H
+#define ANALYZER_REPLAY_TALLY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The members mean what those of struct counts do. */
+struct tally {
+    uint64_t allocations, bytes, frees, temporary, peak_bytes;
+    uint64_t live_bytes; /* now */
+    uint64_t rounding_bytes, live_rounding_bytes, padding_bytes, nanoseconds;
+    bool frees_unknown;
+};
+
+#endif
