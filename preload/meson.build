@@ -21,6 +21,7 @@ preload_sources = files(
   'record/events.c',
   'record/heap.c',
   'record/lanes.c',
+  'record/late_types.c',
   'record/pause.c',
   'record/recorded.c',
   'record/sampler.c',

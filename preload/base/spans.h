@@ -7,7 +7,7 @@
 struct span {
     uintptr_t start, end;
     const void *value;
-    uint32_t code, generation; /* the code id, and the process that it was announced in */
+    uint32_t code; /* its id in this process's trace, or 0 */
 };
 
 /* All zeros is empty. */

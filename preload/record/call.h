@@ -2,12 +2,13 @@
  * has to know whether it was reached from inside another one's call.
  *
  * The thread notes what it is calling. That note is never trusted alone, since an exception or a
- * longjmp may leave it behind, and a signal handler may find it set: the caller's address decides,
- * or else its stack. */
+ * longjmp may leave it behind, and a signal handler may find it set. So the hook's return address
+ * must confirm the note, or failing that the hook's stack. */
 #ifndef PRELOAD_CALL_H
 #define PRELOAD_CALL_H
 
-#include "record/lanes.h"
+#include "record/thread.h"
+#include "store/tracer.h"
 #include "unwind/modules.h"
 
 /* A function that may run the program's own code, as operator new runs the new-handler. Only calls
@@ -16,8 +17,8 @@ struct callee {
     uintptr_t start, size;
 };
 
-extern const struct callee callee_allocator; /* all that it calls is nested in it */
-extern const struct callee callee_tracer;    /* the same, and is known not to be left abruptly */
+extern const struct callee callee_allocator; /* every hook that it reaches is nested in it */
+extern const struct callee callee_tracer;    /* the tracer's own work, which no exception leaves */
 extern const struct callee callee_unseen;    /* the thread has not been in a hook yet */
 
 struct call {
@@ -27,7 +28,7 @@ struct call {
 
 struct call call_classify(uintptr_t pc, uintptr_t sp, uintptr_t fp);
 
-/* Once this has returned, the real functions are known. */
+/* Decides whether this hook is the outermost. When it returns, the real functions are known. */
 INLINE struct call call_prepare(struct frame caller) {
     const struct callee *outer = self.callee;
     if (likely(!outer))
@@ -37,6 +38,9 @@ INLINE struct call call_prepare(struct frame caller) {
         return (struct call){outer, false};
     return call_classify(caller.pc, caller.sp, caller.fp);
 }
+
+/* True if the thread is certainly inside no other hook. */
+INLINE bool call_is_outermost(void) { return !self.callee; }
 
 INLINE void call_enter(const struct callee *callee) {
     self.callee = callee;

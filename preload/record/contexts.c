@@ -1,15 +1,25 @@
 #include "record/contexts.h"
 
+#include "base/after_fork.h"
 #include "record/call.h"
 #include "record/events.h"
 #include "record/lanes.h"
+#include "record/pause.h"
 #include "store/catalog.h"
 #include "store/file.h"
 
 enum { DEEPEST = 128, LONGEST_NAME = 1024, ROOM = 64 << 10 };
 
-/* By a hash of all that tells them apart. */
+/* All contexts: by a hash of their space, parent and name, and as a list. */
 static struct table contexts = {.hash_of = table_hash_of_key};
+static struct context *newest;
+
+AFTER_FORK(forget_context_ids) {
+    for (struct context *each = newest; each; each = each->older) {
+        each->id = 0;
+        each->is_marked_missed = false;
+    }
+}
 
 static struct context *make(unsigned space, struct context *parent, const char *name, size_t size) {
     static uint8_t *at, *end;
@@ -23,8 +33,10 @@ static struct context *make(unsigned space, struct context *parent, const char *
     }
     struct context *context = (struct context *)at;
     at += whole;
-    *context = (struct context){parent, .depth = parent ? parent->depth + 1 : 1, .space = space};
+    *context =
+        (struct context){parent, newest, .depth = parent ? parent->depth + 1 : 1, .space = space};
     memcpy(context->name, name, size);
+    STORE(newest, context);
     return context;
 }
 
@@ -45,35 +57,38 @@ struct context *context_named(unsigned space, struct context *parent, const char
     return context;
 }
 
-static void write_record(const struct context *context, struct field name) {
-    CATALOG_WRITE(RECORD_CONTEXT, NUMBER(context->id),
-                  NUMBER(context->id - (context->parent ? context->parent->id : 0)),
-                  NUMBER(context->space), name, NUMBER(context->stamp));
+static void write_record(const struct context *context, uint32_t id, struct field name) {
+    CATALOG_WRITE(RECORD_CONTEXT, NUMBER(id),
+                  NUMBER(id - (context->parent ? context->parent->id : 0)), NUMBER(context->space),
+                  name, NUMBER(context->stamp));
 }
 
+/* A context's parent must be announced before it. */
 static void announce(struct context *context) {
-    while (context->generation != tracer.generation) {
+    while (!context->id) {
         struct context *outermost = context;
-        while (outermost->parent && outermost->parent->generation != tracer.generation)
+        while (outermost->parent && !outermost->parent->id)
             outermost = outermost->parent;
-        outermost->id = file_next_id(ID_CONTEXT);
+        uint32_t id = file_next_id(ID_CONTEXT);
         outermost->stamp = clock_stamp();
-        write_record(outermost, TEXT(outermost->name));
-        STORE(outermost->generation, tracer.generation);
+        write_record(outermost, id, TEXT(outermost->name));
+        STORE(outermost->id, id);
     }
 }
 
 uint32_t context_id(struct context *context) {
-    if (context && LOAD(context->generation) != tracer.generation && catalog_lock()) {
+    if (!context || tracer_state() == TRACER_UNSTARTED)
+        return 0;
+    if (!LOAD(context->id) && catalog_lock()) {
         announce(context);
         catalog_unlock();
     }
-    return context && LOAD(context->generation) == tracer.generation ? context->id : 0;
+    return LOAD(context->id);
 }
 
 void context_rename(struct context *context, const char *name, size_t size) {
     if (context_id(context) && catalog_lock()) {
-        write_record(context, BYTES(name, size));
+        write_record(context, context->id, BYTES(name, size));
         catalog_unlock();
     }
 }
@@ -83,7 +98,7 @@ void context_switch(enum context_kind kind, struct context *context) {
         return;
     self.contexts[kind] = context;
     SIGNAL_FENCE();
-    lanes_expire();
+    thread_expire();
 }
 
 struct context *context_begin_job(const char *name, size_t size) {
@@ -98,15 +113,16 @@ struct context *context_begin_job(const char *name, size_t size) {
 
 static void (*load_region)(void), (*store_region)(void);
 
-void contexts_keep_regions(void (*load)(void), void (*store)(void)) {
+void contexts_share_regions(void (*load)(void), void (*store)(void)) {
     store_region = store;
     STORE(load_region, load);
 }
 
-/* The regions that were begun beyond the deepest, and have not ended. */
+/* How many regions the thread has begun beyond DEEPEST, and not ended. */
 static _Thread_local uint64_t too_deep __attribute__((tls_model("initial-exec")));
 
-/* Down to this, a region has been recorded in, so its end is marked even in a pause. */
+/* The thread's regions down to this depth were open while it recorded, so their ends are marked
+ * even in a pause. */
 static _Thread_local uint32_t owed_depth __attribute__((tls_model("initial-exec")));
 
 void context_owe_marks(void) {
@@ -115,8 +131,8 @@ void context_owe_marks(void) {
 
 /* One such mark is enough to tell a reader that the region's figures are not whole. */
 static void mark_missed_entry(struct context *region, struct frame caller) {
-    if (region && LOAD(region->missed_generation) != tracer.generation) {
-        STORE(region->missed_generation, tracer.generation);
+    if (region && tracer_start() && !LOAD(region->is_marked_missed)) {
+        STORE(region->is_marked_missed, true);
         log_mark(MARK_MISSED, caller);
     }
 }
@@ -137,7 +153,7 @@ static struct context *change_region(const char *name) {
                          DEEPEST);
     } else if (name) {
         context_switch(CONTEXT_REGION, context_named(CONTEXT_REGION, outer, name, strlen(name)));
-        context_id(self.contexts[CONTEXT_REGION]); /* one in which nothing happens is known too */
+        context_id(self.contexts[CONTEXT_REGION]); /* so that the trace knows an empty region too */
         if (!all_paused()) {
             log_mark(MARK_BEGIN, CALLER_FRAME);
             context_owe_marks();

@@ -2,11 +2,11 @@
 
 unsigned events_extras;
 
-static uint32_t (*interpreter)(struct lane *lane, uint32_t node);
+static annotator *interpreter;
 
 static bool (*poll_code)(void);
 
-void events_poll_code(bool (*poll)(void)) {
+void stacks_poll_code_with(bool (*poll)(void)) {
     if (poll) {
         poll_code = poll;
         __atomic_or_fetch(&events_extras, EXTRA_POLL_CODE, __ATOMIC_RELEASE);
@@ -15,7 +15,7 @@ void events_poll_code(bool (*poll)(void)) {
     }
 }
 
-bool events_add_interpreter(uint32_t (*annotate)(struct lane *lane, uint32_t node)) {
+bool stacks_annotate_all_with(annotator *annotate) {
     if (interpreter)
         return false;
     interpreter = annotate;
@@ -32,15 +32,8 @@ uint32_t event_stack_with_extras(struct lane *lane, uintptr_t pc, uintptr_t sp, 
     uint32_t node = walker_node(&lane->walker, caller);
     if (events_extras & EXTRA_VERIFY && !lane->walker.interrupted)
         walker_verify(&lane->walker, caller, node);
-    return events_extras & EXTRA_INTERPRETER ? interpreter(lane, node) : node;
-}
-
-void log_argument(const void *block, uint32_t argument, struct frame caller) {
-    struct lane *lane = allocations_thinned() ? NULL : event_begin(caller);
-    if (!lane)
-        return;
-    uint8_t *at = put_allocation(lane, put_time(lane, lane->at, true), block, 0, 0);
-    event_end(lane, put_attributes(at, (struct attributes){.argument = argument}));
+    return events_extras & EXTRA_INTERPRETER ? interpreter(&lane->walker, &lane->annotations, node)
+                                             : node;
 }
 
 void log_mark(enum region_mark mark, struct frame caller) {
@@ -51,29 +44,4 @@ void log_mark(enum region_mark mark, struct frame caller) {
     uint8_t *at = put_allocation(lane, put_time(lane, lane->at, true), (void *)lane->address, 0, 0);
     event_end(lane, put_attributes(at, (struct attributes){.mark = mark}));
     ADD(tracer.marks, 1);
-}
-
-void log_supersede(const uint8_t *end, struct frame caller) {
-    struct lane *lane = lane_take(caller);
-    if (lane)
-        event_end(lane, put_tagged(lane->at, TAG_SUPERSEDED, lane->at == end));
-}
-
-void log_any_allocation(const void *block, size_t size, struct attributes attributes,
-                        struct frame caller) {
-    log_allocation(block, size, attributes, caller);
-}
-
-void log_stamp(uint32_t heap, const void *block, struct frame caller) {
-    self.resizes_unrecorded = allocations_thinned() && !recorded_look_up(heap, block, false);
-    struct lane *lane = self.resizes_unrecorded ? NULL : event_begin(caller);
-    if (lane)
-        event_end(lane, put_time(lane, lane->at, true));
-}
-
-void log_stamped_free(const void *block, struct attributes attributes, struct frame caller) {
-    struct lane *lane =
-        allocations_thinned() && self.resizes_unrecorded ? NULL : event_begin(caller);
-    if (lane)
-        event_end(lane, put_attributes(put_free(lane, lane->at, block), attributes));
 }

@@ -13,7 +13,7 @@
 /* How many lanes a new thread looks at before it makes its own. */
 enum { CANDIDATES = 16 };
 
-_Thread_local struct thread self = {.callee = &callee_unseen, .epoch = UINT32_MAX};
+_Thread_local struct thread self = {.callee = &callee_unseen, .epoch = EPOCH_EXPIRED};
 
 static struct lane *lanes, *next_candidate;
 
@@ -35,29 +35,25 @@ static void put_contexts(struct lane *lane, const uint32_t ids[CONTEXT_KINDS]) {
     }
 }
 
-static void settle(struct lane *lane, bool last_chance) {
-    if (lane->late.settle)
-        lane->late.settle(&lane->late, last_chance);
-}
-
 void lanes_settle_all(void) {
     uint64_t mask = lock_enter(&tracer.lanes_lock);
     for (struct lane *lane = lanes; lane && tracer_state() == TRACER_ON; lane = lane->next)
-        settle(lane, false);
+        late_type_settle(&lane->late, false);
     lock_leave(&tracer.lanes_lock, mask);
 }
 
-/* Other threads may have gone idle; if one has not, its next event says so. This lane's next one
- * takes a stamp, which is later than those of all that did not see the claim. */
+/* Declares this lane the only one that is logging, since the other threads may have gone idle. One
+ * that has not withdraws the claim at its next event. This lane's next event takes a new stamp,
+ * which is later than the stamps of all events that did not see the claim. */
 static void claim_solitude(struct lane *lane) {
     lane->tick = 0;
     __atomic_store_n(&tracer.lone_lane, lane, __ATOMIC_SEQ_CST);
 }
 
 SLOW bool lane_make_room(struct lane *lane) {
-    if (lane->late.settle) {
+    if (lane->late.type_of) {
         uint64_t mask = lock_enter(&tracer.lanes_lock);
-        settle(lane, true);
+        late_type_settle(&lane->late, true);
         lock_leave(&tracer.lanes_lock, mask);
     }
     claim_solitude(lane);
@@ -92,7 +88,7 @@ bool lane_update_contexts(struct lane *lane) {
 }
 
 static bool flush(struct lane *lane, uint64_t next_stamp) {
-    settle(lane, true);
+    late_type_settle(&lane->late, true);
     if (!ring_flush(&lane->ring, lane->stamp))
         return false;
     lane->stamp = lane->ring.shared->first_stamp = next_stamp;
@@ -141,11 +137,11 @@ static void announce_thread(void) {
 static void drop_lanes(void) {
     self.lanes[0] = self.lanes[1] = NULL;
     self.lanes_in_use = 0;
-    lanes_expire();
+    thread_expire();
 }
 
-/* A handler that left by longjmp may have left them in the middle of anything. Only what is in
- * their rings is sound, so they start anew. */
+/* A signal handler that left by longjmp may have left the thread's lanes in the middle of an event.
+ * Only what was committed to their rings is sound, so the lanes start anew. */
 static void recover_lanes(void) {
     if (lock_is_mine(&tracer.catalog_lock))
         lock_release(&tracer.catalog_lock);
@@ -171,7 +167,7 @@ static void meet_thread(void) {
     }
 }
 
-void lanes_name_this_thread(const char *name) {
+void thread_name_this(const char *name) {
     if (!tracer_start())
         return;
     meet_thread();
@@ -240,7 +236,7 @@ void lanes_flush_idle(void) {
     lock_leave(&tracer.lanes_lock, mask);
 }
 
-void lanes_rename_thread(pthread_t thread, const char *name) {
+void thread_rename(pthread_t thread, const char *name) {
     if (tracer_state() != TRACER_ON)
         return;
     uint32_t id = 0, tid = 0;

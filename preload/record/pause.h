@@ -4,26 +4,30 @@
 
 #include "base/sys.h"
 
-/* Until a forked child has a trace of its own, these are still its parent's. */
+/* Each points at a word that is not 0 while its condition holds: the switch in the header, or a
+ * constant. A forked child goes by its parent's until it has a trace of its own. */
 extern const uint32_t *pause_of_all, *pause_of_most;
 
+/* True if the tracer is paused: neither allocations nor CPU samples are recorded. */
 INLINE bool all_paused(void) { return LOAD(*LOAD(pause_of_all)); }
 
-/* Whether not every allocation is logged: also if they are sampled, or only CPU time is. */
+/* True if some or all allocations are left out: in a pause, when they are sampled, and when only
+ * CPU time is recorded. */
 INLINE bool allocations_thinned(void) { return LOAD(*LOAD(pause_of_most)); }
 
-/* 0 unless allocations are sampled. */
+/* The mean distance between sampled bytes; 0 unless allocations are sampled. */
 extern uint64_t pause_sample_bytes;
 
-/* Whether none is. */
+/* True if no allocation is being recorded at all. */
 INLINE bool allocations_off(void) {
     return pause_sample_bytes ? all_paused() : allocations_thinned();
 }
 
-/* What a new trace's switch is set to. */
+/* Whether a new trace is to begin paused. A forked child's begins as its parent was. */
 bool pause_at_start(void);
 
-/* Once the trace is open. */
+/* Connects the two pointers to a trace that has just been opened. With `for_good`, the tracer stays
+ * paused whatever the switch says. */
 void pause_start(bool for_good);
 
 void pause_set(bool paused);

@@ -1,9 +1,9 @@
 /* The addresses at which blocks were recorded, so that a tracer that is paused or samples logs only
  * their frees.
  *
- * There is a bit for each word of a heap. Only such a free clears one: a stale bit costs one
- * needless event, and so an allocation mostly finds its bit set and writes nothing. A forked
- * child's are all stale. */
+ * There is a bit for each word of a heap. A bit is cleared only by a free during a pause or a
+ * sample. So most allocations find their bit set already and write nothing, and a bit that is stale
+ * costs one needless event. All bits that a forked child inherits are stale. */
 #ifndef PRELOAD_RECORDED_H
 #define PRELOAD_RECORDED_H
 
@@ -13,7 +13,7 @@
 
 enum { AREA_BITS = 24, AREA_WORDS = (1 << AREA_BITS) / WORD / 64, NEAR_AREAS = 1024 };
 
-/* Areas are never freed. */
+/* The bits for 16 MiB of one heap. Areas are never freed. */
 struct recorded_area {
     uint64_t key;
     bool is_crowded; /* several blocks may begin in one word, so no bit is cleared */
@@ -33,7 +33,7 @@ INLINE struct recorded_area **recorded_slot(uint32_t heap, const void *block) {
     return &recorded_near[(((uintptr_t)block >> AREA_BITS) + (uintptr_t)heap * 337) % NEAR_AREAS];
 }
 
-/* NULL if the area is not at hand. */
+/* Looks only in the small cache of areas. NULL if the area is not there. */
 INLINE struct recorded_area *recorded_area_near(uint32_t heap, const void *block) {
     struct recorded_area *area = LOAD(*recorded_slot(heap, block));
     return likely(area && area->key == recorded_key(heap, block)) ? area : NULL;
@@ -55,7 +55,7 @@ INLINE void recorded_add(uint32_t heap, const void *block) {
         recorded_add_slowly(heap, block);
 }
 
-/* True is certain. */
+/* True if the block was never recorded. False means that it may have been. */
 INLINE bool recorded_lacks(uint32_t heap, const void *block) {
     if (!LOAD(recorded_any))
         return true;
@@ -63,7 +63,7 @@ INLINE bool recorded_lacks(uint32_t heap, const void *block) {
     return likely(area && !recorded_in(area, block));
 }
 
-/* Whether the block's free is to be logged. If `forget` is set, that is the last time. */
+/* Whether the block's free is to be logged. With `forget`, its bit is cleared too. */
 bool recorded_look_up(uint32_t heap, const void *block, bool forget);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "record/call.h"
 #include "record/events.h"
+#include "record/pause.h"
 #include "store/catalog.h"
 #include "store/file.h"
 

@@ -3,7 +3,7 @@
 #include "base/after_fork.h"
 #include "store/clock.h"
 
-_Thread_local uint64_t thinning_gap;
+_Thread_local uint64_t thinning_distance;
 static _Thread_local uint64_t seed __attribute__((tls_model("initial-exec")));
 
 /* There is no libm here. The error is below 1e-9. */
@@ -16,29 +16,29 @@ static double logarithm(uint64_t value) {
     return 2 * sum + exponent * 0.6931471805599453;
 }
 
-static uint64_t next_gap(void) {
+static uint64_t next_distance(void) {
     enum { BITS = 52 };
     seed++;
     uint64_t uniform = (XXH3_64bits(&seed, sizeof seed) >> (64 - BITS)) + 1;
-    double gap = logarithm((uint64_t)1 << BITS) - logarithm(uniform);
-    return (uint64_t)(gap * (double)pause_sample_bytes);
+    double distance = logarithm((uint64_t)1 << BITS) - logarithm(uniform);
+    return (uint64_t)(distance * (double)pause_sample_bytes);
 }
 
-void thinning_reset(void) { thinning_gap = seed = 0; }
+void thinning_reset(void) { thinning_distance = seed = 0; }
 
 AFTER_FORK(draw_anew) { thinning_reset(); }
 
 SLOW bool thinning_draw(size_t size) {
     if (!pause_sample_bytes) {
-        thinning_gap = UINT64_MAX;
+        thinning_distance = UINT64_MAX;
         return false;
     }
     if (!seed) {
         seed = clock_stamp() << 24 ^ sys_tid();
-        thinning_gap = next_gap();
+        thinning_distance = next_distance();
         if (thinning_skips(size))
             return false;
     }
-    thinning_gap = next_gap();
+    thinning_distance = next_distance();
     return !allocations_off();
 }

@@ -1,18 +1,14 @@
 #include "record/workers.h"
 
-#include "record/events.h"
+#include "record/heap.h"
 
 struct launch workers_launch(struct frame caller) {
-    struct launch launch = {&self, 0, self.contexts[CONTEXT_REGION]};
-    struct lane *lane = all_paused() ? NULL : lane_take(caller);
-    if (lane) {
-        launch.site = stacks_site(SITE_SPAWN, 0, event_stack(lane, caller));
-        lane_release();
-    }
-    return launch;
+    uint32_t node = heap_stack_at(caller);
+    return (struct launch){&self, node ? stacks_site(SITE_SPAWN, 0, node) : 0,
+                           self.contexts[CONTEXT_REGION]};
 }
 
-static uint32_t add_origin(struct lane *lane, uint32_t node) {
+static uint32_t add_origin(struct walker *walker, struct annotator_memory *memory, uint32_t node) {
     return stacks_annotate(node, self.origin);
 }
 

@@ -1,19 +1,19 @@
-/* A parallel loop's workers run on stacks of their own. Theirs are shown inside the one that
- * launched the loop, and in its region. */
+/* A parallel loop's workers run on stacks of their own. A worker's stack is shown inside the stack
+ * that launched the loop, and its events are in the launcher's region. */
 #ifndef PRELOAD_WORKERS_H
 #define PRELOAD_WORKERS_H
 
-#include "record/lanes.h"
+#include "record/thread.h"
 
 struct launch {
-    const struct thread *launcher; /* which may take a share too, and has the stack already */
-    uint32_t site;
+    const struct thread *launcher; /* it may run a share too, and then needs no added frames */
+    uint32_t site;                 /* stands for the launcher's stack */
     struct context *region;
 };
 
 struct launch workers_launch(struct frame caller);
 
-/* Around a worker's share. The first returns what the second takes. */
+/* Call these around a worker's share of the loop. workers_end takes what workers_begin returned. */
 struct launch workers_begin(const struct launch *launch);
 void workers_end(struct launch outer);
 

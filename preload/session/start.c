@@ -8,7 +8,7 @@
 #include "base/settings.h"
 #include "elf/dynamic.h"
 #include "record/call.h"
-#include "record/events.h"
+#include "record/heap.h"
 #include "session/discovery.h"
 #include "session/session.h"
 #include "sources/libc/hooks.h"

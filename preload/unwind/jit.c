@@ -1,6 +1,7 @@
 #include "unwind/jit.h"
 
 #include "arch/instructions.h"
+#include "base/after_fork.h"
 #include "elf/symtab.h"
 #include "store/catalog.h"
 #include "store/clock.h"
@@ -11,6 +12,14 @@
 static struct spans objects; /* of struct jit_object, one for each section of code */
 static struct spans symbols; /* their records are only in the trace */
 static struct spans tables;  /* of FDEs */
+
+/* The child announces an object again when a stack passes through it. A symbol's name is lost. */
+AFTER_FORK(forget_jit_ids) {
+    for (size_t i = 0; i < objects.count; i++)
+        objects.all[i].code = 0;
+    for (size_t i = 0; i < symbols.count; i++)
+        symbols.all[i].code = 0;
+}
 
 static void replace(struct spans *spans, struct span span) {
     spans_replace(spans, span);
@@ -35,7 +44,7 @@ static void map_object(const struct jit_object *object, uint32_t code) {
     for (const Elf64_Shdr *section = sections; count--; section++)
         if (section->sh_flags & SHF_EXECINSTR && section->sh_addr && section->sh_size)
             replace(&objects, (struct span){section->sh_addr, section->sh_addr + section->sh_size,
-                                            code ? object : NULL, code, tracer.generation});
+                                            code ? object : NULL, code});
 }
 
 static _Thread_local uint64_t expected_ir __attribute__((tls_model("initial-exec")));
@@ -110,15 +119,15 @@ void jit_add_symbol(uintptr_t start, size_t size, const char *name, size_t name_
     uint32_t code = file_next_id(ID_CODE);
     CATALOG_WRITE(RECORD_SYMBOL, NUMBER(code), NUMBER(clock_stamp()), NUMBER(start), NUMBER(size),
                   BYTES(name, name_size), BYTES(lines, lines_size));
-    spans_replace(&symbols, (struct span){start, start + size, &symbols, code, tracer.generation});
+    spans_replace(&symbols, (struct span){start, start + size, &symbols, code});
 }
 
 uint32_t jit_code_at(uintptr_t address) {
     const struct span *span = spans_find(&objects, address);
     if (span)
-        return span->generation == tracer.generation ? span->code : announce_object(span->value, 0);
+        return span->code ? span->code : announce_object(span->value, 0);
     span = spans_find(&symbols, address);
-    return span && span->generation == tracer.generation ? span->code : 0;
+    return span ? span->code : 0;
 }
 
 bool jit_find_fde(uintptr_t address, struct fde *fde) {

@@ -108,7 +108,7 @@ static void begin_timed_task(const void *domain, void *clock, uint64_t time, str
 
 static void begin_unnamed_task(void) { context_begin_region(NULL); }
 
-static void name_thread(const char *name) { lanes_name_this_thread(name ? name : ""); }
+static void name_thread(const char *name) { thread_name_this(name ? name : ""); }
 
 EXPORT void start_collector(struct itt_global *global, int groups) __asm__("__itt_api_init");
 

@@ -5,7 +5,7 @@
 
 #include "record/contexts.h"
 #include "record/counters.h"
-#include "record/lanes.h"
+#include "record/heap.h"
 #include "record/pause.h"
 #include "sources/public.h"
 #include "store/catalog.h"
@@ -31,7 +31,7 @@ PUBLIC(uint32_t, measure_begin, void) {
     lock_leave(&tracer.start_lock, mask);
     struct readings before = counters_read();
     context_begin_region(name);
-    counters_record(self.contexts[CONTEXT_REGION], MARK_BEGIN, &before);
+    counters_record(thread_context(CONTEXT_REGION), MARK_BEGIN, &before);
     return serial;
 }
 
@@ -43,7 +43,7 @@ PUBLIC(void, measure_end, void) {
         return;
     if (region)
         counters_record(region, MARK_END, &before);
-    lanes_settle_all();
+    heap_settle_types();
     uint64_t mask = lock_enter(&tracer.start_lock);
     if (open_count && --open_count == 0 && was_paused)
         pause_set(true);

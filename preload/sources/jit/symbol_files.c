@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/after_fork.h"
-#include "record/events.h"
+#include "record/heap.h"
 #include "sources/jit/symbol_formats.h"
 #include "sources/source.h"
 #include "store/catalog.h"
@@ -94,7 +94,7 @@ static void follow(struct symbol_file *file, symbol_parser *parse, const char *p
         *file = (struct symbol_file){.parse = parse};
         (void)snprintf(file->path, sizeof file->path, "%s", path);
         STORE(file->found, true);
-        events_poll_code(poll_files);
+        stacks_poll_code_with(poll_files);
     }
     catalog_unlock();
 }
@@ -134,7 +134,7 @@ static void look_again(bool is_abrupt) {
 
 AFTER_FORK(forget_parents_files) {
     map.found = dump.found = met_stray_code = false;
-    events_poll_code(NULL);
+    stacks_poll_code_with(NULL);
 }
 
 const struct source symbol_files_source = {

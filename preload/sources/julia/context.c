@@ -56,7 +56,7 @@ static void load_region(void) {
 
 /* Under the catalog's lock. */
 static void give_region(const void *task) {
-    uintptr_t region = (uintptr_t)self.contexts[CONTEXT_REGION];
+    uintptr_t region = (uintptr_t)thread_context(CONTEXT_REGION);
     if (regions.entries_and_shift ? table_get(&regions, (uintptr_t)task) != region
                                   : region && table_reset(&regions))
         table_put(&regions, (uintptr_t)task, region);
@@ -69,14 +69,12 @@ static void store_region(void) {
     }
 }
 
-void julia_keep_regions_in_tasks(void) { contexts_keep_regions(load_region, store_region); }
+void julia_keep_regions_in_tasks(void) { contexts_share_regions(load_region, store_region); }
 
-uint32_t julia_annotate(struct lane *lane, uint32_t node) {
-    if (unlikely(LOAD(regions.entries_and_shift))) {
+uint32_t julia_annotate(struct last_line *last_line, uint32_t node) {
+    if (unlikely(LOAD(regions.entries_and_shift)))
         load_region();
-        lane_update_contexts(lane);
-    }
-    return stacks_annotate(stacks_annotate(node, top_level_site(&lane->last_line)),
+    return stacks_annotate(stacks_annotate(node, top_level_site(last_line)),
                            (uint32_t)current_origin());
 }
 

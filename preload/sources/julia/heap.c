@@ -1,11 +1,12 @@
 /* Logs what Julia's collector counts, once, with the bytes that it counts.
  *
- * Whatever else the runtime's C takes from libc, for its own books, goes to a heap of its own that
- * is shown on request. So the count under a function is that of @allocations. */
+ * Whatever else the runtime's C takes from libc, for its own bookkeeping, goes to a heap of its own
+ * that is shown on request. So the count under a function is that of @allocations. */
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "base/after_fork.h"
 #include "elf/patch.h"
 #include "sources/julia/julia.h"
 #include "sources/libc/blocks.h"
@@ -16,7 +17,7 @@ enum { BIG_HEADER = 64, OBJECT_HEADER = 8, STACK_MARGIN = 8 << 10 };
 /* Julia 1.10 passes this for every object of compiled code, which writes the tag afterwards. */
 #define TAG_NOT_YET_KNOWN 0xdeadaa03
 
-static uint32_t generation, gc_heap, runtime_heap;
+static struct heap objects = {"julia"}, runtime_blocks = {"julia-runtime", HEAP_ON_REQUEST};
 
 static struct {
     __typeof__(malloc) *malloc;
@@ -28,83 +29,53 @@ static struct {
 } real;
 
 static _Thread_local struct {
-    /* The last aligned block, and the end of the event that stands for it until the collector says
-     * what it is. */
+    /* The last aligned block, and the event that stands for it until the collector says what
+     * the block is for. */
     uintptr_t block, caller;
     size_t size, alignment;
-    const uint8_t *event_end;
+    struct provisional event;
     bool resizes;
 
-    size_t old_size;           /* in a counted realloc */
-    struct frame buffer_maker; /* the caller of the function that asked for the last buffer */
+    size_t old_size; /* in a counted realloc */
 } thread __attribute__((tls_model("initial-exec")));
 
-/* ---- Types that come late ---- */
-
-/* The slot is for an object's own tag, or for the type of a buffer's owner, which comes next. */
-static void settle(struct late_event *late, bool last_chance) {
-    uint8_t *slot = LOAD(late->slot);
-    const void *object = LOAD(late->object);
-    if (slot && object && slot == LOAD(late->slot))
-        set_late_type(slot, julia_type_id(julia_tag_of(object), gc_heap));
-    if (object || last_chance)
-        STORE(late->slot, NULL);
+static uint32_t type_of(const void *object) {
+    return julia_type_id(julia_tag_of(object), objects.id);
 }
 
 /* All threads stand still, and have written their tags. After this the objects may be gone. */
-static void before_collection(int full) { lanes_settle_all(); }
-
-static struct frame outer_frame(struct lane *lane, struct frame frame) {
-    return step(&lane->walker.pages, &frame, rules_find(frame.pc).rule) ? frame : (struct frame){0};
-}
-
-/* An array's constructor asks for the buffer and then for the array, itself or through a helper. */
-static bool owns_last_buffer(struct lane *lane, struct frame caller) {
-    for (int i = 0; i < 2 && caller.pc; i++) {
-        caller = outer_frame(lane, caller);
-        if (caller.pc && frames_match(&thread.buffer_maker, false, caller))
-            return true;
-    }
-    return false;
-}
-
-static void settle_own(struct lane *lane, uint32_t type, struct frame caller) {
-    if (!lane->late.object && type && owns_last_buffer(lane, caller))
-        set_late_type(lane->late.slot, type);
-    settle(&lane->late, true);
-}
+static void before_collection(int full) { heap_settle_types(); }
 
 /* ---- Events ---- */
 
+/* Whether the heaps and the tables of types and tasks belong to this process's trace. */
+static bool is_ready;
+
+AFTER_FORK(begin_julia_anew) { is_ready = false; }
+
 SLOW static bool start(void) {
-    if (!tracer_start() || !catalog_lock())
+    static bool is_watching_collections;
+    if (!heap_ready(&objects) || !heap_ready(&runtime_blocks) || !catalog_lock())
         return false;
-    bool is_first = generation == 0;
-    if (generation != tracer.generation) {
-        gc_heap = catalog_declare_heap("julia", 0);
-        runtime_heap = catalog_declare_heap("julia-runtime", HEAP_ON_REQUEST);
-        if (julia_types_reset() && julia_context_reset())
-            STORE(generation, tracer.generation);
-        else
-            tracer_stop(ENOMEM);
-    }
+    if (is_ready || (julia_types_reset() && julia_context_reset()))
+        STORE(is_ready, true);
+    else
+        tracer_stop(ENOMEM);
+    bool is_first = is_ready && !is_watching_collections;
+    is_watching_collections |= is_first;
     catalog_unlock();
-    if (is_first && generation) {
+    if (is_first) {
         const struct callee *outer = call_enter_tracer();
         julia.on_collection(before_collection, true);
         call_enter(outer);
     }
-    return generation == tracer.generation;
+    return is_ready;
 }
 
-/* A forked child has a trace, and so heaps and ids, of its own. */
-INLINE bool started(void) {
-    return likely(LOAD(generation) == tracer.generation && generation) ? tracer_state() == TRACER_ON
-                                                                       : start();
-}
+INLINE bool started(void) { return tracer_start() && (likely(LOAD(is_ready)) || start()); }
 
-static uint32_t annotate(struct lane *lane, uint32_t node) {
-    return generation == tracer.generation ? julia_annotate(lane, node) : node;
+static uint32_t annotate(struct walker *walker, struct annotator_memory *memory, uint32_t node) {
+    return LOAD(is_ready) ? julia_annotate(&memory->last_line, node) : node;
 }
 
 /* The main task is made before there are types. It has no maker. */
@@ -137,8 +108,7 @@ static size_t counted_size(void *block, size_t size) {
 static size_t bytes_of(void *object, size_t size, uint32_t type, struct frame caller) {
     uintptr_t distance = (uintptr_t)object - thread.block;
     if (thread.block && (distance == 0 || distance == BIG_HEADER)) {
-        if (thread.event_end)
-            log_supersede(thread.event_end, caller);
+        heap_supersede(thread.event, caller);
         return thread.resizes ? size : distance ? thread.size : counted_size(object, thread.size);
     }
     if (is_in(julia.pool_allocators, COUNT_OF(julia.pool_allocators), caller.pc))
@@ -150,60 +120,37 @@ static size_t bytes_of(void *object, size_t size, uint32_t type, struct frame ca
     return size_class(OBJECT_HEADER + size, size ? 16 : WORD);
 }
 
-/* False if sampling passes it over. */
+/* False if the object is not logged, because the sample leaves it out. */
 INLINE bool log_object(void *object, size_t size, uintptr_t tag, struct frame caller) {
     bool is_buffer = tag == julia.buffer_tag, is_late = tag == TAG_NOT_YET_KNOWN;
     bool has_owner = is_buffer && (uintptr_t)object == thread.block && !thread.resizes;
-    uint32_t type = is_buffer || is_late ? 0 : julia_type_id(tag, gc_heap);
+    uint32_t type = is_buffer || is_late ? 0 : julia_type_id(tag, objects.id);
     size_t alignment = is_buffer && (uintptr_t)object == thread.block ? thread.alignment : 0;
     size = bytes_of(object, size, type, caller);
     thread.block = 0;
-    if (unlikely(allocations_thinned()) && !thinning_picks(gc_heap, size))
+    if (!heap_picks(objects.id, size))
         return false;
-    self.annotate = annotate;
-
-    struct lane *lane = lane_take(caller);
-    if (!lane)
-        return true;
-    if (lane->late.slot)
-        settle_own(lane, type, caller);
-    if (!event_make_room(lane))
-        return true;
-    uint32_t node = event_stack(lane, caller);
-    /* With no frees to order against, the coarse clock serves any number of threads. */
-    uint8_t *at = put_allocation(lane, put_time(lane, lane->at, false), object, size, node);
-    at = put_attributes(at,
-                        (struct attributes){.heap = gc_heap, .type = type, .alignment = alignment});
-    if (is_late || has_owner) {
-        at = put_late_type(at);
-        lane->late.settle = settle;
-        STORE(lane->late.object, is_late ? object : NULL);
-        STORE(lane->late.slot, at - LATE_TYPE_SIZE);
-        if (has_owner)
-            thread.buffer_maker = outer_frame(lane, outer_frame(lane, caller));
-    }
-    event_end(lane, at);
+    thread_annotate_with(annotate);
+    uint32_t node = heap_allocate_object(
+        object, size, (struct attributes){.heap = objects.id, .type = type, .alignment = alignment},
+        is_late     ? TYPE_FROM_OBJECT
+        : has_owner ? TYPE_FROM_OWNER
+                    : TYPE_IS_GIVEN,
+        type_of, caller);
     if (is_task(tag))
         julia_task_made(object, node);
     return true;
 }
 
-SLOW static void follow_task(const void *task, struct frame caller) {
-    struct lane *lane = all_paused() ? NULL : lane_take(caller);
-    uint32_t node = lane ? event_stack(lane, caller) : 0;
-    if (lane)
-        lane_release();
-    julia_task_made(task, node);
-}
-
-/* Tasks are followed all the same: they may run when recording goes on, or be sampled. */
+/* For an object that is not logged. A task is followed all the same: it may run when recording has
+ * resumed, or be sampled. */
 INLINE void pass_over(const void *object, uintptr_t type, struct frame caller) {
     thread.block = 0;
-    if (likely(self.annotate == annotate && !is_task(type)) || !started())
+    if (likely(thread_is_annotated_with(annotate) && !is_task(type)) || !started())
         return;
-    self.annotate = annotate;
+    thread_annotate_with(annotate);
     if (is_task(type))
-        follow_task(object, caller);
+        julia_task_made(object, heap_stack_at(caller));
 }
 
 void julia_record(void *object, size_t size, uintptr_t type) {
@@ -227,28 +174,27 @@ static void *log_libc_block(struct call call, void *block, size_t size, size_t o
                             struct frame caller) {
     if (!call_end(call) || !block || !started())
         return block;
-    struct attributes attributes = {.heap = runtime_heap};
+    struct attributes attributes = {.heap = runtime_blocks.id};
     if (is_counted(caller)) {
         size = counted_size(block, size);
         size -= old_size < size ? old_size : size;
-        attributes.heap = gc_heap;
+        attributes.heap = objects.id;
     }
-    log_any_allocation(block, size, attributes, caller);
+    heap_allocate_rarely(block, size, attributes, caller);
     return block;
 }
 
 static void log_provisionally(const void *block, size_t size, bool resizes, struct frame caller) {
     if (!started())
         return;
-    self.last_block = NULL;
     /* Resizing counts as an allocation, but the profiler hears of it only if the block grows. */
-    log_any_allocation(block, resizes ? 0 : size,
-                       (struct attributes){.heap = resizes ? gc_heap : runtime_heap}, caller);
+    thread.event = heap_allocate_provisionally(
+        block, resizes ? 0 : size,
+        (struct attributes){.heap = resizes ? objects.id : runtime_blocks.id}, caller);
     thread.block = (uintptr_t)block;
     thread.caller = caller.pc;
     thread.size = size;
     thread.resizes = resizes;
-    thread.event_end = self.lanes[0] && self.last_block ? self.lanes[0]->at : NULL;
 }
 
 static void *runtime_malloc(size_t size) {
@@ -267,7 +213,7 @@ static void *runtime_realloc(void *old, size_t size) {
     void *block = real.realloc(old, size);
     /* The old block may have come from the program's own malloc. */
     if (old && block && call.counted)
-        log_stamped_free(old, NO_ATTRIBUTES, caller);
+        heap_free_resized(old, NO_ATTRIBUTES, caller);
     if (!block || !is_in(&julia.managed_realloc, 1, caller.pc))
         return log_libc_block(call, block, size, thread.old_size, caller);
     if (call_end(call))
@@ -293,11 +239,10 @@ static int runtime_posix_memalign(void **block, size_t alignment, size_t size) {
 static void runtime_free(void *block) {
     struct frame caller = CALLER_FRAME;
     struct fde function;
-    if (likely(!thread.block) || thread.resizes || !self.lanes[0] ||
-        self.lanes[0]->at != thread.event_end || !rules_find_fde(thread.caller, &function) ||
-        caller.pc - function.start >= function.size)
+    if (likely(!thread.block) || thread.resizes || !heap_is_last_event(thread.event) ||
+        !rules_find_fde(thread.caller, &function) || caller.pc - function.start >= function.size)
         return real.free(block);
-    log_supersede(thread.event_end, caller);
+    heap_supersede(thread.event, caller);
     struct call call = free_begin(block, &callee_allocator, caller);
     real.free(block);
     call_end(call);

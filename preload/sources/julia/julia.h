@@ -7,7 +7,9 @@
 #define PRELOAD_JULIA_H
 
 #include "elf/dynamic.h"
-#include "record/lanes.h"
+#include "record/contexts.h"
+#include "record/thread.h"
+#include "store/tracer.h"
 
 /* ---- attach.c: what is found in libjulia-internal ---- */
 
@@ -72,7 +74,7 @@ bool julia_context_reset(void);
 void julia_forget_file(const char *file);
 
 /* Adds the top-level line, and the stack that made the current task. */
-uint32_t julia_annotate(struct lane *lane, uint32_t node);
+uint32_t julia_annotate(struct last_line *last_line, uint32_t node);
 
 /* It starts in the current region. `node` is 0 if its maker is not known. */
 void julia_task_made(const void *task, uint32_t node);

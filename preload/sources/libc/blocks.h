@@ -3,7 +3,7 @@
 #define PRELOAD_BLOCKS_H
 
 #include "record/call.h"
-#include "record/events.h"
+#include "record/heap.h"
 
 /* jemalloc's malloc_usable_size while jemalloc serves malloc; otherwise NULL. */
 extern size_t (*blocks_usable_size)(const void *block);
@@ -22,12 +22,12 @@ INLINE size_t blocks_padding(const void *block, size_t size) {
 /* For a block of the program's own allocator. `alignment` is 0 if none was asked for. */
 INLINE void log_block(const void *block, size_t size, size_t alignment, struct frame caller) {
     if (likely(!alignment && !blocks_usable_size)) {
-        log_allocation(block, size, NO_ATTRIBUTES, caller);
+        heap_allocate(block, size, NO_ATTRIBUTES, caller);
         return;
     }
     size_t usable = blocks_usable_size ? blocks_usable_size(block) - size : 0;
     size_t padding = alignment ? blocks_padding(block, size) : 0;
-    log_any_allocation(
+    heap_allocate_rarely(
         block, size,
         (struct attributes){.alignment = alignment, .usable = usable, .padding = padding}, caller);
 }
@@ -36,7 +36,7 @@ INLINE void log_block(const void *block, size_t size, size_t alignment, struct f
 INLINE struct call free_begin(const void *block, const struct callee *callee, struct frame caller) {
     struct call call = call_prepare(caller);
     if (likely(block && call.counted))
-        log_free(block, NO_ATTRIBUTES, caller);
+        heap_free(block, NO_ATTRIBUTES, caller);
     call_enter(callee);
     return call;
 }
@@ -45,7 +45,7 @@ INLINE struct call free_begin(const void *block, const struct callee *callee, st
 INLINE struct call resize_begin(uint32_t heap, const void *block, struct frame caller) {
     struct call call = call_prepare(caller);
     if (block && call.counted)
-        log_stamp(heap, block, caller);
+        heap_begin_resize(heap, block, caller);
     call_enter(&callee_allocator);
     return call;
 }

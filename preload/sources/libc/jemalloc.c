@@ -43,7 +43,7 @@ void *rallocx(void *old, size_t size, int flags) {
     struct call call = resize_begin(HEAP_MALLOC, old, CALLER_FRAME);
     void *block = next.rallocx ? next.rallocx(old, size, flags) : NULL;
     if (call_end(call) && block) {
-        log_stamped_free(old, NO_ATTRIBUTES, CALLER_FRAME);
+        heap_free_resized(old, NO_ATTRIBUTES, CALLER_FRAME);
         log_block(block, size, alignment_in(flags), CALLER_FRAME);
     }
     return block;
@@ -54,7 +54,7 @@ size_t xallocx(void *block, size_t size, size_t extra, int flags) {
     struct call call = resize_begin(HEAP_MALLOC, block, CALLER_FRAME);
     size_t usable = next.xallocx ? next.xallocx(block, size, extra, flags) : 0;
     if (call_end(call) && usable >= size) {
-        log_stamped_free(block, NO_ATTRIBUTES, CALLER_FRAME);
+        heap_free_resized(block, NO_ATTRIBUTES, CALLER_FRAME);
         log_block(block, usable - size < extra ? usable : size + extra, alignment_in(flags),
                   CALLER_FRAME);
     }

@@ -36,7 +36,7 @@ INLINE void log_from(const struct allocator *allocator, const void *block, size_
     if (allocator == &next)
         log_block(block, size, alignment, caller);
     else
-        log_any_allocation(block, size, (struct attributes){.alignment = alignment}, caller);
+        heap_allocate_rarely(block, size, (struct attributes){.alignment = alignment}, caller);
 }
 
 INLINE void *allocated(const struct allocator *allocator, struct call call, void *block,
@@ -52,7 +52,7 @@ INLINE void *resized(const struct allocator *allocator, struct call call, const 
     if (!call_end(call))
         return block;
     if (old && (block || size == 0))
-        log_stamped_free(old, NO_ATTRIBUTES, caller);
+        heap_free_resized(old, NO_ATTRIBUTES, caller);
     if (block)
         log_from(allocator, block, size, 0, caller);
     return block;
@@ -148,7 +148,7 @@ OTHERS(EXPORT_AS_IT_IS)
 static bool next_is_libc;
 
 INLINE bool may_skip(void) {
-    return unlikely(allocations_thinned()) && !self.callee && next_is_libc;
+    return unlikely(allocations_thinned()) && call_is_outermost() && next_is_libc;
 }
 
 EXPORT void *malloc(size_t size) {

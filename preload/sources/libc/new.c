@@ -55,16 +55,16 @@ INLINE void *traced_new(const struct real_operator *real, size_t size, uintptr_t
     if (unlikely(program_has_own))
         return real->allocate(size, second, third);
     call_enter(&real->callee);
-    self.last_block = NULL;
+    heap_forget_last_block();
     void *block = real->allocate(size, second, third);
     /* After a new-handler, or through a helper, the malloc inside was counted on its own. */
-    if (!call_end(call) || !block || block == self.last_block)
+    if (!call_end(call) || !block || block == heap_last_block())
         return block;
     size_t alignment = aligned ? second : 0;
     if (real->is_allocators)
         log_block(block, size, alignment, caller);
     else
-        log_allocation(block, size, (struct attributes){.alignment = alignment}, caller);
+        heap_allocate(block, size, (struct attributes){.alignment = alignment}, caller);
     return block;
 }
 

@@ -1,8 +1,8 @@
 /* The names of threads, and their start where CPU samples are wanted. */
 #include <threads.h>
 
-#include "record/lanes.h"
 #include "record/sampler.h"
+#include "record/thread.h"
 #include "sources/libc/hooks.h"
 
 typedef void *thread_function(void *argument);
@@ -63,7 +63,7 @@ EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
     upcalls.resolve();
     int error = next.pthread_setname_np(thread, name);
     if (!error)
-        lanes_rename_thread(thread, name);
+        thread_rename(thread, name);
     return error;
 }
 

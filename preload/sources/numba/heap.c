@@ -11,7 +11,7 @@
 #include "store/catalog.h"
 
 enum { TYPE_ARRAY, TYPE_REALLOCATION };
-static struct declared_heap heap = {"nrt", {"array", "reallocation"}};
+static struct heap heap = {"nrt", HEAP_FREES_KNOWN, {"array", "reallocation"}};
 
 static struct allocator {
     void *(*malloc)(size_t size);
@@ -30,7 +30,7 @@ static void *nrt_malloc(size_t size) {
     if (taken == WAITING)
         taken = counted ? size : 0;
     else if (counted && heap_ready(&heap))
-        log_any_allocation(block, size, (struct attributes){.heap = heap.id}, CALLER_FRAME);
+        heap_allocate_rarely(block, size, (struct attributes){.heap = heap.id}, CALLER_FRAME);
     return block;
 }
 
@@ -40,17 +40,17 @@ static void *nrt_realloc(void *old, size_t size) {
     if (!call_end(call) || !block || !heap_ready(&heap))
         return block;
     if (old)
-        log_stamped_free(old, (struct attributes){.heap = heap.id}, CALLER_FRAME);
-    log_any_allocation(block, size,
-                       (struct attributes){.heap = heap.id, .type = heap.types[TYPE_REALLOCATION]},
-                       CALLER_FRAME);
+        heap_free_resized(old, (struct attributes){.heap = heap.id}, CALLER_FRAME);
+    heap_allocate_rarely(
+        block, size, (struct attributes){.heap = heap.id, .type = heap.types[TYPE_REALLOCATION]},
+        CALLER_FRAME);
     return block;
 }
 
 static void nrt_free(void *block) {
     struct call call = call_prepare(CALLER_FRAME);
     if (block && call.counted && heap_ready(&heap))
-        log_free(block, (struct attributes){.heap = heap.id}, CALLER_FRAME);
+        heap_free(block, (struct attributes){.heap = heap.id}, CALLER_FRAME);
     call_enter(&callee_allocator);
     real.free(block);
     call_end(call);
@@ -87,7 +87,7 @@ INLINE struct header *allocate(header_allocator *allocator, size_t size, uintptr
         attributes.alignment = (uint32_t)second;
         attributes.padding = whole - size - sizeof *header;
     }
-    log_allocation(header, size, attributes, caller);
+    heap_allocate(header, size, attributes, caller);
     return header;
 }
 

@@ -42,11 +42,10 @@ static void *hook_CreateMCJITCompiler(void *module, void *machine, uintptr_t thi
 }
 
 static void keep_ir(void *module) {
-    const struct callee *outer = self.callee;
     const char *text = NULL;
     if (!module || !tracer_start())
         return;
-    call_enter(&callee_tracer);
+    const struct callee *outer = call_enter_tracer();
     real.PrintModuleToString(module, &text);
     if (text && strstr(text, "\ndefine "))
         jit_expect_object_of(jit_add_ir(text, strlen(text)));

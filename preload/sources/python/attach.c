@@ -1,5 +1,5 @@
 #include "elf/patch.h"
-#include "record/events.h"
+#include "record/heap.h"
 #include "sources/python/python.h"
 #include "sources/source.h"
 #include "store/catalog.h"
@@ -55,7 +55,7 @@ static const char *follow_frames(const struct link_map *module) {
     void **destructor = (void **)((char *)python.code_type + TYPE_DEALLOC);
     python.dealloc_code = *destructor;
     if (!patch_bytes(destructor, &(void *){python_forget_code}, WORD) ||
-        !events_add_interpreter(python_annotate))
+        !stacks_annotate_all_with(python_annotate))
         return "it could not be hooked";
     modules_mark_interpreter(module);
     return NULL;

@@ -24,7 +24,8 @@ struct memory {
     struct known_script known[1 + TRACE_MAX_DEPTH]; /* [0] is the root, then inward */
     struct script_frame walked[TRACE_MAX_DEPTH];    /* innermost first */
 } __attribute__((may_alias));
-_Static_assert(sizeof(struct memory) <= sizeof((struct lane *)0)->interpreter, "it lies in a lane");
+_Static_assert(sizeof(struct memory) <= sizeof((struct annotator_memory *)0)->interpreter,
+               "it must fit into its room");
 
 /* 0 if it cannot be read. */
 INLINE uintptr_t follow(struct readable_pages *pages, uintptr_t object, intptr_t offset) {
@@ -152,9 +153,8 @@ SLOW static void start_afresh(struct memory *memory) {
     memory->epoch = python_places_ready() ? LOAD(python_places_epoch) : 0;
 }
 
-uint32_t python_annotate(struct lane *lane, uint32_t node) {
-    struct memory *memory = (struct memory *)lane->interpreter;
-    struct walker *walker = &lane->walker;
+uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, uint32_t node) {
+    struct memory *memory = (struct memory *)room->interpreter;
     uintptr_t first =
         follow(&walker->pages, (uintptr_t)python.thread_state(), python.layout.current_frame);
     uintptr_t frame = python.layout.frame_in_c_frame < 0

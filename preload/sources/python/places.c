@@ -2,13 +2,16 @@
  * before it is read: a frame may be half built. */
 #include <limits.h>
 
+#include "base/after_fork.h"
 #include "sources/python/python.h"
 #include "store/catalog.h"
 #include "store/file.h"
 
 /* By address: a code object's id, and an instruction's site. */
 static struct table places = {.hash_of = table_hash_of_key};
-static uint32_t generation;
+static bool is_ready; /* the table is of this process's trace */
+
+AFTER_FORK(begin_places_anew) { is_ready = false; }
 
 uint32_t python_places_epoch = 1;
 
@@ -24,16 +27,16 @@ static void say_what_is_counted(void) {
 SLOW static bool start(void) {
     if (!catalog_lock())
         return false;
-    bool is_new = generation != tracer.generation && table_reset(&places);
+    bool is_new = !is_ready && table_reset(&places);
     if (is_new)
-        STORE(generation, tracer.generation);
+        STORE(is_ready, true);
     catalog_unlock();
     if (is_new && !(file_header->modes & MODE_CPU_ONLY))
         say_what_is_counted();
-    return generation == tracer.generation;
+    return is_ready;
 }
 
-bool python_places_ready(void) { return likely(LOAD(generation) == tracer.generation) || start(); }
+bool python_places_ready(void) { return likely(LOAD(is_ready)) || start(); }
 
 static char *put_utf8(char *at, uint32_t letter) {
     if (letter < 0x80 ||
@@ -123,8 +126,7 @@ uint32_t python_site(uintptr_t code, uintptr_t instruction) {
 
 void python_forget_code(void *object) {
     uintptr_t code = (uintptr_t)object, bytecode = code + python.layout.code_bytecode;
-    if (generation && LOAD(generation) == tracer.generation && table_get(&places, code) &&
-        catalog_lock_briefly()) {
+    if (LOAD(is_ready) && table_get(&places, code) && catalog_lock_briefly()) {
         for (size_t i = 0; i < word_at(code + OBJECT_LENGTH); i++)
             if (table_get(&places, bytecode + i * CODE_UNIT))
                 table_put(&places, bytecode + i * CODE_UNIT, 0);

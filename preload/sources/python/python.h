@@ -3,7 +3,9 @@
 #define PRELOAD_PYTHON_H
 
 #include "elf/image.h"
-#include "record/lanes.h"
+#include "record/contexts.h"
+#include "record/thread.h"
+#include "store/tracer.h"
 
 /* ---- attach.c ---- */
 
@@ -62,7 +64,7 @@ void python_forget_code(void *code);
 
 /* ---- frames.c ---- */
 
-uint32_t python_annotate(struct lane *lane, uint32_t node);
+uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, uint32_t node);
 
 /* ---- run.c ---- */
 

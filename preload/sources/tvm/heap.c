@@ -14,7 +14,7 @@
 enum { DEVICE_CPU = 1, WORKSPACE_ALIGNMENT = 64 };
 
 enum { TYPE_WORKSPACE, TYPE_TENSOR };
-static struct declared_heap heap = {"tvm", {"workspace", "tensor"}};
+static struct heap heap = {"tvm", HEAP_FREES_KNOWN, {"workspace", "tensor"}};
 
 typedef int task(int number, void *environment, void *data);
 
@@ -35,17 +35,17 @@ static void *allocate_workspace(int device, int device_number, uint64_t size, in
     struct call call = call_begin(CALLER_FRAME);
     void *block = real.allocate(device, device_number, size, type_code, type_bits);
     if (call_end(call) && block && heap_ready(&heap))
-        log_any_allocation(block, size,
-                           (struct attributes){.heap = heap.id,
-                                               .type = heap.types[TYPE_WORKSPACE],
-                                               .alignment = WORKSPACE_ALIGNMENT},
-                           CALLER_FRAME);
+        heap_allocate_rarely(block, size,
+                             (struct attributes){.heap = heap.id,
+                                                 .type = heap.types[TYPE_WORKSPACE],
+                                                 .alignment = WORKSPACE_ALIGNMENT},
+                             CALLER_FRAME);
     return block;
 }
 
 static void log_release(const void *block, struct frame caller) {
     if (block && heap_ready(&heap))
-        log_free(block, (struct attributes){.heap = heap.id}, caller);
+        heap_free(block, (struct attributes){.heap = heap.id}, caller);
 }
 
 static int release_workspace(int device, int device_number, void *block) {
@@ -63,7 +63,7 @@ static int allocate_tensor(void **block, size_t alignment, size_t size) {
     struct call call = call_begin(CALLER_FRAME);
     int error = real.posix_memalign(block, alignment, size);
     if (call_end(call) && !error && heap_ready(&heap))
-        log_any_allocation(
+        heap_allocate_rarely(
             *block, size,
             (struct attributes){.heap = heap.id,
                                 .type = heap.types[TYPE_TENSOR],

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/after_fork.h"
 #include "elf/patch.h"
 #include "sources/jit/unlisted.h"
 #include "sources/libc/blocks.h"
@@ -112,7 +113,7 @@ static int build(void *original, const struct value *arguments, int32_t count,
     char name[LONGEST_SYMBOL];
     struct context *outer_job =
         context_begin_job(name, (size_t)snprintf(name, sizeof name, "module %u", ADD(builds, 1)));
-    struct context *job = self.contexts[CONTEXT_JOB];
+    struct context *job = thread_context(CONTEXT_JOB);
     int status = ffi.FunctionCall(original, arguments, count, module);
     context_switch(CONTEXT_JOB, outer_job);
     if (status != 0 || module->type != IS_MODULE || !tracer_start())
@@ -147,17 +148,19 @@ struct kernel {
 };
 
 /* A program may look its kernel up for each call, so ids go by what they stand for. */
+static struct table ids = {.hash_of = table_hash_of_key};
+static bool has_ids;
+
+AFTER_FORK(forget_argument_ids) { has_ids = false; }
+
 static uint32_t argument_id(const struct kernel *kernel, int32_t position) {
-    static struct table ids = {.hash_of = table_hash_of_key};
-    static uint32_t generation;
     uint64_t key = XXH3_64bits_withSeed(kernel->symbol, strlen(kernel->symbol),
                                         kernel->ir_hash + (uint64_t)position);
     if (!tracer_start() || !catalog_lock_briefly())
         return 0;
-    if (generation != tracer.generation && table_reset(&ids))
-        generation = tracer.generation;
-    uint32_t id = generation == tracer.generation ? (uint32_t)table_get(&ids, key) : 0;
-    if (!id && generation == tracer.generation) {
+    has_ids = has_ids || table_reset(&ids);
+    uint32_t id = has_ids ? (uint32_t)table_get(&ids, key) : 0;
+    if (!id && has_ids) {
         id = file_next_id(ID_ARGUMENT);
         CATALOG_WRITE(RECORD_ARGUMENT, NUMBER(id), TEXT(kernel->symbol), NUMBER(position),
                       NUMBER(kernel->ir_hash));
@@ -182,7 +185,7 @@ static int call_kernel(void *pointer, const struct value *arguments, int32_t cou
         void **data =
             (void **)((char *)arguments[i].pointer + (type == IS_TENSOR ? OBJECT_HEADER : 0));
         if (known->id)
-            log_argument(*data, known->id, CALLER_FRAME);
+            heap_pass_to_kernel(*data, known->id, CALLER_FRAME);
     }
     return ffi.FunctionCall(kernel->function, arguments, count, result);
 }
@@ -216,9 +219,8 @@ static void wrap_kernel(struct value *function, struct text name, uint64_t ir_ha
 /* From a module and a name to a function. A module is compiled when it is first asked for one. */
 static int look_up(void *original, const struct value *arguments, int32_t count,
                    struct value *function) {
-    const struct callee *outer = self.callee;
     uint64_t ir_hash = 0;
-    call_enter(&callee_tracer);
+    const struct callee *outer = call_enter_tracer();
     bool has_kernels = count >= 2 && arguments[0].type == IS_MODULE && examine(arguments, &ir_hash);
     call_enter(outer);
     jit_expect_object_of(ir_hash);
