@@ -17,7 +17,7 @@ const char *profile_flaw(const struct profile *profile) {
 /* Whether the memory that the gap misses lies in a heap that the query asks about. What no hook saw
  * is in none that has a name. */
 static bool is_in_chosen_heaps(const struct gap *gap, const struct query *query) {
-    const char *const *names = (const char *const *)query->heaps;
+    const char *const *names = (const char *const *)query->filter.heaps;
     if (!names || g_strv_contains(names, "all"))
         return true;
     if (gap->heap)
@@ -82,7 +82,7 @@ void verdicts_weigh_gaps(struct verdicts *verdicts, const struct query *query) {
     if (cause)
         verdicts->flaw =
             intern_printf("The check cannot pass, as a gap could change its result. %s%s", cause,
-                          query->is_inline ? "" : " See --allow-incomplete.");
+                          query->show.is_inline ? "" : " See --allow-incomplete.");
 }
 
 bool verdicts_pass(const struct verdicts *verdicts) {

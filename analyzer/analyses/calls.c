@@ -84,17 +84,12 @@ static void add_entry(struct hidden *hidden, const struct profile *profile,
     }
 }
 
-static int compare_calls(gconstpointer a, gconstpointer b, gpointer metric) {
-    return counts_compare(&((const struct hidden_call *)a)->counts,
-                          &((const struct hidden_call *)b)->counts, *(const enum metric *)metric);
-}
-
 struct hidden hidden_collect(const struct profile *profile, const char *function,
                              enum metric metric) {
     struct hidden hidden = {function,
                             .calls = g_array_new(false, false, sizeof(struct hidden_call))};
     for (guint i = 0; i < profile->entries->len; i++)
         add_entry(&hidden, profile, &g_array_index(profile->entries, struct entry, i), metric);
-    g_array_sort_with_data(hidden.calls, compare_calls, &metric);
+    sort_by_counts(hidden.calls, offsetof(struct hidden_call, counts), metric);
     return hidden;
 }

@@ -130,17 +130,6 @@ static void count_definitions(GArray *functions, GHashTable *numbers, const stru
     }
 }
 
-static int compare_passes(gconstpointer a, gconstpointer b, gpointer metric) {
-    return counts_compare(&((const struct pass_cost *)a)->counts,
-                          &((const struct pass_cost *)b)->counts, *(const enum metric *)metric);
-}
-
-static int compare_functions(gconstpointer a, gconstpointer b, gpointer metric) {
-    return counts_compare(&((const struct function_cost *)a)->with_callees,
-                          &((const struct function_cost *)b)->with_callees,
-                          *(const enum metric *)metric);
-}
-
 void compilation_init(struct compilation *compilation, const struct profile *profile,
                       const struct ir *ir, enum metric metric) {
     *compilation =
@@ -165,12 +154,11 @@ void compilation_init(struct compilation *compilation, const struct profile *pro
         in_passes += pass->is_pass ? counts_get(&pass->counts, metric) : 0;
     }
     compilation->hides_passes = in_passes < counts_get(&compilation->llvm, metric) / 10;
-    g_array_sort_with_data(compilation->passes, compare_passes, &metric);
-    g_array_sort_with_data(compilation->functions, compare_functions, &metric);
+    sort_by_counts(compilation->passes, offsetof(struct pass_cost, counts), metric);
+    sort_by_counts(compilation->functions, offsetof(struct function_cost, with_callees), metric);
     for (guint i = 0; i < compilation->functions->len; i++)
-        g_array_sort_with_data(
-            g_array_index(compilation->functions, struct function_cost, i).passes, compare_passes,
-            &metric);
+        sort_by_counts(g_array_index(compilation->functions, struct function_cost, i).passes,
+                       offsetof(struct pass_cost, counts), metric);
 }
 
 void compilation_deinit(struct compilation *compilation) {

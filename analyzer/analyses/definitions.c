@@ -71,12 +71,12 @@ bool definitions_choose(struct profile *profile, const struct query *query, char
         return true;
     for (guint i = 0; i < all->len; i++)
         ((struct typed_source *)all->pdata[i])->is_hidden = true;
-    if (number || !query->entry || !show_those_that_ran(profile, subject)) {
+    if (number || !query->filter.region_entry || !show_those_that_ran(profile, subject)) {
         number = number ? number : all->len;
         struct typed_source *chosen = all->pdata[number - 1];
         chosen->is_hidden = false;
         profile->definition = chosen;
-        if (all->len > 1 && !query->is_inline)
+        if (all->len > 1 && !query->show.is_inline)
             profile_note(profile,
                          "This is definition %u of %u, in %s. For others, say %s@1 or %s@all.",
                          (guint)number, all->len, chosen->label, subject, subject);

@@ -159,8 +159,7 @@ struct history *history_new(const struct profile *profile, const struct query *q
         const struct process *process = profile->processes->pdata[i];
         history->seconds = MAX(history->seconds, start_of(profile, process) + process->seconds);
     }
-    g_autofree uint8_t *series =
-        choose_series(history, profile, !query->phases || query->folds_phases);
+    g_autofree uint8_t *series = choose_series(history, profile, !query->filter.phases);
     bool fine = true;
     for (guint i = 0; fine && i < profile->processes->len; i++) {
         const struct process *process = profile->processes->pdata[i];

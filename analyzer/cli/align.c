@@ -22,7 +22,7 @@ static bool parse_required(guint64 *required, GError **error) {
 
 static int run(struct invocation *invocation, GError **error) {
     struct query query = invocation->query;
-    query.keys = (query.keys ? query.keys : BY_LINE) | BY_ALIGNMENT;
+    query.show.keys = (query.show.keys ? query.show.keys : BY_LINE) | BY_ALIGNMENT;
     guint64 required;
     struct profile *profile = parse_required(&required, error)
                                   ? command_load_calls(invocation->arguments, &query, error)

@@ -4,10 +4,11 @@
 
 static int run(struct invocation *invocation, GError **error) {
     struct query *query = &invocation->query;
-    query->is_inline = true;
-    query->metric = METRIC_ALLOCATIONS;
-    query->has_metric = true;
-    struct profile *profile = command_load(invocation->arguments, query, error);
+    query->show.is_inline = true;
+    query->show.metric = METRIC_ALLOCATIONS;
+    query->show.has_metric = true;
+    struct profile *profile =
+        command_load(invocation->arguments, query, (struct load_options){0}, error);
     if (!profile)
         return EXIT_ERROR;
     const char *flaw = profile_flaw(profile);

@@ -7,20 +7,13 @@
 #include "views/text.h"
 #include "views/views.h"
 
-enum { EXIT_FAILED = 1, BUDGETED = METRIC_LEAKED + 1 };
+enum { EXIT_FAILED = 1 };
 
-static char *limits[BUDGETED], *baseline_path, *growth_text;
+static char *limits[METRIC_COUNT], *baseline_path, *growth_text;
 static gboolean allows_incomplete;
 
 static const GOptionEntry options[] = {
-    {"max-allocations", 0, 0, G_OPTION_ARG_FILENAME, &limits[METRIC_ALLOCATIONS],
-     "Fail beyond this many allocations", "N"},
-    {"max-bytes", 0, 0, G_OPTION_ARG_FILENAME, &limits[METRIC_BYTES],
-     "The same for bytes allocated, such as 10M", "BYTES"},
-    {"max-peak", 0, 0, G_OPTION_ARG_FILENAME, &limits[METRIC_PEAK],
-     "The same for bytes at the peak", "BYTES"},
-    {"max-leaked", 0, 0, G_OPTION_ARG_FILENAME, &limits[METRIC_LEAKED], "The same for bytes leaked",
-     "BYTES"},
+
     {"baseline", 0, 0, G_OPTION_ARG_FILENAME, &baseline_path,
      "Fail if any of those four is greater than in this trace", "TRACE"},
     {"max-growth", 0, 0, G_OPTION_ARG_FILENAME, &growth_text, "Allow this much over the baseline",
@@ -30,6 +23,25 @@ static const GOptionEntry options[] = {
     {0},
 };
 
+static void add_budget_options(GOptionContext *context) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        const struct metric_info *info = &metrics[metric];
+        if (info->budget_option)
+            options_add(context, (GOptionEntry){info->budget_option, 0, 0, G_OPTION_ARG_FILENAME,
+                                                &limits[metric], info->budget_help,
+                                                info->unit == UNIT_BYTES ? "BYTES" : "N"});
+    }
+}
+
+static bool fail_for_no_budget(GError **error) {
+    g_autoptr(GString) list = g_string_new("");
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (metrics[metric].budget_option)
+            g_string_append_printf(list, "%s--%s", list->len ? ", " : "",
+                                   metrics[metric].budget_option);
+    return FAIL(error, "there is nothing to check. Give %s or --baseline.", list->str);
+}
+
 static bool parse_number(const char *text, const char *unit, double *number) {
     char *end;
     *number = g_ascii_strtod(text, &end);
@@ -38,16 +50,16 @@ static bool parse_number(const char *text, const char *unit, double *number) {
 
 static bool add_limit(struct verdicts *verdicts, enum metric metric, GError **error) {
     const struct counts *totals = &verdicts->profile->totals;
+    bool is_count = metrics[metric].unit == UNIT_COUNT;
     double limit = (double)trace_parse_size(limits[metric]);
-    if (metric == METRIC_ALLOCATIONS ? !parse_number(limits[metric], "", &limit) : limit > 0x1p56)
-        return FAIL(error, "--max-%s: '%s' is not %s.", metric_name(metric), limits[metric],
-                    metric == METRIC_ALLOCATIONS ? "a number, such as 1000"
-                                                 : "a size, such as 4096 or 10M");
-    if (metric > METRIC_BYTES && totals->frees_unknown)
+    if (is_count ? !parse_number(limits[metric], "", &limit) : limit > 0x1p56)
+        return FAIL(error, "--%s: '%s' is not %s.", metrics[metric].budget_option, limits[metric],
+                    is_count ? "a number, such as 1000" : "a size, such as 4096 or 10M");
+    if (metrics[metric].needs_frees && totals->frees_unknown)
         return FAIL(error,
-                    "--max-%s: a garbage collector frees these blocks unseen. Check their count or "
+                    "--%s: a garbage collector frees these blocks unseen. Check their count or "
                     "bytes, or add --heap malloc.",
-                    metric_name(metric));
+                    metrics[metric].budget_option);
     struct budget budget = {metric, limit, counts_get(totals, metric)};
     g_array_append_val(verdicts->budgets, budget);
     return true;
@@ -57,30 +69,29 @@ static bool add_budgets(struct verdicts *verdicts, GError **error) {
     double percent = 0;
     if (growth_text && (!baseline_path || !parse_number(growth_text, "%", &percent)))
         return FAIL(error, "--max-growth takes a percentage, such as 5, and needs --baseline.");
-    for (enum metric metric = 0; metric < (enum metric)BUDGETED; metric++) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         if (limits[metric] && !add_limit(verdicts, metric, error))
             return false;
         const struct counts *old = verdicts->baseline ? &verdicts->baseline->totals : NULL,
                             *new = &verdicts->profile->totals;
-        if (!old || (metric > METRIC_BYTES && (old->frees_unknown || new->frees_unknown)))
+        if (!old || !metrics[metric].budget_option || !counts_know(old, metric) ||
+            !counts_know(new, metric))
             continue;
         double before = counts_get(old, metric);
         struct budget budget = {metric, before + before * percent / 100, counts_get(new, metric),
                                 true};
         g_array_append_val(verdicts->budgets, budget);
     }
-    return verdicts->budgets->len ||
-           FAIL(error, "there is nothing to check. Give --max-allocations, --max-bytes, "
-                       "--max-peak, --max-leaked or --baseline.");
+    return verdicts->budgets->len || fail_for_no_budget(error);
 }
 
 static bool check_focus(const struct profile *profile, const struct query *query, GError **error) {
-    return !query->focus || pattern_names_something(profile, query->focus) ||
+    return !query->filter.focus || pattern_names_something(profile, query->filter.focus) ||
            FAIL(error,
                 "--focus: the trace knows nothing that matches '%s', so the check would say "
                 "nothing. "
                 "%s",
-                g_regex_get_pattern(query->focus),
+                g_regex_get_pattern(query->filter.focus),
                 profile_has_gap(profile, GAP_UNNAMED)
                     ? "Some frames have no names: see the gaps that alloctrace report lists."
                     : "Check the name; or mark the code as a region.");
@@ -101,14 +112,16 @@ static void note_hidden_peak(struct profile *profile, const GArray *budgets) {
 
 static int run(struct invocation *invocation, GError **error) {
     struct query *query = &invocation->query;
-    query->phases = query->phases ? query->phases : 1U << PHASE_PROGRAM;
-    query->metric = METRIC_ALLOCATIONS;
-    query->has_metric = true;
-    query->skips_peak = !limits[METRIC_PEAK] && !baseline_path && !query->json;
-    struct profile *profile = command_load(invocation->arguments, query, error);
-    struct profile *baseline = profile && baseline_path
-                                   ? command_load((char *[]){baseline_path, NULL}, query, error)
-                                   : NULL;
+    query->filter.phases = query->filter.phases ? query->filter.phases : 1U << PHASE_PROGRAM;
+    query->show.metric = METRIC_ALLOCATIONS;
+    query->show.has_metric = true;
+    struct load_options needs = {.skips_peak =
+                                     !limits[METRIC_PEAK] && !baseline_path && !query->show.json};
+    struct profile *profile = command_load(invocation->arguments, query, needs, error);
+    struct profile *baseline =
+        profile && baseline_path
+            ? command_load((char *[]){baseline_path, NULL}, query, needs, error)
+            : NULL;
     g_autoptr(GArray) budgets = g_array_new(false, false, sizeof(struct budget));
     struct verdicts verdicts = {profile, baseline, budgets};
     int status = EXIT_ERROR;
@@ -134,6 +147,7 @@ const struct command check_command = {
                 "  alloctrace check app.trace --baseline main.pack --max-growth 5\n",
     .fewest_arguments = 1,
     .queries = true,
+    .add_options = add_budget_options,
     .options = options,
     .run = run,
 };

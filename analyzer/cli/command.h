@@ -2,6 +2,7 @@
 #ifndef ANALYZER_CLI_COMMAND_H
 #define ANALYZER_CLI_COMMAND_H
 
+#include "loading/load.h"
 #include "views/views.h"
 
 enum { EXIT_ERROR = 2 };
@@ -22,11 +23,14 @@ struct invocation {
 struct command {
     const char *name, *arguments, *summary, *examples;
     int fewest_arguments;
-    bool queries, records;
-    bool compares;               /* --region may be given twice */
-    bool passes_arguments;       /* all of them, to another program */
-    bool takes_command;          /* as all that record do: what follows its name is its own */
-    const GOptionEntry *options; /* its own, or NULL */
+    bool queries;          /* it takes all the query options */
+    bool finds_files;      /* it takes only those that set struct places */
+    bool records;          /* it takes the options of `record` */
+    bool compares;         /* --region may be given twice */
+    bool passes_arguments; /* all of them, to another program */
+    bool takes_command;    /* as all that record do: what follows its name is its own */
+    void (*add_options)(GOptionContext *context); /* adds options that come from a table; or NULL */
+    const GOptionEntry *options;                  /* its own, or NULL */
     /* Returns the exit status, which is EXIT_ERROR if it sets the error. */
     int (*run)(struct invocation *invocation, GError **error);
 };
@@ -41,22 +45,15 @@ bool invocation_init(struct invocation *invocation, const struct command *comman
                      GError **error);
 void invocation_deinit(struct invocation *invocation);
 
-/* For a command that takes these and no query. */
-#define DEBUG_DIR_OPTION(place)                                                                    \
-    {                                                                                              \
-        "debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place,                                     \
-            "Also look here for binaries and debug files", "DIR"                                   \
-    }
-#define SOURCE_MAP_OPTION(place)                                                                   \
-    {                                                                                              \
-        "source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place,                                    \
-            "Read the sources that were under OLD from NEW", "OLD=NEW"                             \
-    }
+/* The --ir option of the commands that read IR. */
+
 #define IR_OPTION(place)                                                                           \
     {                                                                                              \
         "ir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place,                                            \
             "Read IR from a .ll or .bc file, or a folder", "PATH"                                  \
     }
+
+void options_add(GOptionContext *context, GOptionEntry option);
 
 /* `choices` ends with NULL. */
 bool parse_choice(const char *option, const char *text, const char *const *choices, int *index,
@@ -65,19 +62,18 @@ bool parse_choice(const char *option, const char *text, const char *const *choic
 /* "NAME", "NAME@3" or "NAME@last"; or NULL. */
 bool query_take_region(struct query *query, const char *text, GError **error);
 
-bool query_check_places(const struct query *query, GError **error);
-
 /* Loads the traces. A text view that names no phase gets the others folded away. */
-struct profile *command_load(char *const *traces, struct query *query, GError **error);
+struct profile *command_load(char *const *traces, const struct query *query,
+                             struct load_options options, GError **error);
 
 /* The same, for a view that has nothing to say of CPU time. It gets every frame, though it shows no
  * more of them than others do. */
-struct profile *command_load_calls(char *const *traces, struct query *query, GError **error);
+struct profile *command_load_calls(char *const *traces, const struct query *query, GError **error);
 
 /* For "TRACE... SUBJECT". */
 int command_view_subject(struct invocation *invocation, subject_view *view, bool follows_calls,
                          GError **error);
 
-int command_report(char *const *traces, struct query *query, GError **error);
+int command_report(char *const *traces, const struct query *query, GError **error);
 
 #endif

@@ -3,10 +3,10 @@
 
 static int run(struct invocation *invocation, GError **error) {
     struct query *query = &invocation->query;
-    query->keys |= BY_JOB;
-    query->keeps_both = query->follows_calls = true;
-    query->phases = query->phases ? query->phases : ALL_PHASES;
-    struct profile *profile = command_load(invocation->arguments, query, error);
+    query->show.keys |= BY_JOB;
+    struct load_options needs = {.keeps_both = true, .follows_calls = true};
+    query->filter.phases = query->filter.phases ? query->filter.phases : ALL_PHASES;
+    struct profile *profile = command_load(invocation->arguments, query, needs, error);
     if (!profile)
         return EXIT_ERROR;
     struct ir *ir = ir_new();

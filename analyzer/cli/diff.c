@@ -13,18 +13,19 @@ static const GOptionEntry options[] = {
 
 static bool show(struct profile *const *profiles, const struct query *query,
                  const char *const *titles, GError **error) {
-    if (!query->own)
+    if (!query->show.own)
         changes_share_own_packages(profiles);
     struct output output;
     if (page_path && !output_init(&output, page_path, error))
         return false;
     if (page_path) {
-        page_write_diff(profiles[OLD], profiles[NEW], query, titles);
+        page_write_diff(profiles[OLD], profiles[NEW], titles);
         if (!output_deinit(&output, true, error))
             return false;
     }
     struct comparison comparison;
-    comparison_init(&comparison, profiles[OLD], profiles[NEW], query->keys, query->metric);
+    comparison_init(&comparison, profiles[OLD], profiles[NEW], query->show.keys,
+                    profiles[NEW]->metric);
     view_diff(&comparison, query, titles);
     comparison_deinit(&comparison);
     return true;
@@ -39,15 +40,19 @@ static int run(struct invocation *invocation, GError **error) {
                     "name two traces or folders, or one with --region OLD --region NEW.");
         return EXIT_ERROR;
     }
-    query->keys = query->keys ? query->keys : BY_FUNCTION;
+    query->show.keys = query->show.keys ? query->show.keys : BY_FUNCTION;
     struct profile *profiles[SIDES] = {0};
     g_autoptr(GPtrArray) titles = g_ptr_array_new_with_free_func(g_free);
     for (guint side = 0; side < SIDES && (side == OLD || profiles[OLD]); side++) {
         char *trace = traces[MIN(side, trace_count - 1)],
              *region = regions ? regions[MIN(side, region_count - 1)] : NULL;
         g_ptr_array_add(titles, g_strconcat(trace, region ? ", region " : NULL, region, NULL));
+        /* If the old trace has only CPU samples, then CPU time is what is compared. */
+        if (side == NEW)
+            query->show.metric = profiles[OLD]->metric;
         if (query_take_region(query, region, error))
-            profiles[side] = command_load((char *[]){trace, NULL}, query, error);
+            profiles[side] =
+                command_load((char *[]){trace, NULL}, query, (struct load_options){0}, error);
     }
     bool shown = profiles[NEW] && show(profiles, query, (const char *const *)titles->pdata, error);
     for (int side = 0; side < SIDES; side++)

@@ -12,9 +12,8 @@
 
 enum verdict { FINE, ADVICE, PROBLEM };
 
-static uint64_t problems;
-
-G_GNUC_PRINTF(2, 3) static void say(enum verdict verdict, const char *format, ...) {
+G_GNUC_PRINTF(3, 4)
+static void say(uint64_t *problems, enum verdict verdict, const char *format, ...) {
     static const char *const words[] = {"ok", "note", "problem"};
     va_list arguments;
     va_start(arguments, format);
@@ -23,11 +22,11 @@ G_GNUC_PRINTF(2, 3) static void say(enum verdict verdict, const char *format, ..
     print(verdict == FINE ? DIM : WARNING, "%-9s", words[verdict]);
     print(PLAIN, "%s", text);
     newline();
-    problems += verdict == PROBLEM;
+    *problems += verdict == PROBLEM;
 }
 
 /* A shell is traced, into a folder of its own. */
-static void check_tracer(void) {
+static void check_tracer(uint64_t *problems) {
     g_autoptr(GError) error = NULL;
     g_autofree char *folder = g_dir_make_tmp("alloctrace-XXXXXX", &error);
     g_autofree char *trace = g_build_filename(folder ? folder : "", "trial.trace", NULL),
@@ -38,16 +37,16 @@ static void check_tracer(void) {
         folder && preload_set_variables(&(struct recording){.output = trace}, &error) &&
                 g_spawn_sync(NULL, (char *[]){"/bin/sh", "-c", ":", NULL}, NULL, 0, NULL, NULL,
                              NULL, &said, NULL, &error)
-            ? command_load((char *[]){trace, NULL}, &query, &error)
+            ? command_load((char *[]){trace, NULL}, &query, (struct load_options){0}, &error)
             : NULL;
     if (said && *said)
-        say(PROBLEM, "%s", g_strstrip(said));
+        say(problems, PROBLEM, "%s", g_strstrip(said));
     else if (!profile)
-        say(PROBLEM, "%s", error->message);
+        say(problems, PROBLEM, "%s", error->message);
     else
-        say(FINE, "The tracer loads, and its trace can be read.");
+        say(problems, FINE, "The tracer loads, and its trace can be read.");
     for (guint i = 0; profile && i < profile->notes->len; i++)
-        say(ADVICE, "%s", (const char *)profile->notes->pdata[i]);
+        say(problems, ADVICE, "%s", (const char *)profile->notes->pdata[i]);
     g_clear_pointer(&profile, profile_free);
     if (folder) {
         g_unlink(trace);
@@ -55,45 +54,47 @@ static void check_tracer(void) {
     }
 }
 
-static void check_folder(const char *folder) {
+static void check_folder(const char *folder, uint64_t *problems) {
     enum { LITTLE = 256 << 20, LUSTRE_MAGIC = 0x0bd00bd0 };
     struct statfs system;
     if (access(folder, W_OK | X_OK) != 0 || statfs(folder, &system) != 0) {
-        say(PROBLEM, "A trace cannot be written in %s: %s. Name another place with -o.", folder,
-            g_strerror(errno));
+        say(problems, PROBLEM, "A trace cannot be written in %s: %s. Name another place with -o.",
+            folder, g_strerror(errno));
         return;
     }
     uint64_t room = system.f_bavail * (uint64_t)system.f_bsize;
     if (room < LITTLE)
-        say(ADVICE, "%s has only %s free. Name another place with -o, or set --max-size.", folder,
-            format_bytes(room).text);
+        say(problems, ADVICE, "%s has only %s free. Name another place with -o, or set --max-size.",
+            folder, format_bytes(room).text);
     else if (system.f_type == NFS_SUPER_MAGIC || system.f_type == FUSE_SUPER_MAGIC ||
              system.f_type == LUSTRE_MAGIC)
-        say(ADVICE,
+        say(problems, ADVICE,
             "%s is not on a local disk, which may make tracing slow. Name another place with -o.",
             folder);
     else
-        say(FINE, "%s can take a trace, and has %s free.", folder, format_bytes(room).text);
+        say(problems, FINE, "%s can take a trace, and has %s free.", folder,
+            format_bytes(room).text);
 }
 
-static void check_program(const char *command) {
+static void check_program(const char *command, uint64_t *problems) {
     struct diagnosis diagnosis = diagnose(command);
     if (diagnosis.obstacle)
-        say(PROBLEM, "%s", diagnosis.obstacle);
+        say(problems, PROBLEM, "%s", diagnosis.obstacle);
     else
-        say(FINE, "%s can be traced.", diagnosis.path);
+        say(problems, FINE, "%s can be traced.", diagnosis.path);
     if (diagnosis.advice)
-        say(ADVICE, "%s", diagnosis.advice);
+        say(problems, ADVICE, "%s", diagnosis.advice);
 }
 
 static int run(struct invocation *invocation, GError **error) {
     const char *output = g_getenv("ALLOCTRACE_OUTPUT");
     g_autofree char *relative = g_path_get_dirname(output ? output : ""),
                     *folder = g_canonicalize_filename(relative, NULL);
+    uint64_t problems = 0;
     if (invocation->arguments[0])
-        check_program(invocation->arguments[0]);
-    check_folder(folder);
-    check_tracer();
+        check_program(invocation->arguments[0], &problems);
+    check_folder(folder, &problems);
+    check_tracer(&problems);
     print(BOLD, "%s problem%s found.", problems ? format_count(problems).text : "No",
           plural(problems));
     newline();

@@ -42,10 +42,10 @@ static int run(struct invocation *invocation, GError **error) {
                     kind == EVENTS ? "folder" : "file");
         return EXIT_ERROR;
     }
-    query->json = true; /* so that all phases count, as there */
-    query->keeps_both = kind != FOLDED && kind != SPEEDSCOPE;
-    query->keeps_cells = kind == EVENTS;
-    struct profile *profile = command_load(invocation->arguments, query, error);
+    struct load_options needs = {.keeps_both = kind != FOLDED && kind != SPEEDSCOPE,
+                                 .keeps_cells = kind == EVENTS};
+    struct profile *profile =
+        profile_load(invocation->arguments, query, needs, terminal_progress, error);
     bool written = profile && export(profile, query, kind, error);
     for (guint i = 0; written && i < profile->notes->len; i++)
         terminal_complain("%s", (const char *)profile->notes->pdata[i]);

@@ -15,12 +15,12 @@ static const GOptionEntry options[] = {
 
 static int run(struct invocation *invocation, GError **error) {
     struct query *query = &invocation->query;
-    query->keys = BY_JOB;
-    query->follows_calls = query->keeps_both = query->keeps_cells = true;
-    query->json = true; /* so that all phases are loaded whole */
+    query->show.keys = BY_JOB;
+    struct load_options needs = {.follows_calls = true, .keeps_both = true, .keeps_cells = true};
     g_autofree char *whole = g_canonicalize_filename(invocation->arguments[0], NULL);
     g_autofree char *path = output_path ? g_strdup(output_path) : g_strconcat(whole, ".html", NULL);
-    struct profile *profile = command_load(invocation->arguments, query, error);
+    struct profile *profile =
+        profile_load(invocation->arguments, query, needs, terminal_progress, error);
     struct ir *ir = ir_new();
     struct output output;
     bool written = profile && ir_input_add_all(ir, profile, ir_paths, error) &&

@@ -77,7 +77,7 @@ static const char *name_in_ir(const struct ir *ir, const char *wanted) {
 static bool show(struct ir *ir, const struct profile *profile, const struct query *query,
                  const char *wanted, GError **error) {
     g_autoptr(GPtrArray) parts =
-        profile ? profile_split(profile, query->keys, query->metric) : NULL;
+        profile ? profile_split(profile, query->show.keys, profile->metric) : NULL;
     guint count = parts ? parts->len : 1, mapped = 0;
     g_autofree struct mapping *mappings = g_new(struct mapping, count);
     g_autofree struct ir_view *views = g_new(struct ir_view, count);
@@ -90,7 +90,7 @@ static bool show(struct ir *ir, const struct profile *profile, const struct quer
         g_ptr_array_sort(mappings[mapped].functions, compare_by_inlining);
     }
     if (fine)
-        (query->json ? view_ir_json : view_ir_text)(profile, views, count);
+        (query->show.json ? view_ir_json : view_ir_text)(profile, views, count);
     while (mapped)
         mapping_deinit(&mappings[--mapped]);
     return fine;
@@ -100,7 +100,7 @@ static int run(struct invocation *invocation, GError **error) {
     g_autoptr(GPtrArray) traces = g_ptr_array_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     char *wanted =
-        sort_arguments(invocation->arguments, invocation->query.is_inline, traces, files);
+        sort_arguments(invocation->arguments, invocation->query.show.is_inline, traces, files);
     for (char **path = ir_paths; path && *path; path++)
         g_ptr_array_add(files, *path);
     if (!traces->len && !files->len && isatty(STDIN_FILENO)) {

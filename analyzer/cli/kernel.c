@@ -2,7 +2,7 @@
 #include <glib/gstdio.h>
 
 #include "cli/session.h"
-#include "views/json.h"
+#include "views/json_writer.h"
 #include "views/terminal.h"
 
 static char *name, *prefix;
@@ -28,8 +28,8 @@ static bool write_specification(const char *path, const char *python, GError **e
     g_autofree char *title = g_strdup_printf("Python (%s)", name ? name : "alloctrace");
     const char *const words[] = {
         self, "python", "-m", "ipykernel_launcher", "-f", "{connection_file}", "--ext=alloctrace"};
-    yajl_gen json = yajl_gen_alloc(NULL);
-    yajl_gen_config(json, yajl_gen_beautify, 1);
+    struct json *json = &(struct json){yajl_gen_alloc(NULL)};
+    yajl_gen_config(json->generator, yajl_gen_beautify, 1);
     json_object(json, NULL);
     json_array(json, "argv");
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
@@ -43,9 +43,9 @@ static bool write_specification(const char *path, const char *python, GError **e
     json_end_object(json);
     const unsigned char *text;
     size_t size;
-    yajl_gen_get_buf(json, &text, &size);
+    yajl_gen_get_buf(json->generator, &text, &size);
     bool written = g_file_set_contents(path, (const char *)text, (gssize)size, error);
-    yajl_gen_free(json);
+    yajl_gen_free(json->generator);
     return written;
 }
 

@@ -3,19 +3,16 @@
 #include "cli/command.h"
 #include "views/terminal.h"
 
-struct profile *command_load(char *const *traces, struct query *query, GError **error) {
-    query->folds_phases = !query->json && !query->phases;
-    struct profile *profile = profile_load(traces, query, terminal_progress, error);
-    if (!profile)
-        return NULL;
-    profile->unshown = query->all_frames ? 0 : FRAME_MACHINERY;
-    return profile;
+struct profile *command_load(char *const *traces, const struct query *query,
+                             struct load_options options, GError **error) {
+    options.folds_phases = !query->show.json && !query->filter.phases;
+    return profile_load(traces, query, options, terminal_progress, error);
 }
 
-struct profile *command_load_calls(char *const *traces, struct query *query, GError **error) {
-    query->follows_calls = true;
-    struct profile *profile = command_load(traces, query, error);
-    if (profile && query->metric == METRIC_CPU) {
+struct profile *command_load_calls(char *const *traces, const struct query *query, GError **error) {
+    struct profile *profile =
+        command_load(traces, query, (struct load_options){.follows_calls = true}, error);
+    if (profile && profile->metric == METRIC_CPU) {
         g_set_error(error, ALLOCTRACE_ERROR, 0,
                     "this command shows allocations, and not CPU time. For that, use report, tree "
                     "or source.");
@@ -29,7 +26,8 @@ int command_view_subject(struct invocation *invocation, subject_view *view, bool
     g_auto(GStrv) traces = g_strdupv(invocation->arguments);
     g_autofree char *subject = g_steal_pointer(&traces[g_strv_length(traces) - 1]);
     struct profile *profile =
-        (follows_calls ? command_load_calls : command_load)(traces, &invocation->query, error);
+        follows_calls ? command_load_calls(traces, &invocation->query, error)
+                      : command_load(traces, &invocation->query, (struct load_options){0}, error);
     if (!profile)
         return EXIT_ERROR;
     bool shown = definitions_choose(profile, &invocation->query, subject, error) &&

@@ -7,14 +7,13 @@
 #include "views/summary.h"
 #include "views/text.h"
 
-static char *output, **ir_paths, **debug_dirs, **source_maps;
+static char *output, **ir_paths;
 
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
      "Write the bundle here, and not to TRACE.pack", "FILE"},
     IR_OPTION(&ir_paths),
-    DEBUG_DIR_OPTION(&debug_dirs),
-    SOURCE_MAP_OPTION(&source_maps),
+
     {0},
 };
 
@@ -88,20 +87,16 @@ static bool pack(const struct profile *profile, const struct query *query, const
 
 static int run(struct invocation *invocation, GError **error) {
     /* Between them, these reach every frame that any query can. */
-    struct query query = {.heaps = (char *[]){"all", NULL},
-                          .debug_dirs = debug_dirs,
-                          .source_maps = source_maps,
-                          .phases = ALL_PHASES,
-                          .children = true,
-                          .all_frames = true,
-                          .keeps_both = true};
+    struct query query = {
+        .filter = {.heaps = (char *[]){"all", NULL}, .phases = ALL_PHASES, .children = true},
+        .show = {.all_frames = true},
+        .places = invocation->query.places};
+    struct load_options needs = {.keeps_both = true};
     g_autofree char *first = g_strdup(invocation->arguments[0]);
     if (g_str_has_suffix(first, "/"))
         first[strlen(first) - 1] = '\0';
     g_autofree char *path = output ? g_strdup(output) : g_strconcat(first, ".pack", NULL);
-    struct profile *profile = query_check_places(&query, error)
-                                  ? command_load(invocation->arguments, &query, error)
-                                  : NULL;
+    struct profile *profile = command_load(invocation->arguments, &query, needs, error);
     bool packed = profile && pack(profile, &query, path, error);
     g_clear_pointer(&profile, profile_free);
     return packed ? 0 : EXIT_ERROR;
@@ -114,6 +109,7 @@ const struct command pack_command = {
     .examples = "  alloctrace pack app.trace -o app.pack\n"
                 "  alloctrace report app.pack\n",
     .fewest_arguments = 1,
+    .finds_files = true,
     .options = options,
     .run = run,
 };

@@ -1,12 +1,12 @@
 #include "cli/command.h"
 #include "views/views.h"
 
-int command_report(char *const *traces, struct query *query, GError **error) {
-    query->keeps_both = query->json;
-    struct profile *profile = command_load(traces, query, error);
+int command_report(char *const *traces, const struct query *query, GError **error) {
+    struct load_options needs = {.keeps_both = query->show.json};
+    struct profile *profile = command_load(traces, query, needs, error);
     if (!profile)
         return EXIT_ERROR;
-    (query->json ? view_report_json : view_report_text)(profile, query);
+    (query->show.json ? view_report_json : view_report_text)(profile, query);
     profile_free(profile);
     return 0;
 }

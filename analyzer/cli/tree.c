@@ -9,14 +9,14 @@ static const GOptionEntry options[] = {
 };
 
 static int run(struct invocation *invocation, GError **error) {
-    if (invocation->query.keys &
-        ~(unsigned)(BY_LINE | BY_FUNCTION | BY_REGION | BY_THREAD | BY_PROCESS)) {
+    if (invocation->query.show.keys & ~(unsigned)(BY_LINE | BY_FUNCTION | PART_KEYS)) {
         g_set_error(error, ALLOCTRACE_ERROR, 0,
                     "--by: a tree goes by line or by function, and may be split by region, thread "
                     "or process. Use report for the other keys.");
         return EXIT_ERROR;
     }
-    struct profile *profile = command_load(invocation->arguments, &invocation->query, error);
+    struct profile *profile =
+        command_load(invocation->arguments, &invocation->query, (struct load_options){0}, error);
     if (!profile)
         return EXIT_ERROR;
     view_tree(profile, &invocation->query, bottom_up);

@@ -27,8 +27,14 @@ void csv_add_text(GString *line, const char *text) {
     g_string_append(line, is_quoted ? "\"," : ",");
 }
 
-static void add_amount(GString *line, bool known, double amount) {
-    g_string_append_printf(line, "%s,", known ? format_exactly(amount).text : "");
+static void add_metric(GString *line, const struct profile *profile, const struct counts *counts,
+                       enum metric metric) {
+    double value = counts_get(counts, metric);
+    if (metric_is_time(metric) && profile->has_samples)
+        g_string_append_printf(line, "%.6f", value * 1e-9);
+    else if (!metric_is_time(metric) && counts_know(counts, metric))
+        g_string_append(line, format_exactly(value).text);
+    g_string_append_c(line, ',');
 }
 
 static void add_number(GString *line, bool known, uint64_t number) {
@@ -58,24 +64,18 @@ static void add_place(GString *line, const struct profile *profile, unsigned key
 }
 
 void export_csv(const struct profile *profile, const struct query *query) {
-    unsigned keys = query->keys ? query->keys : BY_LINE;
-    g_autoptr(GArray) rows = rows_group(profile, keys, query->metric);
+    unsigned keys = query->show.keys ? query->show.keys : BY_LINE;
+    g_autoptr(GArray) rows = rows_group(profile, keys, profile->metric);
     g_autoptr(GString) line = g_string_new("");
-    puts("allocations,bytes,peak_bytes,leaked_bytes,temporary,seconds,heap,type,thread,region,"
-         "process,size,function,file,line,module,stack");
-    guint shown = query->limit > 0 ? MIN(rows->len, (guint)query->limit) : rows->len;
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        printf("%s,", metrics[metric].key);
+    puts("heap,type,thread,region,process,size,function,file,line,module,stack");
+    size_t shown = query_rows_shown(query, rows->len, SIZE_MAX);
     for (guint i = 0; i < shown; i++) {
         const struct row *row = &g_array_index(rows, struct row, i);
-        const struct counts *counts = &row->counts;
         g_string_truncate(line, 0);
-        add_amount(line, true, counts->allocations);
-        add_amount(line, true, counts->bytes);
-        add_amount(line, !counts->frees_unknown, counts->peak_bytes);
-        add_amount(line, !counts->frees_unknown, counts->leaked_bytes);
-        add_amount(line, !counts->frees_unknown && !counts->is_estimate, counts->temporary);
-        if (profile->has_samples)
-            g_string_append_printf(line, "%.6f", (double)counts->nanoseconds * 1e-9);
-        g_string_append_c(line, ',');
+        for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+            add_metric(line, profile, &row->counts, metric);
         csv_add_text(line, row->heap);
         csv_add_text(line, row->type);
         add_number(line, keys & BY_THREAD, row->leader->thread.tid);

@@ -113,7 +113,7 @@ static void add_number(struct table *table, uint64_t number, int decimals) {
 }
 
 static void add_event(void *context, const struct sighting *sighting) {
-    static const char *const phases[PHASE_COUNT] = {"program", "startup", "compile"};
+
     struct table *table = context;
     const struct occurrence *what = &sighting->what;
     const struct entry *entry = sighting->entry;
@@ -131,7 +131,7 @@ static void add_event(void *context, const struct sighting *sighting) {
     add_text(table, entry->heap);
     add_text(table, entry->type);
     add_text(table, sighting->region);
-    add_text(table, phases[entry->phase]);
+    add_text(table, phase_name(entry->phase));
     end_line(table);
     double duration = table->task->process->seconds;
     if (table->lines->len == 0 && duration > 0)

@@ -20,10 +20,6 @@ enum {
     DEFAULT_TYPE = 14
 };
 
-static const char *const sample_types[METRIC_COUNT][2] = {
-    {"alloc_objects", "count"}, {"alloc_space", "bytes"}, {"peak_space", "bytes"},
-    {"inuse_space", "bytes"},   {"temporary", "count"},   {"cpu", "nanoseconds"}};
-
 enum table { STRINGS, LOCATIONS, FUNCTIONS, TABLES };
 
 struct writer {
@@ -76,7 +72,7 @@ static void put_sample(struct writer *writer, const struct profile *profile,
             bytes_put_varint(values, estimate_round(counts_get(&row->counts, metric)));
     }
     put_message(put_message(sample, 1, locations), 2, values);
-    g_autofree char *part = text_part(row->leader, query->keys);
+    g_autofree char *part = text_part(row->leader, query->show.keys);
     if (row->type)
         put_message(sample, 3,
                     pair_of(string_index(writer, "type"), string_index(writer, row->type)));
@@ -131,15 +127,15 @@ void export_pprof(const struct profile *profile, const struct query *query) {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         if (profile_knows(profile, metric))
             put_message(writer.bytes, SAMPLE_TYPE,
-                        pair_of(string_index(&writer, sample_types[metric][0]),
-                                string_index(&writer, sample_types[metric][1])));
-    if (profile_knows(profile, query->metric))
+                        pair_of(string_index(&writer, metrics[metric].pprof_name),
+                                string_index(&writer, metric_unit_name(metric))));
+    if (profile_knows(profile, profile->metric))
         put_number(writer.bytes, DEFAULT_TYPE,
-                   string_index(&writer, sample_types[query->metric][0]));
+                   string_index(&writer, metrics[profile->metric].pprof_name));
     for (guint i = 0; i < profile->notes->len; i++)
         put_number(writer.bytes, COMMENT, string_index(&writer, profile->notes->pdata[i]));
     g_autoptr(GArray) rows =
-        rows_gather(profile, query->keys | BY_STACK | BY_TYPE, query->metric, NULL);
+        rows_gather(profile, query->show.keys | BY_STACK | BY_TYPE, profile->metric, NULL);
     for (guint i = 0; i < rows->len; i++)
         put_sample(&writer, profile, query, &g_array_index(rows, struct row, i));
     put_tables(&writer);

@@ -131,7 +131,7 @@ void allocators_add_gaps(struct profile *profile, const struct process *process,
                         "%s uses an allocator of its own (%s), whose blocks are not traced. %s",
                         usage.path, private_allocators[usage.kind].name, remedy_for(usage));
         /* The replay of one entry of a region skips what was mapped before it. */
-        if (!query->entry)
+        if (!query->filter.region_entry)
             gap->most[METRIC_PEAK] = gap->most[METRIC_LEAKED] = usage.bytes;
     }
 }

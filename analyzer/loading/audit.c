@@ -41,7 +41,7 @@ static void compare(struct profile *profile, const struct process *process,
     uint64_t ours = recorded_in(reading, end->heap), startup = 0;
     /* An answer that stands for all that happened meanwhile leaves out compiling and the module's
      * own work, so the runtime's figure does too. What else the answer leaves out, it misses. */
-    if (query->takes_all_threads) {
+    if (query->filter.takes_all_threads) {
         startup = shown_in_phase(profile, process, end->heap, PHASE_STARTUP);
         uint64_t answer = shown_in_phase(profile, process, end->heap, PHASE_PROGRAM);
         uint64_t aside = ours - MIN(answer + startup, ours);
@@ -69,14 +69,16 @@ void audit_check(struct profile *profile, const struct process *process, const s
                  const struct reading *reading) {
     const struct trace_header *header = &reading->trace->header;
     const struct regions *regions = &reading->result.regions;
-    bool is_thinned = query->entry ? regions->was_paused : header->modes & MODE_WAS_PAUSED;
-    if (is_thinned || query->has_to || header->sample_bytes || header->modes & MODE_CPU_ONLY ||
-        header->stop_errno || (query->entry && !regions->chosen_context))
+    bool is_thinned =
+        query->filter.region_entry ? regions->was_paused : header->modes & MODE_WAS_PAUSED;
+    if (is_thinned || query->filter.has_to || header->sample_bytes ||
+        header->modes & MODE_CPU_ONLY || header->stop_errno ||
+        (query->filter.region_entry && !regions->chosen_context))
         return;
     const GArray *readings = reading->catalog.readings;
     for (guint i = 0; i < readings->len; i++) {
         const struct counter_reading *end = &g_array_index(readings, struct counter_reading, i);
-        bool is_asked_for = query->entry
+        bool is_asked_for = query->filter.region_entry
                                 ? end->region == regions->chosen_context
                                 : !end->region && end->image == reading->catalog.images->len;
         const struct counter_reading *begin =

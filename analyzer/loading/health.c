@@ -65,7 +65,7 @@ static void check_entry(struct profile *profile, const struct process *process,
         profile_note(profile, "Other entries of the region were open at the same time, and some of "
                               "what they did may be counted too.");
     const struct tally *others = &result->bystanders;
-    if (!others->allocations || !query->is_inline)
+    if (!others->allocations || !query->show.is_inline)
         return;
     struct gap *gap =
         profile_gap(profile, process, GAP_THREADS,
@@ -80,21 +80,23 @@ static void check_entry(struct profile *profile, const struct process *process,
 static void check_pauses(struct profile *profile, const struct process *process,
                          const struct query *query, const struct trace_header *header,
                          const struct regions *regions) {
-    bool is_spared = query->region && header->modes & MODE_MARKS_PAUSES && !regions->was_paused;
+    bool is_spared =
+        query->filter.region && header->modes & MODE_MARKS_PAUSES && !regions->was_paused;
     if (!(header->modes & MODE_WAS_PAUSED) || is_spared ||
-        (query->is_inline && !regions->was_paused))
+        (query->show.is_inline && !regions->was_paused))
         return;
     profile_gap(profile, process, GAP_PAUSE,
                 "Tracing was paused for a part of the run, which is left out. %s",
-                query->region ? "The region may have been open then: pause only outside it."
-                              : "Record with no pause, or ask about a --region that lies between "
-                                "the pauses.");
+                query->filter.region
+                    ? "The region may have been open then: pause only outside it."
+                    : "Record with no pause, or ask about a --region that lies between "
+                      "the pauses.");
 }
 
 void health_add(struct profile *profile, const struct process *process, const struct query *query,
                 const struct trace *trace, const struct catalog *catalog,
                 const struct replay_result *result) {
-    if (!query->is_inline || trace->header.stop_errno)
+    if (!query->show.is_inline || trace->header.stop_errno)
         ending_check(profile, process, trace);
     check_file(profile, process, trace);
     check_entry(profile, process, query, result);

@@ -68,7 +68,7 @@ static char *identity_of(const struct trace_header *header) {
  */
 static void take(struct loader *loader, struct reading reading) {
     bool is_new = g_hash_table_add(loader->loaded, identity_of(&reading.trace->header));
-    if (is_new && (reading.is_named || loader->merger.query->children))
+    if (is_new && (reading.is_named || loader->merger.query->filter.children))
         return start_task(loader, reading);
     if (is_new)
         loader->left_out++;
@@ -118,9 +118,10 @@ static bool load(struct loader *loader, const char *path, enum origin origin, GE
     if (bundle_recognize(path))
         return load_bundle(loader, path, error);
     struct trace *trace = trace_open(path, error);
-    if (trace && origin == NAMED && !loader->merger.query->is_inline)
+    if (trace && origin == NAMED && !loader->merger.query->show.is_inline)
         find_relatives(loader, trace);
-    if (trace && origin == NAMED && !trace->header.parent_pid && !loader->merger.query->is_inline)
+    if (trace && origin == NAMED && !trace->header.parent_pid &&
+        !loader->merger.query->show.is_inline)
         check_unreadable_children(loader, path);
     if (trace)
         take(loader, (struct reading){trace, NULL, origin != RELATIVE});
@@ -150,7 +151,7 @@ static bool fail_for_region(const struct merger *merger, GError **error) {
     for (const GList *name = names; name && count <= MOST; name = name->next, count++)
         g_string_append_printf(list, "%s%s", count ? ", " : "",
                                count < MOST ? (const char *)name->data : "…");
-    return FAIL(error, "--region: the trace has no region '%s'%s.", merger->query->region,
+    return FAIL(error, "--region: the trace has no region '%s'%s.", merger->query->filter.region,
                 list->str);
 }
 
@@ -158,14 +159,14 @@ static bool check_window(const struct profile *profile, const struct query *quer
     double longest = 0;
     for (guint i = 0; i < profile->processes->len; i++)
         longest = MAX(longest, ((const struct process *)profile->processes->pdata[i])->seconds);
-    return query->from <= longest ||
-           FAIL(error, "--from %g: the trace ends at %.3f s. Give an earlier time.", query->from,
-                longest);
+    return query->filter.from <= longest ||
+           FAIL(error, "--from %g: the trace ends at %.3f s. Give an earlier time.",
+                query->filter.from, longest);
 }
 
 static bool check_filters(const struct merger *merger, GError **error) {
     const struct query *query = merger->query;
-    for (char **name = query->heaps; name && *name; name++) {
+    for (char **name = query->filter.heaps; name && *name; name++) {
         if (strcmp(*name, "all") == 0 || g_hash_table_contains(merger->found.heap_names, *name))
             continue;
         g_autofree gpointer *names = g_hash_table_get_keys_as_array(merger->found.heap_names, NULL);
@@ -173,27 +174,27 @@ static bool check_filters(const struct merger *merger, GError **error) {
         return FAIL(error, "--heap: the trace has no heap '%s'. It has: %s; or say all.", *name,
                     list);
     }
-    if (query->threads && !merger->found.thread_found)
+    if (query->filter.threads && !merger->found.thread_found)
         return FAIL(error,
                     "--thread: no thread has the id or name '%s'. List them with --by thread.",
-                    query->threads[0]);
-    if (query->region && !merger->found.region_found)
+                    query->filter.threads[0]);
+    if (query->filter.region && !merger->found.region_found)
         return fail_for_region(merger, error);
-    if (query->entry && !merger->found.named_entries)
+    if (query->filter.region_entry && !merger->found.named_entries)
         return FAIL(error,
                     "--region: '%s' was entered %s time%s while it was recorded. Name one of "
                     "those, or leave the @ out.",
-                    query->region, format_count(merger->found.most_named_entries).text,
+                    query->filter.region, format_count(merger->found.most_named_entries).text,
                     plural(merger->found.most_named_entries));
-    if (query->per_entry && !query->region && !(query->keys & BY_REGION))
+    if (query->show.per_entry && !query->filter.region && !(query->show.keys & BY_REGION))
         return FAIL(error, "--per-entry: of which region? Add --region NAME, or --by region.");
-    if (query->metric == METRIC_TEMPORARY && merger->profile->sample_bytes)
-        return FAIL(
-            error,
-            "--metric temporary: a sample cannot tell those. Record without --sample-bytes.");
-    if (query->metric == METRIC_CPU && !merger->found.any_sampled)
+    if (metrics[merger->profile->metric].needs_all_events && merger->profile->sample_bytes)
+        return FAIL(error,
+                    "--metric %s: a sample cannot tell those. Record without --sample-bytes.",
+                    metrics[merger->profile->metric].name);
+    if (merger->profile->metric == METRIC_CPU && !merger->found.any_sampled)
         return FAIL(error, "--metric cpu: the trace has no CPU samples. Record it with --cpu.");
-    if (query->metric != METRIC_CPU && !merger->found.any_allocations)
+    if (merger->profile->metric != METRIC_CPU && !merger->found.any_allocations)
         return FAIL(error, "the trace has no allocations, as it was recorded with --cpu-only. Use "
                            "--metric cpu, or record with --cpu.");
     return check_window(merger->profile, query, error);
@@ -206,17 +207,17 @@ static void divide_by_entries(const struct merger *merger) {
     guint kept = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         uint64_t count =
-            merger->query->region
+            merger->query->filter.region
                 ? merger->found.named_entries
                 : GPOINTER_TO_SIZE(g_hash_table_lookup(profile->regions, entries[i].region));
         if (!entries[i].region)
             continue;
         entries[kept] = entries[i];
         counts_divide(&entries[kept].counts, MAX(count, 1));
-        entries[kept++].region = merger->query->keys & BY_REGION ? entries[i].region : NULL;
+        entries[kept++].region = merger->query->show.keys & BY_REGION ? entries[i].region : NULL;
     }
     g_array_set_size(profile->entries, kept);
-    if (merger->query->region)
+    if (merger->query->filter.region)
         profile_note(profile, "Figures are for one entry, as the mean of %s.",
                      format_count(merger->found.named_entries).text);
     else
@@ -239,18 +240,22 @@ static bool load_all(struct loader *loader, char *const *paths, GError **error) 
     return fine && check_filters(&loader->merger, error);
 }
 
-struct profile *profile_load(char *const *paths, struct query *query, progress_function *progress,
+struct profile *profile_load(char *const *paths, const struct query *query,
+                             struct load_options options, progress_function *progress,
                              GError **error) {
     struct profile *profile = profile_new(query);
     g_autoptr(GHashTable) loaded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(GHashTable) heap_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) relatives = g_ptr_array_new_with_free_func(g_free);
-    struct loader loader = {{profile, query, progress, {heap_names}}, loaded, runs, relatives};
+    unsigned phases = query->filter.phases;
+    bool needs_phase_peak = phases && phases != ALL_PHASES && !options.skips_peak;
+    options.keeps_cells |= needs_phase_peak;
+    struct loader loader = {
+        {profile, query, options, progress, {heap_names}}, loaded, runs, relatives};
     loader.merger.witnesses = witnesses_new();
-    bool needs_phase_peak = query->phases && query->phases != ALL_PHASES && !query->skips_peak;
-    query->keeps_cells |= needs_phase_peak;
-    profile->has_children = query->children;
+
+    profile->has_children = query->filter.children;
     bool succeeded = load_all(&loader, paths, error) &&
                      (!needs_phase_peak || phase_peak_find(profile, query, error));
     witnesses_free(loader.merger.witnesses);
@@ -260,12 +265,12 @@ struct profile *profile_load(char *const *paths, struct query *query, progress_f
         return NULL;
     }
     profile->has_samples =
-        loader.merger.found.any_sampled && (query->keeps_both || query->metric == METRIC_CPU);
+        loader.merger.found.any_sampled && (options.keeps_both || profile->metric == METRIC_CPU);
     profile->only_samples = !loader.merger.found.any_allocations;
-    if (query->per_entry)
+    if (query->show.per_entry)
         divide_by_entries(&loader.merger);
-    if (query->suppressions)
-        suppressions_apply(profile, query->suppressions);
-    profile_filter(profile, query);
+    if (query->filter.suppressions)
+        suppressions_apply(profile, query->filter.suppressions);
+    profile_filter(profile, &query->filter, options.folds_phases);
     return profile;
 }

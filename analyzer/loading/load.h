@@ -2,11 +2,12 @@
 #ifndef ANALYZER_LOADING_LOAD_H
 #define ANALYZER_LOADING_LOAD_H
 
+#include "loading/options.h"
 #include "profile/profile.h"
 
-/* `paths` ends with NULL. If they have only CPU samples and the query has no metric, it gets that.
- */
-struct profile *profile_load(char *const *paths, struct query *query, progress_function *progress,
+/* `paths` names traces, bundles and folders, and ends with NULL. Returns NULL after an error. */
+struct profile *profile_load(char *const *paths, const struct query *query,
+                             struct load_options options, progress_function *progress,
                              GError **error);
 
 #endif

@@ -89,7 +89,7 @@ static void add_entries(struct merger *merger, const struct process *process,
     enum { CELLS_PER_PROGRESS = 256 };
     struct profile *profile = merger->profile;
     const GArray *cells = result->cells;
-    const struct job *jobs = merger->query->keys & BY_JOB ? list_jobs(profile, catalog) : NULL;
+    const struct job *jobs = merger->query->show.keys & BY_JOB ? list_jobs(profile, catalog) : NULL;
     g_autofree GSList **uses = list_uses(profile, catalog, result);
     g_autofree const char **types = g_new0(const char *, catalog->types->len + 1);
     for (guint i = 0; i < catalog->types->len; i++) {
@@ -101,8 +101,8 @@ static void add_entries(struct merger *merger, const struct process *process,
         const struct cell *cell = &g_array_index(cells, struct cell, i);
         if (i % CELLS_PER_PROGRESS == 0)
             merger->progress("naming frames", (double)i / cells->len);
-        bool is_of_metric = cell->key.is_sample == (merger->query->metric == METRIC_CPU);
-        if (cell->key.excluded || !(is_of_metric || merger->query->keeps_both))
+        bool is_of_metric = cell->key.is_sample == (merger->profile->metric == METRIC_CPU);
+        if (cell->key.excluded || !(is_of_metric || merger->options.keeps_both))
             continue;
         struct stack stack = path_builder_stack(builder, cell->key.node, cell->key.is_sample);
         if (stack.is_harness)
@@ -153,7 +153,7 @@ static void add_regions(struct merger *merger, const struct catalog *catalog,
     /* What was typed after a measurement is no part of it. */
     for (guint i = 0; i < catalog->typed->len; i++) {
         struct typed_source source = g_array_index(catalog->typed, struct typed_source, i);
-        source.is_hidden = merger->query->is_inline && source.stamp > regions->first_stamp;
+        source.is_hidden = merger->query->show.is_inline && source.stamp > regions->first_stamp;
         g_array_append_val(merger->profile->typed, source);
     }
 }
@@ -197,31 +197,32 @@ void merge(struct merger *merger, const struct reading *reading) {
     const struct trace *trace = reading->trace;
     const struct catalog *catalog = &reading->catalog;
     bool only_samples = trace->header.modes & MODE_CPU_ONLY;
-    if (only_samples && !merger->query->has_metric && !merger->profile->processes->len)
-        merger->query->metric = METRIC_CPU;
+    if (only_samples && !merger->query->show.has_metric && !merger->profile->processes->len)
+        merger->profile->metric = METRIC_CPU;
     merger->found.any_sampled |= trace->header.modes & MODE_CPU;
     merger->found.any_allocations |= !only_samples;
     for (guint i = 1; i < catalog->threads->len; i++)
-        merger->found.thread_found |=
-            query_wants_thread(merger->query, g_array_index(catalog->threads, struct thread, i));
+        merger->found.thread_found |= filters_want_thread(
+            &merger->query->filter, g_array_index(catalog->threads, struct thread, i));
     add_regions(merger, catalog, &reading->result.regions);
     add_heaps(merger, reading);
     witnesses_supply_ending(merger->witnesses, reading->trace, reading->bundle);
     struct process *process = add_process(merger->profile, trace, catalog);
     process->is_named = reading->is_named;
-    process->has_finished = ending_is_orderly(trace->header.ending) && !merger->query->has_to;
+    process->has_finished =
+        ending_is_orderly(trace->header.ending) && !merger->query->filter.has_to;
     struct memory_sample last =
         CATALOG_ENTRY(catalog->memory, struct memory_sample, catalog->memory->len - 1);
     process->seconds = catalog_seconds_at(catalog, MAX(reading->result.last_stamp, last.stamp));
     merger->profile->whole_peak_bytes += reading->result.peak_bytes;
     health_add(merger->profile, process, merger->query, trace, catalog, &reading->result);
     ending_check_execs(merger, process, reading);
-    if (merger->query->keeps_cells)
+    if (merger->options.keeps_cells)
         keep_for_rerun(process, reading);
     symbolizer_begin_trace(merger->profile->symbolizer, catalog, reading->bundle);
     struct path_builder builder;
     path_builder_init(&builder, merger->profile->paths, merger->profile->symbolizer, catalog,
-                      merger->query);
+                      merger->query, merger->options);
     add_entries(merger, process, catalog, &reading->result, &builder);
     allocators_add_gaps(merger->profile, process, merger->query, catalog, &reading->result);
     add_unnamed(merger->profile, process);

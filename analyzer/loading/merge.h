@@ -2,6 +2,7 @@
 #ifndef ANALYZER_LOADING_MERGE_H
 #define ANALYZER_LOADING_MERGE_H
 
+#include "loading/options.h"
 #include "profile/profile.h"
 #include "trace/witnesses.h"
 
@@ -23,7 +24,8 @@ struct findings {
 
 struct merger {
     struct profile *profile;
-    struct query *query;
+    const struct query *query;
+    struct load_options options;
     progress_function *progress;
     struct findings found;
     struct witnesses *witnesses;

@@ -48,12 +48,14 @@ static gboolean placements_equal(gconstpointer a, gconstpointer b) {
 }
 
 void path_builder_init(struct path_builder *builder, GArray *paths, struct symbolizer *symbolizer,
-                       const struct catalog *catalog, const struct query *query) {
+                       const struct catalog *catalog, const struct query *query,
+                       struct load_options options) {
     *builder = (struct path_builder){
         .paths = paths,
         .symbolizer = symbolizer,
         .catalog = catalog,
         .query = query,
+        .follows_calls = options.follows_calls,
         .nodes = g_new0(struct built_node, catalog->nodes->len + 2),
         .placed_nodes = g_hash_table_new(hash_placement, placements_equal),
         .slabs = g_ptr_array_new_with_free_func(g_free),
@@ -61,10 +63,10 @@ void path_builder_init(struct path_builder *builder, GArray *paths, struct symbo
         .pending = g_array_new(false, false, sizeof(struct placement)),
     };
     builder->nodes[0].built = true;
-    builder->detailed_phases = query->focus || query->ignore ? ALL_PHASES
-                               : query->folds_phases         ? 1U << PHASE_PROGRAM
-                               : query->phases               ? query->phases
-                                                             : ALL_PHASES;
+    builder->detailed_phases = query->filter.focus || query->filter.ignore ? ALL_PHASES
+                               : options.folds_phases                      ? 1U << PHASE_PROGRAM
+                               : query->filter.phases                      ? query->filter.phases
+                                                                           : ALL_PHASES;
 }
 
 void path_builder_deinit(struct path_builder *builder) {
@@ -81,7 +83,7 @@ static const struct built_site *build_site(struct path_builder *builder, uint32_
     struct built_site *site = &builder->sites[MIN(id, builder->catalog->sites->len)];
     if (site->frames)
         return site;
-    const GRegex *own = builder->query->own;
+    const GRegex *own = builder->query->show.own;
     site->frames = symbolizer_frames(builder->symbolizer, builder->catalog, id);
     for (size_t i = 0; i < site->frames->count; i++) {
         const struct frame *frame = &site->frames->at[i];
@@ -108,7 +110,7 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
     if (traits & FRAME_TOP_LEVEL)
         node->interpreter = 0;
     bool keeps_all =
-        builder->query->all_frames || (builder->query->follows_calls && !(traits & FRAME_REPLACED));
+        builder->query->show.all_frames || (builder->follows_calls && !(traits & FRAME_REPLACED));
     if (traits & FRAME_FOLDED || (traits & FRAME_MACHINERY && !keeps_all))
         return;
     GArray *paths = builder->paths;
@@ -123,7 +125,7 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
         outer->frame->function == frame->function && !keeps_all)
         node->path = outer->parent;
     struct path path = {frame, node->path, own ? paths->len : path_at(paths, node->path)->own};
-    if (traits & FRAME_MACHINERY && !builder->query->all_frames)
+    if (traits & FRAME_MACHINERY && !builder->query->show.all_frames)
         path.shown =
             path_at(paths, node->path)->shown ? path_at(paths, node->path)->shown : node->path;
     node->path = g_array_append_val(paths, path)->len - 1;

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_LOADING_PATH_BUILDER_H
 #define ANALYZER_LOADING_PATH_BUILDER_H
 
+#include "loading/options.h"
 #include "profile/paths.h"
 #include "query/query.h"
 #include "symbols/symbolizer.h"
@@ -25,6 +26,7 @@ struct path_builder {
     struct symbolizer *symbolizer;
     const struct catalog *catalog;
     const struct query *query;
+    bool follows_calls;       /* see struct load_options */
     unsigned detailed_phases; /* in the others, machine frames among a script's are left out */
     struct built_node *nodes;
     GHashTable *placed_nodes;
@@ -34,7 +36,8 @@ struct path_builder {
 };
 
 void path_builder_init(struct path_builder *builder, GArray *paths, struct symbolizer *symbolizer,
-                       const struct catalog *catalog, const struct query *query);
+                       const struct catalog *catalog, const struct query *query,
+                       struct load_options options);
 void path_builder_deinit(struct path_builder *builder);
 
 /* The stack of an allocation at that node, or of a CPU sample. */

@@ -50,9 +50,9 @@ bool phase_peak_find(struct profile *profile, const struct query *query, GError 
     g_autofree struct share *shares = g_new0(struct share, profile->entries->len);
     for (guint n = 0; n < profile->processes->len; n++) {
         const struct process *process = profile->processes->pdata[n];
-        if (!others_share_peak(profile, process, query->phases))
+        if (!others_share_peak(profile, process, query->filter.phases))
             continue;
-        struct finder finder = {entries, shares, query->phases};
+        struct finder finder = {entries, shares, query->filter.phases};
         if (!rerun(profile, query, process, see, &finder, error))
             return false;
         for (guint i = 0; i < profile->entries->len; i++) {

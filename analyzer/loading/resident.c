@@ -44,7 +44,7 @@ struct arenas {
 static struct arenas find_arenas(const struct query *query, const struct replay_result *result,
                                  struct path_builder *builder) {
     struct arenas arenas = {0};
-    unsigned phases = query->phases ? query->phases : 1U << PHASE_PROGRAM;
+    unsigned phases = query->filter.phases ? query->filter.phases : 1U << PHASE_PROGRAM;
     GHashTableIter each;
     g_hash_table_iter_init(&each, result->mappings);
     for (gpointer value; g_hash_table_iter_next(&each, NULL, &value);) {
@@ -85,12 +85,12 @@ void resident_check(struct profile *profile, const struct process *process,
     struct peaks peaks = find_peaks(reading->trace, catalog);
     profile->memory.peak_anonymous += peaks.anonymous;
     profile->memory.peak_file += peaks.file;
-    if (query->entry || query->has_to || query->metric == METRIC_CPU ||
+    if (query->filter.region_entry || query->filter.has_to || profile->metric == METRIC_CPU ||
         reading->trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED) ||
         cannot_compare(profile, process, catalog))
         return;
     uint64_t explained = result->usual_peak_bytes, mapped = result->on_request_peak_bytes;
-    if (query_wants_heap(query, CATALOG_ENTRY(catalog->heaps, struct heap, HEAP_MMAP))) {
+    if (filters_want_heap(&query->filter, CATALOG_ENTRY(catalog->heaps, struct heap, HEAP_MMAP))) {
         explained += mapped;
         mapped = 0;
     }

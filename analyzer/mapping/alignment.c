@@ -103,9 +103,9 @@ GArray *alignment_rows(const struct profile *profile, const struct query *query,
         mapping_deinit(&mapping);
         return NULL;
     }
-    enum metric metric = query->has_metric ? query->metric : METRIC_BYTES;
+    enum metric metric = query->show.has_metric ? profile->metric : METRIC_BYTES;
     g_autofree guint *row_of_entry = g_new(guint, profile->entries->len + 1);
-    g_autoptr(GArray) plain = rows_gather(profile, query->keys, metric, row_of_entry);
+    g_autoptr(GArray) plain = rows_gather(profile, query->show.keys, metric, row_of_entry);
     g_autofree struct aligned_row *all = g_new0(struct aligned_row, plain->len + 1);
     g_autofree double *histograms = g_new0(double, (size_t)plain->len *ALIGNMENT_BITS + 1);
     for (guint i = 0; i < profile->entries->len; i++) {

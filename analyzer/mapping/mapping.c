@@ -373,11 +373,6 @@ static void measure_whole_hosts(struct mapper *mapper) {
     }
 }
 
-static int compare_totals(gconstpointer a, gconstpointer b) {
-    return counts_compare(&(*(const struct mapped_function *const *)a)->total,
-                          &(*(const struct mapped_function *const *)b)->total, METRIC_ALLOCATIONS);
-}
-
 static void fail_with_near_matches(const struct ir *ir, const char *wanted, GError **error) {
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < ir->functions->len; i++)
@@ -413,7 +408,8 @@ bool mapping_init(struct mapping *mapping, const struct ir *ir, const struct pro
     if (wanted && !add_loop_bodies(&mapper, error))
         return false;
     if (profile)
-        g_ptr_array_sort(mapping->functions, compare_totals);
+        sort_pointers_by_counts(mapping->functions, offsetof(struct mapped_function, total),
+                                METRIC_ALLOCATIONS);
     if (mapping->functions->len || !wanted || names)
         return true;
     if (unknown)

@@ -20,16 +20,16 @@ export function formatShare(part, whole) {
   return `${((100 * part) / (whole || 1)).toFixed(1)}%`;
 }
 
-// For each metric: its title, its key in a row, and how a stack's value is written.
-export const METRICS = {
-  allocations: { title: "allocations", key: "allocations", format: formatCount },
-  bytes: { title: "bytes", key: "bytes", format: formatBytes },
-  peak: { title: "at peak", key: "peak_bytes", format: formatBytes },
-  leaked: { title: "leaked", key: "leaked_bytes", format: formatBytes },
-  temporary: { title: "temporary", key: "temporary", format: formatCount },
-  cpu: {
-    title: "CPU time",
-    key: "seconds",
-    format: (nanoseconds) => formatSeconds(nanoseconds / 1e9),
-  },
+const FORMAT_BY_UNIT = {
+  count: formatCount,
+  bytes: formatBytes,
+  nanoseconds: (nanoseconds) => formatSeconds(nanoseconds / 1e9),
 };
+
+// The metrics that the page has values for, as query/metrics.h describes them. Each gets a `format`
+// for the value of a stack.
+export function metricsOf(data) {
+  return data.metrics
+    .filter(({ name }) => data.sides.every((side) => name in side))
+    .map((metric) => ({ ...metric, format: FORMAT_BY_UNIT[metric.unit] }));
+}

@@ -2,13 +2,14 @@
 import { showDetails } from "./details.js";
 import { byId, element } from "./dom.js";
 import { Flame } from "./flame.js";
-import { METRICS } from "./format.js";
+import { metricsOf } from "./format.js";
 import { showHistory } from "./history.js";
 import { showChanges, showCompilation, showSites, showSpread, showSummary } from "./sections.js";
 import { Stacks } from "./stacks.js";
 
 function start(data) {
-  const metrics = Object.keys(METRICS).filter((name) => data.sides.every((side) => name in side));
+  const metrics = metricsOf(data);
+  const metricNamed = (name) => metrics.find((metric) => metric.name === name);
   const stacks = new Stacks(data);
   const flame = new Flame(stacks, (id) => choose(id, false));
   let chosen = -1;
@@ -16,13 +17,13 @@ function start(data) {
   function choose(id, takesFocus = true) {
     if (data.titles || id < 0) return;
     chosen = id;
-    showDetails(stacks, id, METRICS[byId("metric").value].format, choose);
+    showDetails(stacks, id, metricNamed(byId("metric").value).format, choose);
     if (takesFocus) byId("details").firstChild.focus();
   }
 
   function redraw() {
     const metric = byId("metric").value;
-    flame.show(metric, METRICS[metric].format, byId("invert").checked);
+    flame.show(metric, metricNamed(metric).format, byId("invert").checked);
     choose(chosen, false);
   }
 
@@ -35,9 +36,9 @@ function start(data) {
     flame.draw();
   });
   byId("metric").append(
-    ...metrics.map((name) => element("option", { value: name }, METRICS[name].title)),
+    ...metrics.map(({ name, title }) => element("option", { value: name }, title)),
   );
-  byId("metric").value = metrics.includes(data.metric) ? data.metric : metrics[0];
+  byId("metric").value = (metricNamed(data.metric) ?? metrics[0]).name;
   byId("metric").addEventListener("change", redraw);
   byId("invert").addEventListener("change", redraw);
   byId("search").addEventListener("input", () => flame.search(byId("search").value));

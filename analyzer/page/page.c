@@ -14,18 +14,33 @@
 
 enum { MOST_SITES = 2000, MOST_IR_FUNCTIONS = 300, MOST_SOURCE_BYTES = 8 << 20 };
 
-static yajl_gen begin(const struct profile *profile, const struct query *query) {
+static void put_metrics(struct json *json) {
+    json_array(json, "metrics");
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        json_object(json, NULL);
+        json_text(json, "name", metrics[metric].name);
+        json_text(json, "title", metrics[metric].title);
+        json_text(json, "key", metrics[metric].key);
+        json_text(json, "unit", metric_unit_name(metric));
+        json_bool(json, "in_diffs", metrics[metric].is_in_diffs);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static struct json *begin(const struct profile *profile) {
     const char *const pieces[] = {PAGE_INDEX_HTML, "<style>", PAGE_PAGE_CSS,
                                   "</style>\n<script type=\"application/json\" id=\"data\">"};
     for (size_t i = 0; i < G_N_ELEMENTS(pieces); i++)
         (void)fputs(pieces[i], stdout);
-    yajl_gen json = json_open(true);
-    json_expect_samples(profile->has_samples);
-    json_text(json, "metric", metric_name(query->metric));
+    struct json *json = json_open(true);
+    json->has_samples = profile->has_samples;
+    put_metrics(json);
+    json_text(json, "metric", metrics[profile->metric].name);
     return json;
 }
 
-static void end(yajl_gen json) {
+static void end(struct json *json) {
     static const char *const scripts[] = {PAGE_SCRIPTS};
     json_end(json);
     (void)fputs("</script>\n<script type=\"module\">\n", stdout);
@@ -39,14 +54,14 @@ static void end(yajl_gen json) {
     puts("</script>");
 }
 
-static void put_numbers(yajl_gen json, const char *key, const double *numbers, size_t count) {
+static void put_numbers(struct json *json, const char *key, const double *numbers, size_t count) {
     json_array(json, key);
     for (size_t i = 0; i < count; i++)
         json_number(json, NULL, estimate_round(MAX(numbers[i], 0)));
     json_end_array(json);
 }
 
-static void put_history(yajl_gen json, const struct profile *profile,
+static void put_history(struct json *json, const struct profile *profile,
                         const struct history *history) {
     json_object(json, "history");
     json_number(json, "microseconds", estimate_round(history->seconds * 1e6));
@@ -78,7 +93,7 @@ static void put_history(yajl_gen json, const struct profile *profile,
 }
 
 /* The leaders by each metric, so that the table is right at its top however it is sorted. */
-static void put_sites(yajl_gen json, const struct profile *profile) {
+static void put_sites(struct json *json, const struct profile *profile) {
     g_autoptr(GArray) rows = rows_gather(profile, BY_LINE, METRIC_ALLOCATIONS, NULL);
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     json_number(json, "site_count", rows->len);
@@ -105,7 +120,7 @@ static void put_sites(yajl_gen json, const struct profile *profile) {
 }
 
 /* The user's own files come first, and libraries' as far as there is room. */
-static void put_sources(yajl_gen json, const struct profile *profile, const struct query *query,
+static void put_sources(struct json *json, const struct profile *profile, const struct query *query,
                         const GPtrArray *functions) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     size_t used = 0;
@@ -132,23 +147,23 @@ static void put_sources(yajl_gen json, const struct profile *profile, const stru
     json_end_array(json);
 }
 
-static bool put_ir(yajl_gen json, const struct profile *profile, const struct ir *ir,
+static bool put_ir(struct json *json, const struct profile *profile, const struct ir *ir,
                    GError **error) {
     struct mapping mapping;
     bool mapped = mapping_init(&mapping, ir, profile, NULL, error);
     json_array(json, "ir");
     if (mapped)
         ir_put_functions(json, &(struct ir_view){&mapping, profile,
-                                                 &(struct query){.limit = MOST_IR_FUNCTIONS}});
+                                                 &(struct query){.show.limit = MOST_IR_FUNCTIONS}});
     json_end_array(json);
     mapping_deinit(&mapping);
     return mapped;
 }
 
-static void put_folded(yajl_gen json, const struct profile *profile) {
+static void put_folded(struct json *json, const struct profile *profile) {
     json_object(json, "folded");
     for (int phase = PHASE_STARTUP; phase < PHASE_COUNT; phase++) {
-        json_object(json, phase == PHASE_STARTUP ? "start-up" : "compiler");
+        json_object(json, phase_title(phase));
         json_counts(json, &profile->folded[phase]);
         json_end_object(json);
     }
@@ -160,13 +175,13 @@ bool page_write(struct profile *profile, const struct query *query, const struct
     struct history *history = history_new(profile, query, error);
     if (!history)
         return false;
-    yajl_gen json = begin(profile, query);
+    struct json *json = begin(profile);
     put_history(json, profile, history);
     history_free(history);
     json_object(json, "compilation");
     compile_time_put(json, profile, ir);
     json_end_object(json);
-    if (!query->phases)
+    if (!query->filter.phases)
         profile_fold_phases(profile);
     json_summary(json, profile);
     put_folded(json, profile);
@@ -179,14 +194,14 @@ bool page_write(struct profile *profile, const struct query *query, const struct
 }
 
 void page_write_diff(const struct profile *old, const struct profile *new,
-                     const struct query *query, const char *const titles[SIDES]) {
-    yajl_gen json = begin(new, query);
+                     const char *const titles[SIDES]) {
+    struct json *json = begin(new);
     json_array(json, "titles");
     for (int side = 0; side < SIDES; side++)
         json_text(json, NULL, titles[side]);
     json_end_array(json);
     struct comparison comparison;
-    comparison_init(&comparison, old, new, BY_FUNCTION, query->metric);
+    comparison_init(&comparison, old, new, BY_FUNCTION, new->metric);
     diff_put_all(json, &comparison, MOST_SITES);
     comparison_deinit(&comparison);
     g_ptr_array_unref(page_put_stacks(json, (const struct profile *[]){old, new}, SIDES));

@@ -12,6 +12,6 @@ bool page_write(struct profile *profile, const struct query *query, const struct
                 GError **error);
 
 void page_write_diff(const struct profile *old, const struct profile *new,
-                     const struct query *query, const char *const titles[SIDES]);
+                     const char *const titles[SIDES]);
 
 #endif

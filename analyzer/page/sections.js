@@ -1,11 +1,10 @@
 // The totals, and the sections that are tables.
 import { byId, element, link, showSection, sortableTable } from "./dom.js";
-import { formatBytes, formatCount, formatSeconds, METRICS } from "./format.js";
+import { formatBytes, formatCount, formatSeconds } from "./format.js";
 
 function metricColumns(metrics, isSigned = false) {
-  return metrics.map((name) => {
-    const { title, key, format } = METRICS[name];
-    const plain = name === "cpu" ? formatSeconds : format;
+  return metrics.map(({ title, key, unit, format }) => {
+    const plain = unit === "nanoseconds" ? formatSeconds : format;
     return {
       title,
       value: (row) => row[key],
@@ -61,14 +60,18 @@ export function showSites(data, metrics, choose) {
   showSection(
     "sites",
     element("h2", {}, title),
-    sortableTable(columns, data.sites, metrics.indexOf(data.metric)),
+    sortableTable(
+      columns,
+      data.sites,
+      metrics.findIndex(({ name }) => name === data.metric),
+    ),
   );
 }
 
 export function showChanges(data, metrics) {
   const columns = [
     ...metricColumns(
-      metrics.filter((name) => name !== "temporary"),
+      metrics.filter((metric) => metric.in_diffs),
       true,
     ),
     { title: "change", value: (row) => row.change },
@@ -115,7 +118,7 @@ export function showCompilation({ seconds, phases, passes, functions }, metrics)
   const values = phases.map((phase) => (seconds === null ? phase.allocations : phase.seconds));
   if (!values.some(Boolean)) return;
   const costs = metricColumns(
-    metrics.filter((name) => ["allocations", "bytes", "cpu"].includes(name)),
+    metrics.filter(({ name }) => ["allocations", "bytes", "cpu"].includes(name)),
   );
   const named = (title) => ({ title, value: (row) => row.name });
   const counted = (title) => ({ title, value: (row) => row[title] || null, format: formatCount });

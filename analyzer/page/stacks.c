@@ -54,7 +54,7 @@ static uint32_t *add_paths(struct tree *tree, const struct profile *profile) {
     return nodes;
 }
 
-static void put_counts(yajl_gen json, const struct profile *profile, const uint32_t *nodes) {
+static void put_counts(struct json *json, const struct profile *profile, const uint32_t *nodes) {
     json_object(json, NULL);
     json_array(json, "nodes");
     for (guint i = 0; i < profile->entries->len; i++)
@@ -63,7 +63,7 @@ static void put_counts(yajl_gen json, const struct profile *profile, const uint3
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         if (!profile_knows(profile, metric))
             continue;
-        json_array(json, metric_name(metric));
+        json_array(json, metrics[metric].name);
         for (guint i = 0; i < profile->entries->len; i++) {
             double value =
                 counts_get(&g_array_index(profile->entries, struct entry, i).counts, metric);
@@ -79,7 +79,7 @@ const char *page_source_key(const struct frame *frame) {
     return version ? intern_printf("%s %" G_GUINT64_FORMAT, frame->file, version) : frame->file;
 }
 
-static void put_tables(yajl_gen json, struct tree *tree) {
+static void put_tables(struct json *json, struct tree *tree) {
     for (int half = 0; half < 2; half++) {
         json_array(json, half ? "node_lines" : "node_parents");
         for (guint i = 0; i < tree->nodes->len; i++)
@@ -116,7 +116,7 @@ static void put_tables(yajl_gen json, struct tree *tree) {
     json_end_array(json);
 }
 
-GPtrArray *page_put_stacks(yajl_gen json, const struct profile *const *profiles, size_t count) {
+GPtrArray *page_put_stacks(struct json *json, const struct profile *const *profiles, size_t count) {
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) function_numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) line_numbers = g_hash_table_new(NULL, NULL);

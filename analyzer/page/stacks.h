@@ -7,7 +7,7 @@
 
 /* With two profiles, frames are joined by name, and each stack has the side that it is from.
  * Returns the functions, as frames. */
-GPtrArray *page_put_stacks(yajl_gen json, const struct profile *const *profiles, size_t count);
+GPtrArray *page_put_stacks(struct json *json, const struct profile *const *profiles, size_t count);
 
 /* Names the text that the frame's lines refer to: its file, and which version of that. Interned. */
 const char *page_source_key(const struct frame *frame);

@@ -26,8 +26,10 @@ struct profile *profile_new(const struct query *query) {
                          .regions = g_hash_table_new(NULL, NULL),
                          .typed = g_array_new(false, false, sizeof(struct typed_source)),
                          .gaps = g_ptr_array_new_with_free_func(g_free),
-                         .notes = g_ptr_array_new()};
-    profile->symbolizer = symbolizer_new(query->debug_dirs, profile->notes);
+                         .notes = g_ptr_array_new(),
+                         .metric = query->show.metric,
+                         .unshown = query->show.all_frames ? 0 : FRAME_MACHINERY};
+    profile->symbolizer = symbolizer_new(query->places.debug_dirs, profile->notes);
     return profile;
 }
 
@@ -66,10 +68,8 @@ double profile_peak(const struct profile *profile) {
 }
 
 bool profile_knows(const struct profile *profile, enum metric metric) {
-    if (metric == METRIC_CPU)
-        return profile->has_samples;
-    return !profile->only_samples && (metric <= METRIC_BYTES || !profile->totals.frees_unknown) &&
-           (metric != METRIC_TEMPORARY || !profile->totals.is_estimate);
+    return metric_is_time(metric) ? profile->has_samples
+                                  : !profile->only_samples && counts_know(&profile->totals, metric);
 }
 
 /* Whether the stack may pass through a function that its frames do not name. */
@@ -106,11 +106,12 @@ static void keep_entries(struct profile *profile, unsigned phases, const bool *f
     g_array_set_size(profile->entries, kept);
 }
 
-void profile_filter(struct profile *profile, const struct query *query) {
-    g_autofree bool *focused = query->focus ? paths_matching(profile->paths, query->focus) : NULL;
-    g_autofree bool *ignored = query->ignore ? paths_matching(profile->paths, query->ignore) : NULL;
-    keep_entries(profile, query->phases ? query->phases : ALL_PHASES, focused, ignored);
-    if (query->folds_phases)
+void profile_filter(struct profile *profile, const struct filters *filter, bool folds_phases) {
+    g_autofree bool *focused = filter->focus ? paths_matching(profile->paths, filter->focus) : NULL;
+    g_autofree bool *ignored =
+        filter->ignore ? paths_matching(profile->paths, filter->ignore) : NULL;
+    keep_entries(profile, filter->phases ? filter->phases : ALL_PHASES, focused, ignored);
+    if (folds_phases)
         profile_fold_phases(profile);
     if (profile->cut_allocations)
         profile_gap(profile, NULL, GAP_UNNAMED,
@@ -136,15 +137,9 @@ static void part_free(gpointer part) {
     g_free(part);
 }
 
-static int compare_parts(gconstpointer a, gconstpointer b, gpointer metric) {
-    return counts_compare(&(*(const struct profile *const *)a)->totals,
-                          &(*(const struct profile *const *)b)->totals,
-                          *(const enum metric *)metric);
-}
-
 GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metric metric) {
     GPtrArray *parts = g_ptr_array_new_with_free_func(part_free);
-    keys &= BY_REGION | BY_THREAD | BY_PROCESS;
+    keys &= PART_KEYS;
     if (!keys || !profile->entries->len) {
         g_array_ref(profile->entries);
         g_ptr_array_add(parts, g_memdup2(profile, sizeof *profile));
@@ -162,6 +157,6 @@ GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metr
     for (guint i = 0; i < profile->entries->len; i++)
         g_array_append_val(((struct profile *)parts->pdata[row_of_entry[i]])->entries,
                            g_array_index(profile->entries, struct entry, i));
-    g_ptr_array_sort_with_data(parts, compare_parts, &metric);
+    sort_pointers_by_counts(parts, offsetof(struct profile, totals), metric);
     return parts;
 }

@@ -58,6 +58,9 @@ struct memory {
 struct profile {
     GPtrArray *processes;
     GArray *entries, *paths;
+    /* What views order by: the query's metric, or CPU time if the query names none and the first
+     * trace has only CPU samples. */
+    enum metric metric;
     struct counts totals;
     struct counts folded[PHASE_COUNT]; /* what profile_fold_phases took out */
     GHashTable *other_heaps; /* the name of each that was not asked for: its allocations */
@@ -91,7 +94,7 @@ struct profile *profile_new(const struct query *query);
 void profile_free(struct profile *profile);
 
 /* Drops the entries that the query's phases and patterns leave out, and adds up the rest. */
-void profile_filter(struct profile *profile, const struct query *query);
+void profile_filter(struct profile *profile, const struct filters *filter, bool folds_phases);
 
 /* Views of the profile, one for each region, thread or process among `keys`, greatest first. With
  * none of those keys there is one, of the whole. */

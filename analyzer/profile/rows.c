@@ -111,16 +111,6 @@ static struct share *share_for(GArray *shares, const char *cause) {
     return &g_array_index(shares, struct share, index);
 }
 
-static int compare_shares(gconstpointer a, gconstpointer b, gpointer metric) {
-    return counts_compare(&((const struct share *)a)->counts, &((const struct share *)b)->counts,
-                          *(const enum metric *)metric);
-}
-
-static int compare_entries(gconstpointer a, gconstpointer b, gpointer metric) {
-    return counts_compare(&(*(const struct entry *const *)a)->counts,
-                          &(*(const struct entry *const *)b)->counts, *(const enum metric *)metric);
-}
-
 GArray *row_shares(const struct profile *profile, const struct row *row) {
     GArray *shares = g_array_new(false, false, sizeof(struct share));
     g_array_set_clear_func(shares, share_deinit);
@@ -133,10 +123,10 @@ GArray *row_shares(const struct profile *profile, const struct row *row) {
         g_ptr_array_add(share->entries, (gpointer)entry);
     }
     enum metric metric = row->metric;
-    g_array_sort_with_data(shares, compare_shares, &metric);
+    sort_by_counts(shares, offsetof(struct share, counts), metric);
     for (guint i = 0; i < shares->len; i++)
-        g_ptr_array_sort_with_data(g_array_index(shares, struct share, i).entries, compare_entries,
-                                   &metric);
+        sort_pointers_by_counts(g_array_index(shares, struct share, i).entries,
+                                offsetof(struct entry, counts), metric);
     return shares;
 }
 

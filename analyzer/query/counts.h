@@ -5,22 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum metric {
-    METRIC_ALLOCATIONS,
-    METRIC_BYTES,
-    METRIC_PEAK,
-    METRIC_LEAKED,
-    METRIC_TEMPORARY,
-    METRIC_CPU,
-    METRIC_COUNT,
-};
-
-static inline const char *metric_name(enum metric metric) {
-    static const char *const names[METRIC_COUNT] = {"allocations", "bytes",     "peak",
-                                                    "leaked",      "temporary", "cpu"};
-    return names[metric];
-}
-
 /* Amounts are doubles, since the mean of a region's entries is a fraction. Whole amounts are exact
  * up to 2^53. */
 struct counts {
@@ -81,28 +65,11 @@ static inline double counts_excuse_leaks(struct counts *counts) {
     return bytes;
 }
 
-static inline double counts_get(const struct counts *counts, enum metric metric) {
-    const double values[METRIC_COUNT] = {counts->allocations, counts->bytes,
-                                         counts->peak_bytes,  counts->leaked_bytes,
-                                         counts->temporary,   (double)counts->nanoseconds};
-    return values[metric];
-}
-
 /* Whether `a` is greater than `b` by more than the error that a sum of fractions may gather. */
 static inline bool amount_exceeds(double a, double b) { return a > b + b * 0x1p-44; }
 
 static inline bool counts_any(const struct counts *counts) {
     return counts->allocations || counts->nanoseconds;
-}
-
-/* For sorting: the greater by `metric` comes first, then by bytes, then by count. */
-static inline int counts_compare(const struct counts *a, const struct counts *b,
-                                 enum metric metric) {
-    const enum metric order[] = {metric, METRIC_BYTES, METRIC_ALLOCATIONS};
-    for (int i = 0; i < 3; i++)
-        if (counts_get(a, order[i]) != counts_get(b, order[i]))
-            return counts_get(a, order[i]) > counts_get(b, order[i]) ? -1 : 1;
-    return 0;
 }
 
 #endif

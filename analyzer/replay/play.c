@@ -38,7 +38,7 @@ static inline enum exclusion exclusion_of(struct replayer *replayer, const struc
 
 static inline uint32_t cell_for(struct replayer *replayer, const struct event *event, bool by_size,
                                 enum exclusion excluded) {
-    unsigned keys = replayer->query->keys;
+    unsigned keys = replayer->query->show.keys;
     struct cell_key key = {.size = by_size ? event->size : 0,
                            .node = event->node,
                            .heap = event->heap,
@@ -192,7 +192,7 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         if (!plain)
             tally->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
         thread->last_address = event->address;
-    } else if (!replayer->query->is_inline ||
+    } else if (!replayer->query->show.is_inline ||
                !(event->contexts[CONTEXT_JOB] || heap->flags & HEAP_ON_REQUEST)) {
         heap->totals.passed_over += heap->sample_bytes ? estimate_round(block.weight) : 1;
     }
@@ -234,7 +234,8 @@ static void play_mark(struct replayer *replayer, const struct event *event) {
 }
 
 static void play_argument(struct replayer *replayer, const struct event *event) {
-    for (uint32_t i = 0; replayer->query->keys & BY_ALIGNMENT && i < replayer->heap_count; i++) {
+    for (uint32_t i = 0; replayer->query->show.keys & BY_ALIGNMENT && i < replayer->heap_count;
+         i++) {
         const struct heap_state *heap = &replayer->heaps[i];
         const struct block *block =
             heap->wanted && heap->blocks.slots ? blocks_probe(&heap->blocks, event->address) : NULL;

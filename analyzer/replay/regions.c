@@ -16,15 +16,15 @@ static bool is_within(const char *path, const char *name) {
 }
 
 void regions_init(struct regions *regions, const struct trace *trace, const struct catalog *catalog,
-                  const struct query *query, uint64_t chosen) {
-    const char *name = query->region;
+                  const struct filters *filter, uint64_t chosen) {
+    const char *name = filter->region;
     *regions = (struct regions){
         .all = g_new0(struct region_state, catalog->contexts->len + 1),
         .count = catalog->contexts->len,
         .thread_count = catalog->threads->len,
         .first_stamp = UINT64_MAX,
         .chosen = chosen,
-        .takes_all_threads = query->takes_all_threads,
+        .takes_all_threads = filter->takes_all_threads,
         .others = g_new0(uint64_t, catalog->threads->len + 1),
         .misses_begins = trace->header.modes & MODE_WAS_PAUSED || trace->header.parent_pid,
     };

@@ -32,7 +32,7 @@ struct regions {
 };
 
 void regions_init(struct regions *regions, const struct trace *trace, const struct catalog *catalog,
-                  const struct query *query, uint64_t chosen);
+                  const struct filters *filter, uint64_t chosen);
 void regions_deinit(struct regions *regions);
 
 static inline struct region_state *regions_at(const struct regions *regions, uint32_t context) {

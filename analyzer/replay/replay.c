@@ -4,15 +4,15 @@
 
 static guint hash_use(gconstpointer use) { return trace_checksum(&use, sizeof use); }
 
-bool query_wants_heap(const struct query *query, struct heap heap) {
-    const char *const *names = (const char *const *)query->heaps;
+bool filters_want_heap(const struct filters *filter, struct heap heap) {
+    const char *const *names = (const char *const *)filter->heaps;
     if (!names)
         return !(heap.flags & HEAP_ON_REQUEST);
     return g_strv_contains(names, "all") || (heap.name && g_strv_contains(names, heap.name));
 }
 
-bool query_wants_thread(const struct query *query, struct thread thread) {
-    const char *const *names = (const char *const *)query->threads;
+bool filters_want_thread(const struct filters *filter, struct thread thread) {
+    const char *const *names = (const char *const *)filter->threads;
     g_autofree char *tid = g_strdup_printf("%u", thread.tid);
     return !names || g_strv_contains(names, tid) ||
            (thread.name && g_strv_contains(names, thread.name));
@@ -42,10 +42,11 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
         .node_count = catalog->nodes->len,
         .heap_count = catalog->heaps->len,
         .thread_count = catalog->threads->len,
-        .context_masks = {[CONTEXT_REGION] =
-                              query->keys & BY_REGION || query->per_entry ? UINT32_MAX : 0,
-                          [CONTEXT_JOB] = query->keys & BY_JOB ? UINT32_MAX : 0},
-        .from = catalog_stamp_at(catalog, query->from),
+        .context_masks = {[CONTEXT_REGION] = query->show.keys & BY_REGION || query->show.per_entry
+                                                 ? UINT32_MAX
+                                                 : 0,
+                          [CONTEXT_JOB] = query->show.keys & BY_JOB ? UINT32_MAX : 0},
+        .from = catalog_stamp_at(catalog, query->filter.from),
     };
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {
         struct heap heap = CATALOG_ENTRY(catalog->heaps, struct heap, i);
@@ -53,15 +54,15 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
             .flags = heap.flags,
             .uncounted_type = uncounted_type_of(catalog, i),
             .sample_bytes = i == HEAP_MMAP ? 0 : sample_bytes,
-            .wanted = query_wants_heap(query, heap),
-            .by_size = query->keys & BY_SIZE || runtimes_keep_sizes(heap.name),
+            .wanted = filters_want_heap(&query->filter, heap),
+            .by_size = query->show.keys & BY_SIZE || runtimes_keep_sizes(heap.name),
             .level = heap.flags & HEAP_ON_REQUEST ? &replayer->on_request : &replayer->usual,
             .ranges = heap.flags & HEAP_RANGES ? ranges_new() : NULL,
         };
     }
     for (uint32_t i = 0; i <= replayer->thread_count; i++)
         replayer->threads[i].wanted =
-            query_wants_thread(query, CATALOG_ENTRY(catalog->threads, struct thread, i));
+            filters_want_thread(&query->filter, CATALOG_ENTRY(catalog->threads, struct thread, i));
 }
 
 static void replayer_deinit(struct replayer *replayer) {
@@ -130,9 +131,9 @@ static bool has_plain_events(const struct replayer *replayer) {
     for (uint32_t i = 0; i < replayer->regions.count; i++)
         has_regions |= replayer->regions.all[i].path != NULL;
     return heap->wanted && !heap->by_size && !heap->sample_bytes && !heap->ranges &&
-           heap->flags & HEAP_FREES_KNOWN && !replayer->watcher && !query->threads &&
-           !query->region && !(has_regions && replayer->regions.misses_begins) && !replayer->from &&
-           !(query->keys & (BY_THREAD | BY_ALIGNMENT)) &&
+           heap->flags & HEAP_FREES_KNOWN && !replayer->watcher && !query->filter.threads &&
+           !query->filter.region && !(has_regions && replayer->regions.misses_begins) &&
+           !replayer->from && !(query->show.keys & (BY_THREAD | BY_ALIGNMENT)) &&
            !replayer->context_masks[CONTEXT_REGION] && !replayer->context_masks[CONTEXT_JOB];
 }
 
@@ -169,14 +170,14 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
     struct replayer replayer;
     replayer_init(&replayer, catalog, query, trace->header.sample_bytes);
     replayer.watcher = watcher;
-    regions_init(&replayer.regions, trace, catalog, query, entry);
+    regions_init(&replayer.regions, trace, catalog, &query->filter, entry);
     if (has_plain_events(&replayer))
         replayer.plain_cells = g_new0(uint32_t, replayer.node_count + 1);
     struct timeline timeline = {
         .images = catalog->images,
         .next_image = 1,
         .from = replayer.from,
-        .to = query->has_to ? catalog_stamp_at(catalog, query->to) : UINT64_MAX,
+        .to = query->filter.has_to ? catalog_stamp_at(catalog, query->filter.to) : UINT64_MAX,
     };
     struct event_reader *reader = event_reader_new(trace, entry ? replayer.regions.first_stamp : 0);
     const struct event *events[EVENT_BATCH];
@@ -208,10 +209,10 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
                             const struct query *query, progress_function *progress,
                             const struct watcher *watcher) {
-    struct replay_result result = play(trace, catalog, query, query->entry, progress,
-                                       query->entry == ENTRY_LAST ? NULL : watcher);
+    struct replay_result result = play(trace, catalog, query, query->filter.region_entry, progress,
+                                       query->filter.region_entry == ENTRY_LAST ? NULL : watcher);
     uint64_t count = result.regions.seen;
-    if (query->entry != ENTRY_LAST || !count)
+    if (query->filter.region_entry != ENTRY_LAST || !count)
         return result;
     replay_result_deinit(&result);
     return play(trace, catalog, query, count, progress, watcher);

@@ -108,8 +108,8 @@ static inline gboolean cell_keys_equal(gconstpointer a, gconstpointer b) {
 /* With no activity, the work is over. */
 typedef void progress_function(const char *activity, double fraction);
 
-bool query_wants_heap(const struct query *query, struct heap heap);
-bool query_wants_thread(const struct query *query, struct thread thread);
+bool filters_want_heap(const struct filters *filter, struct heap heap);
+bool filters_want_thread(const struct filters *filter, struct thread thread);
 
 /* `progress` and `watcher` may be NULL. Several may run at once. */
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,

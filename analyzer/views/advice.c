@@ -103,21 +103,20 @@ static const char *reason_for_zero(const struct profile *profile, enum metric me
 }
 
 const char *advice_for_empty_metric(const struct profile *profile, const struct query *query) {
-    static const char *const phase_flags[PHASE_COUNT] = {
-        [PHASE_STARTUP] = "startup", [PHASE_COMPILE] = "compile"};
-    enum metric metric = query->metric;
+
+    enum metric metric = profile->metric;
     g_autoptr(GString) text = g_string_new("");
     g_string_printf(text, "Nothing counts by this metric: %s", reason_for_zero(profile, metric));
     for (int phase = PHASE_STARTUP; phase < PHASE_COUNT; phase++) {
         double amount = counts_get(&profile->folded[phase], metric);
         if (amount)
-            g_string_append_printf(text, " --phase %s would count %s.", phase_flags[phase],
+            g_string_append_printf(text, " --phase %s would count %s.", phase_name(phase),
                                    metric_format(metric)(amount).text);
     }
     if (metric != METRIC_CPU && g_hash_table_size(profile->other_heaps))
         g_string_append(text, " --heap all adds the other heaps.");
-    if (query->focus || query->ignore)
+    if (query->filter.focus || query->filter.ignore)
         g_string_append_printf(text, " %s may leave out stacks that count.",
-                               query->focus ? "--focus" : "--ignore");
+                               query->filter.focus ? "--focus" : "--ignore");
     return intern(text->str);
 }

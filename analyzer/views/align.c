@@ -10,7 +10,7 @@ enum { USUAL_ROWS = 16, NUMBER_WIDTH = 7, COST_WIDTH = 9, WIDEST_WHERE = 48 };
 /* From here on, an alignment in bytes would not fit its column. */
 enum { FEWEST_BITS_WITH_UNIT = 24 };
 
-static void put_row(yajl_gen json, const struct profile *profile, unsigned keys,
+static void put_row(struct json *json, const struct profile *profile, unsigned keys,
                     const struct aligned_row *row, uint64_t required) {
     static const char *const fulfilments[] = {"guaranteed", "luck", "missed"};
     json_object(json, NULL);
@@ -102,22 +102,19 @@ static void print_table(const struct profile *profile, unsigned keys,
 void view_align(const struct profile *profile, const struct query *query, const GArray *rows,
                 uint64_t required) {
     const struct aligned_row *all = (const void *)rows->data;
-    size_t limit = query->limit > 0                   ? (size_t)query->limit
-                   : query->limit == 0 || query->json ? rows->len
-                                                      : USUAL_ROWS;
-    size_t shown = MIN(limit, rows->len);
-    if (query->json) {
-        yajl_gen json = json_begin(profile);
+    size_t shown = query_rows_shown(query, rows->len, USUAL_ROWS);
+    if (query->show.json) {
+        struct json *json = json_begin(profile);
         json_array(json, "rows");
         for (size_t i = 0; i < shown; i++)
-            put_row(json, profile, query->keys, &all[i], required);
+            put_row(json, profile, query->show.keys, &all[i], required);
         json_end_array(json);
         json_end(json);
         return;
     }
     summary_print_caveats(profile);
     if (shown)
-        print_table(profile, query->keys, all, shown, required);
+        print_table(profile, query->show.keys, all, shown, required);
     if (shown < rows->len)
         print(DIM, "  and %s more row%s (--limit 0 shows all)",
               format_count(rows->len - shown).text, plural(rows->len - shown));

@@ -17,34 +17,35 @@ static void keep_growth(struct comparison *comparison) {
     g_array_set_size(comparison->changes, kept);
 }
 
-static void show_stacks(yajl_gen json, const struct verdicts *verdicts, const struct budget *budget,
-                        const struct query *query) {
+static void show_stacks(struct json *json, const struct verdicts *verdicts,
+                        const struct budget *budget, const struct query *query) {
     struct query stacks = *query;
-    stacks.keys = query->keys ? query->keys : BY_STACK;
-    stacks.metric = budget->metric;
-    stacks.has_metric = true;
-    stacks.limit = query->limit == LIMIT_UNSET ? USUAL_STACKS : query->limit;
+    stacks.show.keys = query->show.keys ? query->show.keys : BY_STACK;
+    struct profile ordered = *verdicts->profile;
+    ordered.metric = stacks.show.metric = budget->metric;
+    stacks.show.has_metric = true;
+    stacks.show.limit = query->show.limit == LIMIT_UNSET ? USUAL_STACKS : query->show.limit;
     if (!budget->is_growth)
-        return json ? report_put_rows(json, verdicts->profile, &stacks)
-                    : report_print_rows(verdicts->profile, &stacks);
+        return json ? report_put_rows(json, &ordered, &stacks)
+                    : report_print_rows(&ordered, &stacks);
     struct comparison comparison;
-    comparison_init(&comparison, verdicts->baseline, verdicts->profile, stacks.keys,
+    comparison_init(&comparison, verdicts->baseline, verdicts->profile, stacks.show.keys,
                     budget->metric);
     keep_growth(&comparison);
-    size_t limit = stacks.limit ? (size_t)stacks.limit : SIZE_MAX;
+    size_t limit = stacks.show.limit ? (size_t)stacks.show.limit : SIZE_MAX;
     json ? diff_put_rows(json, &comparison, limit) : diff_print_rows(&comparison, limit);
     comparison_deinit(&comparison);
 }
 
 static void put_all(const struct verdicts *verdicts, const struct query *query) {
-    yajl_gen json = json_begin(verdicts->profile);
+    struct json *json = json_begin(verdicts->profile);
     json_bool(json, "passed", verdicts_pass(verdicts));
     json_text(json, "flaw", verdicts->flaw);
     json_array(json, "budgets");
     for (guint i = 0; i < verdicts->budgets->len; i++) {
         const struct budget *budget = &g_array_index(verdicts->budgets, struct budget, i);
         json_object(json, NULL);
-        json_text(json, "metric", metric_name(budget->metric));
+        json_text(json, "metric", metrics[budget->metric].name);
         json_amount(json, "value", true, budget->value);
         json_amount(json, "limit", true, budget->limit);
         json_bool(json, "from_baseline", budget->is_growth);
@@ -59,9 +60,9 @@ static void put_all(const struct verdicts *verdicts, const struct query *query) 
 }
 
 void view_check(const struct verdicts *verdicts, const struct query *query) {
-    if (query->json)
+    if (query->show.json)
         return put_all(verdicts, query);
-    if (!query->is_inline)
+    if (!query->show.is_inline)
         summary_print_caveats(verdicts->profile);
     if (verdicts->profile->totals.suppressed_bytes) {
         print(DIM, "%s of leaks are suppressed.",
@@ -74,15 +75,15 @@ void view_check(const struct verdicts *verdicts, const struct query *query) {
     }
     for (guint i = 0; i < verdicts->budgets->len; i++) {
         const struct budget *budget = &g_array_index(verdicts->budgets, struct budget, i);
-        const char *unit = budget->metric == METRIC_ALLOCATIONS ? "" : " B";
+        const char *unit = metrics[budget->metric].unit == UNIT_BYTES ? " B" : "";
         const char *word = !budget_is_kept(budget) ? "FAILED" : budget->doubt ? "UNSURE" : "ok";
         print(budget_is_kept(budget) && !budget->doubt ? PLAIN : WARNING,
-              "%-8s%s: %s%s, and %s allows %s%s", word, metric_name(budget->metric),
+              "%-8s%s: %s%s, and %s allows %s%s", word, metrics[budget->metric].name,
               format_amount(budget->value).text, unit,
               budget->is_growth ? "the baseline" : "the budget", format_amount(budget->limit).text,
               unit);
         newline();
-        if (!budget_is_kept(budget) && !query->is_inline)
+        if (!budget_is_kept(budget) && !query->show.is_inline)
             show_stacks(NULL, verdicts, budget, query);
     }
 }

@@ -13,7 +13,7 @@ struct columns columns_for(const struct profile *profile, enum metric metric) {
 }
 
 static bool has_metric_column(const struct columns *columns) {
-    return columns->metric > METRIC_BYTES;
+    return metrics[columns->metric].column != NULL;
 }
 
 static int metric_width(const struct columns *columns) {
@@ -45,11 +45,8 @@ static void print_cells(const struct columns *columns, enum style style, const c
 }
 
 void columns_print_titles(const struct columns *columns) {
-    static const char *const titles[METRIC_COUNT] = {[METRIC_PEAK] = "at peak",
-                                                     [METRIC_LEAKED] = "leaked",
-                                                     [METRIC_TEMPORARY] = "temporary",
-                                                     [METRIC_CPU] = "time"};
-    print_cells(columns, DIM, titles[columns->metric],
+
+    print_cells(columns, DIM, metrics[columns->metric].column,
                 columns->metric == METRIC_CPU ? "share" : "count",
                 columns->metric == METRIC_LEAKED ? "allocated" : "bytes", "rounding", "error");
 }

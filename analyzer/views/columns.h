@@ -5,14 +5,6 @@
 #include "base/numbers.h"
 #include "profile/profile.h"
 
-typedef struct formatted formatter(double value);
-
-static inline formatter *metric_format(enum metric metric) {
-    return metric == METRIC_CPU                                         ? format_time
-           : metric == METRIC_ALLOCATIONS || metric == METRIC_TEMPORARY ? format_amount
-                                                                        : format_size;
-}
-
 /* The columns of numbers that begin each line: the metric if it is another, count and bytes. For
  * CPU time they are that and its share. */
 struct columns {

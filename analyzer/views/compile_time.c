@@ -11,21 +11,14 @@ static const enum stage order[] = {STAGE_FRONTEND, STAGE_INFERENCE, STAGE_LOWERI
 
 #define NO_FUNCTION "[no one function]"
 
-static size_t count_shown(const struct query *query, size_t count) {
-    size_t limit = query->limit > 0                   ? (size_t)query->limit
-                   : query->limit == 0 || query->json ? count
-                                                      : USUAL_ROWS;
-    return MIN(limit, count);
-}
-
-static void put_cost(yajl_gen json, const char *name, const struct counts *counts) {
+static void put_cost(struct json *json, const char *name, const struct counts *counts) {
     json_text(json, "name", name);
     json_seconds(json, "seconds", counts->nanoseconds);
     json_amount(json, "allocations", true, counts->allocations);
     json_amount(json, "bytes", true, counts->bytes);
 }
 
-static void put_passes(yajl_gen json, const GArray *passes, size_t count) {
+static void put_passes(struct json *json, const GArray *passes, size_t count) {
     json_array(json, "passes");
     for (size_t i = 0; i < count; i++) {
         const struct pass_cost *pass = &g_array_index(passes, struct pass_cost, i);
@@ -38,7 +31,7 @@ static void put_passes(yajl_gen json, const GArray *passes, size_t count) {
     json_end_array(json);
 }
 
-static void put_compilation(yajl_gen json, const struct query *query,
+static void put_compilation(struct json *json, const struct query *query,
                             const struct compilation *compilation) {
     json_seconds(json, "seconds", compilation->whole.nanoseconds);
     json_seconds(json, "running_seconds", compilation->running.nanoseconds);
@@ -52,9 +45,10 @@ static void put_compilation(yajl_gen json, const struct query *query,
         json_end_object(json);
     }
     json_end_array(json);
-    put_passes(json, compilation->passes, count_shown(query, compilation->passes->len));
+    put_passes(json, compilation->passes,
+               query_rows_shown(query, compilation->passes->len, USUAL_ROWS));
     json_array(json, "functions");
-    for (size_t i = 0; i < count_shown(query, compilation->functions->len); i++) {
+    for (size_t i = 0; i < query_rows_shown(query, compilation->functions->len, USUAL_ROWS); i++) {
         const struct function_cost *function =
             &g_array_index(compilation->functions, struct function_cost, i);
         json_object(json, NULL);
@@ -135,7 +129,7 @@ static void print_headline(const struct printer *printer) {
 
 static void print_passes(const struct printer *printer) {
     const GArray *passes = printer->compilation->passes;
-    size_t shown = count_shown(printer->query, passes->len);
+    size_t shown = query_rows_shown(printer->query, passes->len, USUAL_ROWS);
     struct counts rest = {0};
     if (passes->len)
         print_titles(printer, "LLVM's pass, or [activity]");
@@ -192,7 +186,7 @@ static void print_compilation(const struct printer *printer) {
     }
     print_passes(printer);
     print_titles(printer, " in callees  compiled  instructions  function, and its greatest passes");
-    size_t shown = count_shown(printer->query, compilation->functions->len);
+    size_t shown = query_rows_shown(printer->query, compilation->functions->len, USUAL_ROWS);
     struct counts rest = {0};
     for (size_t i = 0; i < compilation->functions->len; i++) {
         const struct function_cost *function =
@@ -205,23 +199,23 @@ static void print_compilation(const struct printer *printer) {
     print_rest(printer, &rest, compilation->functions->len - shown);
 }
 
-void compile_time_put(yajl_gen json, const struct profile *profile, const struct ir *ir) {
+void compile_time_put(struct json *json, const struct profile *profile, const struct ir *ir) {
     enum { MOST_ROWS = 200 };
     struct compilation compilation;
     compilation_init(&compilation, profile, ir,
                      profile->has_samples ? METRIC_CPU : METRIC_ALLOCATIONS);
-    put_compilation(json, &(struct query){.limit = MOST_ROWS}, &compilation);
+    put_compilation(json, &(struct query){.show.limit = MOST_ROWS}, &compilation);
     compilation_deinit(&compilation);
 }
 
 void view_compile_time(const struct profile *profile, const struct query *query,
                        const struct ir *ir) {
-    enum metric metric = query->has_metric      ? query->metric
+    enum metric metric = query->show.has_metric ? profile->metric
                          : profile->has_samples ? METRIC_CPU
                                                 : METRIC_ALLOCATIONS;
-    g_autoptr(GPtrArray) parts = profile_split(profile, query->keys, metric);
+    g_autoptr(GPtrArray) parts = profile_split(profile, query->show.keys, metric);
     bool is_split = ((const struct profile *)parts->pdata[0])->part;
-    yajl_gen json = query->json ? json_begin(profile) : NULL;
+    struct json *json = query->show.json ? json_begin(profile) : NULL;
     for (guint i = 0; i < 1 + (is_split ? parts->len : 0); i++) {
         const struct profile *part = i ? parts->pdata[i - 1] : profile;
         struct compilation compilation;
@@ -229,13 +223,13 @@ void view_compile_time(const struct profile *profile, const struct query *query,
         struct printer printer = {part, query, &compilation};
         if (json && i) {
             json_object(json, NULL);
-            json_part(json, part, query->keys);
+            json_part(json, part, query->show.keys);
         }
         if (json) {
             put_compilation(json, query, &compilation);
             i ? json_end_object(json) : json_array(json, "parts");
         } else {
-            text_print_part(part, query->keys);
+            text_print_part(part, query->show.keys);
             print_headline(&printer);
             if (i == 0)
                 summary_print_caveats(profile);

@@ -32,7 +32,7 @@ static void print_counts(enum metric metric, const struct counts *old, const str
 
 void diff_print_rows(const struct comparison *comparison, size_t limit) {
     enum metric metric = comparison->metric;
-    print_cells(DIM, metric_name(metric), "old", "new",
+    print_cells(DIM, metrics[metric].name, "old", "new",
                 metric == METRIC_CPU           ? ""
                 : metric == METRIC_ALLOCATIONS ? "bytes"
                                                : "allocations");
@@ -57,7 +57,7 @@ void diff_print_rows(const struct comparison *comparison, size_t limit) {
     }
 }
 
-static void put_difference(yajl_gen json, const char *key, bool known, double old, double new,
+static void put_difference(struct json *json, const char *key, bool known, double old, double new,
                            struct formatted (*format)(double)) {
     g_autofree char *text = signed_text(old, new, format);
     json_literal(json, key, known ? text + (*text == '+') : NULL);
@@ -69,17 +69,16 @@ static struct formatted format_seconds(double nanoseconds) {
     return formatted;
 }
 
-static void put_both(yajl_gen json, const struct comparison *comparison, const struct counts *old,
-                     const struct counts *new) {
-    bool knows_frees = !old->frees_unknown && !new->frees_unknown;
-    put_difference(json, "allocations", true, old->allocations, new->allocations, format_exactly);
-    put_difference(json, "bytes", true, old->bytes, new->bytes, format_exactly);
-    put_difference(json, "peak_bytes", knows_frees, old->peak_bytes, new->peak_bytes,
-                   format_exactly);
-    put_difference(json, "leaked_bytes", knows_frees, old->leaked_bytes, new->leaked_bytes,
-                   format_exactly);
-    put_difference(json, "seconds", comparison->profiles[NEW]->has_samples, old->nanoseconds,
-                   new->nanoseconds, format_seconds);
+static void put_both(struct json *json, const struct comparison *comparison,
+                     const struct counts *old, const struct counts *new) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        bool is_time = metric_is_time(metric);
+        bool known = is_time ? comparison->profiles[NEW]->has_samples
+                             : counts_know(old, metric) && counts_know(new, metric);
+        if (metrics[metric].is_in_diffs)
+            put_difference(json, metrics[metric].key, known, counts_get(old, metric),
+                           counts_get(new, metric), is_time ? format_seconds : format_exactly);
+    }
     for (int side = 0; side < SIDES; side++) {
         json_object(json, side == OLD ? "old" : "new");
         json_counts(json, side == OLD ? old : new);
@@ -87,7 +86,7 @@ static void put_both(yajl_gen json, const struct comparison *comparison, const s
     }
 }
 
-void diff_put_rows(yajl_gen json, const struct comparison *comparison, size_t limit) {
+void diff_put_rows(struct json *json, const struct comparison *comparison, size_t limit) {
     json_array(json, "rows");
     for (size_t i = 0; i < MIN(limit, comparison->changes->len); i++) {
         const struct change *change = &g_array_index(comparison->changes, struct change, i);
@@ -101,9 +100,9 @@ void diff_put_rows(yajl_gen json, const struct comparison *comparison, size_t li
     json_end_array(json);
 }
 
-void diff_put_all(yajl_gen json, const struct comparison *comparison, size_t limit) {
+void diff_put_all(struct json *json, const struct comparison *comparison, size_t limit) {
     const struct profile *old = comparison->profiles[OLD], *new = comparison->profiles[NEW];
-    json_expect_samples(new->has_samples);
+    json->has_samples = new->has_samples;
     json_bool(json, "complete", profile_is_complete(old) && profile_is_complete(new));
     json_object(json, "totals");
     put_both(json, comparison, &old->totals, &new->totals);
@@ -117,12 +116,10 @@ void view_diff(const struct comparison *comparison, const struct query *query,
                const char *const titles[SIDES]) {
     enum { USUAL_ROWS = 15, USUAL_STACKS = 3 };
     size_t count = comparison->changes->len;
-    size_t limit = query->limit > 0                   ? (size_t)query->limit
-                   : query->limit == 0 || query->json ? count
-                   : comparison->keys & BY_STACK      ? USUAL_STACKS
-                                                      : USUAL_ROWS;
-    if (query->json) {
-        yajl_gen json = json_begin(NULL);
+    size_t limit =
+        query_rows_shown(query, count, comparison->keys & BY_STACK ? USUAL_STACKS : USUAL_ROWS);
+    if (query->show.json) {
+        struct json *json = json_begin(NULL);
         diff_put_all(json, comparison, limit);
         return json_end(json);
     }

@@ -10,9 +10,9 @@ void view_diff(const struct comparison *comparison, const struct query *query,
 
 /* Just the first `limit` rows; or as "rows" in an open object. */
 void diff_print_rows(const struct comparison *comparison, size_t limit);
-void diff_put_rows(yajl_gen json, const struct comparison *comparison, size_t limit);
+void diff_put_rows(struct json *json, const struct comparison *comparison, size_t limit);
 
 /* Those, with the totals and the notes. */
-void diff_put_all(yajl_gen json, const struct comparison *comparison, size_t limit);
+void diff_put_all(struct json *json, const struct comparison *comparison, size_t limit);
 
 #endif

@@ -6,14 +6,14 @@
 #include "views/views.h"
 
 static size_t count_shown(const struct hidden *hidden, const struct query *query) {
-    return query->limit > 0 ? MIN((guint)query->limit, hidden->calls->len) : hidden->calls->len;
+    return query_rows_shown(query, hidden->calls->len, SIZE_MAX);
 }
 
-static void put_function(yajl_gen json, const struct profile *profile, const struct query *query,
-                         const struct hidden *hidden) {
+static void put_function(struct json *json, const struct profile *profile,
+                         const struct query *query, const struct hidden *hidden) {
     json_object(json, NULL);
     json_text(json, "function", hidden->function);
-    json_part(json, profile, query->keys);
+    json_part(json, profile, query->show.keys);
     json_object(json, "direct");
     json_counts(json, &hidden->direct);
     json_end_object(json);
@@ -109,7 +109,7 @@ static void print_function(const struct profile *profile, const struct query *qu
     }
     if (!total.allocations)
         return;
-    struct columns columns = columns_for(profile, query->metric);
+    struct columns columns = columns_for(profile, profile->metric);
     columns_print_titles(&columns);
     print(DIM, "where");
     newline();
@@ -125,12 +125,12 @@ static void print_function(const struct profile *profile, const struct query *qu
     }
 }
 
-static void show_part(yajl_gen json, const struct profile *part, const struct query *query,
+static void show_part(struct json *json, const struct profile *part, const struct query *query,
                       const GPtrArray *functions) {
     if (!json)
-        text_print_part(part, query->keys);
+        text_print_part(part, query->show.keys);
     for (guint i = 0; i < functions->len; i++) {
-        struct hidden hidden = hidden_collect(part, functions->pdata[i], query->metric);
+        struct hidden hidden = hidden_collect(part, functions->pdata[i], part->metric);
         if (i > 0 && !json)
             newline();
         if (json)
@@ -146,12 +146,12 @@ bool view_hidden(const struct profile *profile, const struct query *query, const
     g_autoptr(GPtrArray) functions = functions_find(profile, wanted, error);
     if (!functions)
         return false;
-    yajl_gen json = query->json ? json_begin(profile) : NULL;
+    struct json *json = query->show.json ? json_begin(profile) : NULL;
     if (json)
         json_array(json, "functions");
     else
         summary_print_caveats(profile);
-    g_autoptr(GPtrArray) parts = profile_split(profile, query->keys, query->metric);
+    g_autoptr(GPtrArray) parts = profile_split(profile, query->show.keys, profile->metric);
     for (guint i = 0; i < parts->len; i++)
         show_part(json, parts->pdata[i], query, functions);
     if (json) {

@@ -14,8 +14,7 @@ struct ir_view {
 };
 
 static inline size_t ir_view_count(const struct ir_view *view) {
-    guint all = view->mapping->functions->len;
-    return view->query->limit > 0 ? MIN((guint)view->query->limit, all) : all;
+    return query_rows_shown(view->query, view->mapping->functions->len, SIZE_MAX);
 }
 
 /* What is wrong with the function's IR, if anything is. */
@@ -26,7 +25,7 @@ struct ir_place ir_view_place(const struct ir_view *view, const struct ir_functi
                               const struct ir_instruction *instruction, struct ir_place *innermost);
 
 /* As elements of an open array. */
-void ir_put_functions(yajl_gen json, const struct ir_view *view);
+void ir_put_functions(struct json *json, const struct ir_view *view);
 
 /* There is a view for each of the profile's parts. */
 void view_ir_text(const struct profile *profile, const struct ir_view *views, size_t count);

@@ -4,7 +4,7 @@
 #include "views/ir.h"
 #include "views/json.h"
 
-static void put_measurement(yajl_gen json, const struct profile *profile,
+static void put_measurement(struct json *json, const struct profile *profile,
                             const struct measurement *measurement) {
     json_bool(json, "tail_call", measurement->tail_call);
     json_array(json, "targets");
@@ -43,7 +43,7 @@ struct ir_place ir_view_place(const struct ir_view *view, const struct ir_functi
     return place;
 }
 
-static void put_instruction(yajl_gen json, const struct ir_view *view,
+static void put_instruction(struct json *json, const struct ir_view *view,
                             const struct ir_function *function,
                             const struct ir_instruction *instruction,
                             const struct verdict *verdict) {
@@ -77,7 +77,7 @@ static void put_instruction(yajl_gen json, const struct ir_view *view,
     json_end_object(json);
 }
 
-static void put_strays(yajl_gen json, const struct mapped_function *function) {
+static void put_strays(struct json *json, const struct mapped_function *function) {
     json_array(json, "unmatched");
     for (guint i = 0; i < function->strays->len; i++) {
         const struct stray *stray = &g_array_index(function->strays, struct stray, i);
@@ -93,7 +93,7 @@ static void put_strays(yajl_gen json, const struct mapped_function *function) {
     json_end_array(json);
 }
 
-static void put_arguments(yajl_gen json, struct ir_function *function) {
+static void put_arguments(struct json *json, struct ir_function *function) {
     const GArray *arguments = function ? assumed_of_arguments(function) : NULL;
     json_array(json, "arguments");
     for (guint i = 0; arguments && i < arguments->len; i++) {
@@ -108,14 +108,14 @@ static void put_arguments(yajl_gen json, struct ir_function *function) {
     json_end_array(json);
 }
 
-static void put_function(yajl_gen json, const struct ir_view *view,
+static void put_function(struct json *json, const struct ir_view *view,
                          const struct mapped_function *function) {
     const struct ir_function *ir = function->ir;
     g_autofree char *warning = ir_view_warning(view, function);
     json_object(json, NULL);
     json_text(json, "function", function->name);
     if (view->profile)
-        json_part(json, view->profile, view->query->keys);
+        json_part(json, view->profile, view->query->show.keys);
     json_text(json, "symbol", ir ? ir->symbol : function->code->symbol);
     json_text(json, "inlined", function->inlined);
     json_bool(json, "wrapper",
@@ -139,7 +139,7 @@ static void put_function(yajl_gen json, const struct ir_view *view,
     json_end_object(json);
 }
 
-static void put_share(yajl_gen json, const char *key, struct match_share share) {
+static void put_share(struct json *json, const char *key, struct match_share share) {
     json_object(json, key);
     json_amount(json, "exact", true, share.exact);
     json_amount(json, "all", true, share.all);
@@ -151,13 +151,13 @@ static void add_share(struct match_share *sum, struct match_share share) {
     sum->all += share.all;
 }
 
-void ir_put_functions(yajl_gen json, const struct ir_view *view) {
+void ir_put_functions(struct json *json, const struct ir_view *view) {
     for (size_t i = 0; i < ir_view_count(view); i++)
         put_function(json, view, view->mapping->functions->pdata[i]);
 }
 
 void view_ir_json(const struct profile *profile, const struct ir_view *views, size_t count) {
-    yajl_gen json = json_begin(profile);
+    struct json *json = json_begin(profile);
     struct match_share innermost = {0}, all_frames = {0};
     json_array(json, "functions");
     for (const struct ir_view *view = views; view < views + count; view++) {

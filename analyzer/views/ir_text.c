@@ -198,7 +198,7 @@ static void print_function(const struct ir_view *view, const struct mapped_funct
     if (printer.only_measured || (function->code && function->code->traits & FRAME_WRAPPER))
         print(PLAIN, ", its entry wrapper");
     if (view->profile) {
-        printer.columns = columns_for(view->profile, view->query->metric);
+        printer.columns = columns_for(view->profile, view->profile->metric);
         summary_print_total(view->profile, &function->total);
         print_others(function);
         columns_print_titles(&printer.columns);
@@ -226,7 +226,7 @@ static void print_function(const struct ir_view *view, const struct mapped_funct
 
 static void print_view(const struct ir_view *view) {
     if (view->profile)
-        text_print_part(view->profile, view->query->keys);
+        text_print_part(view->profile, view->query->show.keys);
     for (size_t i = 0; i < ir_view_count(view); i++) {
         if (i > 0)
             newline();

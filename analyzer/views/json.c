@@ -1,105 +1,11 @@
 #include "views/json.h"
 
-#include "base/numbers.h"
-
-#include <stdio.h>
-
 #include "profile/gaps.h"
 #include "profile/rows.h"
 
 enum { SCHEMA = 1 };
 
-static bool has_samples;
-
-/* yajl escapes the control codes of ASCII, but not those of Latin-1, which some terminals obey. */
-static void write_out(void *in_page, const char *text, size_t length) {
-    size_t done = 0;
-    for (size_t at = 0; at < length; at++) {
-        bool is_latin = (uint8_t)text[at] == 0xc2 && at + 1 < length;
-        if (!is_latin && !(in_page && text[at] == '<'))
-            continue;
-        (void)fwrite_unlocked(text + done, 1, at - done, stdout);
-        at += is_latin;
-        printf("\\u%04x", (uint8_t)text[at]);
-        done = at + 1;
-    }
-    (void)fwrite_unlocked(text + done, 1, length - done, stdout);
-}
-
-static void put_text(yajl_gen json, const char *text) {
-    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    text = mended ? mended : text;
-    yajl_gen_string(json, (const unsigned char *)text, strlen(text));
-}
-
-static void put_key(yajl_gen json, const char *key) {
-    if (key)
-        yajl_gen_string(json, (const unsigned char *)key, strlen(key));
-}
-
-void json_object(yajl_gen json, const char *key) {
-    put_key(json, key);
-    yajl_gen_map_open(json);
-}
-
-void json_array(yajl_gen json, const char *key) {
-    put_key(json, key);
-    yajl_gen_array_open(json);
-}
-
-void json_text(yajl_gen json, const char *key, const char *text) {
-    put_key(json, key);
-    if (text)
-        put_text(json, text);
-    else
-        yajl_gen_null(json);
-}
-
-void json_number(yajl_gen json, const char *key, uint64_t value) {
-    char digits[20], *first = digits + sizeof digits;
-    do
-        *--first = (char)('0' + value % 10);
-    while (value /= 10);
-    put_key(json, key);
-    yajl_gen_number(json, first, (size_t)(digits + sizeof digits - first));
-}
-
-void json_number_if(yajl_gen json, const char *key, bool known, uint64_t value) {
-    if (known)
-        json_number(json, key, value);
-    else
-        json_text(json, key, NULL);
-}
-
-void json_amount(yajl_gen json, const char *key, bool known, double amount) {
-    if (!known || (amount < 0x1p63 && amount == (double)(uint64_t)amount))
-        return json_number_if(json, key, known, known ? (uint64_t)amount : 0);
-    json_literal(json, key, format_exactly(amount).text);
-}
-
-void json_literal(yajl_gen json, const char *key, const char *number) {
-    put_key(json, key);
-    number ? yajl_gen_number(json, number, strlen(number)) : yajl_gen_null(json);
-}
-
-void json_bool(yajl_gen json, const char *key, bool value) {
-    put_key(json, key);
-    yajl_gen_bool(json, value);
-}
-
-void json_seconds(yajl_gen json, const char *key, uint64_t nanoseconds) {
-    enum { BILLION = 1000 * 1000 * 1000 };
-    char digits[32];
-    int length = snprintf(digits, sizeof digits, "%" G_GUINT64_FORMAT ".%09u",
-                          nanoseconds / BILLION, (unsigned)(nanoseconds % BILLION));
-    put_key(json, key);
-    if (has_samples)
-        yajl_gen_number(json, digits, (size_t)length);
-    else
-        yajl_gen_null(json);
-}
-
-void json_part(yajl_gen json, const struct profile *part, unsigned keys) {
+void json_part(struct json *json, const struct profile *part, unsigned keys) {
     const struct entry *entry = part->part;
     if (entry && keys & BY_REGION)
         json_text(json, "region", entry->region);
@@ -111,23 +17,30 @@ void json_part(yajl_gen json, const struct profile *part, unsigned keys) {
         json_number(json, "process", entry->process->pid);
 }
 
-void json_counts(yajl_gen json, const struct counts *counts) {
-    json_amount(json, "allocations", true, counts->allocations);
-    json_amount(json, "bytes", true, counts->bytes);
-    json_amount(json, "frees", !counts->frees_unknown, counts->frees);
-    json_amount(json, "peak_bytes", !counts->frees_unknown, counts->peak_bytes);
-    json_amount(json, "leaked_bytes", !counts->frees_unknown, counts->leaked_bytes);
-    json_amount(json, "live_blocks", !counts->frees_unknown, counts->live_blocks);
-    json_amount(json, "temporary", !counts->frees_unknown && !counts->is_estimate,
-                counts->temporary);
-    if (counts->is_estimate) {
+/* Writes the figures that are no metrics themselves, each after the metric that it goes with. */
+static void put_companions(struct json *json, const struct counts *counts, enum metric metric) {
+    if (metric == METRIC_BYTES)
+        json_amount(json, "frees", !counts->frees_unknown, counts->frees);
+    if (metric == METRIC_LEAKED)
+        json_amount(json, "live_blocks", !counts->frees_unknown, counts->live_blocks);
+    if (metric == METRIC_TEMPORARY && counts->is_estimate) {
         json_amount(json, "allocations_error", true, estimate_error(counts->allocations_variance));
         json_amount(json, "bytes_error", true, estimate_error(counts->bytes_variance));
     }
-    json_seconds(json, "seconds", counts->nanoseconds);
 }
 
-void json_frame(yajl_gen json, const struct frame *frame) {
+void json_counts(struct json *json, const struct counts *counts) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        double value = counts_get(counts, metric);
+        if (metric_is_time(metric))
+            json_seconds(json, metrics[metric].key, estimate_round(value));
+        else
+            json_amount(json, metrics[metric].key, counts_know(counts, metric), value);
+        put_companions(json, counts, metric);
+    }
+}
+
+void json_frame(struct json *json, const struct frame *frame) {
     json_object(json, NULL);
     json_text(json, "function", frame->function);
     json_text(json, "file", frame->file);
@@ -141,7 +54,7 @@ void json_frame(yajl_gen json, const struct frame *frame) {
     json_end_object(json);
 }
 
-void json_frames(yajl_gen json, const char *key, const struct profile *profile, uint32_t top,
+void json_frames(struct json *json, const char *key, const struct profile *profile, uint32_t top,
                  uint32_t bottom) {
     const GArray *paths = profile->paths;
     json_array(json, key);
@@ -151,7 +64,7 @@ void json_frames(yajl_gen json, const char *key, const struct profile *profile, 
     json_end_array(json);
 }
 
-void json_place(yajl_gen json, const struct profile *profile, const struct entry *entry,
+void json_place(struct json *json, const struct profile *profile, const struct entry *entry,
                 unsigned keys) {
     const GArray *paths = profile->paths;
     uint32_t path = entry->path;
@@ -174,7 +87,7 @@ void json_place(yajl_gen json, const struct profile *profile, const struct entry
 }
 
 /* "cause" is set only if it holds for the whole row. Otherwise "causes" has each one's share. */
-static void put_causes(yajl_gen json, const struct profile *profile, const struct row *row) {
+static void put_causes(struct json *json, const struct profile *profile, const struct row *row) {
     g_autoptr(GArray) shares = row_shares(profile, row);
     const struct share *all = (const void *)shares->data;
     json_text(json, "cause", shares->len == 1 ? all->cause : NULL);
@@ -190,7 +103,7 @@ static void put_causes(yajl_gen json, const struct profile *profile, const struc
     json_end_array(json);
 }
 
-void json_row_keys(yajl_gen json, const struct profile *profile, const struct row *row,
+void json_row_keys(struct json *json, const struct profile *profile, const struct row *row,
                    unsigned keys) {
     const struct entry *leader = row->leader;
     json_text(json, "heap", row->heap);
@@ -213,7 +126,7 @@ void json_row_keys(yajl_gen json, const struct profile *profile, const struct ro
     json_place(json, profile, leader, keys);
 }
 
-static void put_totals(yajl_gen json, const struct profile *profile) {
+static void put_totals(struct json *json, const struct profile *profile) {
     const struct memory *memory = &profile->memory;
     json_object(json, "totals");
     json_counts(json, &profile->totals);
@@ -248,7 +161,7 @@ static void put_totals(yajl_gen json, const struct profile *profile) {
     }
 }
 
-static void put_processes(yajl_gen json, const struct profile *profile) {
+static void put_processes(struct json *json, const struct profile *profile) {
     json_array(json, "processes");
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct process *process = profile->processes->pdata[i];
@@ -265,7 +178,7 @@ static void put_processes(yajl_gen json, const struct profile *profile) {
     json_end_array(json);
 }
 
-static void put_regions(yajl_gen json, const struct profile *profile) {
+static void put_regions(struct json *json, const struct profile *profile) {
     g_autoptr(GList) paths =
         g_list_sort(g_hash_table_get_keys(profile->regions), (GCompareFunc)strcmp);
     json_array(json, "regions");
@@ -279,16 +192,7 @@ static void put_regions(yajl_gen json, const struct profile *profile) {
     json_end_array(json);
 }
 
-yajl_gen json_open(bool in_page) {
-    yajl_gen json = yajl_gen_alloc(NULL);
-    yajl_gen_config(json, yajl_gen_print_callback, write_out, GINT_TO_POINTER(in_page));
-    json_object(json, NULL);
-    return json;
-}
-
-void json_expect_samples(bool expected) { has_samples = expected; }
-
-void json_caveats(yajl_gen json, const struct profile *const *profiles, size_t count) {
+void json_caveats(struct json *json, const struct profile *const *profiles, size_t count) {
     json_array(json, "gaps");
     for (size_t n = 0; n < count; n++) {
         for (guint i = 0; i < profiles[n]->gaps->len; i++) {
@@ -308,7 +212,7 @@ void json_caveats(yajl_gen json, const struct profile *const *profiles, size_t c
     json_end_array(json);
 }
 
-void json_summary(yajl_gen json, const struct profile *profile) {
+void json_summary(struct json *json, const struct profile *profile) {
     json_bool(json, "complete", profile_is_complete(profile));
     json_bool(json, "estimated", profile->sample_bytes);
     json_number_if(json, "sample_bytes", profile->sample_bytes, profile->sample_bytes);
@@ -318,18 +222,12 @@ void json_summary(yajl_gen json, const struct profile *profile) {
     json_caveats(json, &profile, 1);
 }
 
-yajl_gen json_begin(const struct profile *profile) {
-    yajl_gen json = json_open(false);
+struct json *json_begin(const struct profile *profile) {
+    struct json *json = json_open(false);
     json_number(json, "schema", SCHEMA);
-    json_expect_samples(profile && profile->has_samples);
+    json->has_samples = profile && profile->has_samples;
     if (profile)
         json_summary(json, profile);
 
     return json;
-}
-
-void json_end(yajl_gen json) {
-    json_end_object(json);
-    yajl_gen_free(json);
-    putchar('\n');
 }

@@ -3,7 +3,7 @@
 #include "views/terminal.h"
 #include "views/views.h"
 
-static void put_row(yajl_gen json, const struct profile *profile, const struct row *row,
+static void put_row(struct json *json, const struct profile *profile, const struct row *row,
                     unsigned keys) {
     json_object(json, NULL);
     json_counts(json, &row->counts);
@@ -14,10 +14,10 @@ static void put_row(yajl_gen json, const struct profile *profile, const struct r
     json_end_object(json);
 }
 
-void report_put_rows(yajl_gen json, const struct profile *profile, const struct query *query) {
-    unsigned keys = query->keys ? query->keys : BY_LINE;
-    g_autoptr(GArray) rows = rows_group(profile, keys, query->metric);
-    guint shown = query->limit > 0 ? MIN(rows->len, (guint)query->limit) : rows->len;
+void report_put_rows(struct json *json, const struct profile *profile, const struct query *query) {
+    unsigned keys = query->show.keys ? query->show.keys : BY_LINE;
+    g_autoptr(GArray) rows = rows_group(profile, keys, profile->metric);
+    size_t shown = query_rows_shown(query, rows->len, SIZE_MAX);
     json_array(json, "rows");
     for (guint i = 0; i < shown; i++) {
         put_row(json, profile, &g_array_index(rows, struct row, i), keys);
@@ -27,7 +27,7 @@ void report_put_rows(yajl_gen json, const struct profile *profile, const struct 
 }
 
 void view_report_json(const struct profile *profile, const struct query *query) {
-    yajl_gen json = json_begin(profile);
+    struct json *json = json_begin(profile);
     report_put_rows(json, profile, query);
     json_end(json);
 }

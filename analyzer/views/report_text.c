@@ -137,27 +137,28 @@ static void print_hint(const struct table *table, const struct row *first) {
 }
 
 static void print_table(const struct profile *profile, const struct query *query, bool has_hint) {
-    struct table table = {profile, query->keys ? query->keys : BY_LINE,
-                          columns_for(profile, query->metric)};
+    struct table table = {profile, query->show.keys ? query->show.keys : BY_LINE,
+                          columns_for(profile, profile->metric)};
     table.columns.rounding = profile->totals.rounding_bytes > 0;
-    g_autoptr(GArray) rows = rows_group(profile, table.keys, query->metric);
-    if (rows->len == 0 && (profile->is_blind || query->is_inline))
+    g_autoptr(GArray) rows = rows_group(profile, table.keys, profile->metric);
+    if (rows->len == 0 && (profile->is_blind || query->show.is_inline))
         return;
     if (rows->len == 0) {
         print(PLAIN, "%s",
-              profile->totals.allocations || (query->metric == METRIC_CPU && !profile->has_samples)
+              profile->totals.allocations ||
+                      (profile->metric == METRIC_CPU && !profile->has_samples)
                   ? advice_for_empty_metric(profile, query)
               : profile->has_samples ? "No CPU samples to show."
                                      : "No allocations to show.");
         newline();
         return;
     }
-    size_t limit = query->limit > 0        ? (size_t)query->limit
-                   : query->limit == 0     ? rows->len
-                   : table.keys & BY_STACK ? USUAL_STACKS
-                                           : USUAL_ROWS;
+    size_t limit = query->show.limit > 0    ? (size_t)query->show.limit
+                   : query->show.limit == 0 ? rows->len
+                   : table.keys & BY_STACK  ? USUAL_STACKS
+                                            : USUAL_ROWS;
     size_t shown = MIN(limit, rows->len), by_count = shown;
-    if (!query->has_metric && query->metric != METRIC_CPU && limit < rows->len) {
+    if (!query->show.has_metric && profile->metric != METRIC_CPU && limit < rows->len) {
         by_count = (limit * LEADERS_BY_COUNT + USUAL_ROWS - 1) / USUAL_ROWS;
         shown = by_count + promote_by_bytes(rows, by_count, limit - by_count);
         if (shown == by_count)
@@ -188,6 +189,6 @@ void report_print_rows(const struct profile *profile, const struct query *query)
 }
 
 void view_report_text(const struct profile *profile, const struct query *query) {
-    (query->is_inline ? summary_print_inline : summary_print)(profile);
-    print_table(profile, query, !query->is_inline);
+    (query->show.is_inline ? summary_print_inline : summary_print)(profile);
+    print_table(profile, query, !query->show.is_inline);
 }

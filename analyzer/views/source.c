@@ -88,7 +88,7 @@ static void print_listing(const struct profile *profile, const struct query *que
                           const struct listing *listing) {
     const char *warning;
     g_autoptr(GPtrArray) source = read_lines(profile, query, listing, &warning);
-    struct columns columns = columns_for(profile, query->metric);
+    struct columns columns = columns_for(profile, profile->metric);
     print_heading(profile, listing, warning);
     bool is_typed = source_typed(profile, listing->file);
     if (!counts_any(&listing->total) && !is_typed)
@@ -100,7 +100,7 @@ static void print_listing(const struct profile *profile, const struct query *que
     bool after_line = listing->function;
     for (GTreeNode *node = g_tree_node_first(listing->lines); node; node = g_tree_node_next(node)) {
         const struct line *line = g_tree_node_value(node);
-        if (source && query->limit != 0 && !is_typed && line->number > next + LONGEST_GAP) {
+        if (source && query->show.limit != 0 && !is_typed && line->number > next + LONGEST_GAP) {
             print_context(&columns, source, next, after_line ? next + CONTEXT : next);
             columns_print(&columns, NULL);
             print(DIM, "    ⋮");
@@ -113,11 +113,11 @@ static void print_listing(const struct profile *profile, const struct query *que
         after_line = true;
     }
     print_context(&columns, source, next,
-                  is_typed || (query->limit == 0 && !listing->function) ? UINT32_MAX
-                                                                        : next + CONTEXT);
+                  is_typed || (query->show.limit == 0 && !listing->function) ? UINT32_MAX
+                                                                             : next + CONTEXT);
 }
 
-static void put_listing(yajl_gen json, const struct profile *profile, const struct query *query,
+static void put_listing(struct json *json, const struct profile *profile, const struct query *query,
                         const struct listing *listing) {
     const char *warning;
     g_autoptr(GPtrArray) source = read_lines(profile, query, listing, &warning);
@@ -126,7 +126,7 @@ static void put_listing(yajl_gen json, const struct profile *profile, const stru
     json_text(json, "file", listing->file);
     const struct typed_source *typed = source_typed(profile, listing->file);
     json_text(json, "typed", typed ? typed->text : NULL);
-    json_part(json, profile, query->keys);
+    json_part(json, profile, query->show.keys);
     json_counts(json, &listing->total);
     json_array(json, "lines");
     for (GTreeNode *node = g_tree_node_first(listing->lines); node; node = g_tree_node_next(node)) {
@@ -144,10 +144,10 @@ static void put_listing(yajl_gen json, const struct profile *profile, const stru
     json_end_object(json);
 }
 
-static void show_part(yajl_gen json, const struct profile *part, const struct query *query,
+static void show_part(struct json *json, const struct profile *part, const struct query *query,
                       const GPtrArray *listings) {
     if (!json)
-        text_print_part(part, query->keys);
+        text_print_part(part, query->show.keys);
     for (guint i = 0; i < listings->len; i++) {
         if (i > 0 && !json)
             newline();
@@ -160,14 +160,14 @@ static void show_part(yajl_gen json, const struct profile *part, const struct qu
 
 bool view_source(const struct profile *profile, const struct query *query, const char *subject,
                  GError **error) {
-    g_autoptr(GPtrArray) parts = profile_split(profile, query->keys, query->metric);
-    yajl_gen json = NULL;
+    g_autoptr(GPtrArray) parts = profile_split(profile, query->show.keys, profile->metric);
+    struct json *json = NULL;
     for (guint i = 0; i < parts->len; i++) {
         /* The parts share their paths, so if this fails, it does for the first. */
         g_autoptr(GPtrArray) listings = lines_collect(parts->pdata[i], subject, error);
         if (!listings)
             return false;
-        if (i == 0 && query->json)
+        if (i == 0 && query->show.json)
             json_array(json = json_begin(profile), "listings");
         else if (i == 0)
             summary_print_caveats(profile);

@@ -65,23 +65,22 @@ static void print_memory(const struct profile *profile) {
 }
 
 static void print_folded(const struct profile *profile, bool names_options) {
-    static const char *const titles[PHASE_COUNT][2] = {
-        [PHASE_STARTUP] = {"start-up", "startup"}, [PHASE_COMPILE] = {"compiler", "compile"}};
+
     for (int phase = 0; phase < PHASE_COUNT; phase++) {
         const struct counts *counts = &profile->folded[phase];
         if (!counts_any(counts))
             continue;
         if (counts->allocations)
-            print(DIM, "%s: %s more allocation%s, %s", titles[phase][0],
+            print(DIM, "%s: %s more allocation%s, %s", phase_title(phase),
                   format_amount(counts->allocations).text, plural_amount(counts->allocations),
                   format_size(counts->bytes).text);
         else
-            print(DIM, "%s: %s more", titles[phase][0], format_time(counts->nanoseconds).text);
+            print(DIM, "%s: %s more", phase_title(phase), format_time(counts->nanoseconds).text);
         if (names_options && counts->peak_bytes > profile_peak(profile) / 10 &&
             !profile->totals.frees_unknown && !counts->frees_unknown)
             print(DIM, ", %s of the peak", format_size(counts->peak_bytes).text);
         if (names_options)
-            print(DIM, " (--phase %s)", titles[phase][1]);
+            print(DIM, " (--phase %s)", phase_name(phase));
         newline();
     }
 }

@@ -25,15 +25,10 @@ struct tree {
     struct columns columns;
     double smallest;
     size_t most;
-    yajl_gen json;
+    struct json *json;
 };
 
 static void branch_deinit(gpointer branch) { g_array_unref(((struct branch *)branch)->walkers); }
-
-static int compare_branches(gconstpointer a, gconstpointer b, gpointer metric) {
-    return counts_compare(&((const struct branch *)a)->counts, &((const struct branch *)b)->counts,
-                          *(const enum metric *)metric);
-}
 
 static GArray *split(const GArray *walkers, enum metric metric) {
     GArray *branches = g_array_new(false, false, sizeof(struct branch));
@@ -55,14 +50,14 @@ static GArray *split(const GArray *walkers, enum metric metric) {
         else
             counts_add(&branch->self, &walker.entry->counts);
     }
-    g_array_sort_with_data(branches, compare_branches, &metric);
+    sort_by_counts(branches, offsetof(struct branch, counts), metric);
     return branches;
 }
 
 static void put_branch(const struct tree *tree, const struct branch *branch, size_t depth) {
     json_object(tree->json, NULL);
     json_number(tree->json, "depth", depth);
-    json_part(tree->json, tree->part, tree->query->keys);
+    json_part(tree->json, tree->part, tree->query->show.keys);
     json_counts(tree->json, &branch->counts);
     json_object(tree->json, "self");
     json_counts(tree->json, &branch->self);
@@ -84,7 +79,7 @@ static void print_line(const struct tree *tree, const struct counts *counts, con
 static size_t count_shown(const struct tree *tree, const GArray *branches) {
     size_t shown = 0;
     while (shown < MIN(branches->len, tree->most) &&
-           counts_get(&g_array_index(branches, struct branch, shown).counts, tree->query->metric) >=
+           counts_get(&g_array_index(branches, struct branch, shown).counts, tree->part->metric) >=
                tree->smallest)
         shown++;
     return shown;
@@ -93,7 +88,7 @@ static size_t count_shown(const struct tree *tree, const GArray *branches) {
 /* A chain of only children stays in one column, or deep stacks would leave the screen. */
 static void show(const struct tree *tree, const GArray *walkers, size_t depth, const char *indent,
                  bool only_way_on) {
-    g_autoptr(GArray) branches = split(walkers, tree->query->metric);
+    g_autoptr(GArray) branches = split(walkers, tree->part->metric);
     size_t shown = count_shown(tree, branches);
     bool chain = only_way_on && branches->len == 1;
     struct counts rest = {0};
@@ -137,32 +132,32 @@ static const struct frame **frames_of(const GArray *paths, uint32_t path, bool b
     return frames;
 }
 
-static void show_part(yajl_gen json, const struct profile *profile, const struct query *query,
+static void show_part(struct json *json, const struct profile *profile, const struct query *query,
                       bool bottom_up) {
     g_autoptr(GArray) walkers = g_array_new(false, false, sizeof(struct walker));
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < profile->entries->len; i++) {
         const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        if (!entry->path || !counts_get(&entry->counts, query->metric))
+        if (!entry->path || !counts_get(&entry->counts, profile->metric))
             continue;
-        struct walker walker = {
-            entry, frames_of(profile->paths, entry->path, !(query->keys & BY_FUNCTION), bottom_up)};
+        struct walker walker = {entry, frames_of(profile->paths, entry->path,
+                                                 !(query->show.keys & BY_FUNCTION), bottom_up)};
         g_ptr_array_add(owned, walker.frames);
         g_array_append_val(walkers, walker);
     }
-    bool pruned = query->limit == LIMIT_UNSET && !query->json;
+    bool pruned = query->show.limit == LIMIT_UNSET && !query->show.json;
     struct tree tree = {
         .part = profile,
         .json = json,
         .query = query,
-        .columns = columns_for(profile, query->metric),
-        .smallest = pruned ? counts_get(&profile->totals, query->metric) / SMALLEST_SHARE : 0,
-        .most = query->limit > 0 ? (size_t)query->limit
-                : pruned         ? USUAL_BRANCHES
-                                 : SIZE_MAX,
+        .columns = columns_for(profile, profile->metric),
+        .smallest = pruned ? counts_get(&profile->totals, profile->metric) / SMALLEST_SHARE : 0,
+        .most = query->show.limit > 0 ? (size_t)query->show.limit
+                : pruned              ? USUAL_BRANCHES
+                                      : SIZE_MAX,
     };
     if (!json) {
-        text_print_part(profile, query->keys);
+        text_print_part(profile, query->show.keys);
         columns_print_titles(&tree.columns);
         print(DIM, bottom_up ? "each frame, then its callers" : "each frame, then what it calls");
         newline();
@@ -171,12 +166,12 @@ static void show_part(yajl_gen json, const struct profile *profile, const struct
 }
 
 void view_tree(const struct profile *profile, const struct query *query, bool bottom_up) {
-    yajl_gen json = query->json ? json_begin(profile) : NULL;
+    struct json *json = query->show.json ? json_begin(profile) : NULL;
     if (json)
         json_array(json, "rows");
     else
         summary_print(profile);
-    g_autoptr(GPtrArray) parts = profile_split(profile, query->keys, query->metric);
+    g_autoptr(GPtrArray) parts = profile_split(profile, query->show.keys, profile->metric);
     for (guint i = 0; i < parts->len; i++)
         show_part(json, parts->pdata[i], query, bottom_up);
     if (json) {

@@ -11,7 +11,7 @@ void view_report_json(const struct profile *profile, const struct query *query);
 
 /* Just their rows. */
 void report_print_rows(const struct profile *profile, const struct query *query);
-void report_put_rows(yajl_gen json, const struct profile *profile, const struct query *query);
+void report_put_rows(struct json *json, const struct profile *profile, const struct query *query);
 
 void view_check(const struct verdicts *verdicts, const struct query *query);
 
@@ -29,7 +29,7 @@ void view_compile_time(const struct profile *profile, const struct query *query,
                        const struct ir *ir);
 
 /* As members of an open object. */
-void compile_time_put(yajl_gen json, const struct profile *profile, const struct ir *ir);
+void compile_time_put(struct json *json, const struct profile *profile, const struct ir *ir);
 
 /* A view of what `subject` names: functions, or for source a file too. */
 typedef bool subject_view(const struct profile *profile, const struct query *query,

@@ -31,13 +31,13 @@ static void ignore_progress(const char *activity, double fraction) {}
 static void show(struct profile *profile, struct query *query) {
     view_report_text(profile, query);
     view_report_json(profile, query);
-    view_tree(profile, query, query->json);
+    view_tree(profile, query, query->show.json);
     view_source(profile, query, "main", NULL);
     view_hidden(profile, query, "main", NULL);
     struct ir *ir = ir_new();
-    if (query->keys & BY_JOB && ir_input_add_profile(ir, profile, true, NULL))
+    if (query->show.keys & BY_JOB && ir_input_add_profile(ir, profile, true, NULL))
         view_compile_time(profile, query, ir);
-    if (query->keys & BY_JOB)
+    if (query->show.keys & BY_JOB)
         page_write(profile, query, ir, NULL);
     else
         export_pprof(profile, query);
@@ -50,13 +50,14 @@ static void view_file(const uint8_t *bytes, size_t size, size_t variant) {
     if (write(fd, bytes, size) != (ssize_t)size)
         abort();
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    struct query query = {.heaps = (char *[]){"all", NULL},
-                          .keys = variant & 2 ? BY_STACK | BY_TYPE : BY_LINE | BY_REGION | BY_JOB,
-                          .keeps_both = true,
-                          .keeps_cells = true,
-                          .limit = LIMIT_UNSET,
-                          .json = variant & 1};
-    struct profile *profile = profile_load((char *[]){path, NULL}, &query, ignore_progress, NULL);
+    struct query query = {
+        .filter.heaps = (char *[]){"all", NULL},
+        .show = {.keys = variant & 2 ? BY_STACK | BY_TYPE : BY_LINE | BY_REGION | BY_JOB,
+                 .limit = LIMIT_UNSET,
+                 .json = variant & 1}};
+    struct load_options needs = {.keeps_both = true, .keeps_cells = true};
+    struct profile *profile =
+        profile_load((char *[]){path, NULL}, &query, needs, ignore_progress, NULL);
     if (profile) {
         show(profile, &query);
         profile_free(profile);

@@ -1,0 +1,16 @@
+/* What a command needs of a profile, beyond what the user asked for. Users do not set these. */
+#ifndef ANALYZER_LOADING_OPTIONS_H
+#define ANALYZER_LOADING_OPTIONS_H
+
+#include <stdbool.h>
+
+struct load_options {
+    bool
+        follows_calls; /* machinery and wrappers stay in the paths, though views do not show them */
+    bool keeps_both;   /* load allocations and CPU samples, and not only those of the metric */
+    bool skips_peak;   /* no peak will be shown, so no second pass has to find it */
+    bool keeps_cells;  /* keep what profile/rerun.h needs */
+    bool folds_phases; /* only the totals of start-up and compilation will be shown */
+};
+
+#endif
