@@ -8,6 +8,7 @@ analyzer_sources = files(
   'analyses/history.c',
   'analyses/lines.c',
   'analyses/qualified.c',
+  'arch/machine.c',
   'base/intern.c',
   'base/numbers.c',
   'base/patterns.c',

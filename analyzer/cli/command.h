@@ -2,15 +2,20 @@
 #ifndef ANALYZER_CLI_COMMAND_H
 #define ANALYZER_CLI_COMMAND_H
 
+#include <alloctrace/settings.h>
+
 #include "loading/load.h"
 #include "views/views.h"
 
 enum { EXIT_ERROR = 2 };
 
-/* NULL or false where the option was not given. */
+/* The tracer's settings as options gave them, by enum setting_id. A flag uses `is_set`, and any
+ * other setting uses `text`. Both are zero if the option was not given. */
 struct recording {
-    char *output, *allocator, *sample_bytes, *max_size;
-    gboolean paused, cpu, cpu_only, no_children;
+    struct {
+        char *text;
+        gboolean is_set;
+    } given[SETTING_COUNT];
 };
 
 struct invocation {

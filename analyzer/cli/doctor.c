@@ -31,10 +31,12 @@ static void check_tracer(uint64_t *problems) {
     g_autofree char *folder = g_dir_make_tmp("alloctrace-XXXXXX", &error);
     g_autofree char *trace = g_build_filename(folder ? folder : "", "trial.trace", NULL),
                     *said = NULL;
-    g_setenv("ALLOCTRACE_QUIET", "1", true);
+    preload_set(SETTING_QUIET, "1");
     struct query query = {0};
     struct profile *profile =
-        folder && preload_set_variables(&(struct recording){.output = trace}, &error) &&
+        folder &&
+                preload_set_variables(&(struct recording){.given[SETTING_OUTPUT].text = trace},
+                                      &error) &&
                 g_spawn_sync(NULL, (char *[]){"/bin/sh", "-c", ":", NULL}, NULL, 0, NULL, NULL,
                              NULL, &said, NULL, &error)
             ? command_load((char *[]){trace, NULL}, &query, (struct load_options){0}, &error)
@@ -87,7 +89,7 @@ static void check_program(const char *command, uint64_t *problems) {
 }
 
 static int run(struct invocation *invocation, GError **error) {
-    const char *output = g_getenv("ALLOCTRACE_OUTPUT");
+    const char *output = preload_get(SETTING_OUTPUT);
     g_autofree char *relative = g_path_get_dirname(output ? output : ""),
                     *folder = g_canonicalize_filename(relative, NULL);
     uint64_t problems = 0;

@@ -152,8 +152,8 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
         return false;
     runtimes_prepare(argv[0]);
     if (quiet)
-        g_setenv("ALLOCTRACE_QUIET", "1", true);
-    const char *output = g_getenv("ALLOCTRACE_OUTPUT");
+        preload_set(SETTING_QUIET, "1");
+    const char *output = preload_get(SETTING_OUTPUT);
     g_autofree char *pattern = g_strdup(output && *output ? output : TRACE_DEFAULT_OUTPUT);
     uint64_t run = (uint64_t)g_random_int() << 32 | g_random_int();
     int status = 0, failure = run_program(argv, run, pattern, &status);

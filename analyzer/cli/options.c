@@ -3,31 +3,17 @@
 #include "cli/command.h"
 #include "cli/query_options.h"
 
-/* A "filename" is any bytes, with no conversion by locale. */
-#define TEXT_OPTION(name, place, argument, help)                                                   \
-    { name, 0, 0, G_OPTION_ARG_FILENAME, place, help, argument }
-
 static void add_recording_options(GOptionContext *context, struct recording *recording) {
-    const GOptionEntry options[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &recording->output,
-         "Write the trace here; takes %p pid, %n program, %h host, %r MPI rank", "FILE"},
-        TEXT_OPTION("allocator", &recording->allocator, "NAME",
-                    "Run the program on jemalloc, tcmalloc or mimalloc"),
-        {"paused", 0, 0, G_OPTION_ARG_NONE, &recording->paused,
-         "Record nothing until the program, or alloctrace resume, says so"},
-        {"cpu", 0, 0, G_OPTION_ARG_NONE, &recording->cpu,
-         "Also sample each thread's stack by CPU time"},
-        {"cpu-only", 0, 0, G_OPTION_ARG_NONE, &recording->cpu_only,
-         "Only do that, so that the times are undistorted"},
-        TEXT_OPTION("sample-bytes", &recording->sample_bytes, "N",
-                    "Record a sample, about one allocation in N bytes, and report estimates"),
-        TEXT_OPTION("max-size", &recording->max_size, "BYTES",
-                    "Stop tracing before a trace grows beyond this, such as 500M"),
-        {"no-children", 0, 0, G_OPTION_ARG_NONE, &recording->no_children,
-         "Leave child processes alone"},
-        {0},
-    };
-    g_option_context_add_main_entries(context, options, NULL);
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        const struct setting *setting = setting_at(id);
+        bool is_flag = setting->kind == SETTING_IS_FLAG;
+        void *place =
+            is_flag ? (void *)&recording->given[id].is_set : (void *)&recording->given[id].text;
+        if (setting->option)
+            options_add(context, (GOptionEntry){setting->option, setting->short_option, 0,
+                                                is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME,
+                                                place, setting->help, setting->argument});
+    }
 }
 
 void options_add(GOptionContext *context, GOptionEntry option) {
@@ -89,9 +75,7 @@ bool invocation_init(struct invocation *invocation, const struct command *comman
 
 void invocation_deinit(struct invocation *invocation) {
     query_options_release(invocation);
-    g_free(invocation->recording.output);
-    g_free(invocation->recording.allocator);
-    g_free(invocation->recording.sample_bytes);
-    g_free(invocation->recording.max_size);
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        g_free(invocation->recording.given[id].text);
     g_strfreev(invocation->arguments);
 }

@@ -81,37 +81,38 @@ static void prepend_to(const char *variable, const char *first, const char *seco
     g_string_free(value, true);
 }
 
-static bool set_size(const char *option, const char *variable, const char *text, uint64_t least,
-                     GError **error) {
-    uint64_t size = text ? trace_parse_size(text) : 0;
-    if (size == UINT64_MAX || (size && size < least))
-        return FAIL(error,
-                    "--%s: '%s' is not a size of at least %s. Give one such as 524288, 512k or 2G.",
-                    option, text, format_bytes(least).text);
-    return !text || g_setenv(variable, text, true);
+static bool check_size(const struct setting *setting, const char *text, GError **error) {
+    uint64_t size = trace_parse_size(text);
+    return (size != UINT64_MAX && (!size || size >= setting->least)) ||
+           FAIL(error,
+                "--%s: '%s' is not a size of at least %s. Give one such as 524288, 512k or 2G.",
+                setting->option, text, format_bytes(setting->least).text);
+}
+
+static bool export_settings(const struct recording *recording, GError **error) {
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        const char *text = recording->given[id].is_set ? "1" : recording->given[id].text;
+        if (text && setting_at(id)->kind == SETTING_IS_SIZE &&
+            !check_size(setting_at(id), text, error))
+            return false;
+        if (text)
+            preload_set(id, text);
+    }
+    /* --cpu-only implies --cpu, and --cpu overrides an inherited setting for --cpu-only. */
+    if (recording->given[SETTING_CPU_ONLY].is_set)
+        preload_set(SETTING_CPU, "1");
+    else if (recording->given[SETTING_CPU].is_set)
+        preload_set(SETTING_CPU_ONLY, "0");
+    return true;
 }
 
 bool preload_set_variables(const struct recording *recording, GError **error) {
-    if (recording->output)
-        g_setenv("ALLOCTRACE_OUTPUT", recording->output, true);
-    if (recording->allocator)
-        g_setenv("ALLOCTRACE_ALLOCATOR", recording->allocator, true);
-    if (!set_size("sample-bytes", "ALLOCTRACE_SAMPLE_BYTES", recording->sample_bytes, 1, error) ||
-        !set_size("max-size", "ALLOCTRACE_MAX_SIZE", recording->max_size, TRACE_SMALLEST_MAX_SIZE,
-                  error))
+    if (!export_settings(recording, error))
         return false;
-    if (recording->no_children)
-        g_setenv("ALLOCTRACE_NO_CHILDREN", "1", true);
-    if (recording->paused)
-        g_setenv("ALLOCTRACE_PAUSED", "1", true);
-    if (recording->cpu || recording->cpu_only) {
-        g_setenv("ALLOCTRACE_CPU", "1", true);
-        g_setenv("ALLOCTRACE_CPU_ONLY", recording->cpu_only ? "1" : "0", true);
-    }
-    const char *output = g_getenv("ALLOCTRACE_OUTPUT"), *allocator;
+    const char *output = preload_get(SETTING_OUTPUT), *allocator;
     if (output && g_file_test(output, G_FILE_TEST_IS_DIR))
         return FAIL(error, "%s is a folder. Name a file in it: -o %s/app.trace", output, output);
-    if (!find_allocator(g_getenv("ALLOCTRACE_ALLOCATOR"), &allocator, error))
+    if (!find_allocator(preload_get(SETTING_ALLOCATOR), &allocator, error))
         return false;
     g_autofree char *library = find_library(error);
     if (!library)

@@ -4,7 +4,17 @@
 
 #include "cli/command.h"
 
-/* Sets them in our own environment, for the program to inherit. */
+/* A setting's value in the analyzer's own environment, or NULL. */
+static inline const char *preload_get(enum setting_id id) {
+    return g_getenv(setting_at(id)->variable);
+}
+
+static inline void preload_set(enum setting_id id, const char *value) {
+    g_setenv(setting_at(id)->variable, value, true);
+}
+
+/* Puts the given settings and LD_PRELOAD into the analyzer's own environment, which the program
+ * inherits. */
 bool preload_set_variables(const struct recording *recording, GError **error);
 
 /* The folder that holds our module for "julia" or "python". */

@@ -62,20 +62,21 @@ static void extend(const char *variable, const char *folder, bool has_default) {
 
 /* `ours` go before the user's arguments. Returns only after an error. */
 static int become(const char *program, const char *const *ours, char **arguments, GError **error) {
-    struct recording recording = {.paused = true};
+    struct recording recording = {.given[SETTING_PAUSED].is_set = true};
     g_autofree char *folder = NULL, *temporary = NULL;
     if (arguments[0] && arguments[1] && strcmp(arguments[0], "-o") == 0) {
-        recording.output = arguments[1];
+        recording.given[SETTING_OUTPUT].text = arguments[1];
         arguments += 2;
-    } else if (!g_getenv("ALLOCTRACE_OUTPUT")) {
+    } else if (!preload_get(SETTING_OUTPUT)) {
         if (!(folder = g_dir_make_tmp("alloctrace-XXXXXX", error)))
             return EXIT_ERROR;
         remove_when_gone(folder);
         temporary = g_build_filename(folder, "session.trace", NULL);
-        recording.output = temporary;
-        g_setenv("ALLOCTRACE_QUIET", "1", true);
+        recording.given[SETTING_OUTPUT].text = temporary;
+        preload_set(SETTING_QUIET, "1");
     }
-    g_setenv("ALLOCTRACE_COMPILER_STACKS", "0", false);
+    if (!preload_get(SETTING_COMPILER_STACKS))
+        preload_set(SETTING_COMPILER_STACKS, "0");
     if (!preload_set_variables(&recording, error))
         return EXIT_ERROR;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();

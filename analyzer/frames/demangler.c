@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "arch/machine.h"
+
 enum {
     LONGEST_MANGLED = 32 << 10, /* the C++ demangler's use of the stack grows with the name */
     GREATEST_GROWTH = 256,
@@ -38,7 +40,7 @@ static void append(const char *piece, size_t length, void *unused) {
  */
 static void give_up(int signal, siginfo_t *info, void *context) {
     extern const char text_start[] __asm__("__executable_start"), etext[];
-    uintptr_t pc = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    uintptr_t pc = machine_interrupted_at(context);
     if (job.is_running && pc >= (uintptr_t)text_start && pc < (uintptr_t)etext) {
         g_atomic_int_inc(&timeouts);
         siglongjmp(job.escape, 1);

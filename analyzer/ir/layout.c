@@ -1,8 +1,9 @@
 #include "ir/layout.h"
 
+#include "arch/machine.h"
 #include "ir/scan.h"
 
-enum { POINTER = 8, WIDEST_INTEGER_ALIGNMENT = 16, DEEPEST = 64, MOST_STEPS = 1 << 16 };
+enum { DEEPEST = 64, MOST_STEPS = 1 << 16 };
 
 struct reader {
     const struct ir_module *module;
@@ -78,8 +79,8 @@ static struct layout read_scalar(struct reader *reader) {
     static const struct {
         const char *name;
         uint64_t size;
-    } scalars[] = {{"ptr", POINTER}, {"double", 8}, {"float", 4},    {"half", 2},
-                   {"bfloat", 2},    {"fp128", 16}, {"x86_fp80", 16}};
+    } scalars[] = {{"ptr", POINTER_SIZE}, {"double", 8}, {"float", 4},    {"half", 2},
+                   {"bfloat", 2},         {"fp128", 16}, {"x86_fp80", 16}};
     const char *name = reader->at;
     for (size_t i = 0; i < G_N_ELEMENTS(scalars); i++)
         if (accept(reader, scalars[i].name))
@@ -107,7 +108,7 @@ static struct layout read_type(struct reader *reader) {
                                                  : read_scalar(reader);
     for (;;) {
         if (accept(reader, "*"))
-            layout = (struct layout){POINTER, POINTER};
+            layout = (struct layout){POINTER_SIZE, POINTER_SIZE};
         else if (accept(reader, "addrspace(") || accept(reader, "("))
             skip_parentheses(reader);
         else

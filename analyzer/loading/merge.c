@@ -22,6 +22,8 @@ static struct process *add_process(struct profile *profile, const struct trace *
         .rank = trace->header.rank,
         .ending = trace->header.ending == TRACE_DISMISSED ? TRACE_KILLED : trace->header.ending,
         .status = trace->header.status,
+        .machine = machine_of(&trace->header),
+        .page_size = page_size_of(&trace->header),
         .start_unix_ns = trace->header.start_unix_ns};
     for (guint i = profile->processes->len; i-- > 0 && !process->shares_pid;) {
         struct process *other = profile->processes->pdata[i];

@@ -3,7 +3,7 @@
 #include "ir/assumptions.h"
 #include "mapping/mapping.h"
 
-enum { ALIGNMENT_BITS = 47, MALLOC_ALIGNMENT = 16, PAGE = 4096 };
+enum { ALIGNMENT_BITS = 47 };
 G_STATIC_ASSERT(GREATEST_ALIGNMENT < (uint64_t)1 << ALIGNMENT_BITS);
 
 /* Instructions that the machine call cannot be told apart from count if they agree. */
@@ -54,8 +54,9 @@ static uint64_t assumed_by_kernel(const struct ir *ir, const struct argument *ar
 }
 
 static uint64_t guaranteed(const struct entry *entry) {
-    uint64_t by_heap =
-        g_strcmp0(entry->heap, "mmap") == 0 ? PAGE : MIN(entry->alignment.size, MALLOC_ALIGNMENT);
+    uint64_t by_heap = g_strcmp0(entry->heap, "mmap") == 0
+                           ? entry->process->page_size
+                           : MIN(entry->alignment.size, MALLOC_ALIGNMENT);
     return MAX(entry->alignment.requested, by_heap);
 }
 

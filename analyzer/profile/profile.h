@@ -16,6 +16,7 @@ struct process {
     const char *trace, *program, *command, *host;
     uint32_t pid;
     uint32_t rank, ending, status; /* as in a trace's header */
+    uint32_t machine, page_size;   /* see arch/machine.h */
     uint64_t start_unix_ns;
     bool shares_pid;   /* with another in the profile */
     bool is_named;     /* and not only found as a child */

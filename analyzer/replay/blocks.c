@@ -1,6 +1,7 @@
 #include "replay/blocks.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { FIRST_CAPACITY = 256 };
 
@@ -17,8 +18,8 @@ void blocks_clear(struct blocks *blocks) {
 
 /* A large table is mostly waited for in page faults and in misses of the TLB. */
 static void ask_for_huge_pages(void *memory, size_t size) {
-    enum { PAGE = 4096, WORTHWHILE = 4 << 20 };
-    size_t before = (uintptr_t)memory % PAGE;
+    enum { WORTHWHILE = 4 << 20 };
+    size_t before = (uintptr_t)memory % (size_t)getpagesize();
     if (size >= WORTHWHILE)
         madvise((char *)memory - before, before + size, MADV_HUGEPAGE);
 }

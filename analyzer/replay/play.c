@@ -124,7 +124,8 @@ HOT void play_free(struct replayer *replayer, const struct event *event, bool pl
     if (RARE(heap->ranges)) {
         thread_of(replayer, event->thread)->freed_range =
             ranges_contain(heap->ranges, event->address);
-        ranges_release(heap->ranges, event->address, event->size, release, replayer);
+        ranges_release(heap->ranges, event->address, event->size, replayer->page_size, release,
+                       replayer);
         return;
     }
     if (RARE(event->frees_all)) {
@@ -150,7 +151,8 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
     struct heap_state *heap = heap_of(replayer, plain ? HEAP_MALLOC : event->heap);
     struct thread_state *thread = thread_of(replayer, event->thread);
     if (RARE(heap->ranges))
-        ranges_release(heap->ranges, event->address, event->size, release, replayer);
+        ranges_release(heap->ranges, event->address, event->size, replayer->page_size, release,
+                       replayer);
     if (RARE(event->moved && !thread->freed_range))
         return;
     enum exclusion excluded = !plain && (heap->wanted || replayer->regions.chosen)

@@ -1,7 +1,5 @@
 #include "replay/ranges.h"
 
-enum { PAGE = 4096 };
-
 struct piece {
     struct block block;
     unsigned *siblings; /* how many pieces of the allocation are left; shared by them */
@@ -51,9 +49,9 @@ bool ranges_contain(GTree *ranges, uint64_t address) {
     return piece && address - piece->block.address < piece->block.size;
 }
 
-void ranges_release(GTree *ranges, uint64_t address, uint64_t size, range_freed *freed,
-                    void *context) {
-    uint64_t end = end_of(address, (size + PAGE - 1) & -(uint64_t)PAGE);
+void ranges_release(GTree *ranges, uint64_t address, uint64_t size, uint64_t page_size,
+                    range_freed *freed, void *context) {
+    uint64_t end = end_of(address, (size + page_size - 1) & -page_size);
     for (struct piece *piece; address < end && (piece = piece_before(ranges, end - 1));) {
         uint64_t first = piece->block.address, last = first + piece->block.size;
         if (last <= address)

@@ -12,8 +12,8 @@ GTree *ranges_new(void);
 /* Nothing may lie where the block does. */
 void ranges_put(GTree *ranges, struct block block);
 
-void ranges_release(GTree *ranges, uint64_t address, uint64_t size, range_freed *freed,
-                    void *context);
+void ranges_release(GTree *ranges, uint64_t address, uint64_t size, uint64_t page_size,
+                    range_freed *freed, void *context);
 
 bool ranges_contain(GTree *ranges, uint64_t address);
 

@@ -170,6 +170,7 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
     struct replayer replayer;
     replayer_init(&replayer, catalog, query, trace->header.sample_bytes);
     replayer.watcher = watcher;
+    replayer.page_size = page_size_of(&trace->header);
     regions_init(&replayer.regions, trace, catalog, &query->filter, entry);
     if (has_plain_events(&replayer))
         replayer.plain_cells = g_new0(uint32_t, replayer.node_count + 1);

@@ -3,15 +3,13 @@
 #ifndef ANALYZER_REPLAY_REPLAY_H
 #define ANALYZER_REPLAY_REPLAY_H
 
+#include "arch/machine.h"
 #include "query/query.h"
 #include "replay/estimates.h"
 #include "replay/regions.h"
 #include "trace/catalog.h"
 
 enum { LARGE_BUFFER = 1024 };
-
-/* No address in a process has more low zeros than this. */
-#define GREATEST_ALIGNMENT ((uint64_t)1 << 46)
 
 struct alignment {
     uint64_t requested : 47;    /* 0 if none was */

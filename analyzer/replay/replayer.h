@@ -37,6 +37,7 @@ struct replayer {
     struct regions regions;
     uint32_t context_masks[CONTEXT_KINDS];
     uint32_t node_count, heap_count, thread_count; /* each array has one more, for unknown ids */
+    uint64_t page_size;                            /* of the traced process */
     uint64_t from, tracer_ns, live_before_bytes;
     struct tally bystanders;
     /* By address: the last block there that its allocator rounded up. `size` is the rounding, and

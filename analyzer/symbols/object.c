@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/machine.h"
 #include "base/intern.h"
 #include "frames/names.h"
 #include "runtimes/runtimes.h"
@@ -20,6 +21,7 @@
 struct object {
     Dwfl_Callbacks callbacks;
     const char *path;
+    uint32_t machine; /* 0 for a JIT's object, which has no code in it to read */
     char *debug_path;
     Dwfl *session;
     Dwfl_Module *module;
@@ -171,6 +173,7 @@ struct object *object_open(const struct code *code, char *const *debug_dirs, GEr
         return NULL;
     struct object *object = object_new(debug_dirs);
     object->path = intern(path);
+    object->machine = code->machine;
     object = object_load(object, dwfl_report_elf(object->session, path, path, fd, 0, true), fd);
     if (!object)
         g_set_error(error, ALLOCTRACE_ERROR, 0, "%s cannot be read: %s.", path, dwfl_errmsg(-1));
@@ -279,19 +282,19 @@ static Elf_Scn *code_section(const struct object *object, uint64_t offset, GElf_
 /* `offset` is that of the call's last byte. Other instructions may end in the bytes of a direct
  * call, but then they hardly name the very start of a function. */
 static void read_call(struct object *object, uint64_t offset, struct frame *frame) {
-    enum { DIRECT_CALL = 0xe8, DIRECT_CALL_SIZE = 5 };
+
     GElf_Shdr header;
     Elf_Scn *section = object->sections ? NULL : code_section(object, offset, &header);
     const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
     uint64_t end = data ? offset + 1 - header.sh_addr : 0;
-    if (end < DIRECT_CALL_SIZE || !data->d_buf || end > data->d_size)
+    if (!data || !data->d_buf || end > data->d_size)
         return;
-    const uint8_t *bytes = (const uint8_t *)data->d_buf + end - DIRECT_CALL_SIZE;
-    int32_t distance;
-    memcpy(&distance, bytes + 1, sizeof distance);
-    uint64_t target = offset + 1 + (uint64_t)(int64_t)distance;
+    struct call_instruction call = machine_read_call(object->machine, data->d_buf, end);
+    if (!call.is_known)
+        return;
+    uint64_t target = offset + 1 + (uint64_t)call.distance;
     const char *called = object_symbol_at(object, target);
-    bool direct = bytes[0] == DIRECT_CALL && code_section(object, target, &header) &&
+    bool direct = call.looks_direct && code_section(object, target, &header) &&
                   (!called || called != object_symbol_at(object, target - 1));
     frame->call_form = direct ? CALL_FORM_DIRECT : CALL_FORM_COMPUTED;
     frame->called = direct ? called : NULL;

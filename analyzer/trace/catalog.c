@@ -1,10 +1,12 @@
 #include "trace/catalog.h"
 
+#include "arch/machine.h"
 #include "base/intern.h"
 #include "trace/cursor.h"
 
 struct parser {
     struct catalog *catalog;
+    uint32_t machine;
     uint64_t spare_ids; /* how many more may be skipped: those of records that damage has lost */
 };
 
@@ -63,7 +65,8 @@ static void read_thread(struct thread *thread, struct cursor *fields) {
     thread->name = cursor_text(fields);
 }
 
-static void read_module(struct code *code, struct cursor *fields) {
+static void read_module(struct code *code, uint32_t machine, struct cursor *fields) {
+    code->machine = machine;
     code->kind = CODE_MODULE;
     cursor_varint(fields); /* the stamp: each load has a code id of its own */
     code->bias = cursor_varint(fields);
@@ -262,7 +265,7 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
     case RECORD_THREAD:
         return read_thread(slot, fields);
     case RECORD_MODULE:
-        return read_module(slot, fields);
+        return read_module(slot, parser->machine, fields);
     case RECORD_HEAP:
         return read_heap(slot, fields);
     case RECORD_TYPE:
@@ -356,7 +359,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
     g_array_append_vals(catalog->heaps, built_in, HEAP_FIRST_DECLARED);
 
     const struct segment *segments = (const void *)trace->catalog_segments->data;
-    struct parser parser = {catalog, 1 << 18};
+    struct parser parser = {catalog, machine_of(&trace->header), 1 << 18};
     for (guint i = 0; i < trace->catalog_segments->len; i++)
         read_segment(&parser, trace, &segments[i]);
     mark_loops(catalog->sites);

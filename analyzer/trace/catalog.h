@@ -24,6 +24,7 @@ struct code {
     const char *name;            /* of a symbol, or of a script's function */
     GBytes *bytes;               /* a JIT's object, or a symbol's lines */
     const char *path, *build_id; /* the id in hexadecimal, or "" */
+    uint32_t machine;            /* of a module; see arch/machine.h */
     uint64_t file_size, fingerprint;
     uint64_t bias, start, size;
     uint64_t ir_hash;                   /* of an object, or 0 */

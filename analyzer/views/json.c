@@ -171,6 +171,8 @@ static void put_processes(struct json *json, const struct profile *profile) {
         json_number_if(json, "rank", process->rank, process->rank - 1);
         json_number_if(json, "exit_status", process->ending == TRACE_EXITED, process->status);
         json_number_if(json, "signal", process->ending == TRACE_KILLED, process->status);
+        json_number(json, "machine", process->machine);
+        json_number(json, "page_size", process->page_size);
         json_text(json, "command", process->command);
         json_text(json, "trace", process->trace);
         json_end_object(json);

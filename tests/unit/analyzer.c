@@ -44,12 +44,12 @@ static void a_range_is_freed_with_its_last_piece(void **state) {
     g_autoptr(GTree) ranges = ranges_new();
     struct freed freed = {0};
     ranges_put(ranges, (struct block){0x10000, 0x2800});
-    ranges_release(ranges, 0x11000, 1, count_freed, &freed);
+    ranges_release(ranges, 0x11000, 1, 4096, count_freed, &freed);
     assert_int_equal(freed.bytes, 0x1000);
     assert_int_equal(freed.allocations, 0);
     assert_false(ranges_contain(ranges, 0x11000));
     assert_true(ranges_contain(ranges, 0x12000));
-    ranges_release(ranges, 0, 0x100000, count_freed, &freed);
+    ranges_release(ranges, 0, 0x100000, 4096, count_freed, &freed);
     assert_int_equal(freed.bytes, 0x2800);
     assert_int_equal(freed.allocations, 1);
 }
