@@ -1,13 +1,5 @@
-/* The trace format: all that the preload and the analyzer share. docs/trace-format.md explains it.
- *
- * Glossary
- *   stamp    a reading of the process's clock; memory samples tie stamps to nanoseconds
- *   stream   a numbered sequence of segments with one writer at a time
- *   segment  a stretch of a stream that decodes alone: a chunk's payload, or what is in a ring
- *   catalog  the streams whose records define what events refer to
- *   code     one load of a module or of a JIT object
- *   site     a place in code: (kind, code, offset)
- *   node     a stack: (parent node, site). Node 0 is the empty stack.
+/* The trace format, which docs/trace-format.md explains. The glossary in docs/architecture.md has
+ * the terms: stamp, stream, segment, catalog, code, site, node.
  *
  * Integers are little-endian. A varint is unsigned LEB128. A text is a varint length and bytes. */
 #ifndef ALLOCTRACE_FORMAT_H
@@ -44,7 +36,7 @@ enum trace_ending {
     TRACE_DISMISSED /* killed by its own pool; in no file, as the analyzer works it out */
 };
 
-/* In place of an error number. */
+/* A value of stop_errno that is no error number. */
 enum { STOP_AT_MAX_SIZE = 1 << 16 };
 
 enum trace_id {
@@ -186,9 +178,9 @@ enum event_tag {
     /* State of the thread from here to the end of the segment, each a varint. */
     TAG_FIRST_STATE = 0x60,
     TAG_TICKS = TAG_FIRST_STATE,
-    TAG_REGION, /* a RECORD_CONTEXT, or 0 */
-    TAG_PHASE,
-    TAG_JOB, /* the same */
+    TAG_REGION, /* a RECORD_CONTEXT, or 0 for none */
+    TAG_PHASE,  /* reserved: the analyzer works phases out from stacks */
+    TAG_JOB,    /* reserved: the analyzer works jobs out from stacks */
 
     TAG_ALLOCATION = 0x80, /* 1aaasskk: address, size, node */
 };
@@ -286,7 +278,7 @@ enum gap_kind {
 /* What a thread is in: a region of the user's, and the compilation of a function. */
 enum context_kind { CONTEXT_REGION, CONTEXT_JOB, CONTEXT_KINDS };
 
-/* Several modules of IR may define one symbol. */
+/* Identifies a module of IR. A symbol does not, since several modules may define it. */
 static inline uint64_t trace_ir_hash(const char *text, size_t size) {
     return XXH3_64bits(text, size);
 }
@@ -301,7 +293,8 @@ enum module_flag {
 enum site_kind {
     SITE_RETURN,      /* a return address: the call is just before it */
     SITE_INTERRUPTED, /* the instruction that a signal interrupted */
-    /* These two come inside all machine frames, in this order, and say where they belong. */
+    /* These two come inside all machine frames, in this order. They say where in the program those
+       frames belong. */
     SITE_INTERPRETED, /* what the innermost of the interpreter's own frames was running */
     SITE_SPAWN,       /* the stack is a task's; the offset is the node that made the task */
     SITE_CUT,         /* outer frames are missing; the offset is an enum cut_reason */

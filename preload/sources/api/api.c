@@ -1,4 +1,4 @@
-/* Pauses, regions and pools. */
+/* The functions behind <alloctrace/alloctrace.h>: pauses, regions and pools. */
 #include "record/heap.h"
 #include "sources/public.h"
 

@@ -1,5 +1,6 @@
-/* The collector for programs that are marked with Intel's ITT. Their static half loads the library
- * that a variable names, and has it fill in a table of functions. */
+/* The collector for programs that are marked with Intel's ITT. Such a program has a static part of
+ * ITT linked in, which loads the library that a variable names, and has it fill in a table of
+ * functions. */
 #include <limits.h>
 #include <stdlib.h>
 
@@ -10,7 +11,7 @@
 
 #define VARIABLE "INTEL_LIBITTNOTIFY64"
 
-/* Names this library in that variable, unless it names another. */
+/* Puts this library's path into that variable, unless the user has named another collector. */
 static void offer(void) {
     static char entry[sizeof VARIABLE + PATH_MAX] = VARIABLE "=";
     if (environment_get(VARIABLE))

@@ -23,7 +23,7 @@ PUBLIC(uint32_t, measure_begin, void) {
     uint32_t serial = ADD(last_serial, 1);
     char name[32];
     (void)snprintf(name, sizeof name, "measurement %u", serial);
-    context_switch(CONTEXT_JOB, NULL); /* an exception may have left one behind */
+    context_switch(CONTEXT_JOB, NULL); /* an exception may have left the thread in a job */
     uint64_t mask = lock_enter(&tracer.start_lock);
     if (open_count++ == 0)
         was_paused = all_paused();
@@ -35,7 +35,8 @@ PUBLIC(uint32_t, measure_begin, void) {
     return serial;
 }
 
-/* The last to end pauses again, if the first found the tracer paused. */
+/* Ends the region. When no other measurement is open, pauses again if the first found the tracer
+ * paused. */
 PUBLIC(void, measure_end, void) {
     struct readings before = counters_read();
     struct context *region = context_leave_region();

@@ -5,7 +5,8 @@
 
 #include "elf/dynamic.h"
 
-/* By the symbol table in the module's file, for a JIT that exports nothing. */
+/* Looks for the GDB interface in the symbol table of the module's file, for a JIT that does not
+ * export it. */
 void jit_interfaces_search(const struct link_map *module);
 
 #endif

@@ -1,5 +1,5 @@
-/* A shared LLVM. Keeps the optimized IR of each module that ORC compiles, as text in the trace, and
- * says which function its passes are at. */
+/* Hooks an LLVM that is a shared library. It copies the optimized IR of each module that ORC
+ * compiles into the trace, as text, and notes which function LLVM's passes are working on. */
 #include "elf/patch.h"
 #include "record/call.h"
 #include "sources/source.h"

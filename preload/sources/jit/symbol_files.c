@@ -25,8 +25,9 @@ static struct symbol_file {
 
 static bool met_stray_code;
 
-/* The entries of one reading, and the addresses that they span. Dropping rules takes a sweep of
- * all of them, so beyond the first few entries one sweep serves the rest. */
+/* The entries that one reading of a file has added, and the addresses that they span. Dropping the
+ * unwind rules of an address takes a sweep of all rules, so after the first few entries one sweep
+ * serves all the others. */
 enum { FEW_ENTRIES = 16 };
 static struct batch {
     size_t count;
@@ -106,7 +107,7 @@ static void look(uintptr_t stray_address) {
     char path[32];
     struct stat status = {0};
     (void)snprintf(path, sizeof path, "/tmp/perf-%u.map", file_header->pid);
-    /* It may be another user's, or be left from an earlier process with this pid. */
+    /* The file may be another user's, or be left from an earlier process with this pid. */
     if (!LOAD(map.found) && SYS(SYS_lstat, path, &status) == 0 && S_ISREG(status.st_mode) &&
         status.st_uid == (uid_t)SYS(SYS_geteuid) &&
         (uint64_t)status.st_mtime + CLOCK_SLACK_SECONDS >= file_header->start_unix_ns / 1000000000)

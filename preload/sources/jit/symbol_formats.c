@@ -36,14 +36,15 @@ static void read_load(struct reader record, struct reader lines, symbol_taker *t
     uint64_t start = reader_fixed(&record, 8), size = reader_fixed(&record, 8);
     reader_fixed(&record, 8); /* a serial number */
     bool has_lines = reader_fixed(&lines, 8) == start;
-    reader_fixed(&lines, 8); /* their number */
+    reader_fixed(&lines, 8); /* the number of lines */
     if (!record.failed)
         take(start, size, record.at,
              strnlen((const char *)record.at, (size_t)(record.end - record.at)), lines.at,
              has_lines ? (size_t)(lines.end - lines.at) : 0);
 }
 
-/* A function's lines come before its load, so they stay unused until that is there too. */
+/* A function's lines come before the record that loads it, so they count as unused until that
+ * record is in the file too. */
 size_t parse_jitdump(const uint8_t *bytes, size_t size, uint64_t offset, symbol_taker *take) {
     struct reader file = {bytes, bytes + size, false}, lines = {0};
     size_t used = 0;

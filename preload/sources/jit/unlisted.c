@@ -5,7 +5,8 @@
 #include "store/catalog.h"
 #include "unwind/jit.h"
 
-/* It stays for as long as the code does, since a forked child announces it again. */
+/* Our copy of an object. It stays for as long as the code does, since a forked child announces it
+ * again. */
 struct copy {
     struct jit_object object;
     const uint8_t *tables;
@@ -88,7 +89,8 @@ static bool fits(const struct functions *functions, size_t section, uintptr_t ad
     return true;
 }
 
-/* The one address at which all functions of this one's section are in the tables; or 0. */
+/* The only address for the function's section at which all of the section's functions are in the
+ * tables; 0 if there is none, or several. */
 static uintptr_t section_address(const struct functions *functions, struct function function,
                                  const uint8_t *tables) {
     uintptr_t found = 0;
@@ -132,7 +134,7 @@ static struct functions functions_of(const uint8_t *bytes, const Elf64_Shdr *sec
     return (struct functions){0};
 }
 
-/* Writes into the sections of code where they lie. Returns whether that was found for any. */
+/* Writes each code section's address into its header. Returns whether any address was found. */
 static bool place_sections(struct copy *copy) {
     const Elf64_Ehdr *header = (const void *)copy->bytes;
     Elf64_Shdr *sections = (void *)(copy->bytes + header->e_shoff);

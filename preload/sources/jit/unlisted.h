@@ -7,12 +7,12 @@
 
 #include "elf/dynamic.h"
 
-/* Looks at what the module frees from now on. */
+/* From now on, examines each block that the module frees, to see whether it is such an object. */
 bool jit_unlisted_watch(const struct link_map *module);
 
 void jit_unlisted_see_tables(const uint8_t *tables);
 
-/* Before the tables go. */
+/* Call it before the tables are deregistered: it removes the object that they belong to. */
 void jit_unlisted_remove(const uint8_t *tables);
 
 #endif

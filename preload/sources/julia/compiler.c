@@ -1,4 +1,4 @@
-/* Says which function's call the compiler is working for. */
+/* Hooks Julia's compiler, to note which function it is compiling. */
 #include "elf/patch.h"
 #include "sources/julia/julia.h"
 
@@ -7,7 +7,8 @@ typedef void *compiler_entry(uintptr_t instance, uintptr_t second, uintptr_t thi
                              uintptr_t fourth);
 static compiler_entry *real_compile, *real_infer;
 
-/* Where the innermost hook stands. An exception or a task switch may leave it behind. */
+/* The task and the frame of the innermost hook that is running. An exception or a task switch may
+ * leave them out of date. */
 static _Thread_local struct place {
     const void *task, *frame;
 } innermost __attribute__((tls_model("initial-exec")));

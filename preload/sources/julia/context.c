@@ -6,10 +6,13 @@
 /* Tasks that make tasks without end would give stacks without end. */
 enum { LONGEST_LINEAGE = 64 };
 
-static struct table files = {.hash_of = table_hash_of_key}; /* the text's address: its code id */
-static struct table tasks = {.hash_of = table_hash_of_key}; /* its address: lineage, spawn site */
+static struct table files = {
+    .hash_of = table_hash_of_key}; /* by the address of a file's name: its code id */
+static struct table tasks = {
+    .hash_of = table_hash_of_key}; /* by a task's address: its generation, and its spawn site */
 
-/* By a task's address. Regions outlive a fork, and so does this. */
+/* The region of each task, by the task's address. Regions outlive a fork, and so does this table.
+ */
 static struct table regions = {.hash_of = table_hash_of_key};
 
 bool julia_context_reset(void) { return table_reset(&files) && table_reset(&tasks); }

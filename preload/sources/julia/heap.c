@@ -78,7 +78,7 @@ static uint32_t annotate(struct walker *walker, struct annotator_memory *memory,
     return LOAD(is_ready) ? julia_annotate(&memory->last_line, node) : node;
 }
 
-/* The main task is made before there are types. It has no maker. */
+/* Julia makes its main task before it has any types, and that task's tag is 0. */
 INLINE bool is_task(uintptr_t tag) { return tag && tag == *julia.task_type; }
 
 static bool is_in(const struct symbol *functions, size_t count, uintptr_t pc) {

@@ -13,8 +13,9 @@
 
 /* ---- attach.c: what is found in libjulia-internal ---- */
 
-/* Julia only ever sets its flag to 0 or 1, and tests it against 0. So with its "off" changed to
- * this, 1 means that the program itself is profiling. */
+/* Julia only ever sets its flag to 0 or 1, and tests it against 0. We make it store this value
+ * where it would store 0. So the hook always runs, and 1 means that the program itself is
+ * profiling. */
 enum { PROFILER_ON_FOR_US = 2 };
 
 /* What Base.gc_num returns. @allocations is the growth of the sum of the four counts. */
@@ -58,7 +59,7 @@ uint32_t julia_type_id(uintptr_t tag, uint32_t heap);
 /* Whether the id is that of String. */
 bool julia_is_string(uint32_t id);
 
-/* Of a MethodInstance. */
+/* The name of the function that a MethodInstance belongs to. */
 const char *julia_function_name(uintptr_t instance);
 
 INLINE uintptr_t julia_tag_of(const void *object) {
@@ -76,7 +77,8 @@ void julia_forget_file(const char *file);
 /* Adds the top-level line, and the stack that made the current task. */
 uint32_t julia_annotate(struct last_line *last_line, uint32_t node);
 
-/* It starts in the current region. `node` is 0 if its maker is not known. */
+/* Notes a new task, which starts in the current region. `node` is the stack that made it, or 0 if
+ * that is not known. */
 void julia_task_made(const void *task, uint32_t node);
 
 /* Tasks move between threads, so a region is a task's. */

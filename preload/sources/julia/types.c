@@ -8,7 +8,7 @@
 #include "store/catalog.h"
 #include "store/file.h"
 
-/* In words; the same from 1.10 to 1.12. */
+/* The offsets of fields in Julia's objects, in words. They are the same from 1.10 to 1.12. */
 enum {
     TYPE_NAME = 0,
     TYPE_PARAMETERS = 2,
@@ -118,7 +118,8 @@ static void add_unionall(uintptr_t value, int depth) {
     add_value(field(value, UNIONALL_VARIABLE), depth + 1);
 }
 
-/* Such as a NamedTuple's names, or an array's dimensions. Other tuples are not spelt out. */
+/* Spells out a tuple of symbols or integers, such as a NamedTuple's names or an array's dimensions.
+ * Other tuples are abbreviated. */
 static void add_tuple(uintptr_t value) {
     uintptr_t members = field(type_of(value), TYPE_PARAMETERS), count = field(members, 0);
     add("(");
@@ -178,7 +179,8 @@ const char *julia_function_name(uintptr_t instance) {
                      : "top-level scope";
 }
 
-/* A type may be collected, and another take its address. */
+/* The id in a table's entry, if that is still of this type: a type may be collected, and another
+ * take its address. */
 static uint32_t id_if_same(uint64_t entry, uintptr_t type) {
     return entry && entry >> 32 == (uint32_t)((const uintptr_t *)type)[TYPE_HASH] ? (uint32_t)entry
                                                                                   : 0;

@@ -11,15 +11,15 @@ extern size_t (*blocks_usable_size)(const void *block);
 /* The same function of whichever allocator serves malloc; NULL if it has none. */
 extern size_t (*blocks_any_usable_size)(void *block);
 
-/* Whether the function that a module calls as `name` is that allocator's, which may then be asked
- * about its blocks. */
+/* Whether `function`, which a module calls as `name`, is our hook for it. Its blocks then come from
+ * the allocator that blocks_any_usable_size can be asked about. */
 bool blocks_are_from(const void *function, const char *name);
 
 INLINE size_t blocks_padding(const void *block, size_t size) {
     return blocks_any_usable_size ? blocks_any_usable_size((void *)block) - size : 0;
 }
 
-/* For a block of the program's own allocator. `alignment` is 0 if none was asked for. */
+/* Logs a block of the allocator that serves malloc. `alignment` is 0 if none was asked for. */
 INLINE void log_block(const void *block, size_t size, size_t alignment, struct frame caller) {
     if (likely(!alignment && !blocks_usable_size)) {
         heap_allocate(block, size, NO_ATTRIBUTES, caller);
@@ -41,7 +41,7 @@ INLINE struct call free_begin(const void *block, const struct callee *callee, st
     return call;
 }
 
-/* The same for a call that may free `block`, or may fail and keep it. */
+/* Begins a call that may free `block`, or may fail and leave it as it is. */
 INLINE struct call resize_begin(uint32_t heap, const void *block, struct frame caller) {
     struct call call = call_prepare(caller);
     if (block && call.counted)

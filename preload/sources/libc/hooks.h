@@ -23,12 +23,14 @@ struct hook {
  * finds those and not ours. */
 void hooks_divert_libc(const struct hook *hooks, size_t count);
 
-/* The same with the exported hooks themselves, where those forward to libc. Another library's hook
- * in between would look libc's function up, get ours, and be called again. */
+/* Does the same with the exported hooks themselves, but only if they forward straight to libc.
+ * Another library's hook in between would look libc's function up, get ours, and so be called again
+ * without end. */
 void hooks_divert_if_next(const struct hook *hooks, size_t count);
 
-/* Makes those of our symbols undefined that nothing after us defines. A program that asks whether
- * they exist gets its untraced answer, and a plug-in that brings its own binds to those. */
+/* Withdraws each of our symbols that no later library defines. A program that asks whether the
+ * function exists then gets the answer that it would get untraced, and a plug-in that brings its
+ * own definition binds to that. */
 void hooks_withdraw_unbacked(const char *const *names, size_t count);
 
 #endif

@@ -28,8 +28,9 @@ static size_t alignment_in(int flags) {
     return flags & LOG_ALIGNMENT_MASK ? (size_t)1 << (flags & LOG_ALIGNMENT_MASK) : 0;
 }
 
-/* With no jemalloc, these are reached only by a constructor that runs before ours and has found a
- * weak reference bound. Then allocating fails, and freeing is free's job. */
+/* Without jemalloc, these hooks are reached only from a constructor that runs before ours, and has
+ * found its weak reference to one of them bound. Allocating then fails, and freeing goes to free.
+ */
 
 void *mallocx(size_t size, int flags) {
     struct call call = call_begin(CALLER_FRAME);
@@ -49,7 +50,8 @@ void *rallocx(void *old, size_t size, int flags) {
     return block;
 }
 
-/* Resizes in place. Where it succeeds it counts as a realloc, to as much of `extra` as it gave. */
+/* xallocx resizes in place. If it succeeds, that counts as a realloc to `size` and as much of
+ * `extra` as jemalloc gave. */
 size_t xallocx(void *block, size_t size, size_t extra, int flags) {
     struct call call = resize_begin(HEAP_MALLOC, block, CALLER_FRAME);
     size_t usable = next.xallocx ? next.xallocx(block, size, extra, flags) : 0;

@@ -126,7 +126,7 @@ INLINE void *HOOK(valloc, size_t size) {
     return allocated(real, call, real->valloc(size), size, PAGE_BYTES, caller);
 }
 
-/* jemalloc may lack this one, and must not be asked about the block that libc then returns. */
+/* jemalloc may lack pvalloc, and must not be asked about the block that libc then returns. */
 INLINE void *HOOK(pvalloc, size_t size) {
     struct call call = call_begin(caller);
     return allocated(&libc, call, real->pvalloc(size), size, PAGE_BYTES, caller);
@@ -143,8 +143,9 @@ FAMILY(DEFINE)
     EXPORT result name parameters __attribute__((alias("next_" #name)));
 OTHERS(EXPORT_AS_IT_IS)
 
-/* While few blocks are logged, the commonest calls go straight on if nothing in libc's allocator
- * can reach another hook. These end in jumps, so the full hooks see the program's own frame. */
+/* In a pause or a sample, malloc and free go straight to libc's allocator for a block that is not
+ * logged. That is safe only with libc's, which calls no other hook. Both functions end in jumps, so
+ * that the full hooks see the program's own frame. */
 static bool next_is_libc;
 
 INLINE bool may_skip(void) {
@@ -169,7 +170,7 @@ static void resolve(void) {
     libc.name = dynamic_find_in(libc_module, #name).address;
     FAMILY(RESOLVE)
     const struct link_map *allocator = dynamic_find_next("malloc").module;
-    /* LeakSanitizer knows the loader's blocks by the caller. */
+    /* LeakSanitizer recognizes the loader's blocks by malloc's caller, which must not be us. */
     if (hooks_sanitizer()) {
         patch_step_aside(dynamic_find_in(tracer_image.module, "malloc").address, next.malloc);
         patch_step_aside(next_calloc, next.calloc);

@@ -45,8 +45,8 @@ static int traced_munmap(void *pages, size_t length) {
     return result;
 }
 
-/* Whether the old pages were anonymous is not known here. The event names them, and counts only if
- * the reader finds them in the heap. */
+/* The tracer does not know whether the old pages were anonymous. So the new mapping counts only if
+ * the analyzer finds the old one in the heap. */
 static void *traced_mremap(void *old, size_t old_length, size_t length, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);

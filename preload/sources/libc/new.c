@@ -45,8 +45,9 @@ static struct real_operator {
     bool is_allocators; /* defined by the library that also serves malloc */
 } operators[OPERATOR_COUNT];
 
-/* If the program replaces operator new, the forms that it leaves out still come here, and end in
- * its own. Then all of them are seen where that one calls malloc. */
+/* A program that replaces operator new may leave some forms out. Those still come here, and end in
+ * the program's own operator. The hooks then log nothing, and every block is seen where that
+ * operator calls malloc. */
 static bool program_has_own;
 
 INLINE void *traced_new(const struct real_operator *real, size_t size, uintptr_t second,
@@ -57,7 +58,7 @@ INLINE void *traced_new(const struct real_operator *real, size_t size, uintptr_t
     call_enter(&real->callee);
     heap_forget_last_block();
     void *block = real->allocate(size, second, third);
-    /* After a new-handler, or through a helper, the malloc inside was counted on its own. */
+    /* If the operator ran a new-handler or called a helper, its malloc was logged already. */
     if (!call_end(call) || !block || block == heap_last_block())
         return block;
     size_t alignment = aligned ? second : 0;
@@ -91,7 +92,8 @@ NEW_OPERATORS(DEFINE_NEW)
     }
 DELETE_OPERATORS(DEFINE_DELETE)
 
-/* For a library that was bound to our operators before the constructor could withdraw them. */
+/* Stands in where no library defines the operator, for a caller that was bound to our hook before
+ * the constructor could withdraw it. */
 static void *unbacked_new(size_t size, uintptr_t second, uintptr_t third) {
     enum { GREATEST_ALIGNMENT = PAGE_BYTES };
     bool is_alignment = second && second <= GREATEST_ALIGNMENT && !(second & (second - 1));

@@ -19,7 +19,8 @@ static char *copied(struct call call, char *text, struct frame caller) {
     return text;
 }
 
-/* Where they are libc's, a tail call leaves no frame of ours on the stack. */
+/* If the functions are libc's own, the hooks pass them on by a tail call, which leaves no frame of
+ * ours on the stack. */
 INLINE bool bypasses_malloc(void) {
     upcalls.resolve();
     return replaced;

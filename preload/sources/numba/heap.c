@@ -1,6 +1,6 @@
-/* NRT takes every block through three pointers of its own, so hooks in those count what Numba's
- * statistics count. The functions that put a header before the data are hooked too, for the size
- * and alignment that were asked for. */
+/* Records Numba's heap. Its runtime, NRT, takes every block through three function pointers, so
+ * hooks in those count just what Numba's own statistics count. The functions that put a header
+ * before the data are hooked too, to learn the size and alignment that were asked for. */
 #include "record/heap.h"
 #include "elf/image.h"
 #include "elf/patch.h"
@@ -19,7 +19,7 @@ static struct allocator {
     void (*free)(void *block);
 } real;
 
-/* Set while an outer hook waits for its block, and then the size that NRT took for it. */
+/* WAITING while the hook of such a function waits for its block; then the size that NRT took. */
 static _Thread_local size_t taken __attribute__((tls_model("initial-exec")));
 #define WAITING SIZE_MAX
 

@@ -59,7 +59,8 @@ static void hook_AddModule(void *engine, void *module) {
     real.AddModule(engine, module);
 }
 
-/* A function from the cache comes as an object, with an empty module, and with this beside it. */
+/* A function from Numba's cache comes as a finished object and an empty module. Its IR is in the
+ * bitcode that is parsed beside those. */
 static void *hook_ParseBitcode(void *context, const char *bytes, size_t size, char **error) {
     void *module = real.ParseBitcode(context, bytes, size, error);
     keep_ir(module);

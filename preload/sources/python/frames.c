@@ -13,7 +13,7 @@ struct known_script {
 
 enum { MEETING_PLACES = 256, RECENT_NODES = 1024 };
 
-/* All zeros remembers nothing. */
+/* The thread's last Python stack. If it is all zeros, nothing is remembered. */
 struct memory {
     size_t depth;
     uint32_t epoch, newest_node;
@@ -27,7 +27,7 @@ struct memory {
 _Static_assert(sizeof(struct memory) <= sizeof((struct annotator_memory *)0)->interpreter,
                "it must fit into its room");
 
-/* 0 if it cannot be read. */
+/* The pointer at that offset in the object; 0 if it cannot be read. */
 INLINE uintptr_t follow(struct readable_pages *pages, uintptr_t object, intptr_t offset) {
     uintptr_t address = object + (uintptr_t)offset;
     return object && readable(pages, address) ? word_at(address) : 0;
@@ -86,7 +86,8 @@ static struct stack add_frame(struct stack stack, struct script_frame frame, boo
     return stack;
 }
 
-/* Makes the last stack its `kept` outer frames, and inside them the `count` just walked. */
+/* Makes the remembered stack consist of its `kept` outermost frames, and inside them the `count`
+ * frames that were just walked. */
 __attribute__((noinline)) static struct stack remember(struct memory *memory, size_t kept,
                                                        size_t count) {
     bool failed = false;
@@ -122,15 +123,16 @@ INLINE struct stack walk(struct memory *memory, struct readable_pages *pages, ui
     return remember(memory, 0, count);
 }
 
-/* Each entry lies on the machine stack, in the frame of the loop that it belongs to; so does the C
- * frame that stands for it in 3.11. That finds the loop where no symbol names it. */
+/* Marks the machine frames that are the interpreter's loop, for which a stripped build may have no
+ * name. An entry frame lies on the machine stack, inside the frame of the loop that it belongs to.
+ * In 3.11, a C frame does so in its place. */
 SLOW static void find_loops(struct walker *walker, uint32_t newest_node, uintptr_t frame,
                             uintptr_t c_frame) {
     const struct known_frame *known = &walker->known[walker->depth], *outermost = &walker->known[1];
     bool is_real = false;
     for (size_t count = 0; count < TRACE_MAX_DEPTH && frame_is_readable(&walker->pages, frame);
          count++, frame = word_at(frame + python.layout.frame_previous)) {
-        /* What only looks like an entry has no real frame in it. */
+        /* A true entry frame has a real Python frame inside it. */
         is_real = is_entry(frame) && !python.layout.frame_is_entry ? is_real
                                                                    : site_of(frame) != SITE_UNSHOWN;
         if (!is_entry(frame))
@@ -162,7 +164,8 @@ uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, u
                           : follow(&walker->pages, first, python.layout.frame_in_c_frame);
     if (!frame)
         return node;
-    /* A sample may find a frame that is half linked, and so must probe each. */
+    /* A CPU sample may interrupt while a frame is half linked, so it trusts nothing that was
+     * remembered. */
     if (unlikely(memory->epoch != LOAD(python_places_epoch) || walker->interrupted)) {
         start_afresh(memory);
         if (!memory->epoch)

@@ -1,5 +1,6 @@
-/* A code object holds its bytecode, so an instruction's address names both. Every word is probed
- * before it is read: a frame may be half built. */
+/* Turns an instruction of Python's into a site. A code object holds its bytecode, so the
+ * instruction's address identifies both the function and the line. Every word is probed before it
+ * is read, since a frame may be half built. */
 #include <limits.h>
 
 #include "base/after_fork.h"
@@ -40,7 +41,7 @@ bool python_places_ready(void) { return likely(LOAD(is_ready)) || start(); }
 
 static char *put_utf8(char *at, uint32_t letter) {
     if (letter < 0x80 ||
-        letter - 0xdc80 < 0x80) { /* the latter: a byte of a name that is no UTF-8 */
+        letter - 0xdc80 < 0x80) { /* Python escapes a stray byte of a file name so */
         *at = (char)letter;
         return at + 1;
     }

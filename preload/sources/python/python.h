@@ -50,13 +50,13 @@ extern struct python {
 /* Changes when an instruction's address may have come to mean another. Never 0. */
 extern uint32_t python_places_epoch;
 
-/* For a frame that tracebacks leave out too. */
+/* The site of a frame that is not shown, just as tracebacks leave it out. */
 enum { SITE_UNSHOWN = UINT32_MAX };
 
-/* Whether this process has the tables that python_site needs. */
+/* Whether this process has the tables that python_site needs. They are made at the first call. */
 bool python_places_ready(void);
 
-/* 0 on failure. */
+/* The site of an instruction in a code object, announced if it is new; 0 on failure. */
 uint32_t python_site(uintptr_t code, uintptr_t instruction);
 
 /* Takes the place of the code type's destructor. */

@@ -1,4 +1,5 @@
-/* Uses only the stable interface, and so works in any version. */
+/* Runs our own Python source inside the traced program. It uses only Python's stable interface, and
+ * so works in any version. */
 #include <stdio.h>
 
 #include "elf/dynamic.h"

@@ -1,5 +1,5 @@
-/* Kernels' workspaces, and tensors. The blocks of the pool behind the workspaces outlive them, and
- * are nested in their calls, so they are not counted. */
+/* Records TVM's heap: kernels' workspaces, and tensors. TVM takes workspaces from a pool. The
+ * pool's own blocks are allocated inside the hooked calls, and so are not counted. */
 #include <stdlib.h>
 
 #include "elf/patch.h"
@@ -58,7 +58,7 @@ static int release_workspace(int device, int device_number, void *block) {
     return status;
 }
 
-/* The runtime asks for aligned memory for nothing else. */
+/* Tensors are the only thing that TVM's runtime asks aligned memory for. */
 static int allocate_tensor(void **block, size_t alignment, size_t size) {
     struct call call = call_begin(CALLER_FRAME);
     int error = real.posix_memalign(block, alignment, size);
@@ -73,7 +73,8 @@ static int allocate_tensor(void **block, size_t alignment, size_t size) {
     return error;
 }
 
-/* If the block is no tensor, the reader finds it in the other heap. */
+/* A block that is no tensor is unknown in this heap, so the analyzer ignores this free, and takes
+ * that of the malloc heap. */
 static void release_tensor(void *block) {
     log_release(block, CALLER_FRAME);
     real.free(block);
@@ -97,7 +98,7 @@ static int launch_loop(task *body, void *data, int count) {
     return real.launch(run_share, &(struct loop){body, data, workers_launch(CALLER_FRAME)}, count);
 }
 
-/* Their addresses may have been handed out already, so the functions themselves are patched. */
+/* The functions themselves are patched, since their addresses may have been handed out already. */
 void tvm_attach_runtime(const struct link_map *module) {
     if (!dynamic_find_in(module, "TVMBackendAllocWorkspace").address)
         return;

@@ -123,7 +123,8 @@ static int build(void *original, const struct value *arguments, int32_t count,
         ask("ffi.ModuleInspectSource", (struct value[]){*module, {IS_C_STRING, 0, "ll"}}, 2);
     struct text text = text_of(&source);
     set_ir(module->pointer, text.size ? jit_add_ir(text.bytes, text.size) : 0);
-    /* The module goes by its first kernel, now that this is known. */
+    /* Names the job that built the module after the module's first kernel, which is known only now.
+     */
     const char *kernel = memmem(text.bytes, text.size, "@" ENTRY, strlen("@" ENTRY));
     while (kernel && kernel[strcspn(kernel, "( \n")] != '(')
         kernel = strstr(kernel + 1, "@" ENTRY);
@@ -195,8 +196,8 @@ static void destroy_kernel(void *kernel) {
     free(kernel);
 }
 
-/* Returns whether the module holds compiled kernels. Another may have taken a built one's address.
- */
+/* Returns whether the module holds compiled kernels. Its address alone does not tell: another
+ * module may have taken the place of one that was built. */
 static bool examine(const struct value *module, uint64_t *ir_hash) {
     struct value kind = ask("ffi.ModuleGetKind", module, 1);
     bool is_built = text_is(text_of(&kind), "llvm"), is_loaded = text_is(text_of(&kind), "library");
@@ -216,7 +217,8 @@ static void wrap_kernel(struct value *function, struct text name, uint64_t ir_ha
         free(kernel);
 }
 
-/* From a module and a name to a function. A module is compiled when it is first asked for one. */
+/* Wraps the registry's function that finds a module's function by name. TVM compiles a module at
+ * the first such call. */
 static int look_up(void *original, const struct value *arguments, int32_t count,
                    struct value *function) {
     uint64_t ir_hash = 0;
