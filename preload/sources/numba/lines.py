@@ -37,7 +37,7 @@ def enclosing_function(lowerer_class: Any) -> Any:
     return None
 
 
-def line_tables_class(base: Any, lowerer_class: Any) -> Any:
+def line_tables_class(base: Any, dummy: Any, lowerer_class: Any, cpu_codegen: Any) -> Any:
     expect(base.__init__, "self module filepath cgctx directives_only")
     expect(base.mark_subprogram, "self function qualname argnames argtypes line")
     expect(base._add_subprogram, "self name linkagename line function argmap")
@@ -48,6 +48,12 @@ def line_tables_class(base: Any, lowerer_class: Any) -> Any:
 
     class LineTables(base):  # type: ignore[misc]
         column = 0
+
+        def __new__(cls, module: Any, filepath: str, cgctx: Any, directives_only: bool) -> Any:
+            """Other targets get no lines. NVVM would take them as a request for a debug build."""
+            if cgctx is None or isinstance(cgctx.codegen(), cpu_codegen):
+                return super().__new__(cls)
+            return dummy(module, filepath, cgctx, directives_only)
 
         def initialize(self) -> None:
             """Numba does not finalize every module that it begins, and LLVM would warn of that."""
@@ -163,7 +169,9 @@ def install() -> None:
 
     if debuginfo.DummyDIBuilder.__name__ == "LineTables":
         return
-    line_tables = line_tables_class(debuginfo.DIBuilder, lowering.BaseLower)
+    line_tables = line_tables_class(
+        debuginfo.DIBuilder, debuginfo.DummyDIBuilder, lowering.BaseLower, codegen.CPUCodegen
+    )
     add_ir_module = codegen.CPUCodeLibrary.add_ir_module
     expect(add_ir_module, "self ir_module")
     expect(ParforLower.lower_inst, "self inst")
