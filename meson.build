@@ -102,6 +102,7 @@ if get_option('fuzz')
     executable(
       'fuzz-' + name,
       'tests/fuzz' / name + '.c',
+      'preload/base/pages.c',
       'preload/base/sys.c',
       'preload/sources/jit/symbol_formats.c',
       'preload/elf/cfi.c',

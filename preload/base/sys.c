@@ -2,9 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/mman.h>
-
-static uint64_t bytes_in_use;
 
 long sys_read_at(int fd, void *into, size_t size, uint64_t offset) {
     return SYS(SYS_pread64, fd, into, size, offset);
@@ -40,24 +37,8 @@ void sys_restore_signals(uint64_t mask) {
     SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }
 
-void *pages_map(size_t size) {
-    long pages = SYS(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (pages < 0)
-        return NULL;
-    if (size >= HUGE_PAGE_BYTES)
-        SYS(SYS_madvise, pages, size, MADV_HUGEPAGE);
-    ADD(bytes_in_use, size);
-    return (void *)pages;
+uint64_t sys_limit(int resource) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYS(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
 }
-
-void pages_unmap(void *pages, size_t size) {
-    SYS(SYS_munmap, pages, size);
-    ADD(bytes_in_use, -size);
-}
-
-void pages_retire(void *pages, size_t size) {
-    SYS(SYS_madvise, pages, size, MADV_DONTNEED);
-    ADD(bytes_in_use, -size);
-}
-
-uint64_t pages_in_use(void) { return LOAD(bytes_in_use); }

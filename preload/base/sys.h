@@ -4,9 +4,12 @@
 #define PRELOAD_SYS_H
 
 #include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "arch/arch.h"
+#include "base/pages.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define INLINE __attribute__((always_inline)) static inline
@@ -29,6 +32,29 @@ static inline int sys_open(const char *path, int flags) {
     return (int)SYS(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
 }
 
+/* Newer architectures have only the forms of these calls that take a folder. */
+static inline long sys_stat(const char *path, struct stat *status) {
+    return SYS(SYS_newfstatat, AT_FDCWD, path, status, 0);
+}
+
+static inline long sys_lstat(const char *path, struct stat *status) {
+    return SYS(SYS_newfstatat, AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+}
+
+static inline long sys_access(const char *path, int mode) {
+    return SYS(SYS_faccessat, AT_FDCWD, path, mode);
+}
+
+static inline long sys_readlink(const char *path, void *into, size_t capacity) {
+    return SYS(SYS_readlinkat, AT_FDCWD, path, into, capacity);
+}
+
+static inline long sys_rename(const char *from, const char *to) {
+    return SYS(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to);
+}
+
+static inline long sys_unlink(const char *path) { return SYS(SYS_unlinkat, AT_FDCWD, path, 0); }
+
 static inline void sys_close(int fd) { SYS(SYS_close, fd); }
 static inline uint32_t sys_pid(void) { return (uint32_t)SYS(SYS_getpid); }
 static inline uint32_t sys_tid(void) { return (uint32_t)SYS(SYS_gettid); }
@@ -45,12 +71,7 @@ bool sys_readable(uintptr_t address);
 uint64_t sys_block_signals(void);
 void sys_restore_signals(uint64_t mask);
 
-/* The tracer's own memory: zeroed pages, or NULL. */
-void *pages_map(size_t size);
-void pages_unmap(void *pages, size_t size);
-/* Gives the memory back but leaves it readable, as zeros, for readers that take no lock. */
-void pages_retire(void *pages, size_t size);
-/* The bytes mapped and not given back: an upper bound of what the tracer keeps resident. */
-uint64_t pages_in_use(void);
+/* The soft limit on a resource, such as RLIMIT_NOFILE. */
+uint64_t sys_limit(int resource);
 
 #endif

@@ -14,6 +14,7 @@
     X(exec_hooks)                                                                                  \
     X(child_hooks)                                                                                 \
     X(rights_hooks)                                                                                \
+    X(restriction_hooks)                                                                           \
     X(jit_interfaces)                                                                              \
     X(symbol_files)                                                                                \
     X(julia)                                                                                       \

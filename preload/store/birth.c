@@ -36,7 +36,7 @@ static uint64_t pidfd_inode(void) {
 
 void birth_find(void) {
     struct stat namespace = {0};
-    SYS(SYS_stat, "/proc/self/ns/pid", &namespace);
+    sys_stat("/proc/self/ns/pid", &namespace);
     own = (struct trace_birth){namespace.st_ino, start_ticks(), pidfd_inode()};
 }
 

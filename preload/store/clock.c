@@ -1,6 +1,7 @@
 #include "store/clock.h"
 
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/maps.h"
@@ -11,6 +12,50 @@ static int read_by_syscall(clockid_t which, struct timespec *time) {
 }
 
 struct clock tracer_clock = {.read = read_by_syscall};
+
+/* One moment on both clocks. */
+struct reading {
+    uint64_t ns, stamp;
+};
+
+static struct reading first_reading;
+
+/* How the kernel's time becomes a stamp. The rate has RATE_BITS bits after the binary point. */
+enum { RATE_BITS = 32 };
+static struct {
+    struct reading origin;
+    uint64_t stamps_per_ns;
+} conversion = {.stamps_per_ns = ((uint64_t)1 << RATE_BITS) / 8};
+
+uint64_t clock_stamp_from_kernel(void) {
+    unsigned __int128 ns = clock_ns(CLOCK_MONOTONIC) - conversion.origin.ns;
+    return conversion.origin.stamp + (uint64_t)(ns * conversion.stamps_per_ns >> RATE_BITS);
+}
+
+/* Takes the best of a few tries, since the thread may be preempted between the two clocks. */
+static struct reading read_both_clocks(void) {
+    struct reading best = {0};
+    uint64_t shortest = UINT64_MAX;
+    for (int i = 0; i < 3; i++) {
+        uint64_t before = arch_cycles(), ns = clock_ns(CLOCK_MONOTONIC), after = arch_cycles();
+        if (after - before < shortest) {
+            shortest = after - before;
+            best = (struct reading){ns, after};
+        }
+    }
+    return best;
+}
+
+void clock_avoid_cycle_counter(void) {
+    if (LOAD(tracer_clock.counts_cycles)) {
+        struct reading now = read_both_clocks();
+        unsigned __int128 stamps = now.stamp - first_reading.stamp;
+        conversion.origin = now;
+        conversion.stamps_per_ns = (uint64_t)((stamps << RATE_BITS) / (now.ns - first_reading.ns));
+        STORE(tracer_clock.counts_cycles, false);
+    }
+    STORE(tracer_clock.read, read_by_syscall); /* The vDSO reads the counter too. */
+}
 
 static int64_t read_integer(const char **text) {
     *text += strspn(*text, " ");
@@ -33,11 +78,11 @@ void clock_find_offset(void) {
     static const ino_t initial_namespace = 0xeffffffa;
     struct stat own = {0}, for_children = {0};
     char lines[128] = "";
-    if (SYS(SYS_stat, "/proc/self/ns/time", &own) < 0)
+    if (sys_stat("/proc/self/ns/time", &own) < 0)
         return;
     if (own.st_ino != initial_namespace) {
         /* The kernel shows only the offsets that the process's children will get. */
-        SYS(SYS_stat, "/proc/self/ns/time_for_children", &for_children);
+        sys_stat("/proc/self/ns/time_for_children", &for_children);
         if (own.st_ino != for_children.st_ino)
             return;
         sys_read_file("/proc/self/timens_offsets", lines, sizeof lines);
@@ -48,6 +93,10 @@ void clock_find_offset(void) {
 
 void clock_init(void) {
     clock_find_offset();
+    int counter_access = PR_TSC_ENABLE;
+    SYS(SYS_prctl, PR_GET_TSC, &counter_access);
+    if (counter_access != PR_TSC_ENABLE)
+        return;
     void *fast = dynamic_find_in(dynamic_module_named("linux-vdso"), ARCH_VDSO_CLOCK).address;
     if (fast)
         tracer_clock.read = fast;
@@ -55,6 +104,7 @@ void clock_init(void) {
     sys_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
                   sizeof source);
     tracer_clock.counts_cycles = strcmp(source, ARCH_CYCLE_CLOCKSOURCE) == 0;
+    first_reading = read_both_clocks();
 }
 
 /* A tick may come between the two readings, but hardly three times. */

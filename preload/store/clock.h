@@ -28,8 +28,14 @@ void clock_attend(void);
 /* CLOCK_MONOTONIC is given as outside any time namespace, so that it does not jump at exec. */
 uint64_t clock_ns(clockid_t which);
 
+/* Call before any thread forbids itself the cycle counter. From then on the whole process asks the
+ * kernel for the time, and converts it so that stamps go on at the same rate. */
+void clock_avoid_cycle_counter(void);
+
+uint64_t clock_stamp_from_kernel(void);
+
 INLINE uint64_t clock_stamp(void) {
-    return likely(tracer_clock.counts_cycles) ? arch_cycles() : clock_ns(CLOCK_MONOTONIC) / 8;
+    return likely(tracer_clock.counts_cycles) ? arch_cycles() : clock_stamp_from_kernel();
 }
 
 /* A value that changes with the kernel's tick, every 1 to 10 ms. Far cheaper than a stamp. */

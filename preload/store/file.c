@@ -45,9 +45,7 @@ static bool claim(int fd) {
 static int write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
     static uint8_t zeros[16 * PAGE_BYTES];
     /* Beyond its limit a write would not just fail, but raise SIGXFSZ. */
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    SYS(SYS_getrlimit, RLIMIT_FSIZE, &limit);
-    if (offset + size > limit.rlim_cur)
+    if (offset + size > sys_limit(RLIMIT_FSIZE))
         return EFBIG;
     for (size_t done = 0; done < size;) {
         size_t part = bytes || size - done < sizeof zeros ? size - done : sizeof zeros;
@@ -62,8 +60,7 @@ static int write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
 
 static int map_at(int fd, uint64_t offset, size_t size, void **mapped) {
     size_t lead = offset % PAGE_BYTES;
-    long pages =
-        SYS(SYS_mmap, NULL, lead + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset - lead);
+    long pages = pages_map_file(fd, offset - lead, lead + size);
     if (pages < 0)
         return (int)-pages;
     *mapped = (void *)(pages + lead);
@@ -72,7 +69,7 @@ static int map_at(int fd, uint64_t offset, size_t size, void **mapped) {
 
 void file_unmap(void *payload, size_t size) {
     size_t lead = (uintptr_t)payload % PAGE_BYTES;
-    SYS(SYS_munmap, (uintptr_t)payload - lead, lead + size);
+    pages_unmap_file((uint8_t *)payload - lead, lead + size);
 }
 
 void file_abandon(void) {
@@ -86,14 +83,25 @@ void file_abandon(void) {
     held = -1;
 }
 
+/* Gives the descriptor a high number, since programs expect the low ones to be theirs. */
+static int move_out_of_the_way(int fd) {
+    enum { HIGH_NUMBER = 900 };
+    uint64_t limit = sys_limit(RLIMIT_NOFILE);
+    for (int least = limit > HIGH_NUMBER ? HIGH_NUMBER : (int)limit - 1; least > fd; least--) {
+        long moved = SYS(SYS_fcntl, fd, F_DUPFD_CLOEXEC, least);
+        if (moved >= 0) {
+            sys_close(fd);
+            return (int)moved;
+        }
+    }
+    return fd;
+}
+
 void file_hold(void) {
-    enum { OUT_OF_THE_WAY = 900 };
     uint64_t mask = lock_enter(&tracer.file_lock);
     int fd = held >= 0 && is_file(held, &identity) ? -1 : open_existing(path);
-    if (fd >= 0) {
-        held = (int)SYS(SYS_fcntl, fd, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY);
-        sys_close(fd);
-    }
+    if (fd >= 0)
+        held = move_out_of_the_way(fd);
     lock_leave(&tracer.file_lock, mask);
 }
 
@@ -106,7 +114,7 @@ static long rename_unless_taken(const char *from, const char *to) {
     long result = SYS(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
     if (result != -EINVAL && result != -ENOSYS)
         return result;
-    return SYS(SYS_faccessat, AT_FDCWD, to, F_OK) == 0 ? -EEXIST : SYS(SYS_rename, from, to);
+    return sys_access(to, F_OK) == 0 ? -EEXIST : sys_rename(from, to);
 }
 
 static bool is_of_this_host(const struct trace_header *header) {
@@ -132,9 +140,9 @@ static long install(const char *from) {
     if (fd < 0)
         return result;
     struct stat status = {0};
-    if (SYS(SYS_lstat, path, &status) == 0 && S_ISREG(status.st_mode) && is_outdated(fd) &&
-        claim(fd) && SYS(SYS_lstat, path, &status) == 0 && is_file(fd, &status))
-        result = SYS(SYS_rename, from, path);
+    if (sys_lstat(path, &status) == 0 && S_ISREG(status.st_mode) && is_outdated(fd) && claim(fd) &&
+        sys_lstat(path, &status) == 0 && is_file(fd, &status))
+        result = sys_rename(from, path);
     sys_close(fd);
     return result;
 }
@@ -184,7 +192,7 @@ static int create(bool is_paused) {
         error = (int)-install(draft);
     }
     if (error)
-        SYS(SYS_unlink, draft);
+        sys_unlink(draft);
     else
         error = adopt(fd);
     sys_close(fd);
@@ -252,7 +260,7 @@ int file_open(bool forked, bool is_paused) {
     if (error)
         return error;
     struct stat executable = {0};
-    SYS(SYS_stat, "/proc/self/exe", &executable);
+    sys_stat("/proc/self/exe", &executable);
     file_header->executable = executable.st_ino;
     SYS(SYS_prctl, PR_GET_NAME, file_header->name);
     return 0;

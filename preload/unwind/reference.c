@@ -2,10 +2,13 @@
 
 #include <dlfcn.h>
 #include <libunwind.h>
+#include <sys/mman.h>
 
 #include "arch/libunwind_names.h"
 #include "base/after_fork.h"
+#include "elf/patch.h"
 #include "store/tracer.h"
+#include "unwind/modules.h"
 
 enum { MAX_OWN_FRAMES = 16 };
 
@@ -70,10 +73,49 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
     return 0;
 }
 
-static int next_free_descriptor(int fd) {
-    while (SYS(SYS_fcntl, fd, F_GETFD) >= 0)
-        fd++;
-    return fd;
+/* libunwind's set-up opens a pipe and tries mincore, for its local interface, which is not used
+ * here. The program must not find descriptors taken, and a sandbox may kill it for mincore. */
+static int refuse(void) { return -1; }
+
+static void *allocate_for_libunwind(size_t count, size_t size) { return pages_map(count * size); }
+
+static void *map_for_libunwind(void *address, size_t size) {
+    void *pages = pages_map(size);
+    return pages ? pages : MAP_FAILED;
+}
+
+static int unmap_for_libunwind(void *pages, size_t size) {
+    pages_unmap(pages, size);
+    return 0;
+}
+
+/* Makes libunwind take its memory from the tracer, and skip the calls that it can do without. It
+ * calls malloc or calloc only for the address space, which is never freed. */
+static bool confine(void *library) {
+    static const struct {
+        const char *name;
+        const void *function;
+    } replacements[] = {{"mincore", refuse},         {"pipe2", refuse},
+                        {"malloc", pages_map},       {"calloc", allocate_for_libunwind},
+                        {"mmap", map_for_libunwind}, {"munmap", unmap_for_libunwind}};
+    struct link_map *module;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &module) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(replacements); i++)
+        if (dynamic_imports(module, replacements[i].name) &&
+            !patch_import(module, replacements[i].name, replacements[i].function, &(void *){NULL}))
+            return false;
+    return true;
+}
+
+/* Lists the modules of the library's namespace as the tracer's memory. All namespaces share the
+ * loader. Nothing is ever unloaded from this one, so its list is safe to walk. */
+static void adopt_namespace(void *library) {
+    struct link_map *module = NULL;
+    struct image image;
+    for (dlinfo(library, RTLD_DI_LINKMAP, &module); module; module = module->l_next)
+        if (image_find((uintptr_t)module->l_ld, &image) && image.start != loader_image.start)
+            pages_adopt(image.start, image.end);
 }
 
 #define BIND(library, name) (api.name = dlsym(library, LIBUNWIND_PREFIX #name))
@@ -86,7 +128,7 @@ bool reference_load(void) {
                        : NULL;
     if (!remote || !BIND(remote, create_addr_space) || !BIND(remote, set_caching_policy) ||
         !BIND(remote, flush_cache) || !BIND(remote, init_remote) || !BIND(remote, step) ||
-        !BIND(remote, get_reg) || !BIND(remote, dwarf_search_unwind_table)) {
+        !BIND(remote, get_reg) || !BIND(remote, dwarf_search_unwind_table) || !confine(remote)) {
         while (dlerror())
             continue;
         return false;
@@ -96,16 +138,10 @@ bool reference_load(void) {
                                  .get_dyn_info_list_addr = get_dyn_info_list_addr,
                                  .access_mem = access_mem,
                                  .access_reg = access_reg};
-    /* As it starts, libunwind may open a pipe that only its local interface uses. The program must
-     * not find those descriptors taken. */
-    int first = next_free_descriptor(0), second = next_free_descriptor(first + 1);
+    adopt_namespace(base);
     unw_addr_space_t space = api.create_addr_space(&accessors, 0);
     if (space)
         api.set_caching_policy(space, UNW_CACHE_GLOBAL);
-    if (SYS(SYS_fcntl, first, F_GETPIPE_SZ) > 0 && SYS(SYS_fcntl, second, F_GETPIPE_SZ) > 0) {
-        sys_close(first);
-        sys_close(second);
-    }
     STORE(address_space, space);
     return space != NULL;
 }

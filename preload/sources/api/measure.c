@@ -74,7 +74,7 @@ PUBLIC(const char *, command_path, void) {
     for (size_t i = 0; slash && i < COUNT_OF(places); i++) {
         memcpy(slash + 1, places[i], strlen(places[i]) + 1);
         struct stat status = {0};
-        if (SYS(SYS_stat, found, &status) == 0 && S_ISREG(status.st_mode))
+        if (sys_stat(found, &status) == 0 && S_ISREG(status.st_mode))
             return memcpy(path, found, sizeof path);
     }
     return "alloctrace";

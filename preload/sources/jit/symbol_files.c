@@ -68,12 +68,12 @@ static void read_new_entries(struct symbol_file *file, uint64_t file_size) {
 
 static bool poll_file(struct symbol_file *file) {
     struct stat status = {0};
-    if (!LOAD(file->found) || SYS(SYS_lstat, file->path, &status) < 0 ||
+    if (!LOAD(file->found) || sys_lstat(file->path, &status) < 0 ||
         (uint64_t)status.st_size == LOAD(file->seen) || !catalog_lock())
         return false;
     batch = (struct batch){.lowest = UINTPTR_MAX};
     /* Another thread may have read further meanwhile. */
-    SYS(SYS_lstat, file->path, &status);
+    sys_lstat(file->path, &status);
     read_new_entries(file, (uint64_t)status.st_size);
     if (batch.count > FEW_ENTRIES)
         rules_forget(batch.lowest, batch.highest - batch.lowest);
@@ -108,7 +108,7 @@ static void look(uintptr_t stray_address) {
     struct stat status = {0};
     (void)snprintf(path, sizeof path, "/tmp/perf-%u.map", file_header->pid);
     /* The file may be another user's, or be left from an earlier process with this pid. */
-    if (!LOAD(map.found) && SYS(SYS_lstat, path, &status) == 0 && S_ISREG(status.st_mode) &&
+    if (!LOAD(map.found) && sys_lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
         status.st_uid == (uid_t)SYS(SYS_geteuid) &&
         (uint64_t)status.st_mtime + CLOCK_SLACK_SECONDS >= file_header->start_unix_ns / 1000000000)
         follow(&map, parse_perf_map, path);
@@ -119,7 +119,7 @@ static void look(uintptr_t stray_address) {
 static void see_mapping(int fd) {
     char link[32], path[512];
     (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    long length = SYS(SYS_readlink, link, path, sizeof path - 1);
+    long length = sys_readlink(link, path, sizeof path - 1);
     path[length > 0 ? length : 0] = '\0';
     const char *name = strrchr(path, '/');
     if (name && strncmp(name, "/jit-", strlen("/jit-")) == 0 && strstr(name, ".dump") &&

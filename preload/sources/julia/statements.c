@@ -79,7 +79,7 @@ enum reading { READ_EARLIER, READ_JUST_NOW, READ_FOR_PACKAGE };
  * file that nobody edits: Base's paths are relative, and Pkg installs files as read-only. */
 static bool record_version(const char *path, enum reading reading) {
     struct stat status = {0};
-    if (path[0] != '/' || strstr(path, "/share/julia/") || SYS(SYS_stat, path, &status) != 0 ||
+    if (path[0] != '/' || strstr(path, "/share/julia/") || sys_stat(path, &status) != 0 ||
         !S_ISREG(status.st_mode) || !(status.st_mode & S_IWUSR) || status.st_size == 0 ||
         status.st_size > LARGEST_FILE || !catalog_lock())
         return false;

@@ -22,7 +22,7 @@ static void restart_on_allocator(void) {
     if (known && !strstr(preloads, known->file) &&
         snprintf(entry, sizeof entry, "LD_PRELOAD=%s:%s", preloads, known->file) <
             (int)sizeof entry &&
-        SYS(SYS_readlink, "/proc/self/exe", program, sizeof program - 1) > 0) {
+        sys_readlink("/proc/self/exe", program, sizeof program - 1) > 0) {
         environment_put(entry);
         SYS(SYS_execve, program, environment_arguments(), environ);
     }

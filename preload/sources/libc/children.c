@@ -88,11 +88,15 @@ static void resolve(void) {
  * might call it too, and would then never return. */
 static void install(void) {
     const struct link_map *libc = dynamic_module_named("libc.so");
-    patch_named(libc, "kill", traced_kill, (void **)&real_kill);
-    if (dynamic_find_next("wait4").module != libc)
-        return;
-    patch_replace(dynamic_find_in(libc, "waitpid"), traced_waitpid);
-    patch_replace(dynamic_find_in(libc, "wait"), traced_wait);
+    bool is_patched = patch_named(libc, "kill", traced_kill, (void **)&real_kill);
+    if (dynamic_find_next("wait4").module == libc) {
+        is_patched &= patch_replace(dynamic_find_in(libc, "waitpid"), traced_waitpid);
+        is_patched &= patch_replace(dynamic_find_in(libc, "wait"), traced_wait);
+    }
+    if (!is_patched)
+        catalog_note("libc's code could not be patched, so a process that was ended by its parent, "
+                     "or replaced by an untraced program, may be reported as crashed. Under "
+                     "systemd, turn MemoryDenyWriteExecute off while you trace.");
 }
 
 const struct source child_hooks_source = {.resolve = resolve, .install = install};

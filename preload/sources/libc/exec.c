@@ -31,8 +31,7 @@ static bool keeps_preload(char *const *variables) {
 
 static const char *obstacle_to(const char *path, char *const *variables) {
     struct stat status = {0};
-    if (SYS(SYS_stat, path, &status) < 0 || !S_ISREG(status.st_mode) ||
-        SYS(SYS_access, path, X_OK) < 0)
+    if (sys_stat(path, &status) < 0 || !S_ISREG(status.st_mode) || sys_access(path, X_OK) < 0)
         return NULL;
     int fd = sys_open(path, O_RDONLY | O_NONBLOCK);
     const char *obstacle =
@@ -80,7 +79,7 @@ static bool before_exec(const char *path, char *const *variables) {
     if (obstacle) {
         char target[256] = "";
         if (strncmp(path, DESCRIPTORS, strlen(DESCRIPTORS)) == 0)
-            SYS(SYS_readlink, path, target, sizeof target - 1);
+            sys_readlink(path, target, sizeof target - 1);
         note_obstacle(*target ? target : path, obstacle);
     }
     return tracer_owns_trace() && change_ending(TRACE_RUNNING, TRACE_REPLACED);
