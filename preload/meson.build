@@ -26,6 +26,7 @@ preload_sources = files(
   'record/pause.c',
   'record/recorded.c',
   'record/sampler.c',
+  'record/signal_stack.c',
   'record/thinning.c',
   'record/workers.c',
   'session/discovery.c',

@@ -6,6 +6,7 @@
 #include "record/call.h"
 #include "record/events.h"
 #include "record/pause.h"
+#include "record/signal_stack.h"
 #include "store/catalog.h"
 #include "store/file.h"
 
@@ -61,7 +62,7 @@ static void take_sample(void *context) {
     errno = program_errno;
 }
 
-/* The program's stack may have little room, and its signal stack less. */
+/* The signal stack may be the program's and have little room, so the work is done on the lane's. */
 static void handle(int number, siginfo_t *info, void *context) {
     if (info->si_code != SI_TIMER && LOAD(glibcs_handler))
         glibcs_handler(number, info, context);
@@ -88,6 +89,11 @@ void sampler_start_thread(void) {
     thread.lane = sampler_is_wanted() ? lane_acquire() : NULL;
     if (!thread.lane)
         return;
+    if (!signal_stack_provide()) {
+        catalog_note("A thread has no CPU samples, because there was no memory for a signal stack. "
+                     "See ulimit -v.");
+        return;
+    }
     sampler_keep_handler();
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = SAMPLE_SIGNAL,

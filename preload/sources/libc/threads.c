@@ -1,7 +1,9 @@
-/* The names of threads, and their start where CPU samples are wanted. */
+/* Hooks on threads: their names, and for CPU samples their start and their signal stacks. */
+#include <errno.h>
 #include <threads.h>
 
 #include "record/sampler.h"
+#include "record/signal_stack.h"
 #include "record/thread.h"
 #include "sources/libc/hooks.h"
 
@@ -11,6 +13,7 @@ static struct {
     __typeof__(pthread_create) *pthread_create;
     __typeof__(thrd_create) *thrd_create;
     __typeof__(pthread_setname_np) *pthread_setname_np;
+    __typeof__(sigaltstack) *sigaltstack;
 } next;
 
 static bool samples;
@@ -67,7 +70,20 @@ EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
     return error;
 }
 
+static int traced_sigaltstack(const stack_t *wanted, stack_t *previous) {
+    upcalls.resolve();
+    if (!signal_stack_is_provided())
+        return next.sigaltstack(wanted, previous);
+    long result = signal_stack_exchange(wanted, previous);
+    if (result < 0)
+        errno = (int)-result;
+    return result < 0 ? -1 : 0;
+}
+
+EXPORT __typeof__(sigaltstack) sigaltstack __attribute__((alias("traced_sigaltstack")));
+
 static void resolve(void) {
+    RESOLVE_NEXT(next, sigaltstack);
     RESOLVE_NEXT(next, pthread_create);
     RESOLVE_NEXT(next, thrd_create);
     RESOLVE_NEXT(next, pthread_setname_np);
@@ -78,6 +94,7 @@ static void install(void) {
     if (!samples)
         return;
     hooks_divert_if_next(&(struct hook){"pthread_create", traced_create}, 1);
+    hooks_divert_if_next(&(struct hook){"sigaltstack", traced_sigaltstack}, 1);
     pthread_atfork(NULL, NULL, sampler_start_thread);
     sampler_start_thread();
 }
