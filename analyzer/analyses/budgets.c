@@ -88,6 +88,6 @@ void verdicts_weigh_gaps(struct verdicts *verdicts, const struct query *query) {
 bool verdicts_pass(const struct verdicts *verdicts) {
     bool passes = !verdicts->flaw;
     for (guint i = 0; i < verdicts->budgets->len; i++)
-        passes &= budget_is_kept(&g_array_index(verdicts->budgets, struct budget, i));
+        passes &= budget_is_met(&g_array_index(verdicts->budgets, struct budget, i));
     return passes;
 }

@@ -12,7 +12,7 @@ struct budget {
     const char *doubt; /* the text of a gap that could take the value over the limit, or NULL */
 };
 
-static inline bool budget_is_kept(const struct budget *budget) {
+static inline bool budget_is_met(const struct budget *budget) {
     return !amount_exceeds(budget->value, budget->limit);
 }
 

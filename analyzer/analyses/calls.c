@@ -10,8 +10,8 @@ static uint32_t outermost_of_site(const GArray *paths, uint32_t path) {
     return path;
 }
 
-bool call_next(const GArray *paths, const struct entry *entry, struct call *call) {
-    uint32_t path = entry->path;
+bool call_next(const GArray *paths, const struct bucket *bucket, struct call *call) {
+    uint32_t path = bucket->path;
     if (call->frames) {
         const struct frame *left = call->frames;
         path = path_at(paths, outermost_of_site(paths, call->path))->parent;
@@ -40,7 +40,7 @@ static bool is_same_function(const struct frame *a, const struct frame *b) {
     return a->function == b->function && a->file == b->file && a->function_line == b->function_line;
 }
 
-static void add_hidden_call(struct hidden *hidden, const struct entry *entry,
+static void add_hidden_call(struct hidden *hidden, const struct bucket *bucket,
                             const struct call *call, size_t index, const GArray *paths,
                             enum metric metric) {
     const struct frame *place = &call->frames[index];
@@ -54,31 +54,31 @@ static void add_hidden_call(struct hidden *hidden, const struct entry *entry,
         g_array_append_vals(hidden->calls, &(struct hidden_call){place, call->target}, 1);
         found = &g_array_index(hidden->calls, struct hidden_call, hidden->calls->len - 1);
     }
-    counts_add(&found->counts, &entry->counts);
-    found->several_types |= found->leader && found->leader->type != entry->type;
+    counts_add(&found->counts, &bucket->counts);
+    found->several_types |= found->leader && found->leader->type != bucket->type;
     found->dynamic |= call->callee != call->target || call->target->traits & FRAME_WRAPPER;
-    if (found->leader && counts_compare(&entry->counts, &found->leader->counts, metric) >= 0)
+    if (found->leader && counts_compare(&bucket->counts, &found->leader->counts, metric) >= 0)
         return;
-    found->leader = entry;
+    found->leader = bucket;
     found->leader_path = call->path;
     for (size_t i = index + 1; i < call->count; i++)
         found->leader_path = path_at(paths, found->leader_path)->parent;
 }
 
-static void add_entry(struct hidden *hidden, const struct profile *profile,
-                      const struct entry *entry, enum metric metric) {
+static void add_bucket(struct hidden *hidden, const struct profile *profile,
+                       const struct bucket *bucket, enum metric metric) {
     const GArray *paths = profile->paths;
-    for (struct call call = {0}; call_next(paths, entry, &call);) {
+    for (struct call call = {0}; call_next(paths, bucket, &call);) {
         if (call_boxes_result(&call) && call_target_name(call.frames) == hidden->function)
-            counts_add(&hidden->wrapper, &entry->counts);
+            counts_add(&hidden->wrapper, &bucket->counts);
         for (size_t i = call.count; i-- > 0;) {
             if (call.frames[i].function != hidden->function ||
                 call.frames[i].traits & profile->unshown)
                 continue;
             if (call.target)
-                add_hidden_call(hidden, entry, &call, i, paths, metric);
+                add_hidden_call(hidden, bucket, &call, i, paths, metric);
             else
-                counts_add(&hidden->direct, &entry->counts);
+                counts_add(&hidden->direct, &bucket->counts);
             return;
         }
     }
@@ -88,8 +88,8 @@ struct hidden hidden_collect(const struct profile *profile, const char *function
                              enum metric metric) {
     struct hidden hidden = {function,
                             .calls = g_array_new(false, false, sizeof(struct hidden_call))};
-    for (guint i = 0; i < profile->entries->len; i++)
-        add_entry(&hidden, profile, &g_array_index(profile->entries, struct entry, i), metric);
+    for (guint i = 0; i < profile->buckets->len; i++)
+        add_bucket(&hidden, profile, &g_array_index(profile->buckets, struct bucket, i), metric);
     sort_by_counts(hidden.calls, offsetof(struct hidden_call, counts), metric);
     return hidden;
 }

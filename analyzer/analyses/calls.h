@@ -16,7 +16,7 @@ struct call {
 };
 
 /* Steps outward from `call`, which starts as all zeros. False beyond the outermost frame. */
-bool call_next(const GArray *paths, const struct entry *entry, struct call *call);
+bool call_next(const GArray *paths, const struct bucket *bucket, struct call *call);
 
 /* Whether the call is an entry wrapper's own allocation: the box for its function's result. */
 static inline bool call_boxes_result(const struct call *call) {
@@ -27,7 +27,7 @@ static inline bool call_boxes_result(const struct call *call) {
 struct hidden_call {
     const struct frame *place, *target;
     struct counts counts;
-    const struct entry *leader;
+    const struct bucket *leader;
     uint32_t leader_path; /* the part of the leader's path that ends at `place` */
     bool dynamic;
     bool several_types; /* true if some allocations have another type than the leader's */

@@ -16,22 +16,22 @@ const char *changes_name(const struct frame *frame) {
 /* All that is grouped by, but the line. Threads and processes have other ids in each run. */
 static char *key_of(const struct profile *profile, unsigned keys, const struct row *row) {
     const GArray *paths = profile->paths;
-    const struct entry *entry = row->leader;
-    const struct frame *frame = path_at(paths, path_charged(paths, entry->path))->frame;
+    const struct bucket *bucket = row->leader;
+    const struct frame *frame = path_charged_frame(paths, bucket->path);
     const char *module =
         keys & BY_MODULE && frame && frame->module ? strrchr(frame->module, '/') : NULL;
     GString *key = g_string_new("");
-    g_string_printf(key, "%p %p %p %p %p %u %" G_GUINT64_FORMAT,
-                    keys & (BY_LINE | BY_FUNCTION) && frame ? changes_name(frame) : NULL,
-                    keys & BY_TYPE
-                        ? name_without_numbers(entry->type ? entry->type : entry->heap, false)
-                        : NULL,
-                    intern(module), entry->region,
-                    keys & BY_THREAD    ? entry->thread.name
-                    : keys & BY_PROCESS ? entry->process->program
-                                        : NULL,
-                    keys & BY_PROCESS ? entry->process->rank : 0, keys & BY_SIZE ? entry->size : 0);
-    for (uint32_t at = keys & BY_STACK ? entry->path : 0; at; at = path_at(paths, at)->parent)
+    g_string_printf(
+        key, "%p %p %p %p %p %u %" G_GUINT64_FORMAT,
+        keys & (BY_LINE | BY_FUNCTION) && frame ? changes_name(frame) : NULL,
+        keys & BY_TYPE ? name_without_numbers(bucket->type ? bucket->type : bucket->heap, false)
+                       : NULL,
+        intern(module), bucket->region,
+        keys & BY_THREAD    ? bucket->thread.name
+        : keys & BY_PROCESS ? bucket->process->program
+                            : NULL,
+        keys & BY_PROCESS ? bucket->process->rank : 0, keys & BY_SIZE ? bucket->size : 0);
+    for (uint32_t at = keys & BY_STACK ? bucket->path : 0; at; at = path_at(paths, at)->parent)
         g_string_append_printf(key, "%p", changes_name(path_at(paths, at)->frame));
     return g_string_free(key, false);
 }
@@ -49,8 +49,7 @@ static void group_free(gpointer group) {
 
 static const struct frame *charged(const struct profile *profile, const struct row *row) {
     static const struct frame none;
-    const struct frame *frame =
-        path_at(profile->paths, path_charged(profile->paths, row->leader->path))->frame;
+    const struct frame *frame = path_charged_frame(profile->paths, row->leader->path);
     return frame ? frame : &none;
 }
 

@@ -86,26 +86,25 @@ static struct function_cost *function_named(GArray *functions, GHashTable *numbe
     return &g_array_index(functions, struct function_cost, number - 1);
 }
 
-static void add_entry(struct compilation *compilation, GHashTable *numbers,
-                      const struct entry *entry, struct progress progress) {
+static void add_bucket(struct compilation *compilation, GHashTable *numbers,
+                       const struct bucket *bucket, struct progress progress) {
     enum { DEEPEST = 256 };
-    counts_add(&compilation->whole, &entry->counts);
-    counts_add(&compilation->stages[progress.stage ? progress.stage : STAGE_OTHER], &entry->counts);
+    counts_add(&compilation->whole, &bucket->counts);
+    counts_add(&compilation->stages[progress.stage ? progress.stage : STAGE_OTHER],
+               &bucket->counts);
     struct function_cost *function =
-        function_named(compilation->functions, numbers, entry->job->name);
-    counts_add(&function->own, &entry->counts);
+        function_named(compilation->functions, numbers, bucket->job->name);
+    counts_add(&function->own, &bucket->counts);
     if (progress.stage >= STAGE_OPT) {
-        counts_add(&compilation->llvm, &entry->counts);
-        add_pass(compilation->passes, progress, &entry->counts);
-        add_pass(function->passes, progress, &entry->counts);
+        counts_add(&compilation->llvm, &bucket->counts);
+        add_pass(compilation->passes, progress, &bucket->counts);
+        add_pass(function->passes, progress, &bucket->counts);
     }
     int depth = 0;
-    for (const struct job *job = entry->job; (job->name || job == entry->job) && depth++ < DEEPEST;
-         job = job->outer) {
+    for (const struct job *job = bucket->job;
+         (job->name || job == bucket->job) && depth++ < DEEPEST; job = job->outer) {
         function = function_named(compilation->functions, numbers, job->name);
-        if (function->last != entry)
-            counts_add(&function->with_callees, &entry->counts);
-        function->last = entry;
+        bucket_count_once(&function->with_callees, &function->last, bucket);
         if (!job->outer)
             break;
     }
@@ -137,15 +136,15 @@ void compilation_init(struct compilation *compilation, const struct profile *pro
                              .functions = g_array_new(false, false, sizeof(struct function_cost))};
     g_autofree struct progress *progress = follow_paths(profile->paths);
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        if (progress[entry->path].compiles || entry->phase == PHASE_COMPILE) {
-            add_entry(compilation, numbers, entry, progress[entry->path]);
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        if (progress[bucket->path].compiles || bucket->phase == PHASE_COMPILE) {
+            add_bucket(compilation, numbers, bucket, progress[bucket->path]);
             continue;
         }
-        counts_add(&compilation->running, &entry->counts);
-        if (entry->phase == PHASE_STARTUP)
-            counts_add(&compilation->startup, &entry->counts);
+        counts_add(&compilation->running, &bucket->counts);
+        if (bucket->phase == PHASE_STARTUP)
+            counts_add(&compilation->startup, &bucket->counts);
     }
     count_definitions(compilation->functions, numbers, ir);
     double in_passes = 0;

@@ -19,7 +19,7 @@ struct function_cost {
     struct counts own, with_callees;
     GArray *passes;
     uint64_t times_compiled, instructions;
-    const struct entry *last;
+    const struct bucket *last;
 };
 
 /* The arrays are sorted by the metric, greatest first. */

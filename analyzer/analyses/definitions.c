@@ -22,8 +22,8 @@ static GPtrArray *find_all(const struct profile *profile, const char *function) 
 
 /* The innermost of the entry's frames in that function, if it was typed. */
 static const struct typed_source *
-definition_under(const struct profile *profile, const struct entry *entry, const char *function) {
-    for (uint32_t at = entry->path; at; at = path_at(profile->paths, at)->parent) {
+definition_under(const struct profile *profile, const struct bucket *bucket, const char *function) {
+    for (uint32_t at = bucket->path; at; at = path_at(profile->paths, at)->parent) {
         const struct frame *frame = path_at(profile->paths, at)->frame;
         if (frame->function && frame->file && name_matches(frame->function, function))
             return source_typed(profile, frame->file);
@@ -32,21 +32,21 @@ definition_under(const struct profile *profile, const struct entry *entry, const
 }
 
 static void drop_hidden(struct profile *profile, const char *function) {
-    struct entry *entries = (struct entry *)profile->entries->data;
-    guint kept = 0;
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct typed_source *source = definition_under(profile, &entries[i], function);
+    struct bucket *buckets = (struct bucket *)profile->buckets->data;
+    guint remaining = 0;
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct typed_source *source = definition_under(profile, &buckets[i], function);
         if (!source || !source->is_hidden)
-            entries[kept++] = entries[i];
+            buckets[remaining++] = buckets[i];
     }
-    g_array_set_size(profile->entries, kept);
+    g_array_set_size(profile->buckets, remaining);
 }
 
 static bool show_those_that_ran(struct profile *profile, const char *function) {
     bool any = false;
-    for (guint i = 0; i < profile->entries->len; i++) {
+    for (guint i = 0; i < profile->buckets->len; i++) {
         struct typed_source *source = (struct typed_source *)definition_under(
-            profile, &g_array_index(profile->entries, struct entry, i), function);
+            profile, &g_array_index(profile->buckets, struct bucket, i), function);
         any |= source != NULL;
         if (source)
             source->is_hidden = false;

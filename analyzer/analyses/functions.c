@@ -1,5 +1,6 @@
 #include "analyses/functions.h"
 
+#include "base/containers.h"
 #include "frames/names.h"
 
 enum { SUGGESTIONS = 5 };
@@ -13,10 +14,6 @@ static int compare_candidates(gconstpointer left, gconstpointer right) {
     const struct candidate *a = left, *b = right;
     return a->distance != b->distance ? (int)a->distance - (int)b->distance
                                       : strcmp(a->name, b->name);
-}
-
-static int compare_names(gconstpointer a, gconstpointer b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static void add_functions_on_stacks(GHashTable *names, const GArray *paths) {
@@ -71,6 +68,6 @@ GPtrArray *functions_find(const struct profile *profile, const char *wanted, GEr
             return NULL;
         }
     }
-    g_ptr_array_sort(matches, compare_names);
+    g_ptr_array_sort(matches, compare_texts);
     return g_steal_pointer(&matches);
 }

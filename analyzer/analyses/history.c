@@ -6,8 +6,8 @@
 /* One process's part. */
 struct recorder {
     struct history *history;
-    const struct entry *entries;
-    const uint8_t *series_of_entry;
+    const struct bucket *buckets;
+    const uint8_t *series_of_bucket;
     double start; /* on the common clock */
     int step;
     double live[SERIES_COUNT], sum, best[SERIES_COUNT], best_sum;
@@ -59,7 +59,7 @@ static void count_block(struct recorder *recorder, const struct sighting *sighti
         history
             ->sizes[MIN((g_bit_storage(MAX(what->event->size, 16) - 1) - 3) / 2, SIZE_BINS - 1)] +=
             what->weight;
-        if (!sighting->entry->counts.frees_unknown && key) {
+        if (!sighting->bucket->counts.frees_unknown && key) {
             history->lifetimes[LIFE_UNFREED] += what->weight;
             blocks_put(&recorder->births, (struct block){key, now});
         }
@@ -78,12 +78,12 @@ static void see(void *context, const struct sighting *sighting) {
     struct recorder *recorder = context;
     const struct occurrence *what = &sighting->what;
     double now = recorder->start + sighting->seconds;
-    if (!sighting->entry)
+    if (!sighting->bucket)
         return see_mark(recorder, sighting, now);
-    if (what->event->sample)
+    if (what->event->cpu_sample)
         return;
     advance(recorder, step_at(recorder->history, now));
-    int series = recorder->series_of_entry[sighting->entry - recorder->entries];
+    int series = recorder->series_of_bucket[sighting->bucket - recorder->buckets];
     if (series != SERIES_FOLDED && !what->is_dropped)
         count_block(recorder, sighting);
     double change = !what->is_free                     ? (double)what->bytes
@@ -119,25 +119,26 @@ static int compare_weights(gconstpointer left, gconstpointer right, gpointer his
 }
 
 static uint8_t *choose_series(struct history *history, const struct profile *profile, bool folds) {
-    const struct entry *entries = (const void *)profile->entries->data;
-    g_autofree guint *row_of_entry = g_new(guint, profile->entries->len);
-    g_autoptr(GArray) rows = rows_gather(profile, BY_LINE, METRIC_BYTES, row_of_entry);
-    history->sites = g_array_new(false, false, sizeof(struct row));
+    const struct bucket *buckets = (const void *)profile->buckets->data;
+    g_autofree guint *row_of_bucket = g_new(guint, profile->buckets->len);
+    g_autoptr(GArray) rows = rows_gather(profile, BY_LINE, METRIC_BYTES, row_of_bucket);
+    history->top_rows = g_array_new(false, false, sizeof(struct row));
     for (guint i = 0; i < rows->len; i++) {
         struct row *row = &g_array_index(rows, struct row, i);
         if (row->counts.allocations && (!folds || row->leader->phase == PHASE_PROGRAM))
-            g_array_append_vals(history->sites, row, 1);
+            g_array_append_vals(history->top_rows, row, 1);
     }
-    g_array_sort_with_data(history->sites, compare_weights, history);
-    g_array_set_size(history->sites, MIN(history->sites->len, TOP_SITES));
-    uint8_t *series = g_new(uint8_t, profile->entries->len);
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *leader = g_array_index(rows, struct row, row_of_entry[i]).leader;
+    g_array_sort_with_data(history->top_rows, compare_weights, history);
+    g_array_set_size(history->top_rows, MIN(history->top_rows->len, TOP_ROWS));
+    uint8_t *series = g_new(uint8_t, profile->buckets->len);
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *leader = g_array_index(rows, struct row, row_of_bucket[i]).leader;
         series[i] = SERIES_OTHERS;
-        for (guint n = 0; n < history->sites->len; n++)
-            series[i] = g_array_index(history->sites, struct row, n).leader == leader ? (uint8_t)n
-                                                                                      : series[i];
-        series[i] = folds && entries[i].phase != PHASE_PROGRAM ? SERIES_FOLDED : series[i];
+        for (guint n = 0; n < history->top_rows->len; n++)
+            series[i] = g_array_index(history->top_rows, struct row, n).leader == leader
+                            ? (uint8_t)n
+                            : series[i];
+        series[i] = folds && buckets[i].phase != PHASE_PROGRAM ? SERIES_FOLDED : series[i];
     }
     return series;
 }
@@ -163,7 +164,7 @@ struct history *history_new(const struct profile *profile, const struct query *q
     bool fine = true;
     for (guint i = 0; fine && i < profile->processes->len; i++) {
         const struct process *process = profile->processes->pdata[i];
-        struct recorder recorder = {history, (const void *)profile->entries->data, series,
+        struct recorder recorder = {history, (const void *)profile->buckets->data, series,
                                     start_of(profile, process),
                                     .last_spans = g_hash_table_new(NULL, NULL)};
         fine = rerun(profile, query, process, see, &recorder, error);
@@ -181,7 +182,7 @@ struct history *history_new(const struct profile *profile, const struct query *q
 }
 
 void history_free(struct history *history) {
-    g_array_unref(history->sites);
+    g_array_unref(history->top_rows);
     g_array_unref(history->regions);
     g_free(history);
 }

@@ -5,10 +5,10 @@
 
 #include "profile/rows.h"
 
-enum { HISTORY_STEPS = 240, TOP_SITES = 6, SIZE_BINS = 14 };
+enum { HISTORY_STEPS = 240, TOP_ROWS = 6, SIZE_BINS = 14 };
 
 /* After the top sites come all others of the program's, and then the other phases. */
-enum { SERIES_OTHERS = TOP_SITES, SERIES_FOLDED, SERIES_COUNT };
+enum { SERIES_OTHERS = TOP_ROWS, SERIES_FOLDED, SERIES_COUNT };
 
 /* In between: under 10 ms, and then up to ten times as long in each. */
 enum { LIFE_SHORTEST, LIFE_LONGEST = 5, LIFE_UNFREED, LIFE_BINS };
@@ -21,7 +21,7 @@ struct region_span {
 struct history {
     double seconds;
     bool is_cumulative; /* frees are not known, so the series are of all bytes allocated so far */
-    GArray *sites;      /* of struct row: the top ones */
+    GArray *top_rows;   /* of struct row: the top ones */
     /* For each step, as they were when their sum was greatest. */
     double series[HISTORY_STEPS][SERIES_COUNT], resident[HISTORY_STEPS];
     GArray *regions;         /* the outermost; entries less than a step apart are one span */

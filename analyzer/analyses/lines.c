@@ -1,11 +1,8 @@
 #include "analyses/lines.h"
 
 #include "analyses/functions.h"
+#include "base/containers.h"
 #include "base/intern.h"
-
-static int compare_numbers(gconstpointer a, gconstpointer b, gpointer unused) {
-    return (a > b) - (a < b);
-}
 
 static void listing_free(gpointer listing) {
     g_tree_unref(((struct listing *)listing)->lines);
@@ -27,7 +24,7 @@ static struct listing *listing_for(GPtrArray *listings, const char *function, co
     return listing;
 }
 
-static void listing_add(struct listing *listing, const GArray *paths, const struct entry *entry,
+static void listing_add(struct listing *listing, const GArray *paths, const struct bucket *bucket,
                         uint32_t path, const char *callee) {
     const struct frame *frame = path_at(paths, path)->frame;
     struct line *line = g_tree_lookup(listing->lines, GUINT_TO_POINTER(frame->line));
@@ -37,21 +34,18 @@ static void listing_add(struct listing *listing, const GArray *paths, const stru
     }
     if (listing->function)
         listing->first_line = frame->function_line;
-    if (listing->last != entry)
-        counts_add(&listing->total, &entry->counts);
-    if (line->last != entry)
-        counts_add(&line->total, &entry->counts);
-    if (path == path_charged(paths, entry->path))
-        counts_add(&line->self, &entry->counts);
+    bucket_count_once(&listing->total, &listing->last, bucket);
+    bucket_count_once(&line->total, &line->last, bucket);
+    if (path == path_charged(paths, bucket->path))
+        counts_add(&line->self, &bucket->counts);
     line->has_other_callees |= line->leader && line->callee != callee;
     if (!line->leader ||
-        counts_compare(&entry->counts, &line->leader->counts,
-                       entry->counts.nanoseconds ? METRIC_CPU : METRIC_ALLOCATIONS) < 0) {
-        line->leader = entry;
+        counts_compare(&bucket->counts, &line->leader->counts,
+                       bucket->counts.nanoseconds ? METRIC_CPU : METRIC_ALLOCATIONS) < 0) {
+        line->leader = bucket;
         line->leader_path = path;
         line->callee = callee;
     }
-    listing->last = line->last = entry;
 }
 
 /* The recorded files that are `subject`, or end in it. */
@@ -75,9 +69,9 @@ static GPtrArray *collect(const struct profile *profile, GPtrArray *names, bool 
     g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < names->len; i++)
         g_hash_table_insert(wanted, names->pdata[i], NULL);
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        for (uint32_t at = entry->path, inner = 0; at;
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        for (uint32_t at = bucket->path, inner = 0; at;
              inner = at, at = path_at(profile->paths, at)->parent) {
             const struct frame *frame = path_at(profile->paths, at)->frame;
             const char *name = are_files ? frame->file : frame->function;
@@ -86,7 +80,7 @@ static GPtrArray *collect(const struct profile *profile, GPtrArray *names, bool 
             struct listing *listing =
                 listing_for(listings, are_files ? NULL : name, frame->file, frame->version);
             g_hash_table_insert(wanted, (gpointer)name, listing);
-            listing_add(listing, profile->paths, entry, at,
+            listing_add(listing, profile->paths, bucket, at,
                         inner ? path_at(profile->paths, inner)->frame->name : NULL);
         }
     }

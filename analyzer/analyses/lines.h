@@ -8,7 +8,7 @@ struct line {
     uint32_t number;
     struct counts total; /* under this line, each allocation once however it recurses */
     struct counts self;  /* charged to this line */
-    const struct entry *leader, *last;
+    const struct bucket *leader, *last;
     uint32_t leader_path; /* the part of the leader's path that ends at this line */
     const char *callee;   /* the name of the function that the leader called here, or NULL */
     bool has_other_callees;
@@ -20,7 +20,7 @@ struct listing {
     const struct file_version *version; /* of the file; each has a listing of its own */
     uint32_t first_line;                /* of the function */
     struct counts total;
-    const struct entry *last;
+    const struct bucket *last;
     GTree *lines; /* struct line by number */
 };
 

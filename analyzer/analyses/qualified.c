@@ -21,19 +21,19 @@ static bool is_in_package(const struct frame *frame, const char *package) {
 }
 
 static void drop_namesakes(struct profile *profile, const char *name, const char *package) {
-    struct entry *entries = (struct entry *)profile->entries->data;
-    guint kept = 0;
-    for (guint i = 0; i < profile->entries->len; i++) {
+    struct bucket *buckets = (struct bucket *)profile->buckets->data;
+    guint remaining = 0;
+    for (guint i = 0; i < profile->buckets->len; i++) {
         bool has_name = false, has_wanted = false;
-        for (uint32_t at = entries[i].path; at; at = path_at(profile->paths, at)->parent) {
+        for (uint32_t at = buckets[i].path; at; at = path_at(profile->paths, at)->parent) {
             const struct frame *frame = path_at(profile->paths, at)->frame;
             has_name |= frame->function == name;
             has_wanted |= frame->function == name && is_in_package(frame, package);
         }
         if (has_wanted || !has_name)
-            entries[kept++] = entries[i];
+            buckets[remaining++] = buckets[i];
     }
-    g_array_set_size(profile->entries, kept);
+    g_array_set_size(profile->buckets, remaining);
 }
 
 static bool knows(const struct profile *profile, const char *name) {

@@ -22,10 +22,15 @@ guint intern_index(GHashTable *numbers, GPtrArray *items, const void *item) {
     return number - 1;
 }
 
+const char *intern_vprintf(const char *format, va_list arguments) {
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    return intern(text);
+}
+
 const char *intern_printf(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    const char *text = intern_vprintf(format, arguments);
     va_end(arguments);
-    return intern(text);
+    return text;
 }

@@ -7,13 +7,10 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/intern.h"
 #include "base/patterns.h"
 #include "symbols/allocators.h"
-
-static long read_at(int fd, void *into, size_t size, uint64_t offset) {
-    return pread(fd, into, size, (off_t)offset);
-}
 
 static char *find_command(const char *command) {
     return strchr(command, '/') ? g_strdup(command) : g_find_program_in_path(command);

@@ -10,19 +10,19 @@
 #include "cli/preload.h"
 #include "views/terminal.h"
 
-enum verdict { FINE, ADVICE, PROBLEM };
+enum severity { FINE, ADVICE, PROBLEM };
 
 G_GNUC_PRINTF(3, 4)
-static void say(uint64_t *problems, enum verdict verdict, const char *format, ...) {
+static void say(uint64_t *problems, enum severity severity, const char *format, ...) {
     static const char *const words[] = {"ok", "note", "problem"};
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    print(verdict == FINE ? DIM : WARNING, "%-9s", words[verdict]);
+    print(severity == FINE ? DIM : WARNING, "%-9s", words[severity]);
     print(PLAIN, "%s", text);
     newline();
-    *problems += verdict == PROBLEM;
+    *problems += severity == PROBLEM;
 }
 
 /* A shell is traced, into a folder of its own. */

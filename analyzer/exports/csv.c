@@ -30,7 +30,7 @@ void csv_add_text(GString *line, const char *text) {
 static void add_metric(GString *line, const struct profile *profile, const struct counts *counts,
                        enum metric metric) {
     double value = counts_get(counts, metric);
-    if (metric_is_time(metric) && profile->has_samples)
+    if (metric_is_time(metric) && profile->has_cpu_samples)
         g_string_append_printf(line, "%.6f", value * 1e-9);
     else if (!metric_is_time(metric) && counts_know(counts, metric))
         g_string_append(line, format_exactly(value).text);

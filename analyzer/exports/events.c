@@ -116,22 +116,22 @@ static void add_event(void *context, const struct sighting *sighting) {
 
     struct table *table = context;
     const struct occurrence *what = &sighting->what;
-    const struct entry *entry = sighting->entry;
-    if (!entry || what->is_dropped)
+    const struct bucket *bucket = sighting->bucket;
+    if (!bucket || what->is_dropped)
         return;
     g_string_append(table->lines, table->origin);
     add_number(table, (uint64_t)(sighting->seconds * 1e6), 6);
     add_number(table, sighting->tid, 0);
-    add_text(table, what->is_free ? "free" : what->event->sample ? "sample" : "allocation");
+    add_text(table, what->is_free ? "free" : what->event->cpu_sample ? "sample" : "allocation");
     add_number(table, what->address, 0);
     add_number(table, what->bytes, 0);
     add_number(table, estimate_round(what->weight * 1e3), 3);
-    add_number(table, what->event->sample ? what->event->sample - 1 : 0, 0);
-    add_number(table, entry->path, 0);
-    add_text(table, entry->heap);
-    add_text(table, entry->type);
+    add_number(table, what->event->cpu_sample ? what->event->cpu_sample - 1 : 0, 0);
+    add_number(table, bucket->path, 0);
+    add_text(table, bucket->heap);
+    add_text(table, bucket->type);
     add_text(table, sighting->region);
-    add_text(table, phase_name(entry->phase));
+    add_text(table, phase_name(bucket->phase));
     end_line(table);
     double duration = table->task->process->seconds;
     if (table->lines->len == 0 && duration > 0)
@@ -162,11 +162,11 @@ static void export_process(gpointer pointer, gpointer unused) {
     struct table table;
     table_init(&table, task, "stacks", "stack,depth,charged,function,file,line,inlined,module");
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        if (entry->process == task->process &&
-            g_hash_table_add(seen, GUINT_TO_POINTER(entry->path)))
-            add_stack(&table, profile->paths, entry->path);
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        if (bucket->process == task->process &&
+            g_hash_table_add(seen, GUINT_TO_POINTER(bucket->path)))
+            add_stack(&table, profile->paths, bucket->path);
     }
     table_deinit(&table, &task->error);
     if (task->error)

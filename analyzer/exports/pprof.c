@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <zlib.h>
 
+#include "base/bytes.h"
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "exports/exports.h"
 #include "profile/rows.h"
-#include "trace/bundle.h"
 #include "views/text.h"
 
 /* The numbers of a profile's fields. Those of the inner messages stand where they are used. */

@@ -24,16 +24,16 @@ static _Thread_local struct {
     size_t length, capacity;
     sigjmp_buf escape;
     volatile sig_atomic_t is_running;
-} job;
+} attempt;
 
 static int timeouts;
 
 static void append(const char *piece, size_t length, void *unused) {
-    if (length >= job.capacity - job.length)
-        siglongjmp(job.escape, 1);
+    if (length >= attempt.capacity - attempt.length)
+        siglongjmp(attempt.escape, 1);
     if (length)
-        memcpy(job.text + job.length, piece, length);
-    job.length += length;
+        memcpy(attempt.text + attempt.length, piece, length);
+    attempt.length += length;
 }
 
 /* libiberty lies in the executable. In libc a lock may be held, so there it waits for another tick.
@@ -41,9 +41,9 @@ static void append(const char *piece, size_t length, void *unused) {
 static void give_up(int signal, siginfo_t *info, void *context) {
     extern const char text_start[] __asm__("__executable_start"), etext[];
     uintptr_t pc = machine_interrupted_at(context);
-    if (job.is_running && pc >= (uintptr_t)text_start && pc < (uintptr_t)etext) {
+    if (attempt.is_running && pc >= (uintptr_t)text_start && pc < (uintptr_t)etext) {
         g_atomic_int_inc(&timeouts);
-        siglongjmp(job.escape, 1);
+        siglongjmp(attempt.escape, 1);
     }
 }
 
@@ -60,13 +60,13 @@ static bool start_timer(timer_t *timer) {
 /* Rust's own limit is one of depth. That for C++ is one of length, and refuses many real names. */
 static bool try_both(const char *mangled) {
     int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP;
-    if (sigsetjmp(job.escape, false))
+    if (sigsetjmp(attempt.escape, false))
         return false;
-    job.is_running = true;
-    job.length = 0;
+    attempt.is_running = true;
+    attempt.length = 0;
     if (rust_demangle_callback(mangled, options, append, NULL))
         return true;
-    job.length = 0;
+    attempt.length = 0;
     return cplus_demangle_v3_callback(mangled, options | DMGL_NO_RECURSE_LIMIT, append, NULL);
 }
 
@@ -74,14 +74,14 @@ char *demangler_run(const char *mangled) {
     size_t length = strlen(mangled);
     if (length > LONGEST_MANGLED || g_atomic_int_get(&timeouts) >= MOST_TIMEOUTS)
         return NULL;
-    job.capacity = GREATEST_GROWTH * length;
-    job.text = g_malloc(job.capacity);
+    attempt.capacity = GREATEST_GROWTH * length;
+    attempt.text = g_malloc(attempt.capacity);
     timer_t timer;
     bool has_timer = start_timer(&timer), succeeded = try_both(mangled);
-    job.is_running = false;
+    attempt.is_running = false;
     if (has_timer)
         timer_delete(timer);
-    char *demangled = succeeded ? g_strndup(job.text, job.length) : NULL;
-    g_free(job.text);
+    char *demangled = succeeded ? g_strndup(attempt.text, attempt.length) : NULL;
+    g_free(attempt.text);
     return demangled;
 }

@@ -38,7 +38,7 @@ static const char *result_name(const struct ir_instruction *instruction) {
 /* Moves `rest` past its next operand that is a value of the function, and returns its name. */
 static const char *next_operand(GHashTable *values, struct slice *rest) {
     for (const char *at; (at = scan_after(*rest, "%"));) {
-        *rest = (struct slice){at, rest->length - (size_t)(at - rest->at)};
+        *rest = slice_from(*rest, at);
         const char *name = scan_interned_name(at);
         if (g_hash_table_contains(values, name))
             return name;
@@ -46,13 +46,13 @@ static const char *next_operand(GHashTable *values, struct slice *rest) {
     return NULL;
 }
 
-static struct origin trace(GHashTable *values, const char *name, int depth);
+static struct origin origin_of(GHashTable *values, const char *name, int depth);
 
 /* A phi's or a select's, if all its pointers agree. Those that lead back to it say nothing. */
 static struct origin common_origin(GHashTable *values, struct slice operands, int depth) {
     struct origin common = {BEING_TRACED};
     for (const char *name; (name = next_operand(values, &operands));) {
-        struct origin origin = trace(values, name, depth);
+        struct origin origin = origin_of(values, name, depth);
         if (common.state == BEING_TRACED)
             common = origin;
         else if (origin.state == TRACED &&
@@ -63,8 +63,8 @@ static struct origin common_origin(GHashTable *values, struct slice operands, in
     return common;
 }
 
-static struct origin trace_definition(GHashTable *values, const char *name, struct slice text,
-                                      int depth) {
+static struct origin origin_of_definition(GHashTable *values, const char *name, struct slice text,
+                                          int depth) {
     const char *at = text.at;
     if (STARTS(at, "select "))
         next_operand(values, &text);
@@ -74,7 +74,7 @@ static struct origin trace_definition(GHashTable *values, const char *name, stru
     if (!loads && !moves && !STARTS(at, "bitcast "))
         return (struct origin){TRACED, name};
     const char *pointer = next_operand(values, &text);
-    struct origin origin = trace(values, pointer, depth);
+    struct origin origin = origin_of(values, pointer, depth);
     if (moves && !origin.loads && scan_after((struct slice){at, (size_t)(text.at - at)}, " i8, "))
         origin.offset += scan_number(scan_after(text, ", i64 "));
     origin.loads += loads;
@@ -82,13 +82,13 @@ static struct origin trace_definition(GHashTable *values, const char *name, stru
     return origin;
 }
 
-static struct origin trace(GHashTable *values, const char *name, int depth) {
+static struct origin origin_of(GHashTable *values, const char *name, int depth) {
     struct value *value = g_hash_table_lookup(values, name);
     if (!value || depth == DEEPEST)
         return (struct origin){TRACED};
     if (value->origin.state == UNTRACED) {
         value->origin.state = BEING_TRACED;
-        value->origin = trace_definition(values, name, value->definition, depth + 1);
+        value->origin = origin_of_definition(values, name, value->definition, depth + 1);
     }
     return value->origin;
 }
@@ -146,7 +146,7 @@ static void read_access(struct assumptions *assumptions, GHashTable *values, str
     text.length = (size_t)(end - text.at);
     for (const char *name; (name = next_operand(values, &text));)
         pointer = name;
-    struct origin origin = trace(values, pointer, 0);
+    struct origin origin = origin_of(values, pointer, 0);
     if (!origin.loads)
         assume_result(assumptions, origin.root, scan_number(end));
 }
@@ -159,8 +159,8 @@ static void read_call(struct assumptions *assumptions, GHashTable *values,
                   scan_number(scan_after(
                       (struct slice){text.at, open ? (size_t)(open - text.at) : 0}, " align ")));
     for (const char *at; (at = scan_after(text, "\"align\"("));) {
-        text = (struct slice){at, text.length - (size_t)(at - text.at)};
-        struct origin origin = trace(values, next_operand(values, &text), 0);
+        text = slice_from(text, at);
+        struct origin origin = origin_of(values, next_operand(values, &text), 0);
         assume(assumptions, values, origin, scan_number(scan_after(text, ", i64 ")));
     }
 }

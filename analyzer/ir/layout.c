@@ -118,8 +118,8 @@ static struct layout read_type(struct reader *reader) {
     return layout;
 }
 
-struct stack_size layout_alloca(const struct ir_module *module,
-                                const struct ir_instruction *alloca) {
+struct alloca_size layout_alloca(const struct ir_module *module,
+                                 const struct ir_instruction *alloca) {
     const char *at = alloca->text.at;
     struct reader reader = {module, *at == '%' ? scan_name(at + 1) : at};
     accept(&reader, "=");
@@ -131,10 +131,10 @@ struct stack_size layout_alloca(const struct ir_module *module,
     if (accept(&reader, ", i")) {
         const char *operand = scan_spaces(scan_name(reader.at));
         if (!g_ascii_isdigit(*operand))
-            return (struct stack_size){SIZE_DYNAMIC, 0, alignment};
+            return (struct alloca_size){SIZE_DYNAMIC, 0, alignment};
         count = scan_number(operand);
     }
     bool known = layout.alignment && !__builtin_mul_overflow(layout.size, count, &layout.size);
-    return (struct stack_size){known ? SIZE_KNOWN : SIZE_UNKNOWN, known ? layout.size : 0,
-                               alignment};
+    return (struct alloca_size){known ? SIZE_KNOWN : SIZE_UNKNOWN, known ? layout.size : 0,
+                                alignment};
 }

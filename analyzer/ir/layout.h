@@ -4,13 +4,13 @@
 
 #include "ir/ir.h"
 
-struct stack_size {
+struct alloca_size {
     enum { SIZE_KNOWN, SIZE_DYNAMIC, SIZE_UNKNOWN } kind;
     uint64_t bytes;
     uint64_t alignment; /* 0 if the text does not say */
 };
 
-struct stack_size layout_alloca(const struct ir_module *module,
-                                const struct ir_instruction *alloca);
+struct alloca_size layout_alloca(const struct ir_module *module,
+                                 const struct ir_instruction *alloca);
 
 #endif

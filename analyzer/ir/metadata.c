@@ -69,7 +69,7 @@ bool metadata_inlines(const struct ir_function *function, const char *wanted) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     struct slice rest = function->body;
     for (const char *at; (at = scan_after(rest, "!dbg !"));) {
-        rest = (struct slice){at, rest.length - (size_t)(at - rest.at)};
+        rest = slice_from(rest, at);
         struct ir_location chain[DEEPEST_INLINING];
         size_t count = metadata_chain(function->module, scan_metadata(at), chain);
         for (size_t i = 1; i < count; i++) {

@@ -1,13 +1,13 @@
 #include "ir/pasted.h"
 
+#include "base/texts.h"
 #include "ir/scan.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define HARD_SPACE "\xc2\xa0"
 
 static char *from_utf16(char *text, size_t *size) {
-    bool marked =
-        *size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0);
+    bool marked = text_is_utf16(text, *size);
     gsize converted_size;
     char *converted =
         marked ? g_convert(text, (gssize)*size, "UTF-8", "UTF-16", NULL, &converted_size, NULL)

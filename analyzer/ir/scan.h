@@ -20,6 +20,11 @@ static inline struct slice scan_line(const char *at) {
     return (struct slice){at, (size_t)(scan_line_end(at) - at)};
 }
 
+/* The rest of the slice, from `at` on. */
+static inline struct slice slice_from(struct slice slice, const char *at) {
+    return (struct slice){at, slice.length - (size_t)(at - slice.at)};
+}
+
 /* "; @ file:line", from Julia. Those of inlined functions have lines and corners before the @. */
 static inline bool scan_is_place_comment(const char *at) {
     return *at == ';' && *scan_spaces(at + 1) == '@';

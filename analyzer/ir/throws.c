@@ -3,7 +3,7 @@
 #include "ir/scan.h"
 #include "runtimes/runtimes.h"
 
-struct block {
+struct basic_block {
     guint first, end;
     guint open_exits; /* the successors that are not known to throw */
     guint first_edge; /* 1 + its index among the edges that lead here */
@@ -26,7 +26,7 @@ static gboolean labels_equal(gconstpointer a, gconstpointer b) {
     return scan_name(b) == (const char *)b + length && memcmp(a, b, length) == 0;
 }
 
-static bool ends_in_throw(const struct ir_instruction *all, const struct block *block) {
+static bool ends_in_throw(const struct ir_instruction *all, const struct basic_block *block) {
     if (block->end == block->first)
         return false;
     const struct ir_instruction *last = &all[block->end - 1];
@@ -43,13 +43,13 @@ static bool ends_in_throw(const struct ir_instruction *all, const struct block *
 
 static void add_edges(GArray *blocks, guint from, const struct ir_instruction *all,
                       GHashTable *labels, GArray *edges) {
-    struct block *source = &g_array_index(blocks, struct block, from);
+    struct basic_block *source = &g_array_index(blocks, struct basic_block, from);
     for (guint i = source->first; i < source->end; i++) {
         struct slice rest = all[i].text;
         for (const char *name; (name = scan_after(rest, "label %"));) {
-            rest = (struct slice){name, rest.length - (size_t)(name - rest.at)};
-            struct block *target = &g_array_index(
-                blocks, struct block, GPOINTER_TO_UINT(g_hash_table_lookup(labels, name)));
+            rest = slice_from(rest, name);
+            struct basic_block *target = &g_array_index(
+                blocks, struct basic_block, GPOINTER_TO_UINT(g_hash_table_lookup(labels, name)));
             source->open_exits++;
             g_array_append_vals(edges, &(struct edge){from, target->first_edge}, 1);
             target->first_edge = edges->len;
@@ -59,14 +59,15 @@ static void add_edges(GArray *blocks, guint from, const struct ir_instruction *a
 
 void throws_mark(GArray *instructions) {
     struct ir_instruction *all = (struct ir_instruction *)instructions->data;
-    g_autoptr(GArray) blocks = g_array_set_size(g_array_new(false, true, sizeof(struct block)), 1);
+    g_autoptr(GArray) blocks =
+        g_array_set_size(g_array_new(false, true, sizeof(struct basic_block)), 1);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(guint));
     for (guint i = 0; i < instructions->len; i++) {
         if (all[i].kind == IR_LABEL)
-            g_array_append_vals(blocks, &(struct block){.first = i}, 1);
-        g_array_index(blocks, struct block, blocks->len - 1).end = i + 1;
+            g_array_append_vals(blocks, &(struct basic_block){.first = i}, 1);
+        g_array_index(blocks, struct basic_block, blocks->len - 1).end = i + 1;
     }
-    struct block *each = (struct block *)blocks->data;
+    struct basic_block *each = (struct basic_block *)blocks->data;
     for (guint i = 0; i < blocks->len; i++)
         if ((each[i].throws = ends_in_throw(all, &each[i])))
             g_array_append_val(pending, i);
@@ -80,7 +81,7 @@ void throws_mark(GArray *instructions) {
     for (guint i = 0; i < blocks->len; i++)
         add_edges(blocks, i, all, labels, edges);
     for (guint done = 0; done < pending->len; done++) {
-        const struct block *block = &each[g_array_index(pending, guint, done)];
+        const struct basic_block *block = &each[g_array_index(pending, guint, done)];
         for (guint i = block->first; i < block->end; i++)
             all[i].leads_to_throw = true;
         for (guint next = block->first_edge; next;) {

@@ -16,15 +16,15 @@ struct usage {
 };
 
 static struct node node_at(const struct catalog *catalog, uint32_t id) {
-    return CATALOG_ENTRY(catalog->nodes, struct node, id);
+    return CATALOG_GET(catalog->nodes, struct node, id);
 }
 
 static struct site site_at(const struct catalog *catalog, uint32_t node) {
-    return CATALOG_ENTRY(catalog->sites, struct site, node_at(catalog, node).site);
+    return CATALOG_GET(catalog->sites, struct site, node_at(catalog, node).site);
 }
 
 static struct code code_at(const struct catalog *catalog, uint32_t node) {
-    return CATALOG_ENTRY(catalog->codes, struct code, site_at(catalog, node).code);
+    return CATALOG_GET(catalog->codes, struct code, site_at(catalog, node).code);
 }
 
 /* The innermost machine frame of a stack, which is the one that called mmap. */
@@ -83,7 +83,7 @@ static struct usage *usage_for(GArray *usages, const char *path, enum allocator_
 }
 
 static void add_mappings(GArray *usages, struct symbolizer *symbolizer,
-                         const struct catalog *catalog, const struct mappings *mappings) {
+                         const struct catalog *catalog, const struct mmap_usage *mappings) {
     uint32_t caller = caller_of(catalog, mappings->node);
     struct code code = code_at(catalog, caller);
     if (code.kind != CODE_MODULE || is_hooked(catalog, &code))

@@ -14,31 +14,31 @@ static const struct counter_reading *beginning_of(const GArray *readings,
     return NULL;
 }
 
-static uint64_t recorded_in(const struct reading *reading, const char *heap) {
+static uint64_t recorded_in(const struct replayed_trace *replayed, const char *heap) {
     uint64_t count = 0;
-    for (guint i = 0; i < reading->catalog.heaps->len; i++)
-        if (g_array_index(reading->catalog.heaps, struct heap, i).name == heap)
-            count += reading->result.heaps[i].countable;
+    for (guint i = 0; i < replayed->catalog.heaps->len; i++)
+        if (g_array_index(replayed->catalog.heaps, struct heap, i).name == heap)
+            count += replayed->result.heaps[i].countable;
     return count;
 }
 
 static uint64_t shown_in_phase(const struct profile *profile, const struct process *process,
                                const char *heap, enum trace_phase phase) {
     uint64_t count = 0;
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        if (entry->process == process && entry->heap == heap && entry->phase == phase)
-            count += estimate_round(entry->counts.allocations);
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        if (bucket->process == process && bucket->heap == heap && bucket->phase == phase)
+            count += estimate_round(bucket->counts.allocations);
     }
     return count;
 }
 
 static void compare(struct profile *profile, const struct process *process,
-                    const struct query *query, const struct reading *reading,
+                    const struct query *query, const struct replayed_trace *replayed,
                     const struct counter_reading *begin, const struct counter_reading *end) {
     uint64_t least = end->before - MIN(begin->after, end->before),
              most = end->after - MIN(begin->before, end->after);
-    uint64_t ours = recorded_in(reading, end->heap), startup = 0;
+    uint64_t ours = recorded_in(replayed, end->heap), startup = 0;
     /* An answer that stands for all that happened meanwhile leaves out compiling and the module's
      * own work, so the runtime's figure does too. What else the answer leaves out, it misses. */
     if (query->filter.takes_all_threads) {
@@ -51,7 +51,7 @@ static void compare(struct profile *profile, const struct process *process,
     }
     /* Each other thread may be between the runtime's count and our event, at either end. And other
      * threads go on allocating after the reading at the end of the run. */
-    guint threads = reading->catalog.threads->len;
+    guint threads = replayed->catalog.threads->len;
     uint64_t others = threads > 2 ? threads - 2 : 0, slack = least == most ? 0 : others;
     if (ours + slack >= least && (ours <= most + slack || (!end->region && others)))
         return;
@@ -66,24 +66,24 @@ static void compare(struct profile *profile, const struct process *process,
 }
 
 void audit_check(struct profile *profile, const struct process *process, const struct query *query,
-                 const struct reading *reading) {
-    const struct trace_header *header = &reading->trace->header;
-    const struct regions *regions = &reading->result.regions;
+                 const struct replayed_trace *replayed) {
+    const struct trace_header *header = &replayed->trace->header;
+    const struct regions *regions = &replayed->result.regions;
     bool is_thinned =
         query->filter.region_entry ? regions->was_paused : header->modes & MODE_WAS_PAUSED;
     if (is_thinned || query->filter.has_to || header->sample_bytes ||
         header->modes & MODE_CPU_ONLY || header->stop_errno ||
         (query->filter.region_entry && !regions->chosen_context))
         return;
-    const GArray *readings = reading->catalog.readings;
+    const GArray *readings = replayed->catalog.readings;
     for (guint i = 0; i < readings->len; i++) {
         const struct counter_reading *end = &g_array_index(readings, struct counter_reading, i);
         bool is_asked_for = query->filter.region_entry
                                 ? end->region == regions->chosen_context
-                                : !end->region && end->image == reading->catalog.images->len;
+                                : !end->region && end->image == replayed->catalog.images->len;
         const struct counter_reading *begin =
             end->is_end && is_asked_for ? beginning_of(readings, end) : NULL;
         if (begin)
-            compare(profile, process, query, reading, begin, end);
+            compare(profile, process, query, replayed, begin, end);
     }
 }

@@ -7,6 +7,6 @@
 /* Adds a gap for each counter that differs, over the query's measurement or else over the whole
  * run. The process's entries must be in the profile, and not filtered yet. */
 void audit_check(struct profile *profile, const struct process *process, const struct query *query,
-                 const struct reading *reading);
+                 const struct replayed_trace *replayed);
 
 #endif

@@ -51,8 +51,8 @@ void ending_check(struct profile *profile, const struct process *process,
 }
 
 void ending_check_execs(struct merger *merger, const struct process *process,
-                        const struct reading *reading) {
-    const struct catalog *catalog = &reading->catalog;
+                        const struct replayed_trace *replayed) {
+    const struct catalog *catalog = &replayed->catalog;
     for (guint i = 0; i < catalog->processes->len; i++) {
         const struct process_record *record =
             &g_array_index(catalog->processes, struct process_record, i);
@@ -61,7 +61,7 @@ void ending_check_execs(struct merger *merger, const struct process *process,
         bool is_untraced =
             record->pid == process->pid
                 ? record->images == catalog->images->len && process->ending != TRACE_EXITED
-                : !witnesses_found_child(merger->witnesses, reading->trace, reading->bundle,
+                : !witnesses_found_child(merger->witnesses, replayed->trace, replayed->bundle,
                                          catalog, record);
         if (is_untraced)
             profile_gap(merger->profile, process, GAP_PROCESS, "Not traced: %s", record->text);

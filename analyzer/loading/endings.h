@@ -14,6 +14,6 @@ bool ending_is_orderly(uint32_t ending);
 /* Adds a gap for each untraced program that the process started or became, unless that was a
  * launcher which went on to exec a traced one. */
 void ending_check_execs(struct merger *merger, const struct process *process,
-                        const struct reading *reading);
+                        const struct replayed_trace *replayed);
 
 #endif

@@ -59,8 +59,8 @@ static void check_modes(struct profile *profile, const struct process *process,
                      format_time(missed).text);
 }
 
-static void check_entry(struct profile *profile, const struct process *process,
-                        const struct query *query, const struct replay_result *result) {
+static void check_region_entry(struct profile *profile, const struct process *process,
+                               const struct query *query, const struct replay_result *result) {
     if (result->regions.overlapped)
         profile_note(profile, "Other entries of the region were open at the same time, and some of "
                               "what they did may be counted too.");
@@ -99,7 +99,7 @@ void health_add(struct profile *profile, const struct process *process, const st
     if (!query->show.is_inline || trace->header.stop_errno)
         ending_check(profile, process, trace);
     check_file(profile, process, trace);
-    check_entry(profile, process, query, result);
+    check_region_entry(profile, process, query, result);
     add_recorded_notes(profile, process, trace, catalog);
     check_pauses(profile, process, query, &trace->header, &result->regions);
     check_modes(profile, process, &trace->header);

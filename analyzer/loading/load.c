@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "loading/merge.h"
 #include "loading/phase_peak.h"
+#include "loading/query_check.h"
 #include "loading/suppressions.h"
 #include "profile/gaps.h"
 #include "trace/family.h"
@@ -19,7 +20,7 @@ struct loader {
 
 /* Traces are replayed side by side, and merged one by one in the order in which they were named. */
 struct task {
-    struct reading reading;
+    struct replayed_trace replayed;
     const struct query *query;
     progress_function *progress;
     GThread *thread;
@@ -27,9 +28,10 @@ struct task {
 
 static gpointer read_trace(gpointer pointer) {
     struct task *task = pointer;
-    struct reading *reading = &task->reading;
-    catalog_init(&reading->catalog, reading->trace);
-    reading->result = replay(reading->trace, &reading->catalog, task->query, task->progress, NULL);
+    struct replayed_trace *replayed = &task->replayed;
+    catalog_init(&replayed->catalog, replayed->trace);
+    replayed->result =
+        replay(replayed->trace, &replayed->catalog, task->query, task->progress, NULL);
     return NULL;
 }
 
@@ -40,17 +42,17 @@ static void finish_tasks(struct loader *loader, guint left) {
             g_thread_join(task->thread);
         else
             read_trace(task);
-        merge(&loader->merger, &task->reading);
-        replay_result_deinit(&task->reading.result);
-        catalog_deinit(&task->reading.catalog);
-        trace_close(task->reading.trace);
+        merge(&loader->merger, &task->replayed);
+        replay_result_deinit(&task->replayed.result);
+        catalog_deinit(&task->replayed.catalog);
+        trace_close(task->replayed.trace);
     }
 }
 
 /* The first is left to this thread, which can show its progress. */
-static void start_task(struct loader *loader, struct reading reading) {
+static void start_task(struct loader *loader, struct replayed_trace replayed) {
     enum { MOST_TASKS = 16 };
-    struct task *task = g_memdup2(&(struct task){reading, loader->merger.query}, sizeof *task);
+    struct task *task = g_memdup2(&(struct task){replayed, loader->merger.query}, sizeof *task);
     if (loader->tasks.length)
         task->thread = g_thread_try_new("replay", read_trace, task, NULL);
     else
@@ -66,17 +68,17 @@ static char *identity_of(const struct trace_header *header) {
 
 /* Takes the trace over. A process that is named twice, or named and found as a child, counts once.
  */
-static void take(struct loader *loader, struct reading reading) {
-    bool is_new = g_hash_table_add(loader->loaded, identity_of(&reading.trace->header));
-    if (is_new && (reading.is_named || loader->merger.query->filter.children))
-        return start_task(loader, reading);
+static void take(struct loader *loader, struct replayed_trace replayed) {
+    bool is_new = g_hash_table_add(loader->loaded, identity_of(&replayed.trace->header));
+    if (is_new && (replayed.is_named || loader->merger.query->filter.children))
+        return start_task(loader, replayed);
     if (is_new)
         loader->left_out++;
-    else if (reading.is_named)
+    else if (replayed.is_named)
         profile_note(loader->merger.profile,
                      "%s is of a process that was named before, and counts once.",
-                     reading.trace->path);
-    trace_close(reading.trace);
+                     replayed.trace->path);
+    trace_close(replayed.trace);
 }
 
 static bool load_bundle(struct loader *loader, const char *path, GError **error) {
@@ -89,7 +91,7 @@ static bool load_bundle(struct loader *loader, const char *path, GError **error)
         struct trace *trace = trace_open_part(path, member.offset, member.size, error);
         if (!trace)
             return false;
-        take(loader, (struct reading){trace, bundle, member.named});
+        take(loader, (struct replayed_trace){trace, bundle, member.named});
     }
     return true;
 }
@@ -124,7 +126,7 @@ static bool load(struct loader *loader, const char *path, enum origin origin, GE
         !loader->merger.query->show.is_inline)
         check_unreadable_children(loader, path);
     if (trace)
-        take(loader, (struct reading){trace, NULL, origin != RELATIVE});
+        take(loader, (struct replayed_trace){trace, NULL, origin != RELATIVE});
     return trace;
 }
 
@@ -142,81 +144,24 @@ static bool load_folder(struct loader *loader, const char *folder, GError **erro
                                             : "Name a trace, or the folder that they are in.");
 }
 
-static bool fail_for_region(const struct merger *merger, GError **error) {
-    enum { MOST = 12 };
-    g_autoptr(GList) names =
-        g_list_sort(g_hash_table_get_keys(merger->profile->regions), (GCompareFunc)strcmp);
-    g_autoptr(GString) list = g_string_new(names ? ". It has: " : ", nor any other");
-    int count = 0;
-    for (const GList *name = names; name && count <= MOST; name = name->next, count++)
-        g_string_append_printf(list, "%s%s", count ? ", " : "",
-                               count < MOST ? (const char *)name->data : "…");
-    return FAIL(error, "--region: the trace has no region '%s'%s.", merger->query->filter.region,
-                list->str);
-}
-
-static bool check_window(const struct profile *profile, const struct query *query, GError **error) {
-    double longest = 0;
-    for (guint i = 0; i < profile->processes->len; i++)
-        longest = MAX(longest, ((const struct process *)profile->processes->pdata[i])->seconds);
-    return query->filter.from <= longest ||
-           FAIL(error, "--from %g: the trace ends at %.3f s. Give an earlier time.",
-                query->filter.from, longest);
-}
-
-static bool check_filters(const struct merger *merger, GError **error) {
-    const struct query *query = merger->query;
-    for (char **name = query->filter.heaps; name && *name; name++) {
-        if (strcmp(*name, "all") == 0 || g_hash_table_contains(merger->found.heap_names, *name))
-            continue;
-        g_autofree gpointer *names = g_hash_table_get_keys_as_array(merger->found.heap_names, NULL);
-        g_autofree char *list = g_strjoinv(", ", (char **)names);
-        return FAIL(error, "--heap: the trace has no heap '%s'. It has: %s; or say all.", *name,
-                    list);
-    }
-    if (query->filter.threads && !merger->found.thread_found)
-        return FAIL(error,
-                    "--thread: no thread has the id or name '%s'. List them with --by thread.",
-                    query->filter.threads[0]);
-    if (query->filter.region && !merger->found.region_found)
-        return fail_for_region(merger, error);
-    if (query->filter.region_entry && !merger->found.named_entries)
-        return FAIL(error,
-                    "--region: '%s' was entered %s time%s while it was recorded. Name one of "
-                    "those, or leave the @ out.",
-                    query->filter.region, format_count(merger->found.most_named_entries).text,
-                    plural(merger->found.most_named_entries));
-    if (query->show.per_entry && !query->filter.region && !(query->show.keys & BY_REGION))
-        return FAIL(error, "--per-entry: of which region? Add --region NAME, or --by region.");
-    if (metrics[merger->profile->metric].needs_all_events && merger->profile->sample_bytes)
-        return FAIL(error,
-                    "--metric %s: a sample cannot tell those. Record without --sample-bytes.",
-                    metrics[merger->profile->metric].name);
-    if (merger->profile->metric == METRIC_CPU && !merger->found.any_sampled)
-        return FAIL(error, "--metric cpu: the trace has no CPU samples. Record it with --cpu.");
-    if (merger->profile->metric != METRIC_CPU && !merger->found.any_allocations)
-        return FAIL(error, "the trace has no allocations, as it was recorded with --cpu-only. Use "
-                           "--metric cpu, or record with --cpu.");
-    return check_window(merger->profile, query, error);
-}
-
 /* With no region named, each is divided by its own entries, and what is in none is left out. */
 static void divide_by_entries(const struct merger *merger) {
     struct profile *profile = merger->profile;
-    struct entry *entries = (struct entry *)profile->entries->data;
-    guint kept = 0;
-    for (guint i = 0; i < profile->entries->len; i++) {
+    struct bucket *buckets = (struct bucket *)profile->buckets->data;
+    guint remaining = 0;
+    for (guint i = 0; i < profile->buckets->len; i++) {
         uint64_t count =
             merger->query->filter.region
                 ? merger->found.named_entries
-                : GPOINTER_TO_SIZE(g_hash_table_lookup(profile->regions, entries[i].region));
-        if (!entries[i].region)
+                : GPOINTER_TO_SIZE(g_hash_table_lookup(profile->regions, buckets[i].region));
+        if (!buckets[i].region)
             continue;
-        entries[kept] = entries[i];
-        counts_divide(&entries[kept].counts, MAX(count, 1));
-        entries[kept++].region = merger->query->show.keys & BY_REGION ? entries[i].region : NULL;
+        buckets[remaining] = buckets[i];
+        counts_divide(&buckets[remaining].counts, MAX(count, 1));
+        buckets[remaining++].region =
+            merger->query->show.keys & BY_REGION ? buckets[i].region : NULL;
     }
-    g_array_set_size(profile->entries, kept);
+    g_array_set_size(profile->buckets, remaining);
     if (merger->query->filter.region)
         profile_note(profile, "Figures are for one entry, as the mean of %s.",
                      format_count(merger->found.named_entries).text);
@@ -237,7 +182,7 @@ static bool load_all(struct loader *loader, char *const *paths, GError **error) 
                      format_count(loader->left_out).text,
                      loader->left_out == 1 ? "process is" : "processes are",
                      loader->left_out == 1 ? "it" : "them");
-    return fine && check_filters(&loader->merger, error);
+    return fine && query_check(&loader->merger, error);
 }
 
 struct profile *profile_load(char *const *paths, const struct query *query,
@@ -264,9 +209,9 @@ struct profile *profile_load(char *const *paths, const struct query *query,
         profile_free(profile);
         return NULL;
     }
-    profile->has_samples =
-        loader.merger.found.any_sampled && (options.keeps_both || profile->metric == METRIC_CPU);
-    profile->only_samples = !loader.merger.found.any_allocations;
+    profile->has_cpu_samples = loader.merger.found.any_cpu_samples &&
+                               (options.keeps_both || profile->metric == METRIC_CPU);
+    profile->only_cpu_samples = !loader.merger.found.any_allocations;
     if (query->show.per_entry)
         divide_by_entries(&loader.merger);
     if (query->filter.suppressions)

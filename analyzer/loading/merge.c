@@ -11,7 +11,7 @@
 
 static struct process *add_process(struct profile *profile, const struct trace *trace,
                                    const struct catalog *catalog) {
-    struct image image = CATALOG_ENTRY(catalog->images, struct image, catalog->images->len - 1);
+    struct image image = CATALOG_GET(catalog->images, struct image, catalog->images->len - 1);
     struct process *process = g_new(struct process, 1);
     *process = (struct process){
         .trace = intern(trace->path),
@@ -47,7 +47,7 @@ static GSList **list_uses(struct profile *profile, const struct catalog *catalog
             struct argument argument;
         } *use = g_new(struct use, 1);
         *use = (struct use){{&use->argument, lists[cell]},
-                            CATALOG_ENTRY(catalog->arguments, struct argument, id)};
+                            CATALOG_GET(catalog->arguments, struct argument, id)};
         lists[cell] = &use->link;
         g_ptr_array_add(profile->owned, use);
     }
@@ -85,7 +85,7 @@ static struct counts counts_of(const struct cell *cell) {
                            .frees_unknown = tally->frees_unknown};
 }
 
-static void add_entries(struct merger *merger, const struct process *process,
+static void add_buckets(struct merger *merger, const struct process *process,
                         const struct catalog *catalog, const struct replay_result *result,
                         struct path_builder *builder) {
     enum { CELLS_PER_PROGRESS = 256 };
@@ -96,20 +96,21 @@ static void add_entries(struct merger *merger, const struct process *process,
     g_autofree const char **types = g_new0(const char *, catalog->types->len + 1);
     for (guint i = 0; i < catalog->types->len; i++) {
         struct type type = g_array_index(catalog->types, struct type, i);
-        types[i] = runtimes_type_name(CATALOG_ENTRY(catalog->heaps, struct heap, type.heap).name,
-                                      type.name);
+        types[i] =
+            runtimes_type_name(CATALOG_GET(catalog->heaps, struct heap, type.heap).name, type.name);
     }
     for (guint i = 0; i < cells->len; i++) {
         const struct cell *cell = &g_array_index(cells, struct cell, i);
         if (i % CELLS_PER_PROGRESS == 0)
             merger->progress("naming frames", (double)i / cells->len);
-        bool is_of_metric = cell->key.is_sample == (merger->profile->metric == METRIC_CPU);
+        bool is_of_metric = cell->key.is_cpu_sample == (merger->profile->metric == METRIC_CPU);
         if (cell->key.excluded || !(is_of_metric || merger->options.keeps_both))
             continue;
-        struct stack stack = path_builder_stack(builder, cell->key.node, cell->key.is_sample);
+        struct resolved_stack stack =
+            path_builder_stack(builder, cell->key.node, cell->key.is_cpu_sample);
         if (stack.is_harness)
             continue;
-        struct entry entry = {
+        struct bucket bucket = {
             .counts = counts_of(cell),
             .wrapper = stack.wrapper,
             .path = stack.path,
@@ -120,34 +121,34 @@ static void add_entries(struct merger *merger, const struct process *process,
             .region = regions_at(&result->regions, cell->key.contexts[CONTEXT_REGION])->path,
             .job =
                 jobs ? &jobs[MIN(cell->key.contexts[CONTEXT_JOB], catalog->contexts->len)] : NULL,
-            .heap = cell->key.is_sample
+            .heap = cell->key.is_cpu_sample
                         ? NULL
-                        : CATALOG_ENTRY(catalog->heaps, struct heap, cell->key.heap).name,
+                        : CATALOG_GET(catalog->heaps, struct heap, cell->key.heap).name,
             .type = types[MIN(cell->key.type, catalog->types->len)],
             .process = process,
-            .thread = CATALOG_ENTRY(catalog->threads, struct thread, cell->key.thread),
+            .thread = CATALOG_GET(catalog->threads, struct thread, cell->key.thread),
             .size = cell->key.size,
             .alignment = cell->key.alignment,
             .uses = uses ? uses[i] : NULL,
         };
         /* An interpreter has let go of its objects when it ends. What it still holds is its own. */
-        if (stack.kept || (stack.by_interpreter && process->has_finished))
-            entry.counts.kept_bytes = counts_excuse_leaks(&entry.counts);
-        g_array_append_val(profile->entries, entry);
+        if (stack.is_library_buffer || (stack.by_interpreter && process->has_finished))
+            bucket.counts.kept_bytes = counts_excuse_leaks(&bucket.counts);
+        g_array_append_val(profile->buckets, bucket);
     }
 }
 
 static void add_regions(struct merger *merger, const struct catalog *catalog,
                         const struct regions *regions) {
-    GHashTable *entries = merger->profile->regions;
+    GHashTable *entry_counts = merger->profile->regions;
     for (const struct region_state *each = regions->all; each < regions->all + regions->count;
          each++) {
         merger->found.region_found |= each->named;
         if (each->path)
             g_hash_table_insert(
-                entries, (gpointer)each->path,
-                GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(entries, each->path)) +
-                                 each->entries));
+                entry_counts, (gpointer)each->path,
+                GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(entry_counts, each->path)) +
+                                 each->entry_count));
     }
     merger->found.named_entries +=
         regions->chosen ? regions->seen >= regions->chosen : regions->seen;
@@ -164,27 +165,27 @@ static gpointer keep_bytes(gconstpointer bytes, gpointer unused) {
     return g_bytes_ref((GBytes *)bytes);
 }
 
-static void add_heaps(struct merger *merger, const struct reading *reading) {
-    for (guint i = 0; i < reading->catalog.heaps->len; i++) {
-        gpointer name = (gpointer)g_array_index(reading->catalog.heaps, struct heap, i).name;
+static void add_heaps(struct merger *merger, const struct replayed_trace *replayed) {
+    for (guint i = 0; i < replayed->catalog.heaps->len; i++) {
+        gpointer name = (gpointer)g_array_index(replayed->catalog.heaps, struct heap, i).name;
         gsize before = GPOINTER_TO_SIZE(g_hash_table_lookup(merger->profile->other_heaps, name));
         if (name)
             g_hash_table_add(merger->found.heap_names, name);
-        if (name && reading->result.heaps[i].passed_over)
+        if (name && replayed->result.heaps[i].passed_over)
             g_hash_table_insert(merger->profile->other_heaps, name,
-                                GSIZE_TO_POINTER(before + reading->result.heaps[i].passed_over));
+                                GSIZE_TO_POINTER(before + replayed->result.heaps[i].passed_over));
     }
 }
 
-static void keep_for_rerun(struct process *process, const struct reading *reading) {
-    const struct catalog *catalog = &reading->catalog;
-    process->base = reading->trace->base;
-    process->size = reading->trace->size;
-    process->cells = g_array_ref(reading->result.cells);
+static void keep_for_rerun(struct process *process, const struct replayed_trace *replayed) {
+    const struct catalog *catalog = &replayed->catalog;
+    process->base = replayed->trace->base;
+    process->size = replayed->trace->size;
+    process->cells = g_array_ref(replayed->result.cells);
     process->resident = g_array_new(false, false, sizeof(struct resident_point));
     for (guint i = 0; i < catalog->memory->len; i++) {
-        struct memory_sample sample = g_array_index(catalog->memory, struct memory_sample, i);
-        struct resident_point point = {catalog_seconds_at(catalog, sample.stamp), sample.anonymous};
+        struct memory_usage usage = g_array_index(catalog->memory, struct memory_usage, i);
+        struct resident_point point = {catalog_seconds_at(catalog, usage.stamp), usage.anonymous};
         g_array_append_val(process->resident, point);
     }
 }
@@ -195,41 +196,41 @@ static void add_unnamed(struct profile *profile, const struct process *process) 
         profile_gap(profile, process, GAP_UNNAMED, "%s", (const char *)texts->pdata[i]);
 }
 
-void merge(struct merger *merger, const struct reading *reading) {
-    const struct trace *trace = reading->trace;
-    const struct catalog *catalog = &reading->catalog;
-    bool only_samples = trace->header.modes & MODE_CPU_ONLY;
-    if (only_samples && !merger->query->show.has_metric && !merger->profile->processes->len)
+void merge(struct merger *merger, const struct replayed_trace *replayed) {
+    const struct trace *trace = replayed->trace;
+    const struct catalog *catalog = &replayed->catalog;
+    bool only_cpu_samples = trace->header.modes & MODE_CPU_ONLY;
+    if (only_cpu_samples && !merger->query->show.has_metric && !merger->profile->processes->len)
         merger->profile->metric = METRIC_CPU;
-    merger->found.any_sampled |= trace->header.modes & MODE_CPU;
-    merger->found.any_allocations |= !only_samples;
+    merger->found.any_cpu_samples |= trace->header.modes & MODE_CPU;
+    merger->found.any_allocations |= !only_cpu_samples;
     for (guint i = 1; i < catalog->threads->len; i++)
         merger->found.thread_found |= filters_want_thread(
             &merger->query->filter, g_array_index(catalog->threads, struct thread, i));
-    add_regions(merger, catalog, &reading->result.regions);
-    add_heaps(merger, reading);
-    witnesses_supply_ending(merger->witnesses, reading->trace, reading->bundle);
+    add_regions(merger, catalog, &replayed->result.regions);
+    add_heaps(merger, replayed);
+    witnesses_supply_ending(merger->witnesses, replayed->trace, replayed->bundle);
     struct process *process = add_process(merger->profile, trace, catalog);
-    process->is_named = reading->is_named;
+    process->is_named = replayed->is_named;
     process->has_finished =
         ending_is_orderly(trace->header.ending) && !merger->query->filter.has_to;
-    struct memory_sample last =
-        CATALOG_ENTRY(catalog->memory, struct memory_sample, catalog->memory->len - 1);
-    process->seconds = catalog_seconds_at(catalog, MAX(reading->result.last_stamp, last.stamp));
-    merger->profile->whole_peak_bytes += reading->result.peak_bytes;
-    health_add(merger->profile, process, merger->query, trace, catalog, &reading->result);
-    ending_check_execs(merger, process, reading);
+    struct memory_usage last =
+        CATALOG_GET(catalog->memory, struct memory_usage, catalog->memory->len - 1);
+    process->seconds = catalog_seconds_at(catalog, MAX(replayed->result.last_stamp, last.stamp));
+    merger->profile->whole_peak_bytes += replayed->result.peak_bytes;
+    health_add(merger->profile, process, merger->query, trace, catalog, &replayed->result);
+    ending_check_execs(merger, process, replayed);
     if (merger->options.keeps_cells)
-        keep_for_rerun(process, reading);
-    symbolizer_begin_trace(merger->profile->symbolizer, catalog, reading->bundle);
+        keep_for_rerun(process, replayed);
+    symbolizer_begin_trace(merger->profile->symbolizer, catalog, replayed->bundle);
     struct path_builder builder;
     path_builder_init(&builder, merger->profile->paths, merger->profile->symbolizer, catalog,
                       merger->query, merger->options);
-    add_entries(merger, process, catalog, &reading->result, &builder);
-    allocators_add_gaps(merger->profile, process, merger->query, catalog, &reading->result);
+    add_buckets(merger, process, catalog, &replayed->result, &builder);
+    allocators_add_gaps(merger->profile, process, merger->query, catalog, &replayed->result);
     add_unnamed(merger->profile, process);
-    audit_check(merger->profile, process, merger->query, reading);
-    resident_check(merger->profile, process, merger->query, reading, &builder);
+    audit_check(merger->profile, process, merger->query, replayed);
+    resident_check(merger->profile, process, merger->query, replayed, &builder);
     path_builder_deinit(&builder);
     g_ptr_array_extend(merger->profile->ir_texts, catalog->ir_texts, keep_bytes, NULL);
 }

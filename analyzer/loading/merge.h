@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 #include "trace/witnesses.h"
 
-struct reading {
+struct replayed_trace {
     struct trace *trace;
     const struct bundle *bundle; /* that it is from, or NULL */
     bool is_named;
@@ -19,7 +19,7 @@ struct findings {
     GHashTable *heap_names;
     uint64_t named_entries,
         most_named_entries; /* of the query's region: in all, and in one trace */
-    bool thread_found, region_found, any_sampled, any_allocations;
+    bool thread_found, region_found, any_cpu_samples, any_allocations;
 };
 
 struct merger {
@@ -31,6 +31,6 @@ struct merger {
     struct witnesses *witnesses;
 };
 
-void merge(struct merger *merger, const struct reading *reading);
+void merge(struct merger *merger, const struct replayed_trace *replayed);
 
 #endif

@@ -1,5 +1,6 @@
 #include "loading/path_builder.h"
 
+#include "base/containers.h"
 #include "profile/matching.h"
 
 /* The traits that hold for all frames further in. */
@@ -17,7 +18,7 @@ struct built_node {
     uint32_t collector;   /* the path that called a garbage collector */
     uint32_t interpreter; /* the innermost node that runs a script whose line no frame shows */
     unsigned traits, depth;
-    bool built, kept, hands_out, by_interpreter;
+    bool built, is_library_buffer, hands_out, by_interpreter;
     bool has_own; /* by the default rules, whatever --own says */
 };
 
@@ -39,13 +40,7 @@ struct placed_node {
     struct built_node built;
 };
 
-static guint hash_placement(gconstpointer key) {
-    return trace_checksum(key, sizeof(struct placement));
-}
-
-static gboolean placements_equal(gconstpointer a, gconstpointer b) {
-    return memcmp(a, b, sizeof(struct placement)) == 0;
-}
+DEFINE_KEY_FUNCTIONS(placement)
 
 void path_builder_init(struct path_builder *builder, GArray *paths, struct symbolizer *symbolizer,
                        const struct catalog *catalog, const struct query *query,
@@ -57,7 +52,7 @@ void path_builder_init(struct path_builder *builder, GArray *paths, struct symbo
         .query = query,
         .follows_calls = options.follows_calls,
         .nodes = g_new0(struct built_node, catalog->nodes->len + 2),
-        .placed_nodes = g_hash_table_new(hash_placement, placements_equal),
+        .placed_nodes = g_hash_table_new(hash_placement, equal_placement),
         .slabs = g_ptr_array_new_with_free_func(g_free),
         .sites = g_new0(struct built_site, catalog->sites->len + 1),
         .pending = g_array_new(false, false, sizeof(struct placement)),
@@ -104,7 +99,8 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
     if (traits & FRAME_SCRIPT || !(traits & (FRAME_REPLACED | FRAME_SYSTEM | FRAME_HOST)))
         node->by_interpreter = traits & FRAME_SCRIPT;
     node->hands_out = traits & FRAME_SYSTEM && (node->hands_out || traits & FRAME_HANDS_OUT);
-    node->kept = traits & FRAME_SYSTEM && (node->kept || traits & FRAME_KEEPS_BUFFER);
+    node->is_library_buffer =
+        traits & FRAME_SYSTEM && (node->is_library_buffer || traits & FRAME_KEEPS_BUFFER);
     if (!(traits & FRAME_RUNTIME))
         node->wrapper = traits & FRAME_WRAPPER ? frame : NULL;
     if (traits & FRAME_TOP_LEVEL)
@@ -180,11 +176,11 @@ static struct built_node *memo_for(struct path_builder *builder, struct placemen
 }
 
 static struct node node_at(const struct path_builder *builder, uint32_t id) {
-    return CATALOG_ENTRY(builder->catalog->nodes, struct node, id);
+    return CATALOG_GET(builder->catalog->nodes, struct node, id);
 }
 
 static struct site site_at(const struct path_builder *builder, uint32_t node) {
-    return CATALOG_ENTRY(builder->catalog->sites, struct site, node_at(builder, node).site);
+    return CATALOG_GET(builder->catalog->sites, struct site, node_at(builder, node).site);
 }
 
 /* The innermost frame comes from the interpreter's stack while the machine's is in its loop, or has
@@ -295,22 +291,23 @@ static uint32_t collection_at(struct path_builder *builder, uint32_t caller) {
     return g_array_append_val(builder->paths, path)->len - 1;
 }
 
-struct stack path_builder_stack(struct path_builder *builder, uint32_t id, bool is_sample) {
+struct resolved_stack path_builder_stack(struct path_builder *builder, uint32_t id,
+                                         bool is_cpu_sample) {
     struct built_node node = resolve(builder, id, 0);
-    bool collects = is_sample && node.traits & FRAME_COLLECTOR;
+    bool collects = is_cpu_sample && node.traits & FRAME_COLLECTOR;
     if (collects)
         node.path = collection_at(builder, node.collector);
-    for (const struct path *path; !is_sample &&
+    for (const struct path *path; !is_cpu_sample &&
                                   (path = path_at(builder->paths, node.path))->parent &&
                                   path->frame->traits & FRAME_ALLOCATOR;)
         node.path = path->parent;
-    return (struct stack){.wrapper = node.wrapper,
-                          .path = node.path,
-                          .phase = phase_of(&node),
-                          .cut = node.traits & FRAME_CUT,
-                          .kept = node.kept && !node.hands_out,
-                          .is_harness =
-                              (node.traits & (FRAME_HARNESS | FRAME_COMPILER)) == FRAME_HARNESS,
-                          .collects = collects,
-                          .by_interpreter = node.by_interpreter};
+    return (struct resolved_stack){.wrapper = node.wrapper,
+                                   .path = node.path,
+                                   .phase = phase_of(&node),
+                                   .cut = node.traits & FRAME_CUT,
+                                   .is_library_buffer = node.is_library_buffer && !node.hands_out,
+                                   .is_harness = (node.traits & (FRAME_HARNESS | FRAME_COMPILER)) ==
+                                                 FRAME_HARNESS,
+                                   .collects = collects,
+                                   .by_interpreter = node.by_interpreter};
 }

@@ -9,15 +9,15 @@
 #include "symbols/symbolizer.h"
 
 /* What one of a trace's nodes amounts to. */
-struct stack {
+struct resolved_stack {
     const struct frame *wrapper; /* if the allocation is an entry wrapper's, which is folded */
     uint32_t path;
     uint8_t phase; /* enum trace_phase */
     bool cut;
-    bool kept;           /* a buffer that a system library means to keep */
-    bool is_harness;     /* what our module did around a measurement */
-    bool collects;       /* a sample in a garbage collector */
-    bool by_interpreter; /* with no native code between a script and the allocator */
+    bool is_library_buffer; /* a buffer that a system library means to keep */
+    bool is_harness;        /* what our module did around a measurement */
+    bool collects;          /* a sample in a garbage collector */
+    bool by_interpreter;    /* with no native code between a script and the allocator */
 };
 
 /* Turns the nodes of one trace into paths. */
@@ -41,6 +41,7 @@ void path_builder_init(struct path_builder *builder, GArray *paths, struct symbo
 void path_builder_deinit(struct path_builder *builder);
 
 /* The stack of an allocation at that node, or of a CPU sample. */
-struct stack path_builder_stack(struct path_builder *builder, uint32_t node, bool is_sample);
+struct resolved_stack path_builder_stack(struct path_builder *builder, uint32_t node,
+                                         bool is_cpu_sample);
 
 #endif

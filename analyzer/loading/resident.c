@@ -15,23 +15,23 @@ struct peaks {
 /* Samples may miss a short peak. The kernel's high-water mark does not, but it includes files. */
 static struct peaks find_peaks(const struct trace *trace, const struct catalog *catalog) {
     struct peaks peaks = {0};
-    struct memory_sample before = {0};
+    struct memory_usage before = {0};
     uint64_t first_exec = catalog->images->len > 1
                               ? g_array_index(catalog->images, struct image, 1).stamp
                               : UINT64_MAX;
     uint64_t inherited = trace->header.parent_pid
-                             ? CATALOG_ENTRY(catalog->memory, struct memory_sample, 0).anonymous
+                             ? CATALOG_GET(catalog->memory, struct memory_usage, 0).anonymous
                              : 0;
     for (guint i = 0; i < catalog->memory->len; i++) {
-        struct memory_sample sample = g_array_index(catalog->memory, struct memory_sample, i);
-        uint64_t anonymous = sample.anonymous, file = MAX(sample.file, before.file);
-        if (sample.peak > before.peak && sample.peak > file)
-            anonymous = MAX(anonymous, sample.peak - file);
+        struct memory_usage usage = g_array_index(catalog->memory, struct memory_usage, i);
+        uint64_t anonymous = usage.anonymous, file = MAX(usage.file, before.file);
+        if (usage.peak > before.peak && usage.peak > file)
+            anonymous = MAX(anonymous, usage.peak - file);
         peaks.anonymous = MAX(peaks.anonymous, anonymous);
-        peaks.file = MAX(peaks.file, sample.file);
-        uint64_t foreign = sample.tracer + (sample.stamp < first_exec ? inherited : 0);
+        peaks.file = MAX(peaks.file, usage.file);
+        uint64_t foreign = usage.tracer + (usage.stamp < first_exec ? inherited : 0);
         peaks.own = MAX(peaks.own, anonymous - MIN(anonymous, foreign));
-        before = sample;
+        before = usage;
     }
     return peaks;
 }
@@ -48,8 +48,8 @@ static struct arenas find_arenas(const struct query *query, const struct replay_
     GHashTableIter each;
     g_hash_table_iter_init(&each, result->mappings);
     for (gpointer value; g_hash_table_iter_next(&each, NULL, &value);) {
-        const struct mappings *mappings = value;
-        struct stack stack = path_builder_stack(builder, mappings->node, false);
+        const struct mmap_usage *mappings = value;
+        struct resolved_stack stack = path_builder_stack(builder, mappings->node, false);
         if (stack.by_interpreter)
             *(phases & 1U << stack.phase ? &arenas.chosen : &arenas.others) += mappings->most;
     }
@@ -78,19 +78,19 @@ static bool cannot_compare(const struct profile *profile, const struct process *
 }
 
 void resident_check(struct profile *profile, const struct process *process,
-                    const struct query *query, const struct reading *reading,
+                    const struct query *query, const struct replayed_trace *replayed,
                     struct path_builder *builder) {
-    const struct catalog *catalog = &reading->catalog;
-    const struct replay_result *result = &reading->result;
-    struct peaks peaks = find_peaks(reading->trace, catalog);
+    const struct catalog *catalog = &replayed->catalog;
+    const struct replay_result *result = &replayed->result;
+    struct peaks peaks = find_peaks(replayed->trace, catalog);
     profile->memory.peak_anonymous += peaks.anonymous;
     profile->memory.peak_file += peaks.file;
     if (query->filter.region_entry || query->filter.has_to || profile->metric == METRIC_CPU ||
-        reading->trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED) ||
+        replayed->trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED) ||
         cannot_compare(profile, process, catalog))
         return;
     uint64_t explained = result->usual_peak_bytes, mapped = result->on_request_peak_bytes;
-    if (filters_want_heap(&query->filter, CATALOG_ENTRY(catalog->heaps, struct heap, HEAP_MMAP))) {
+    if (filters_want_heap(&query->filter, CATALOG_GET(catalog->heaps, struct heap, HEAP_MMAP))) {
         explained += mapped;
         mapped = 0;
     }

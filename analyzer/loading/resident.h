@@ -8,7 +8,7 @@
 /* Adds the process's peaks to the profile's, and a gap if much memory is unexplained. `builder`
  * must be for the process's trace. Comes after the other gaps, which may name the cause. */
 void resident_check(struct profile *profile, const struct process *process,
-                    const struct query *query, const struct reading *reading,
+                    const struct query *query, const struct replayed_trace *replayed,
                     struct path_builder *builder);
 
 #endif

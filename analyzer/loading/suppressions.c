@@ -1,6 +1,7 @@
 #include "loading/suppressions.h"
 
 #include "base/patterns.h"
+#include "base/texts.h"
 #include "loading/valgrind.h"
 
 /* Exactly one member is set. */
@@ -54,9 +55,7 @@ static GRegex *compile(const char *pattern) {
 
 /* Windows saves text as UTF-16 too. */
 static char *decode(const char *bytes, size_t size) {
-    bool is_wide =
-        size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
-    if (is_wide)
+    if (text_is_utf16(bytes, size))
         return g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL);
     size_t mark = size >= 3 && memcmp(bytes, "\uFEFF", 3) == 0 ? 3 : 0;
     return memchr(bytes, 0, size) ? NULL : g_utf8_make_valid(bytes + mark, (gssize)(size - mark));
@@ -85,7 +84,7 @@ static char *next_line(struct parser *parser) {
 
 /* An entry of valgrind's has a name, a kind and frames. One with a bad line is ignored whole, since
  * the remaining frames would suppress more than was meant. */
-static void read_entry(struct parser *parser) {
+static void read_valgrind_suppression(struct parser *parser) {
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(g_free);
     int opening = parser->at;
     unsigned earlier_problems = parser->problems;
@@ -130,7 +129,7 @@ bool suppressions_parse(const char *name, const char *bytes, size_t size, GPtrAr
     struct parser parser = {name, patterns, lines, -1};
     for (char *line; (line = next_line(&parser));) {
         if (strcmp(line, "{") == 0)
-            read_entry(&parser);
+            read_valgrind_suppression(&parser);
         else if (!patterns_match("==*==*", line)) /* valgrind's log, around --gen-suppressions */
             read_pattern(&parser, line);
     }
@@ -192,11 +191,11 @@ void suppressions_apply(struct profile *profile, const GPtrArray *patterns) {
             profile_note(profile, "%s", warning);
     }
     g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < profile->entries->len; i++) {
-        struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        if (entry->counts.leaked_bytes &&
-            is_suppressed(profile->paths, entry->path, patterns, answers)) {
-            entry->counts.suppressed_bytes = counts_excuse_leaks(&entry->counts);
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        if (bucket->counts.leaked_bytes &&
+            is_suppressed(profile->paths, bucket->path, patterns, answers)) {
+            bucket->counts.suppressed_bytes = counts_excuse_leaks(&bucket->counts);
         }
     }
 }

@@ -53,28 +53,28 @@ static uint64_t assumed_by_kernel(const struct ir *ir, const struct argument *ar
     return assumed;
 }
 
-static uint64_t guaranteed(const struct entry *entry) {
-    uint64_t by_heap = g_strcmp0(entry->heap, "mmap") == 0
-                           ? entry->process->page_size
-                           : MIN(entry->alignment.size, MALLOC_ALIGNMENT);
-    return MAX(entry->alignment.requested, by_heap);
+static uint64_t guaranteed(const struct bucket *bucket) {
+    uint64_t by_heap = g_strcmp0(bucket->heap, "mmap") == 0
+                           ? bucket->process->page_size
+                           : MIN(bucket->alignment.size, MALLOC_ALIGNMENT);
+    return MAX(bucket->alignment.requested, by_heap);
 }
 
-static void add_entry(struct aligned_row *row, const struct entry *entry, uint64_t assumed,
-                      uint64_t required) {
-    uint64_t received = (uint64_t)1 << entry->alignment.received_bits;
-    double count = entry->counts.allocations;
-    bool is_large = entry->alignment.size == LARGE_BUFFER;
-    row->requested = entry->alignment.requested;
+static void add_bucket(struct aligned_row *row, const struct bucket *bucket, uint64_t assumed,
+                       uint64_t required) {
+    uint64_t received = (uint64_t)1 << bucket->alignment.received_bits;
+    double count = bucket->counts.allocations;
+    bool is_large = bucket->alignment.size == LARGE_BUFFER;
+    row->requested = bucket->alignment.requested;
     row->assumed = MAX(row->assumed, assumed);
     row->least = row->least ? MIN(row->least, received) : received;
     row->large_below_32 += is_large && received < 32 ? count : 0;
     row->large_below_64 += is_large && received < 64 ? count : 0;
     row->below_required += received < required ? count : 0;
     row->below_assumed |= received < assumed;
-    enum fulfilment fulfilment = received < required            ? MISSED
-                                 : guaranteed(entry) < required ? BY_LUCK
-                                                                : GUARANTEED;
+    enum fulfilment fulfilment = received < required             ? MISSED
+                                 : guaranteed(bucket) < required ? BY_LUCK
+                                                                 : GUARANTEED;
     row->fulfilment = MAX(row->fulfilment, fulfilment);
 }
 
@@ -105,20 +105,20 @@ GArray *alignment_rows(const struct profile *profile, const struct query *query,
         return NULL;
     }
     enum metric metric = query->show.has_metric ? profile->metric : METRIC_BYTES;
-    g_autofree guint *row_of_entry = g_new(guint, profile->entries->len + 1);
-    g_autoptr(GArray) plain = rows_gather(profile, query->show.keys, metric, row_of_entry);
+    g_autofree guint *row_of_bucket = g_new(guint, profile->buckets->len + 1);
+    g_autoptr(GArray) plain = rows_gather(profile, query->show.keys, metric, row_of_bucket);
     g_autofree struct aligned_row *all = g_new0(struct aligned_row, plain->len + 1);
     g_autofree double *histograms = g_new0(double, (size_t)plain->len *ALIGNMENT_BITS + 1);
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        uint64_t assumed = assumed_by_maker(g_hash_table_lookup(mapping.allocators, entry));
-        for (const GSList *use = entry->uses; use; use = use->next) {
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        uint64_t assumed = assumed_by_maker(g_hash_table_lookup(mapping.allocators, bucket));
+        for (const GSList *use = bucket->uses; use; use = use->next) {
             uint64_t by_kernel = assumed_by_kernel(ir, use->data);
             assumed = MAX(assumed, by_kernel);
         }
-        add_entry(&all[row_of_entry[i]], entry, assumed, required);
-        histograms[(size_t)row_of_entry[i] * ALIGNMENT_BITS + entry->alignment.received_bits] +=
-            entry->counts.allocations;
+        add_bucket(&all[row_of_bucket[i]], bucket, assumed, required);
+        histograms[(size_t)row_of_bucket[i] * ALIGNMENT_BITS + bucket->alignment.received_bits] +=
+            bucket->counts.allocations;
     }
     mapping_deinit(&mapping);
     GArray *rows = g_array_new(false, false, sizeof *all);

@@ -13,14 +13,14 @@ static const char *short_name(const char *symbol) {
     return name_shorten(runtimes_callee_name(symbol));
 }
 
-static char *explain_stack(struct stack_size size) {
+static char *explain_stack(struct alloca_size size) {
     if (size.kind == SIZE_KNOWN)
         return g_strconcat(format_bytes(size.bytes).text, " on the stack, no allocation", NULL);
     return g_strdup(size.kind == SIZE_DYNAMIC ? "a dynamic size on the stack, no allocation"
                                               : "on the stack, no allocation");
 }
 
-static char *explain_heap(const struct ir_instruction *call, const struct entry *leader) {
+static char *explain_heap(const struct ir_instruction *call, const struct bucket *leader) {
     g_autofree char *text = g_strndup(call->text.at, call->text.length);
     return runtimes_explain_allocator(call->callee, text, leader ? leader->type : NULL);
 }
@@ -71,17 +71,18 @@ static enum ir_class class_of_call(struct reach reach, const struct measurement 
     return CLASS_HIDDEN;
 }
 
-struct verdict classes_judge(const struct mapping *mapping, const struct mapped_function *function,
-                             const struct ir_instruction *instruction,
-                             const struct profile *profile) {
-    struct verdict verdict = {0};
+struct judgement classes_judge(const struct mapping *mapping,
+                               const struct mapped_function *function,
+                               const struct ir_instruction *instruction,
+                               const struct profile *profile) {
+    struct judgement judgement = {0};
     if (instruction->kind == IR_ALLOCA) {
-        verdict.class = CLASS_STACK;
-        verdict.stack = layout_alloca(function->ir->module, instruction);
-        verdict.explanation = explain_stack(verdict.stack);
+        judgement.class = CLASS_STACK;
+        judgement.stack = layout_alloca(function->ir->module, instruction);
+        judgement.explanation = explain_stack(judgement.stack);
     }
     if (instruction->kind != IR_CALL)
-        return verdict;
+        return judgement;
     struct ir_instruction call = *instruction;
     if (call.address && profile) {
         call.callee = symbolizer_symbol_at(profile->symbolizer, call.address);
@@ -90,17 +91,17 @@ struct verdict classes_judge(const struct mapping *mapping, const struct mapped_
     struct reach reach = call_graph_reach(mapping->graph, function->ir, &call);
     const struct measurement *measurement =
         g_hash_table_lookup(function->measurements, instruction);
-    verdict.measurement = measurement;
-    verdict.class = class_of_call(reach, measurement);
-    verdict.only_throwing =
+    judgement.measurement = measurement;
+    judgement.class = class_of_call(reach, measurement);
+    judgement.only_throwing =
         call.leads_to_throw || (!measurement && reach.level == REACH_WHEN_THROWING);
-    verdict.assumed =
-        verdict.class == CLASS_HEAP ? assumed_of_result(function->ir, instruction) : 0;
-    if (verdict.class == CLASS_HEAP)
-        verdict.explanation = explain_heap(&call, measurement ? measurement->leader : NULL);
-    else if (verdict.class == CLASS_HIDDEN)
-        verdict.explanation = explain_hidden(reach, &call, measurement);
-    else if (verdict.class != CLASS_NONE)
-        verdict.explanation = explain_unmeasured(reach, &call);
-    return verdict;
+    judgement.assumed =
+        judgement.class == CLASS_HEAP ? assumed_of_result(function->ir, instruction) : 0;
+    if (judgement.class == CLASS_HEAP)
+        judgement.explanation = explain_heap(&call, measurement ? measurement->leader : NULL);
+    else if (judgement.class == CLASS_HIDDEN)
+        judgement.explanation = explain_hidden(reach, &call, measurement);
+    else if (judgement.class != CLASS_NONE)
+        judgement.explanation = explain_unmeasured(reach, &call);
+    return judgement;
 }

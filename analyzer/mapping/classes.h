@@ -14,10 +14,10 @@ enum ir_class {
     CLASS_UNKNOWN
 };
 
-struct verdict {
+struct judgement {
     enum ir_class class;
     const struct measurement *measurement; /* or NULL */
-    struct stack_size stack;
+    struct alloca_size stack;
     uint64_t assumed;   /* the alignment that the code assumes of what an allocator returns, or 0 */
     bool only_throwing; /* whatever it allocates is on the way to a throw */
     char *explanation;  /* the caller's to free; NULL with CLASS_NONE */
@@ -25,8 +25,9 @@ struct verdict {
 
 const char *class_name(enum ir_class class);
 
-struct verdict classes_judge(const struct mapping *mapping, const struct mapped_function *function,
-                             const struct ir_instruction *instruction,
-                             const struct profile *profile);
+struct judgement classes_judge(const struct mapping *mapping,
+                               const struct mapped_function *function,
+                               const struct ir_instruction *instruction,
+                               const struct profile *profile);
 
 #endif

@@ -6,6 +6,7 @@
 #include "frames/names.h"
 #include "ir/metadata.h"
 #include "ir/scan.h"
+#include "mapping/measuring.h"
 
 struct mapper {
     struct mapping *mapping;
@@ -15,29 +16,6 @@ struct mapper {
     GHashTable *mapped; /* struct mapped_function by symbol, function's key and hash of its IR */
     GHashTable *shown;  /* the set of the struct ir_function in `mapped` */
 };
-
-struct key {
-    const void *first, *second;
-    uint64_t number;
-};
-
-static guint hash_key(gconstpointer key) { return trace_checksum(key, sizeof(struct key)); }
-
-static gboolean keys_equal(gconstpointer a, gconstpointer b) {
-    return memcmp(a, b, sizeof(struct key)) == 0;
-}
-
-static void match_free(gpointer match) {
-    g_ptr_array_unref(((struct match *)match)->instructions);
-    g_free(match);
-}
-
-static void measurement_free(gpointer pointer) {
-    struct measurement *measurement = pointer;
-    g_ptr_array_unref(measurement->targets);
-    g_array_unref(measurement->offsets);
-    g_free(measurement);
-}
 
 static void mapped_function_free(gpointer pointer) {
     struct mapped_function *function = pointer;
@@ -50,7 +28,7 @@ static struct mapped_function *add_function(struct mapper *mapper, struct mapped
                                             GError **error) {
     if (function.ir && !call_graph_add(mapper->mapping->graph, function.ir, error))
         return NULL;
-    function.measurements = g_hash_table_new_full(NULL, NULL, NULL, measurement_free);
+    function.measurements = measurements_new();
     function.strays = g_array_new(false, false, sizeof(struct stray));
     struct mapped_function *added = g_memdup2(&function, sizeof function);
     g_ptr_array_add(mapper->mapping->functions, added);
@@ -99,82 +77,10 @@ static const struct frame *wanted_frame(const struct mapper *mapper, const struc
     return NULL;
 }
 
-static void count_once(struct counts *counts, const struct entry **last,
-                       const struct entry *entry) {
-    if (*last != entry)
-        counts_add(counts, &entry->counts);
-    *last = entry;
-}
-
-static void add_stray(struct mapped_function *function, const struct entry *entry,
-                      const struct call *call) {
-    guint index = 0;
-    const struct stray *all = (const void *)function->strays->data;
-    while (index < function->strays->len &&
-           (all[index].call.frames != call->frames || !all[index].call.target != !call->target))
-        index++;
-    if (index == function->strays->len)
-        g_array_append_vals(function->strays, &(struct stray){*call}, 1);
-    struct stray *stray = &g_array_index(function->strays, struct stray, index);
-    count_once(&stray->counts, &stray->last, entry);
-}
-
-static struct measurement *measurement_at(struct mapped_function *function, gpointer instruction) {
-    struct measurement *measurement = g_hash_table_lookup(function->measurements, instruction);
-    if (!measurement) {
-        measurement = g_new(struct measurement, 1);
-        *measurement = (struct measurement){.targets = g_ptr_array_new(),
-                                            .offsets = g_array_new(false, false, sizeof(uint64_t))};
-        g_hash_table_insert(function->measurements, instruction, measurement);
-    }
-    return measurement;
-}
-
-static const struct match *match_for(struct mapper *mapper, struct mapped_function *function,
-                                     const struct call *call, uint64_t size) {
-    struct key key = {&call->frames[call->count - 1],
-                      call->callee ? call->callee->function_key : NULL, size};
-    struct match *match = g_hash_table_lookup(mapper->mapping->matches, &key);
-    if (match)
-        return match;
-    match = g_new(struct match, 1);
-    *match = matcher_match(mapper->mapping->graph, function->ir, call, size);
-    g_hash_table_insert(mapper->mapping->matches, g_memdup2(&key, sizeof key), match);
-    for (guint i = 0; i < match->instructions->len; i++) {
-        struct measurement *measurement = measurement_at(function, match->instructions->pdata[i]);
-        measurement->ambiguous |= match->instructions->len > 1;
-        measurement->tail_call |= match->tail_call;
-        const uint64_t *offsets = (const void *)measurement->offsets->data;
-        if (!measurement->offsets->len ||
-            offsets[measurement->offsets->len - 1] != call->frames->offset)
-            g_array_append_val(measurement->offsets, call->frames->offset);
-    }
-    return match;
-}
-
-static void measure(struct measurement *measurement, const struct entry *entry,
-                    const struct call *call) {
-    count_once(&measurement->counts, &measurement->last, entry);
-    gpointer target = call->target ? (gpointer)call_target_name(call->target) : NULL;
-    if (target && !g_ptr_array_find(measurement->targets, target, NULL))
-        g_ptr_array_add(measurement->targets, target);
-    measurement->several_types |= measurement->leader && measurement->leader->type != entry->type;
-    if (!measurement->leader ||
-        counts_compare(&entry->counts, &measurement->leader->counts, METRIC_ALLOCATIONS) < 0) {
-        measurement->leader = entry;
-        measurement->leader_path = call->path;
-    }
-}
-
-static void add_share(struct match_share *share, const struct entry *entry, bool exact) {
-    share->all += entry->counts.allocations;
-    share->exact += exact ? entry->counts.allocations : 0;
-}
-
 static struct mapped_function *function_for(struct mapper *mapper, const struct call *call,
                                             const struct frame *wanted, GError **error) {
     const struct frame *code = call->frames;
-    struct key key = {code->symbol, code->function_key, code->ir_hash};
+    struct mapping_key key = {code->symbol, code->function_key, code->ir_hash};
     struct mapped_function *function = g_hash_table_lookup(mapper->mapped, &key);
     if (function)
         return function;
@@ -190,26 +96,6 @@ static struct mapped_function *function_for(struct mapper *mapper, const struct 
                      error);
     g_hash_table_insert(mapper->mapped, g_memdup2(&key, sizeof key), function);
     return function;
-}
-
-/* Returns the match, if it has any instruction. */
-static const struct match *add_call(struct mapper *mapper, struct mapped_function *function,
-                                    const struct entry *entry, const struct call *call,
-                                    bool innermost) {
-    count_once(&function->total, &function->last, entry);
-    const struct match *match =
-        function->ir && !function->mismatch ? match_for(mapper, function, call, entry->size) : NULL;
-    guint count = match ? match->instructions->len : 0;
-    if (count)
-        measure(measurement_at(function, match->instructions->pdata[0]), entry, call);
-    else
-        add_stray(function, entry, call);
-    if (count && !call->target)
-        g_hash_table_insert(mapper->mapping->allocators, (gpointer)entry, (gpointer)match);
-    add_share(&mapper->mapping->all_frames, entry, count == 1);
-    if (innermost)
-        add_share(&mapper->mapping->innermost, entry, count == 1);
-    return count ? match : NULL;
 }
 
 /* The function with no symbol that a call hands to a runtime, as a parallel loop's body; or NULL.
@@ -230,7 +116,7 @@ static struct ir_function *loop_body_of(const struct mapper *mapper,
 static struct mapped_function *add_loop_body(struct mapper *mapper,
                                              const struct mapped_function *host,
                                              struct ir_function *body, GError **error) {
-    struct key key = {body};
+    struct mapping_key key = {body};
     struct mapped_function *function = g_hash_table_lookup(mapper->mapped, &key);
     if (!function) {
         function = add_function(
@@ -244,7 +130,7 @@ static struct mapped_function *add_loop_body(struct mapper *mapper,
 
 /* `nameless` is in the first of the bodies that `launch` may have run and that has such a call. */
 static bool add_call_in_loop(struct mapper *mapper, const struct mapped_function *host,
-                             const struct match *launch, const struct entry *entry,
+                             const struct match *launch, const struct bucket *bucket,
                              const struct call *nameless, GError **error) {
     for (guint i = 0; i < launch->instructions->len; i++) {
         struct ir_function *body = loop_body_of(mapper, host->ir, launch->instructions->pdata[i]);
@@ -252,20 +138,20 @@ static bool add_call_in_loop(struct mapper *mapper, const struct mapped_function
         if (body && !function)
             return false;
         g_autoptr(GPtrArray) found =
-            body ? matcher_match(mapper->mapping->graph, body, nameless, entry->size).instructions
+            body ? matcher_match(mapper->mapping->graph, body, nameless, bucket->size).instructions
                  : NULL;
         if (found && found->len) {
-            add_call(mapper, function, entry, nameless, false);
+            measuring_add_call(mapper->mapping, function, bucket, nameless, false);
             break;
         }
     }
     return true;
 }
 
-static bool add_entry(struct mapper *mapper, const struct entry *entry, GError **error) {
+static bool add_bucket(struct mapper *mapper, const struct bucket *bucket, GError **error) {
     bool innermost = true;
     struct call nameless = {0};
-    for (struct call call = {0}; call_next(mapper->profile->paths, entry, &call);) {
+    for (struct call call = {0}; call_next(mapper->profile->paths, bucket, &call);) {
         const struct frame *wanted = wanted_frame(mapper, &call);
         if (!call.frames->symbol && !call.callee)
             nameless = call;
@@ -275,9 +161,10 @@ static bool add_entry(struct mapper *mapper, const struct entry *entry, GError *
         struct mapped_function *function = function_for(mapper, &call, wanted, error);
         if (!function)
             return false;
-        const struct match *match = add_call(mapper, function, entry, &call, innermost);
+        const struct match *match =
+            measuring_add_call(mapper->mapping, function, bucket, &call, innermost);
         if (match && nameless.frames && innermost &&
-            !add_call_in_loop(mapper, function, match, entry, &nameless, error))
+            !add_call_in_loop(mapper, function, match, bucket, &nameless, error))
             return false;
         innermost = false;
     }
@@ -340,36 +227,32 @@ static bool add_hosts(struct mapper *mapper, const char *wanted, GError **error)
 }
 
 static bool add_measured(struct mapper *mapper, GError **error) {
-    const GArray *entries = mapper->profile->entries;
-    for (guint i = 0; i < entries->len; i++)
-        if (!add_entry(mapper, &g_array_index(entries, struct entry, i), error))
+    const GArray *buckets = mapper->profile->buckets;
+    for (guint i = 0; i < buckets->len; i++)
+        if (!add_bucket(mapper, &g_array_index(buckets, struct bucket, i), error))
             return false;
     return true;
 }
 
 static void add_other_calls(struct mapper *mapper, struct mapped_function *host,
-                            const struct entry *entry) {
-    for (struct call call = {0}; call_next(mapper->profile->paths, entry, &call);) {
+                            const struct bucket *bucket) {
+    for (struct call call = {0}; call_next(mapper->profile->paths, bucket, &call);) {
         if (call.frames->symbol != host->ir->symbol ||
             !(call.frames->traits & FRAME_LOSES_CALLERS) || wanted_frame(mapper, &call) ||
             ir_of(mapper->ir, call.frames) != host->ir)
             continue;
-        const struct match *match = match_for(mapper, host, &call, entry->size);
-        if (!match->instructions->len)
-            continue;
-        measure(measurement_at(host, match->instructions->pdata[0]), entry, &call);
-        count_once(&host->others, &host->last_other, entry);
+        measuring_add_other_call(mapper->mapping, host, bucket, &call);
     }
 }
 
 /* Where debug data can lose an inlined function's frame, any call in its host may be one of its
  * own. All of them get their counts, so that none looks as if it had not allocated. */
 static void measure_whole_hosts(struct mapper *mapper) {
-    const GArray *entries = mapper->profile->entries;
+    const GArray *buckets = mapper->profile->buckets;
     for (guint i = 0; i < mapper->mapping->functions->len; i++) {
         struct mapped_function *host = mapper->mapping->functions->pdata[i];
-        for (guint n = 0; host->inlined && host->ir && !host->mismatch && n < entries->len; n++)
-            add_other_calls(mapper, host, &g_array_index(entries, struct entry, n));
+        for (guint n = 0; host->inlined && host->ir && !host->mismatch && n < buckets->len; n++)
+            add_other_calls(mapper, host, &g_array_index(buckets, struct bucket, n));
     }
 }
 
@@ -385,17 +268,15 @@ static void fail_with_near_matches(const struct ir *ir, const char *wanted, GErr
 
 bool mapping_init(struct mapping *mapping, const struct ir *ir, const struct profile *profile,
                   const char *wanted, GError **error) {
-    *mapping =
-        (struct mapping){g_ptr_array_new_with_free_func(mapped_function_free), call_graph_new(ir),
-                         g_hash_table_new_full(hash_key, keys_equal, g_free, match_free),
-                         g_hash_table_new(NULL, NULL)};
+    *mapping = (struct mapping){g_ptr_array_new_with_free_func(mapped_function_free),
+                                call_graph_new(ir), matches_new(), g_hash_table_new(NULL, NULL)};
     g_autoptr(GError) unknown = NULL;
     g_autoptr(GPtrArray) names =
         profile && wanted ? functions_find(profile, wanted, &unknown) : NULL;
     g_autoptr(GHashTable) name_set = wanted ? g_hash_table_new(NULL, NULL) : NULL;
     for (guint i = 0; names && i < names->len; i++)
         g_hash_table_add(name_set, names->pdata[i]);
-    g_autoptr(GHashTable) mapped = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL);
+    g_autoptr(GHashTable) mapped = mapping_table_new(NULL);
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     struct mapper mapper = {mapping, ir, profile, name_set, mapped, shown};
     if ((profile && !add_measured(&mapper, error)) ||

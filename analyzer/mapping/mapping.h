@@ -7,7 +7,7 @@
 /* What was measured at one instruction. */
 struct measurement {
     struct counts counts;
-    const struct entry *leader, *last;
+    const struct bucket *leader, *last;
     uint32_t leader_path; /* the part of the leader's path that ends at this call */
     GPtrArray *targets;   /* the names of the functions that it really called */
     GArray *offsets;      /* in the module, of a byte of each machine call */
@@ -20,7 +20,7 @@ struct measurement {
 struct stray {
     struct call call;
     struct counts counts;
-    const struct entry *last;
+    const struct bucket *last;
 };
 
 /* One function's machine code and its IR. Either may be missing. */
@@ -33,7 +33,7 @@ struct mapped_function {
     bool has_rivals;      /* other modules define the symbol too, and the code may be theirs */
     struct counts total;
     struct counts others; /* at its calls that have no frame of `inlined`, but may be its calls */
-    const struct entry *last, *last_other;
+    const struct bucket *last, *last_other;
     GHashTable *measurements; /* by instruction */
     GArray *strays;
 };

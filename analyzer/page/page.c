@@ -12,7 +12,7 @@
 #include "views/text.h"
 #include "views/views.h"
 
-enum { MOST_SITES = 2000, MOST_IR_FUNCTIONS = 300, MOST_SOURCE_BYTES = 8 << 20 };
+enum { MOST_LINE_ROWS = 2000, MOST_IR_FUNCTIONS = 300, MOST_SOURCE_BYTES = 8 << 20 };
 
 static void put_metrics(struct json *json) {
     json_array(json, "metrics");
@@ -34,7 +34,7 @@ static struct json *begin(const struct profile *profile) {
     for (size_t i = 0; i < G_N_ELEMENTS(pieces); i++)
         (void)fputs(pieces[i], stdout);
     struct json *json = json_open(true);
-    json->has_samples = profile->has_samples;
+    json->has_cpu_samples = profile->has_cpu_samples;
     put_metrics(json);
     json_text(json, "metric", metrics[profile->metric].name);
     return json;
@@ -67,9 +67,9 @@ static void put_history(struct json *json, const struct profile *profile,
     json_number(json, "microseconds", estimate_round(history->seconds * 1e6));
     json_bool(json, "cumulative", history->is_cumulative);
     json_array(json, "sites");
-    for (guint i = 0; i < history->sites->len; i++) {
+    for (guint i = 0; i < history->top_rows->len; i++) {
         g_autofree char *where =
-            row_where(profile, BY_LINE, &g_array_index(history->sites, struct row, i));
+            row_where(profile, BY_LINE, &g_array_index(history->top_rows, struct row, i));
         json_text(json, NULL, where);
     }
     json_end_array(json);
@@ -93,14 +93,14 @@ static void put_history(struct json *json, const struct profile *profile,
 }
 
 /* The leaders by each metric, so that the table is right at its top however it is sorted. */
-static void put_sites(struct json *json, const struct profile *profile) {
+static void put_line_rows(struct json *json, const struct profile *profile) {
     g_autoptr(GArray) rows = rows_gather(profile, BY_LINE, METRIC_ALLOCATIONS, NULL);
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     json_number(json, "site_count", rows->len);
     json_array(json, "sites");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         rows_sort(rows, metric);
-        for (guint i = 0; i < MIN(rows->len, MOST_SITES / METRIC_COUNT); i++) {
+        for (guint i = 0; i < MIN(rows->len, MOST_LINE_ROWS / METRIC_COUNT); i++) {
             const struct row *row = &g_array_index(rows, struct row, i);
             if (!counts_any(&row->counts) || !g_hash_table_add(shown, (gpointer)row->leader))
                 continue;
@@ -185,7 +185,7 @@ bool page_write(struct profile *profile, const struct query *query, const struct
         profile_fold_phases(profile);
     json_summary(json, profile);
     put_folded(json, profile);
-    put_sites(json, profile);
+    put_line_rows(json, profile);
     g_autoptr(GPtrArray) functions = page_put_stacks(json, (const struct profile *[]){profile}, 1);
     put_sources(json, profile, query, functions);
     bool whole = put_ir(json, profile, ir, error);
@@ -202,7 +202,7 @@ void page_write_diff(const struct profile *old, const struct profile *new,
     json_end_array(json);
     struct comparison comparison;
     comparison_init(&comparison, old, new, BY_FUNCTION, new->metric);
-    diff_put_all(json, &comparison, MOST_SITES);
+    diff_put_all(json, &comparison, MOST_LINE_ROWS);
     comparison_deinit(&comparison);
     g_ptr_array_unref(page_put_stacks(json, (const struct profile *[]){old, new}, SIDES));
     end(json);

@@ -1,6 +1,7 @@
 #include "page/stacks.h"
 
 #include "analyses/changes.h"
+#include "base/containers.h"
 #include "base/intern.h"
 #include "views/text.h"
 
@@ -11,8 +12,6 @@ struct tree {
     GPtrArray *functions, *lines;
     GPtrArray *nodes; /* each is its parent << 32 | its line; the root has none */
 };
-
-static guint hash_node(gconstpointer node) { return trace_checksum(&node, sizeof node); }
 
 static const struct frame *line_of(struct tree *tree, const struct frame *frame) {
     if (!tree->joins)
@@ -32,8 +31,8 @@ static const struct frame *line_of(struct tree *tree, const struct frame *frame)
 static uint32_t *add_paths(struct tree *tree, const struct profile *profile) {
     const GArray *paths = profile->paths;
     uint32_t *nodes = g_new0(uint32_t, paths->len);
-    for (guint i = 0; i < profile->entries->len; i++)
-        for (uint32_t at = g_array_index(profile->entries, struct entry, i).path; at && !nodes[at];
+    for (guint i = 0; i < profile->buckets->len; i++)
+        for (uint32_t at = g_array_index(profile->buckets, struct bucket, i).path; at && !nodes[at];
              at = path_at(paths, at)->parent)
             nodes[at] = 1;
     for (guint i = 1; i < paths->len; i++) {
@@ -57,16 +56,16 @@ static uint32_t *add_paths(struct tree *tree, const struct profile *profile) {
 static void put_counts(struct json *json, const struct profile *profile, const uint32_t *nodes) {
     json_object(json, NULL);
     json_array(json, "nodes");
-    for (guint i = 0; i < profile->entries->len; i++)
-        json_number(json, NULL, nodes[g_array_index(profile->entries, struct entry, i).path]);
+    for (guint i = 0; i < profile->buckets->len; i++)
+        json_number(json, NULL, nodes[g_array_index(profile->buckets, struct bucket, i).path]);
     json_end_array(json);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         if (!profile_knows(profile, metric))
             continue;
         json_array(json, metrics[metric].name);
-        for (guint i = 0; i < profile->entries->len; i++) {
+        for (guint i = 0; i < profile->buckets->len; i++) {
             double value =
-                counts_get(&g_array_index(profile->entries, struct entry, i).counts, metric);
+                counts_get(&g_array_index(profile->buckets, struct bucket, i).counts, metric);
             json_amount(json, NULL, true, value);
         }
         json_end_array(json);
@@ -120,7 +119,7 @@ GPtrArray *page_put_stacks(struct json *json, const struct profile *const *profi
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) function_numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) line_numbers = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) node_numbers = g_hash_table_new(hash_node, NULL);
+    g_autoptr(GHashTable) node_numbers = g_hash_table_new(hash_number, NULL);
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     struct tree tree = {count > 1,    by_name,      function_numbers,

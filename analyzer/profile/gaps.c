@@ -26,9 +26,8 @@ struct gap *profile_gap(struct profile *profile, const struct process *process, 
                         const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    const char *text = profile_note(profile, "%s", intern_vprintf(format, arguments));
     va_end(arguments);
-    const char *text = profile_note(profile, "%s", words);
     /* Processes are added one after another, so this one's gaps are the last. */
     for (guint i = profile->gaps->len; i-- > 0;) {
         struct gap *gap = profile->gaps->pdata[i];

@@ -25,6 +25,11 @@ static inline uint32_t path_charged(const GArray *paths, uint32_t index) {
     return path->own ? path->own : path->shown ? path->shown : index;
 }
 
+/* The frame that a path is charged to; NULL for the empty path. */
+static inline const struct frame *path_charged_frame(const GArray *paths, uint32_t index) {
+    return path_at(paths, path_charged(paths, index))->frame;
+}
+
 static inline GArray *paths_new(void) {
     return g_array_set_size(g_array_new(false, true, sizeof(struct path)), 1);
 }

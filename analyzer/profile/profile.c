@@ -17,7 +17,7 @@ struct profile *profile_new(const struct query *query) {
     struct profile *profile = g_new(struct profile, 1);
     *profile =
         (struct profile){.processes = g_ptr_array_new_with_free_func(process_free),
-                         .entries = g_array_new(false, false, sizeof(struct entry)),
+                         .buckets = g_array_new(false, false, sizeof(struct bucket)),
                          .paths = paths_new(),
                          .other_heaps = g_hash_table_new(NULL, NULL),
                          .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
@@ -36,7 +36,7 @@ struct profile *profile_new(const struct query *query) {
 void profile_free(struct profile *profile) {
     symbolizer_free(profile->symbolizer);
     g_ptr_array_unref(profile->processes);
-    g_array_unref(profile->entries);
+    g_array_unref(profile->buckets);
     g_array_unref(profile->paths);
     g_hash_table_unref(profile->other_heaps);
     g_ptr_array_unref(profile->gaps);
@@ -52,9 +52,8 @@ void profile_free(struct profile *profile) {
 const char *profile_note(struct profile *profile, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    gpointer note = (gpointer)intern_vprintf(format, arguments);
     va_end(arguments);
-    gpointer note = (gpointer)intern(text);
     if (!g_ptr_array_find(profile->notes, note, NULL))
         g_ptr_array_add(profile->notes, note);
     return note;
@@ -68,49 +67,50 @@ double profile_peak(const struct profile *profile) {
 }
 
 bool profile_knows(const struct profile *profile, enum metric metric) {
-    return metric_is_time(metric) ? profile->has_samples
-                                  : !profile->only_samples && counts_know(&profile->totals, metric);
+    return metric_is_time(metric)
+               ? profile->has_cpu_samples
+               : !profile->only_cpu_samples && counts_know(&profile->totals, metric);
 }
 
 /* Whether the stack may pass through a function that its frames do not name. */
-static bool lacks_names(const struct profile *profile, const struct entry *entry) {
-    for (uint32_t at = entry->path; at; at = path_at(profile->paths, at)->parent)
+static bool lacks_names(const struct profile *profile, const struct bucket *bucket) {
+    for (uint32_t at = bucket->path; at; at = path_at(profile->paths, at)->parent)
         if (path_at(profile->paths, at)->frame->traits & FRAME_UNNAMED)
             return true;
     return false;
 }
 
 /* Keeps the entries in one of `phases` that are in `focused` and not in `ignored`. */
-static void keep_entries(struct profile *profile, unsigned phases, const bool *focused,
+static void keep_buckets(struct profile *profile, unsigned phases, const bool *focused,
                          const bool *ignored) {
-    struct entry *entries = (struct entry *)profile->entries->data;
-    guint kept = 0;
+    struct bucket *buckets = (struct bucket *)profile->buckets->data;
+    guint remaining = 0;
     bool has_unnamed = profile_has_gap(profile, GAP_UNNAMED);
     profile->totals = (struct counts){0};
     profile->cut_allocations = 0;
     profile->collector_ns = 0;
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *entry = &entries[i];
-        if (!(phases & 1U << entry->phase) || (ignored && ignored[entry->path]))
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *bucket = &buckets[i];
+        if (!(phases & 1U << bucket->phase) || (ignored && ignored[bucket->path]))
             continue;
-        if (focused && !focused[entry->path]) {
-            if (entry->cut || (has_unnamed && lacks_names(profile, entry)))
-                counts_add(&profile->unplaced, &entry->counts);
+        if (focused && !focused[bucket->path]) {
+            if (bucket->cut || (has_unnamed && lacks_names(profile, bucket)))
+                counts_add(&profile->unplaced, &bucket->counts);
             continue;
         }
-        counts_add(&profile->totals, &entry->counts);
-        profile->cut_allocations += entry->cut ? entry->counts.allocations : 0;
-        profile->collector_ns += entry->collects ? entry->counts.nanoseconds : 0;
-        entries[kept++] = *entry;
+        counts_add(&profile->totals, &bucket->counts);
+        profile->cut_allocations += bucket->cut ? bucket->counts.allocations : 0;
+        profile->collector_ns += bucket->collects ? bucket->counts.nanoseconds : 0;
+        buckets[remaining++] = *bucket;
     }
-    g_array_set_size(profile->entries, kept);
+    g_array_set_size(profile->buckets, remaining);
 }
 
 void profile_filter(struct profile *profile, const struct filters *filter, bool folds_phases) {
     g_autofree bool *focused = filter->focus ? paths_matching(profile->paths, filter->focus) : NULL;
     g_autofree bool *ignored =
         filter->ignore ? paths_matching(profile->paths, filter->ignore) : NULL;
-    keep_entries(profile, filter->phases ? filter->phases : ALL_PHASES, focused, ignored);
+    keep_buckets(profile, filter->phases ? filter->phases : ALL_PHASES, focused, ignored);
     if (folds_phases)
         profile_fold_phases(profile);
     if (profile->cut_allocations)
@@ -122,41 +122,41 @@ void profile_filter(struct profile *profile, const struct filters *filter, bool 
 
 void profile_fold_phases(struct profile *profile) {
     struct counts phases[PHASE_COUNT] = {0};
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        counts_add(&phases[entry->phase], &entry->counts);
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        counts_add(&phases[bucket->phase], &bucket->counts);
     }
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         if (phase != PHASE_PROGRAM)
             profile->folded[phase] = phases[phase];
-    keep_entries(profile, 1U << PHASE_PROGRAM, NULL, NULL);
+    keep_buckets(profile, 1U << PHASE_PROGRAM, NULL, NULL);
 }
 
 static void part_free(gpointer part) {
-    g_array_unref(((struct profile *)part)->entries);
+    g_array_unref(((struct profile *)part)->buckets);
     g_free(part);
 }
 
 GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metric metric) {
     GPtrArray *parts = g_ptr_array_new_with_free_func(part_free);
     keys &= PART_KEYS;
-    if (!keys || !profile->entries->len) {
-        g_array_ref(profile->entries);
+    if (!keys || !profile->buckets->len) {
+        g_array_ref(profile->buckets);
         g_ptr_array_add(parts, g_memdup2(profile, sizeof *profile));
         return parts;
     }
-    g_autofree guint *row_of_entry = g_new(guint, profile->entries->len);
-    g_autoptr(GArray) rows = rows_gather(profile, keys, metric, row_of_entry);
+    g_autofree guint *row_of_bucket = g_new(guint, profile->buckets->len);
+    g_autoptr(GArray) rows = rows_gather(profile, keys, metric, row_of_bucket);
     for (guint i = 0; i < rows->len; i++) {
         struct profile *part = g_memdup2(profile, sizeof *profile);
-        part->entries = g_array_new(false, false, sizeof(struct entry));
+        part->buckets = g_array_new(false, false, sizeof(struct bucket));
         part->totals = g_array_index(rows, struct row, i).counts;
         part->part = g_array_index(rows, struct row, i).leader;
         g_ptr_array_add(parts, part);
     }
-    for (guint i = 0; i < profile->entries->len; i++)
-        g_array_append_val(((struct profile *)parts->pdata[row_of_entry[i]])->entries,
-                           g_array_index(profile->entries, struct entry, i));
+    for (guint i = 0; i < profile->buckets->len; i++)
+        g_array_append_val(((struct profile *)parts->pdata[row_of_bucket[i]])->buckets,
+                           g_array_index(profile->buckets, struct bucket, i));
     sort_pointers_by_counts(parts, offsetof(struct profile, totals), metric);
     return parts;
 }

@@ -34,9 +34,9 @@ struct job {
 };
 
 /* Allocations, or else CPU samples. */
-struct entry {
+struct bucket {
     struct counts counts;
-    const struct frame *wrapper; /* see struct stack */
+    const struct frame *wrapper; /* see struct resolved_stack */
     uint32_t path, cell;
     uint8_t phase;
     bool cut, collects;
@@ -50,6 +50,15 @@ struct entry {
     GSList *uses; /* with the alignment: the struct argument of each kernel that got its blocks */
 };
 
+/* Adds the bucket's counts to `sum`, unless `*last` says that it was the last to be added. A
+ * recursive stack passes the same place several times, and must count there once. */
+static inline void bucket_count_once(struct counts *sum, const struct bucket **last,
+                                     const struct bucket *bucket) {
+    if (*last != bucket)
+        counts_add(sum, &bucket->counts);
+    *last = bucket;
+}
+
 /* Summed over the processes. */
 struct memory {
     uint64_t peak_anonymous, peak_file;
@@ -58,7 +67,7 @@ struct memory {
 
 struct profile {
     GPtrArray *processes;
-    GArray *entries, *paths;
+    GArray *buckets, *paths;
     /* What views order by: the query's metric, or CPU time if the query names none and the first
      * trace has only CPU samples. */
     enum metric metric;
@@ -72,8 +81,8 @@ struct profile {
     bool has_children;          /* the query takes in the processes that its traces started */
     uint64_t sample_bytes;      /* the greatest of any trace */
     bool is_blind;              /* in some process another allocator took the calls */
-    bool has_samples;           /* among the entries, if any were taken */
-    bool only_samples;          /* no trace has allocations */
+    bool has_cpu_samples;       /* among the entries, if any were taken */
+    bool only_cpu_samples;      /* no trace has allocations */
     uint64_t collector_ns, tracer_ns, unsampled_ns;
     uint64_t lost_events, stacks_verified, stacks_different;
     double cut_allocations;
@@ -85,7 +94,7 @@ struct profile {
     GHashTable *regions;                   /* by path: the number of its entries */
     GArray *typed;                         /* of struct typed_source, oldest first */
     const struct typed_source *definition; /* see analyses/definitions.h */
-    const struct entry *part;              /* in one of profile_split's: an entry with its keys */
+    const struct bucket *part;             /* in one of profile_split's: an entry with its keys */
     unsigned unshown; /* the traits of frames that are in the paths only for their calls */
     struct symbolizer *symbolizer;
 };

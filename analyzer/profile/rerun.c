@@ -2,7 +2,7 @@
 
 struct rerun {
     const struct catalog *catalog;
-    GHashTable *entries; /* by their cells' keys, which hold even if the trace has grown since */
+    GHashTable *buckets; /* by their cells' keys, which hold even if the trace has grown since */
     GPtrArray *by_cell;
     sighting_function *see;
     void *context;
@@ -13,14 +13,14 @@ static void pass_on(void *context, const struct occurrence *what, const struct c
     struct rerun *rerun = context;
     if (key && cell >= rerun->by_cell->len) {
         g_ptr_array_set_size(rerun->by_cell, (gint)cell + 1);
-        rerun->by_cell->pdata[cell] = g_hash_table_lookup(rerun->entries, key);
+        rerun->by_cell->pdata[cell] = g_hash_table_lookup(rerun->buckets, key);
     }
     const struct catalog *catalog = rerun->catalog;
     struct sighting sighting = {
         *what, key ? rerun->by_cell->pdata[cell] : NULL, region,
         catalog_seconds_at(catalog, what->event->stamp),
-        CATALOG_ENTRY(catalog->threads, struct thread, what->event->thread).tid};
-    if (sighting.entry || !key)
+        CATALOG_GET(catalog->threads, struct thread, what->event->thread).tid};
+    if (sighting.bucket || !key)
         rerun->see(rerun->context, &sighting);
 }
 
@@ -31,15 +31,15 @@ bool rerun(const struct profile *profile, const struct query *query, const struc
         return false;
     struct catalog catalog;
     catalog_init(&catalog, trace);
-    g_autoptr(GHashTable) entries = g_hash_table_new(cell_key_hash, cell_keys_equal);
+    g_autoptr(GHashTable) buckets = g_hash_table_new(cell_key_hash, cell_keys_equal);
     g_autoptr(GPtrArray) by_cell = g_ptr_array_new();
-    for (guint i = 0; i < profile->entries->len; i++) {
-        struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        if (entry->process == process)
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        if (bucket->process == process)
             g_hash_table_insert(
-                entries, &g_array_index(process->cells, struct cell, entry->cell).key, entry);
+                buckets, &g_array_index(process->cells, struct cell, bucket->cell).key, bucket);
     }
-    struct rerun rerun = {&catalog, entries, by_cell, see, context};
+    struct rerun rerun = {&catalog, buckets, by_cell, see, context};
     struct replay_result result =
         replay(trace, &catalog, query, NULL, &(struct watcher){pass_on, &rerun});
     replay_result_deinit(&result);

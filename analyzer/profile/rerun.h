@@ -7,7 +7,7 @@
 
 struct sighting {
     struct occurrence what;
-    const struct entry *entry; /* NULL for the mark of a region */
+    const struct bucket *bucket; /* NULL for the mark of a region */
     const char *region;
     double seconds; /* since the process began */
     uint32_t tid;

@@ -47,7 +47,7 @@ static inline uint32_t cell_for(struct replayer *replayer, const struct event *e
                            .phase = event->phase,
                            .contexts = {event->contexts[0] & replayer->context_masks[0],
                                         event->contexts[1] & replayer->context_masks[1]},
-                           .is_sample = event->sample != 0,
+                           .is_cpu_sample = event->cpu_sample != 0,
                            .excluded = excluded};
     if (G_UNLIKELY(keys & BY_ALIGNMENT))
         key.alignment = alignment_of(event);
@@ -101,12 +101,12 @@ HOT void count_free(struct replayer *replayer, const struct event *event, const 
 }
 
 /* A block of a heap that the query does not want has no cell, and holds its node in that place. */
-static struct mappings *mappings_of(struct replayer *replayer, const struct block *block) {
+static struct mmap_usage *mappings_of(struct replayer *replayer, const struct block *block) {
     uint32_t node =
         replayer->heaps[HEAP_MMAP].wanted ? cell_at(replayer, block->cell)->key.node : block->cell;
-    struct mappings *mappings = g_hash_table_lookup(replayer->mappings, GUINT_TO_POINTER(node));
+    struct mmap_usage *mappings = g_hash_table_lookup(replayer->mappings, GUINT_TO_POINTER(node));
     if (!mappings) {
-        mappings = g_memdup2(&(struct mappings){node}, sizeof *mappings);
+        mappings = g_memdup2(&(struct mmap_usage){node}, sizeof *mappings);
         g_hash_table_insert(replayer->mappings, GUINT_TO_POINTER(node), mappings);
     }
     return mappings;
@@ -204,7 +204,7 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         return;
     }
     if (RARE(event->heap == HEAP_MMAP)) {
-        struct mappings *mappings = mappings_of(replayer, &block);
+        struct mmap_usage *mappings = mappings_of(replayer, &block);
         mappings->live += block.size;
         mappings->most = MAX(mappings->most, mappings->live);
     }
@@ -251,10 +251,10 @@ static void play_sample(struct replayer *replayer, const struct event *event) {
     if (exclusion_of(replayer, event) != INCLUDED)
         return;
     replayer->tracer_ns += event->size;
-    if (event->sample == 1)
+    if (event->cpu_sample == 1)
         return;
     uint32_t cell = cell_for(replayer, event, false, INCLUDED);
-    cell_at(replayer, cell)->tally.nanoseconds += event->sample - 1;
+    cell_at(replayer, cell)->tally.nanoseconds += event->cpu_sample - 1;
     if (replayer->watcher)
         show(replayer, (struct occurrence){0}, cell);
 }
@@ -282,7 +282,7 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
     GHashTableIter each;
     g_hash_table_iter_init(&each, replayer->mappings);
     for (gpointer mappings; g_hash_table_iter_next(&each, NULL, &mappings);)
-        ((struct mappings *)mappings)->live = 0;
+        ((struct mmap_usage *)mappings)->live = 0;
     replayer->wanted.live = replayer->usual.live = replayer->on_request.live = 0;
     replayer->event = NULL;
 }
@@ -312,7 +312,7 @@ __attribute__((noinline)) static void play_any(struct replayer *replayer,
     replayer->event = event;
     if (event->is_free)
         play_free(replayer, event, false);
-    else if (G_UNLIKELY(event->sample))
+    else if (G_UNLIKELY(event->cpu_sample))
         play_sample(replayer, event);
     else if (G_UNLIKELY(event->mark))
         play_mark(replayer, event);

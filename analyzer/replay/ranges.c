@@ -1,13 +1,11 @@
 #include "replay/ranges.h"
 
+#include "base/containers.h"
+
 struct piece {
     struct block block;
     unsigned *siblings; /* how many pieces of the allocation are left; shared by them */
 };
-
-static int compare_addresses(gconstpointer a, gconstpointer b, gpointer unused) {
-    return (a > b) - (a < b);
-}
 
 static void piece_free(gpointer pointer) {
     struct piece *piece = pointer;
@@ -16,7 +14,7 @@ static void piece_free(gpointer pointer) {
     g_free(piece);
 }
 
-GTree *ranges_new(void) { return g_tree_new_full(compare_addresses, NULL, NULL, piece_free); }
+GTree *ranges_new(void) { return g_tree_new_full(compare_numbers, NULL, NULL, piece_free); }
 
 static void put_piece(GTree *ranges, struct piece piece, uint64_t start, uint64_t end) {
     if (start >= end)

@@ -29,7 +29,7 @@ void regions_init(struct regions *regions, const struct trace *trace, const stru
         .misses_begins = trace->header.modes & MODE_WAS_PAUSED || trace->header.parent_pid,
     };
     for (uint32_t i = 0; i <= regions->count; i++) {
-        struct context context = CATALOG_ENTRY(catalog->contexts, struct context, i);
+        struct context context = CATALOG_GET(catalog->contexts, struct context, i);
         struct region_state *region = &regions->all[i];
         if (context.is_region) {
             region->parent = context.parent;
@@ -52,7 +52,7 @@ static uint64_t *others_on(const struct regions *regions, uint32_t thread) {
 }
 
 static void begin(struct regions *regions, struct region_state *region, uint32_t thread) {
-    region->entries++;
+    region->entry_count++;
     region->open++;
     if (region->named && ++regions->seen == regions->chosen) {
         regions->is_open = true;

@@ -13,7 +13,7 @@
 struct region_state {
     const char *path; /* "outer/inner"; NULL if the context is no region */
     uint32_t parent;
-    uint64_t entries, open;
+    uint64_t entry_count, open;
     bool wanted;
     bool named; /* it is wanted, and the one around it is not */
 };

@@ -1,8 +1,7 @@
+#include "base/containers.h"
 #include "replay/ranges.h"
 #include "replay/replayer.h"
 #include "runtimes/runtimes.h"
-
-static guint hash_use(gconstpointer use) { return trace_checksum(&use, sizeof use); }
 
 bool filters_want_heap(const struct filters *filter, struct heap heap) {
     const char *const *names = (const char *const *)filter->heaps;
@@ -33,7 +32,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
     *replayer = (struct replayer){
         .query = query,
         .cells = g_array_new(false, false, sizeof(struct cell)),
-        .uses = g_hash_table_new(hash_use, NULL),
+        .uses = g_hash_table_new(hash_number, NULL),
         .mappings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .cell_numbers = g_hash_table_new_full(cell_key_hash, cell_keys_equal, g_free, NULL),
         .recent_cells = g_new0(uint32_t, catalog->nodes->len + 1),
@@ -49,7 +48,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
         .from = catalog_stamp_at(catalog, query->filter.from),
     };
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {
-        struct heap heap = CATALOG_ENTRY(catalog->heaps, struct heap, i);
+        struct heap heap = CATALOG_GET(catalog->heaps, struct heap, i);
         replayer->heaps[i] = (struct heap_state){
             .flags = heap.flags,
             .uncounted_type = uncounted_type_of(catalog, i),
@@ -62,7 +61,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
     }
     for (uint32_t i = 0; i <= replayer->thread_count; i++)
         replayer->threads[i].wanted =
-            filters_want_thread(&query->filter, CATALOG_ENTRY(catalog->threads, struct thread, i));
+            filters_want_thread(&query->filter, CATALOG_GET(catalog->threads, struct thread, i));
 }
 
 static void replayer_deinit(struct replayer *replayer) {
@@ -164,14 +163,14 @@ static void finish_cells(struct replayer *replayer) {
 }
 
 static struct replay_result play(struct trace *trace, const struct catalog *catalog,
-                                 const struct query *query, uint64_t entry,
+                                 const struct query *query, uint64_t region_entry,
                                  progress_function *progress, const struct watcher *watcher) {
     enum { BATCHES_PER_PROGRESS = 4096 };
     struct replayer replayer;
     replayer_init(&replayer, catalog, query, trace->header.sample_bytes);
     replayer.watcher = watcher;
     replayer.page_size = page_size_of(&trace->header);
-    regions_init(&replayer.regions, trace, catalog, &query->filter, entry);
+    regions_init(&replayer.regions, trace, catalog, &query->filter, region_entry);
     if (has_plain_events(&replayer))
         replayer.plain_cells = g_new0(uint32_t, replayer.node_count + 1);
     struct timeline timeline = {
@@ -180,7 +179,8 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
         .from = replayer.from,
         .to = query->filter.has_to ? catalog_stamp_at(catalog, query->filter.to) : UINT64_MAX,
     };
-    struct event_reader *reader = event_reader_new(trace, entry ? replayer.regions.first_stamp : 0);
+    struct event_reader *reader =
+        event_reader_new(trace, region_entry ? replayer.regions.first_stamp : 0);
     const struct event *events[EVENT_BATCH];
     for (size_t batch = 0;
          play_batch(&replayer, &timeline, events, event_reader_next(reader, events)); batch++)

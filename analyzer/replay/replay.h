@@ -30,7 +30,7 @@ struct cell_key {
     uint32_t node, heap, type, thread;
     struct alignment alignment;
     uint32_t contexts[CONTEXT_KINDS];
-    uint16_t phase, is_sample;
+    uint16_t phase, is_cpu_sample;
     uint32_t excluded; /* enum exclusion */
 };
 
@@ -50,7 +50,7 @@ static inline double cell_unfreed(const struct cell *cell) {
 }
 
 /* The anonymous mappings that one stack made, whatever the query's filters. */
-struct mappings {
+struct mmap_usage {
     uint32_t node;
     uint64_t live, most; /* bytes: now, and at their highest */
 };
@@ -78,7 +78,7 @@ struct replay_result {
     uint64_t tracer_ns;
     struct regions regions;
     uint64_t last_stamp;
-    GHashTable *mappings; /* struct mappings, by node */
+    GHashTable *mappings; /* struct mmap_usage, by node */
 };
 
 /* An event as the replay took it. A free may come with the event that replaced its block. */

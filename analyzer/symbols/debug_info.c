@@ -10,9 +10,9 @@
 enum { DEEPEST_NESTING = 512, AT_GNU_DISCRIMINATOR = 0x2136 };
 
 struct unit {
-    Dwarf_Die die;      /* has the line table */
-    GArray *functions;  /* spans of Dwarf_Die; NULL until they are needed */
-    GPtrArray *entries; /* what those point at */
+    Dwarf_Die die;     /* has the line table */
+    GArray *functions; /* spans of Dwarf_Die; NULL until they are needed */
+    GPtrArray *dies;   /* what those point at */
 };
 
 struct debug_info {
@@ -31,7 +31,7 @@ static void add_ranges(GArray *spans, Dwarf_Die *die, const void *value) {
 static void unit_free(gpointer pointer) {
     struct unit *unit = pointer;
     g_clear_pointer(&unit->functions, g_array_unref);
-    g_clear_pointer(&unit->entries, g_ptr_array_unref);
+    g_clear_pointer(&unit->dies, g_ptr_array_unref);
     g_free(unit);
 }
 
@@ -90,14 +90,14 @@ static void index_function(Dwarf_Die *die, void *context) {
     if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
         return;
     Dwarf_Die *function = g_memdup2(die, sizeof *die);
-    g_ptr_array_add(unit->entries, function);
+    g_ptr_array_add(unit->dies, function);
     add_ranges(unit->functions, function, function);
 }
 
 static const Dwarf_Die *function_at(struct unit *unit, uint64_t address) {
     if (!unit->functions) {
         unit->functions = spans_new();
-        unit->entries = g_ptr_array_new_with_free_func(g_free);
+        unit->dies = g_ptr_array_new_with_free_func(g_free);
         visit_unit(unit, index_function, unit);
         spans_sort(unit->functions);
     }

@@ -9,21 +9,21 @@
  * size of that header to the addresses of their lines. */
 enum { PERF_ELF_HEADER = 0x40 };
 
-struct line_entry {
+struct line_record {
     uint64_t address;
     uint32_t line;
     const char *file;
 };
 
-static bool read_entry(struct cursor *cursor, struct line_entry *entry) {
-    entry->address = cursor_fixed(cursor, 8);
-    entry->line = (uint32_t)cursor_fixed(cursor, 4);
+static bool read_line_record(struct cursor *cursor, struct line_record *record) {
+    record->address = cursor_fixed(cursor, 8);
+    record->line = (uint32_t)cursor_fixed(cursor, 4);
     cursor_fixed(cursor, 4); /* a discriminator, or a column */
     const char *file = (const char *)cursor->at;
     while (cursor_fixed(cursor, 1))
         continue;
     if (!cursor->failed && (uint8_t)*file != 0xff) /* which means the same file again */
-        entry->file = file;
+        record->file = file;
     return !cursor->failed;
 }
 
@@ -33,13 +33,13 @@ struct frame jit_symbol_frame(const struct code *code, uint64_t address) {
         .symbol = code->name, .function = name, .name = name == code->name ? name : NULL};
     struct cursor cursor =
         cursor_over(g_bytes_get_data(code->bytes, NULL), g_bytes_get_size(code->bytes));
-    struct line_entry entry = {0}, best = {0};
+    struct line_record record = {0}, best = {0};
     uint64_t shift = 0;
-    for (bool first = true; read_entry(&cursor, &entry); first = false) {
-        if (first && entry.address >= code->start + PERF_ELF_HEADER)
+    for (bool first = true; read_line_record(&cursor, &record); first = false) {
+        if (first && record.address >= code->start + PERF_ELF_HEADER)
             shift = PERF_ELF_HEADER;
-        if (entry.address - shift <= address && entry.address >= best.address)
-            best = entry;
+        if (record.address - shift <= address && record.address >= best.address)
+            best = record;
     }
     frame.file = intern(best.file);
     frame.line = best.line;

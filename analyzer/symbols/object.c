@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "arch/machine.h"
+#include "base/files.h"
 #include "base/intern.h"
 #include "frames/names.h"
 #include "runtimes/runtimes.h"
@@ -32,10 +33,6 @@ struct object {
     Dwarf_Addr debug_bias;
     struct packed *packed; /* instead of a session */
 };
-
-static long read_at(int fd, void *into, size_t size, uint64_t offset) {
-    return pread(fd, into, size, (off_t)offset);
-}
 
 static char *build_id_of(int fd) {
     elf_version(EV_CURRENT);

@@ -1,7 +1,7 @@
 #include "symbols/packed.h"
 
+#include "base/bytes.h"
 #include "symbols/spans.h"
-#include "trace/bundle.h"
 
 struct packed {
     struct cursor inlined;

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_TRACE_BUNDLE_H
 #define ANALYZER_TRACE_BUNDLE_H
 
+#include "base/bytes.h"
 #include "base/fail.h"
 #include "trace/cursor.h"
 
@@ -31,12 +32,6 @@ struct bundle *bundle_open(const char *path, GError **error);
 void bundle_free(struct bundle *bundle);
 
 /* ---- Writing ---- */
-
-void bytes_put_varint(GByteArray *bytes, uint64_t value);
-void bytes_put_block(GByteArray *bytes, const void *block, size_t size);
-
-/* NULL becomes "". */
-void bytes_put_text(GByteArray *bytes, const char *text);
 
 void bundle_add_record(GByteArray *records, enum bundle_record kind, const GByteArray *fields);
 

@@ -197,14 +197,14 @@ static void read_heap(struct heap *heap, struct cursor *fields) {
 }
 
 static void read_memory(struct catalog *catalog, struct cursor *fields) {
-    struct memory_sample sample = {.stamp = cursor_varint(fields)};
-    sample.ns = cursor_varint(fields);
-    sample.anonymous = cursor_varint(fields);
-    sample.file = cursor_varint(fields);
-    sample.peak = cursor_varint(fields);
-    sample.tracer = cursor_varint(fields);
+    struct memory_usage usage = {.stamp = cursor_varint(fields)};
+    usage.ns = cursor_varint(fields);
+    usage.anonymous = cursor_varint(fields);
+    usage.file = cursor_varint(fields);
+    usage.peak = cursor_varint(fields);
+    usage.tracer = cursor_varint(fields);
     if (!fields->failed)
-        g_array_append_val(catalog->memory, sample);
+        g_array_append_val(catalog->memory, usage);
 }
 
 static void read_process(struct catalog *catalog, struct cursor *fields) {
@@ -343,7 +343,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .arguments = ARRAY_OF(struct argument),
         .contexts = ARRAY_OF(struct context),
         .images = ARRAY_OF(struct image),
-        .memory = ARRAY_OF(struct memory_sample),
+        .memory = ARRAY_OF(struct memory_usage),
         .processes = ARRAY_OF(struct process_record),
         .typed = ARRAY_OF(struct typed_source),
         .notes = ARRAY_OF(struct note),
@@ -364,8 +364,8 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         read_segment(&parser, trace, &segments[i]);
     mark_loops(catalog->sites);
 
-    struct memory_sample last =
-        CATALOG_ENTRY(catalog->memory, struct memory_sample, catalog->memory->len - 1);
+    struct memory_usage last =
+        CATALOG_GET(catalog->memory, struct memory_usage, catalog->memory->len - 1);
     if (last.stamp > catalog->start_stamp && last.ns > trace->header.start_ns)
         catalog->seconds_per_stamp = (double)(last.ns - trace->header.start_ns) * 1e-9 /
                                      (double)(last.stamp - catalog->start_stamp);

@@ -101,7 +101,7 @@ struct counter_reading {
     uint64_t before, after;
 };
 
-struct memory_sample {
+struct memory_usage {
     uint64_t stamp, ns, anonymous, file, peak, tracer;
 };
 
@@ -124,7 +124,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace);
 void catalog_deinit(struct catalog *catalog);
 
 /* The entry of one of the arrays by id; all zeros if it is missing. */
-#define CATALOG_ENTRY(array, type, id)                                                             \
+#define CATALOG_GET(array, type, id)                                                               \
     ((id) < (array)->len ? g_array_index(array, type, id) : (type){0})
 
 /* Since the process's start. */

@@ -22,7 +22,7 @@ static void set_attribute(struct event *event, unsigned tag, uint64_t value) {
         event->argument = (uint32_t)value;
         break;
     case TAG_SAMPLE:
-        event->sample = value;
+        event->cpu_sample = value;
         break;
     case TAG_MARK:
         event->mark = (uint8_t)value;

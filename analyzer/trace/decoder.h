@@ -12,9 +12,9 @@ struct event {
     uint32_t node, thread, heap, type;
     uint32_t argument; /* if it is not 0, the block is only passed to a kernel */
     uint32_t contexts[CONTEXT_KINDS];
-    uint64_t sample; /* if it is not 0, see TAG_SAMPLE */
-    uint8_t mark;    /* if it is not 0, see TAG_MARK */
-    uint8_t phase;   /* enum trace_phase */
+    uint64_t cpu_sample; /* if it is not 0, see TAG_SAMPLE */
+    uint8_t mark;        /* if it is not 0, see TAG_MARK */
+    uint8_t phase;       /* enum trace_phase */
     bool is_free, frees_all, moved, superseded;
     bool is_plain; /* it has no attribute and no phase, and so is of the malloc heap */
 };

@@ -3,7 +3,7 @@
 enum { MOST_OPEN_MIB = 2048 };
 
 /* A segment that is being read, a batch ahead. */
-struct source {
+struct feed {
     const struct event *next, *end;
     GBytes *bytes;
     struct decoder decoder;
@@ -14,7 +14,7 @@ struct source {
 struct turn {
     uint64_t stamp;
     const struct segment *segment;
-    struct source *source;
+    struct feed *feed;
 };
 
 struct event_reader {
@@ -23,7 +23,7 @@ struct event_reader {
     guint opened;
     struct turn unopened; /* no event of the segments from `opened` on comes before this */
     uint64_t open_bytes;
-    GArray *turns; /* of each source's next event: a binary heap, earliest first */
+    GArray *turns; /* of each feed's next event: a binary heap, earliest first */
 };
 
 /* The index is sorted by stream and sequence, so addresses settle a tie. */
@@ -59,24 +59,24 @@ static void sift_up(struct turn *heap, size_t at) {
     heap[at] = turn;
 }
 
-static void close_source(struct event_reader *reader, const struct turn *turn) {
-    if (turn->source->decoder.cursor.failed)
+static void close_feed(struct event_reader *reader, const struct turn *turn) {
+    if (turn->feed->decoder.cursor.failed)
         trace_count_damage(reader->trace, turn->segment->offset);
-    reader->open_bytes -= sizeof *turn->source + g_bytes_get_size(turn->source->bytes);
-    g_bytes_unref(turn->source->bytes);
-    g_free(turn->source);
+    reader->open_bytes -= sizeof *turn->feed + g_bytes_get_size(turn->feed->bytes);
+    g_bytes_unref(turn->feed->bytes);
+    g_free(turn->feed);
 }
 
-/* Closes the source if it has no more. */
+/* Closes the feed if it has no more. */
 static bool refill(struct event_reader *reader, struct turn *turn) {
-    struct source *source = turn->source;
-    source->next = source->events;
-    source->end = source->events + decoder_read(&source->decoder, source->events, EVENT_BATCH);
-    if (source->next == source->end) {
-        close_source(reader, turn);
+    struct feed *feed = turn->feed;
+    feed->next = feed->events;
+    feed->end = feed->events + decoder_read(&feed->decoder, feed->events, EVENT_BATCH);
+    if (feed->next == feed->end) {
+        close_feed(reader, turn);
         return false;
     }
-    turn->stamp = source->next->stamp;
+    turn->stamp = feed->next->stamp;
     return true;
 }
 
@@ -87,10 +87,10 @@ static void open_segment(struct event_reader *reader, const struct segment *segm
     GBytes *bytes = trace_load(reader->trace, segment);
     if (!bytes)
         return;
-    struct turn turn = {.segment = segment, .source = g_new(struct source, 1)};
-    turn.source->bytes = bytes;
-    reader->open_bytes += sizeof *turn.source + g_bytes_get_size(bytes);
-    decoder_init(&turn.source->decoder, &segment->chunk, bytes);
+    struct turn turn = {.segment = segment, .feed = g_new(struct feed, 1)};
+    turn.feed->bytes = bytes;
+    reader->open_bytes += sizeof *turn.feed + g_bytes_get_size(bytes);
+    decoder_init(&turn.feed->decoder, &segment->chunk, bytes);
     if (!refill(reader, &turn))
         return;
     g_array_append_val(reader->turns, turn);
@@ -101,7 +101,7 @@ static void open_segment(struct event_reader *reader, const struct segment *segm
 static void prepare(struct event_reader *reader) {
     GArray *turns = reader->turns;
     struct turn turn = turns->len ? g_array_index(turns, struct turn, 0) : (struct turn){0};
-    if (turn.source && turn.source->next == turn.source->end) {
+    if (turn.feed && turn.feed->next == turn.feed->end) {
         if (!refill(reader, &turn)) {
             turn = g_array_index(turns, struct turn, turns->len - 1);
             g_array_set_size(turns, turns->len - 1);
@@ -117,7 +117,7 @@ static void prepare(struct event_reader *reader) {
     reader->unopened = (struct turn){UINT64_MAX};
 }
 
-/* The stamp before which only the first turn's source and that of its child `second` have events.
+/* The stamp before which only the first turn's feed and that of its child `second` have events.
  */
 static uint64_t third_stamp(const struct event_reader *reader, size_t second) {
     const size_t others[] = {3 - second, 2 * second + 1, 2 * second + 2};
@@ -129,13 +129,13 @@ static uint64_t third_stamp(const struct event_reader *reader, size_t second) {
 }
 
 /* Two threads that run side by side are merged with no branch to mispredict. It ends with a turn
- * whose source has run out as the first, or else with the earliest. */
-static size_t merge_two(struct turn *heap, size_t sources, size_t second,
+ * whose feed has run out as the first, or else with the earliest. */
+static size_t merge_two(struct turn *heap, size_t feeds, size_t second,
                         const struct event **events) {
     bool swaps = heap[second].segment < heap[0].segment;
     struct turn turns[] = {heap[swaps ? second : 0], heap[swaps ? 0 : second]};
-    const struct event *a = turns[0].source->next, *a_end = turns[0].source->end;
-    const struct event *b = turns[1].source->next, *b_end = turns[1].source->end;
+    const struct event *a = turns[0].feed->next, *a_end = turns[0].feed->end;
+    const struct event *b = turns[1].feed->next, *b_end = turns[1].feed->end;
     size_t count = 0;
     while (count < EVENT_BATCH && a < a_end && b < b_end) {
         size_t takes_b = b->stamp < a->stamp;
@@ -143,37 +143,37 @@ static size_t merge_two(struct turn *heap, size_t sources, size_t second,
         a += 1 - takes_b;
         b += takes_b;
     }
-    turns[0].source->next = a;
-    turns[1].source->next = b;
+    turns[0].feed->next = a;
+    turns[1].feed->next = b;
     turns[0].stamp = a < a_end ? a->stamp : 0;
     turns[1].stamp = b < b_end ? b->stamp : 0;
     swaps = b == b_end || (a < a_end && b->stamp < a->stamp);
     heap[0] = turns[swaps];
-    sift_down(heap, sources, second, turns[!swaps]);
+    sift_down(heap, feeds, second, turns[!swaps]);
     return count;
 }
 
 size_t event_reader_next(struct event_reader *reader, const struct event *events[EVENT_BATCH]) {
     prepare(reader);
     struct turn *heap = (struct turn *)reader->turns->data;
-    size_t count = 0, sources = reader->turns->len;
-    if (sources == 1 &&
-        precedes(&(struct turn){heap->source->end[-1].stamp, heap->segment}, &reader->unopened)) {
-        for (const struct event *each = heap->source->next; each < heap->source->end; each++)
+    size_t count = 0, feeds = reader->turns->len;
+    if (feeds == 1 &&
+        precedes(&(struct turn){heap->feed->end[-1].stamp, heap->segment}, &reader->unopened)) {
+        for (const struct event *each = heap->feed->next; each < heap->feed->end; each++)
             events[count++] = each;
-        heap->source->next = heap->source->end;
+        heap->feed->next = heap->feed->end;
         return count;
     }
-    size_t second = sources > 2 && precedes(&heap[2], &heap[1]) ? 2 : 1;
-    if (sources > 1 && heap->source->end[-1].stamp < third_stamp(reader, second))
-        return merge_two(heap, sources, second, events);
-    while (sources && count < EVENT_BATCH && (!count || precedes(heap, &reader->unopened))) {
+    size_t second = feeds > 2 && precedes(&heap[2], &heap[1]) ? 2 : 1;
+    if (feeds > 1 && heap->feed->end[-1].stamp < third_stamp(reader, second))
+        return merge_two(heap, feeds, second, events);
+    while (feeds && count < EVENT_BATCH && (!count || precedes(heap, &reader->unopened))) {
         struct turn turn = *heap;
-        events[count++] = turn.source->next++;
-        if (turn.source->next == turn.source->end)
+        events[count++] = turn.feed->next++;
+        if (turn.feed->next == turn.feed->end)
             break;
-        turn.stamp = turn.source->next->stamp;
-        sift_down(heap, sources, 0, turn);
+        turn.stamp = turn.feed->next->stamp;
+        sift_down(heap, feeds, 0, turn);
     }
     return count;
 }
@@ -198,7 +198,7 @@ struct event_reader *event_reader_new(struct trace *trace, uint64_t from) {
 
 void event_reader_free(struct event_reader *reader) {
     for (guint i = 0; i < reader->turns->len; i++)
-        close_source(reader, &g_array_index(reader->turns, struct turn, i));
+        close_feed(reader, &g_array_index(reader->turns, struct turn, i));
     g_array_unref(reader->turns);
     g_ptr_array_unref(reader->segments);
     g_free(reader);

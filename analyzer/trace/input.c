@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/containers.h"
 #include "trace/trace.h"
 
 /* A file that is cut short gives what it has, and the reader of its content then says so. */
@@ -75,10 +76,6 @@ static char *problem_of(const char *path) {
                                    "begin like one. Unpack it, copy it again, or move it away.",
                                    path);
     return NULL;
-}
-
-static int compare_texts(gconstpointer a, gconstpointer b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 GPtrArray *input_problems_in(const char *folder, const char *prefix) {

@@ -201,16 +201,16 @@ static int compare_segments(gconstpointer left, gconstpointer right) {
 static void sort_and_drop_copies(GArray *segments) {
     g_array_sort(segments, compare_segments);
     struct segment *all = (struct segment *)segments->data;
-    guint kept = 0;
+    guint remaining = 0;
     for (guint i = 0; i < segments->len; i++) {
         struct segment segment = all[i];
-        if (kept && all[kept - 1].chunk.stream == segment.chunk.stream &&
-            all[kept - 1].chunk.sequence == segment.chunk.sequence)
+        if (remaining && all[remaining - 1].chunk.stream == segment.chunk.stream &&
+            all[remaining - 1].chunk.sequence == segment.chunk.sequence)
             continue;
-        all[i] = all[kept]; /* the copies gather at the end */
-        all[kept++] = segment;
+        all[i] = all[remaining]; /* the copies gather at the end */
+        all[remaining++] = segment;
     }
-    g_array_set_size(segments, kept);
+    g_array_set_size(segments, remaining);
 }
 
 /* Events are settled first and the catalog last, so that it covers them in a growing file too. */

@@ -74,7 +74,7 @@ const char *advice_for_missing_ir(const struct profile *profile, const char *wan
 static const char *reason_for_zero(const struct profile *profile, enum metric metric) {
     const struct counts *totals = &profile->totals;
     if (metric == METRIC_CPU)
-        return profile->has_samples
+        return profile->has_cpu_samples
                    ? "no CPU sample passes the filters."
                    : "the trace has no CPU samples. Record with --cpu or --cpu-only.";
     if (metric == METRIC_BYTES)

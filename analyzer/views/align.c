@@ -47,7 +47,7 @@ static struct formatted format_alignment(uint64_t alignment) {
     return formatted;
 }
 
-static void print_verdict(const struct aligned_row *row, uint64_t required) {
+static void print_shortfall(const struct aligned_row *row, uint64_t required) {
     double large = row->large_below_32 ? row->large_below_32 : row->large_below_64;
     if (row->fulfilment == MISSED)
         print(WARNING, "  %s missed %s", format_amount(row->below_required).text,
@@ -94,7 +94,7 @@ static void print_table(const struct profile *profile, unsigned keys,
         if (type || row->fulfilment || row->large_below_64 || row->below_assumed)
             print(DIM, "%*s%s%s", (int)(width - text_width(place)), "", type ? "  " : "",
                   type ? type : "");
-        print_verdict(row, required);
+        print_shortfall(row, required);
         newline();
     }
 }

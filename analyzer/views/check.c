@@ -9,12 +9,12 @@ enum { USUAL_STACKS = 3 };
 
 static void keep_growth(struct comparison *comparison) {
     struct change *all = (struct change *)comparison->changes->data;
-    guint kept = 0;
+    guint remaining = 0;
     for (guint i = 0; i < comparison->changes->len; i++)
         if (counts_get(&all[i].rows[NEW].counts, comparison->metric) >
             counts_get(&all[i].rows[OLD].counts, comparison->metric))
-            all[kept++] = all[i];
-    g_array_set_size(comparison->changes, kept);
+            all[remaining++] = all[i];
+    g_array_set_size(comparison->changes, remaining);
 }
 
 static void show_stacks(struct json *json, const struct verdicts *verdicts,
@@ -49,9 +49,9 @@ static void put_all(const struct verdicts *verdicts, const struct query *query) 
         json_amount(json, "value", true, budget->value);
         json_amount(json, "limit", true, budget->limit);
         json_bool(json, "from_baseline", budget->is_growth);
-        json_bool(json, "passed", budget_is_kept(budget) && !budget->doubt);
+        json_bool(json, "passed", budget_is_met(budget) && !budget->doubt);
         json_text(json, "doubt", budget->doubt);
-        if (!budget_is_kept(budget))
+        if (!budget_is_met(budget))
             show_stacks(json, verdicts, budget, query);
         json_end_object(json);
     }
@@ -76,14 +76,14 @@ void view_check(const struct verdicts *verdicts, const struct query *query) {
     for (guint i = 0; i < verdicts->budgets->len; i++) {
         const struct budget *budget = &g_array_index(verdicts->budgets, struct budget, i);
         const char *unit = metrics[budget->metric].unit == UNIT_BYTES ? " B" : "";
-        const char *word = !budget_is_kept(budget) ? "FAILED" : budget->doubt ? "UNSURE" : "ok";
-        print(budget_is_kept(budget) && !budget->doubt ? PLAIN : WARNING,
+        const char *word = !budget_is_met(budget) ? "FAILED" : budget->doubt ? "UNSURE" : "ok";
+        print(budget_is_met(budget) && !budget->doubt ? PLAIN : WARNING,
               "%-8s%s: %s%s, and %s allows %s%s", word, metrics[budget->metric].name,
               format_amount(budget->value).text, unit,
               budget->is_growth ? "the baseline" : "the budget", format_amount(budget->limit).text,
               unit);
         newline();
-        if (!budget_is_kept(budget) && !query->show.is_inline)
+        if (!budget_is_met(budget) && !query->show.is_inline)
             show_stacks(NULL, verdicts, budget, query);
     }
 }

@@ -74,9 +74,9 @@ struct printer {
 
 static void print_cells(const struct printer *printer, enum style style, const char *time,
                         const char *share, const char *count, const char *bytes) {
-    if (printer->profile->has_samples)
+    if (printer->profile->has_cpu_samples)
         print(style, "  %9s  %6s", time, share);
-    if (!printer->profile->only_samples)
+    if (!printer->profile->only_cpu_samples)
         print(style, "  %11s  %10s", count, bytes);
     print(PLAIN, "  ");
 }
@@ -106,7 +106,7 @@ static void print_headline(const struct printer *printer) {
     const struct compilation *all = printer->compilation;
     uint64_t whole = all->whole.nanoseconds + all->running.nanoseconds,
              inference = all->stages[STAGE_INFERENCE].nanoseconds;
-    if (printer->profile->has_samples) {
+    if (printer->profile->has_cpu_samples) {
         print(BOLD, "inference %s    LLVM %s    other compiling %s    running %s",
               format_share(inference, whole).text, format_share(all->llvm.nanoseconds, whole).text,
               format_share(all->whole.nanoseconds - all->llvm.nanoseconds - inference, whole).text,
@@ -160,8 +160,8 @@ static void print_function(const struct printer *printer, const struct function_
         .allocations = function->with_callees.allocations - function->own.allocations};
     print_cost(printer, &function->own);
     print(PLAIN, "%11s  %8s  %12s  ",
-          printer->profile->has_samples ? format_time(callees.nanoseconds).text
-                                        : format_amount(callees.allocations).text,
+          printer->profile->has_cpu_samples ? format_time(callees.nanoseconds).text
+                                            : format_amount(callees.allocations).text,
           function->times_compiled ? format_count(function->times_compiled).text : "-",
           function->times_compiled ? format_count(function->instructions).text : "-");
     print(PLACE, "%s", name);
@@ -203,16 +203,16 @@ void compile_time_put(struct json *json, const struct profile *profile, const st
     enum { MOST_ROWS = 200 };
     struct compilation compilation;
     compilation_init(&compilation, profile, ir,
-                     profile->has_samples ? METRIC_CPU : METRIC_ALLOCATIONS);
+                     profile->has_cpu_samples ? METRIC_CPU : METRIC_ALLOCATIONS);
     put_compilation(json, &(struct query){.show.limit = MOST_ROWS}, &compilation);
     compilation_deinit(&compilation);
 }
 
 void view_compile_time(const struct profile *profile, const struct query *query,
                        const struct ir *ir) {
-    enum metric metric = query->show.has_metric ? profile->metric
-                         : profile->has_samples ? METRIC_CPU
-                                                : METRIC_ALLOCATIONS;
+    enum metric metric = query->show.has_metric     ? profile->metric
+                         : profile->has_cpu_samples ? METRIC_CPU
+                                                    : METRIC_ALLOCATIONS;
     g_autoptr(GPtrArray) parts = profile_split(profile, query->show.keys, metric);
     bool is_split = ((const struct profile *)parts->pdata[0])->part;
     struct json *json = query->show.json ? json_begin(profile) : NULL;

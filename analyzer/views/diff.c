@@ -73,7 +73,7 @@ static void put_both(struct json *json, const struct comparison *comparison,
                      const struct counts *old, const struct counts *new) {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         bool is_time = metric_is_time(metric);
-        bool known = is_time ? comparison->profiles[NEW]->has_samples
+        bool known = is_time ? comparison->profiles[NEW]->has_cpu_samples
                              : counts_know(old, metric) && counts_know(new, metric);
         if (metrics[metric].is_in_diffs)
             put_difference(json, metrics[metric].key, known, counts_get(old, metric),
@@ -102,7 +102,7 @@ void diff_put_rows(struct json *json, const struct comparison *comparison, size_
 
 void diff_put_all(struct json *json, const struct comparison *comparison, size_t limit) {
     const struct profile *old = comparison->profiles[OLD], *new = comparison->profiles[NEW];
-    json->has_samples = new->has_samples;
+    json->has_cpu_samples = new->has_cpu_samples;
     json_bool(json, "complete", profile_is_complete(old) && profile_is_complete(new));
     json_object(json, "totals");
     put_both(json, comparison, &old->totals, &new->totals);

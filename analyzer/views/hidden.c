@@ -69,8 +69,7 @@ static void print_call(const struct profile *profile, const struct columns *colu
         in_wrapper ? g_strdup(call_target_name(call->target)) : text_function(call->target);
     g_autofree char *way = text_way_down(profile, call->leader_path, call->leader->path);
     g_autofree char *type = call->leader->type ? text_type(call->leader->type) : NULL;
-    g_autofree char *last = text_position(
-        path_at(profile->paths, path_charged(profile->paths, call->leader->path))->frame);
+    g_autofree char *last = text_position(path_charged_frame(profile->paths, call->leader->path));
     columns_print(columns, &call->counts);
     print(PLACE, "%s  ", position);
     print(PLAIN, "hidden in the %scall to %s", call->dynamic ? "dynamic " : "", callee);

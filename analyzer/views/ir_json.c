@@ -1,6 +1,5 @@
 #include "ir/assumptions.h"
 #include "ir/metadata.h"
-#include "symbols/provenance.h"
 #include "views/ir.h"
 #include "views/json.h"
 
@@ -21,57 +20,35 @@ static void put_measurement(struct json *json, const struct profile *profile,
     }
 }
 
-static struct ir_place corrected(const struct ir_view *view, struct ir_place place,
-                                 uint32_t first_line) {
-    const struct file_history *history =
-        view->profile ? symbolizer_history(view->profile->symbolizer, place.file) : NULL;
-    if (history)
-        place.line = provenance_line_in_statement(history, first_line, place.line);
-    return place;
-}
-
-struct ir_place ir_view_place(const struct ir_view *view, const struct ir_function *function,
-                              const struct ir_instruction *instruction,
-                              struct ir_place *innermost) {
-    struct ir_place raw = metadata_place(function->module, instruction, innermost);
-    bool is_top_level = runtimes_frame_of(function->symbol).traits & FRAME_TOP_LEVEL;
-    struct ir_place place = corrected(
-        view, raw, is_top_level ? metadata_line(function->module, function->subprogram) : 0);
-    *innermost = innermost->file == raw.file && innermost->line == raw.line
-                     ? place
-                     : corrected(view, *innermost, 0);
-    return place;
-}
-
 static void put_instruction(struct json *json, const struct ir_view *view,
                             const struct ir_function *function,
                             const struct ir_instruction *instruction,
-                            const struct verdict *verdict) {
-    const struct measurement *measurement = verdict->measurement;
+                            const struct judgement *judgement) {
+    const struct measurement *measurement = judgement->measurement;
     struct ir_place innermost, place = ir_view_place(view, function, instruction, &innermost);
     g_autofree char *text = g_strndup(instruction->text.at, instruction->text.length);
     json_object(json, NULL);
     json_text(json, "text", text);
     json_text(json, "file", place.file);
     json_number_if(json, "line", place.line, place.line);
-    json_text(json, "class", class_name(verdict->class));
+    json_text(json, "class", class_name(judgement->class));
     json_amount(json, "allocations", true, measurement ? measurement->counts.allocations : 0);
     json_amount(json, "bytes", true, measurement ? measurement->counts.bytes : 0);
     json_text(json, "match", measurement && measurement->ambiguous ? "ambiguous" : "exact");
-    json_text(json, "explanation", verdict->explanation);
+    json_text(json, "explanation", judgement->explanation);
     if (innermost.file != place.file || innermost.line != place.line) {
         json_text(json, "inlined_file", innermost.file);
         json_number_if(json, "inlined_line", innermost.line, innermost.line);
     }
-    if (verdict->class == CLASS_STACK) {
-        json_number_if(json, "size", verdict->stack.kind == SIZE_KNOWN, verdict->stack.bytes);
-        json_bool(json, "dynamic", verdict->stack.kind == SIZE_DYNAMIC);
-        json_number_if(json, "align", verdict->stack.alignment, verdict->stack.alignment);
-    } else if (verdict->class != CLASS_NONE) {
-        json_bool(json, "only_throwing", verdict->only_throwing);
+    if (judgement->class == CLASS_STACK) {
+        json_number_if(json, "size", judgement->stack.kind == SIZE_KNOWN, judgement->stack.bytes);
+        json_bool(json, "dynamic", judgement->stack.kind == SIZE_DYNAMIC);
+        json_number_if(json, "align", judgement->stack.alignment, judgement->stack.alignment);
+    } else if (judgement->class != CLASS_NONE) {
+        json_bool(json, "only_throwing", judgement->only_throwing);
     }
-    if (verdict->class == CLASS_HEAP)
-        json_number_if(json, "assumed", verdict->assumed, verdict->assumed);
+    if (judgement->class == CLASS_HEAP)
+        json_number_if(json, "assumed", judgement->assumed, judgement->assumed);
     if (measurement)
         put_measurement(json, view->profile, measurement);
     json_end_object(json);
@@ -129,10 +106,11 @@ static void put_function(struct json *json, const struct ir_view *view,
     for (guint i = 0; ir && i < ir->instructions->len; i++) {
         const struct ir_instruction *instruction =
             &g_array_index(ir->instructions, struct ir_instruction, i);
-        struct verdict verdict = classes_judge(view->mapping, function, instruction, view->profile);
-        if (verdict.class != CLASS_NONE || view->full)
-            put_instruction(json, view, ir, instruction, &verdict);
-        g_free(verdict.explanation);
+        struct judgement judgement =
+            classes_judge(view->mapping, function, instruction, view->profile);
+        if (judgement.class != CLASS_NONE || view->full)
+            put_instruction(json, view, ir, instruction, &judgement);
+        g_free(judgement.explanation);
     }
     json_end_array(json);
     put_strays(json, function);

@@ -1,7 +1,6 @@
 #include "ir/assumptions.h"
 #include "ir/metadata.h"
 #include "ir/scan.h"
-#include "views/advice.h"
 #include "views/ir.h"
 #include "views/summary.h"
 #include "views/text.h"
@@ -15,29 +14,6 @@ struct printer {
     size_t folded, folded_throws;
     bool only_measured;
 };
-
-char *ir_view_warning(const struct ir_view *view, const struct mapped_function *function) {
-    if (!function->ir)
-        return g_strconcat("There is no IR for this function. ",
-                           advice_for_missing_ir(view->profile, function->name), NULL);
-    const char *name = function->ir->module->name;
-    if (function->mismatch)
-        return g_strdup_printf(
-            "The IR in %s does not belong to this binary: %s. Make both in one build.", name,
-            function->mismatch);
-    if (function->has_rivals)
-        return g_strdup_printf("Several modules define this function, and the trace does not say "
-                               "which one ran. This is the last, from %s.",
-                               name);
-    if (function->strays->len && function->ir->module->hash)
-        return g_strdup("Some calls match no instruction of the IR that the JIT compiled. They are "
-                        "listed as unmatched, and are counted in the total.");
-    if (function->strays->len)
-        return g_strdup_printf("Some calls match nothing in %s, so that IR may not belong to this "
-                               "binary. Make both from the same source, with the same flags.",
-                               name);
-    return NULL;
-}
 
 static void print_margin(const struct printer *printer, const struct counts *counts,
                          const char *class, enum style style) {
@@ -91,21 +67,21 @@ static void print_code(const struct printer *printer, struct slice code, enum st
 
 static void print_explanation(const struct printer *printer,
                               const struct ir_instruction *instruction,
-                              const struct verdict *verdict) {
-    const struct measurement *measurement = verdict->measurement;
+                              const struct judgement *judgement) {
+    const struct measurement *measurement = judgement->measurement;
     struct ir_place innermost,
         place = ir_view_place(printer->view, printer->function->ir, instruction, &innermost);
     g_autofree char *position =
         text_position(&(struct frame){.file = place.file, .line = place.line});
     print_margin(printer, NULL, NULL, PLAIN);
     print(PLACE, "  ^ %s%s", position, *position ? "  " : "");
-    print(PLAIN, "%s%s", verdict->explanation,
-          verdict->only_throwing ? "; only on the way to a throw" : "");
-    if (verdict->stack.alignment)
-        print(DIM, "; aligned to %" G_GUINT64_FORMAT, verdict->stack.alignment);
-    if (verdict->assumed)
-        print(DIM, "; assumed to be aligned to %" G_GUINT64_FORMAT, verdict->assumed);
-    if (verdict->class == CLASS_HIDDEN && measurement->leader) {
+    print(PLAIN, "%s%s", judgement->explanation,
+          judgement->only_throwing ? "; only on the way to a throw" : "");
+    if (judgement->stack.alignment)
+        print(DIM, "; aligned to %" G_GUINT64_FORMAT, judgement->stack.alignment);
+    if (judgement->assumed)
+        print(DIM, "; assumed to be aligned to %" G_GUINT64_FORMAT, judgement->assumed);
+    if (judgement->class == CLASS_HIDDEN && measurement->leader) {
         g_autofree char *way = text_way_down(printer->view->profile, measurement->leader_path,
                                              measurement->leader->path);
         g_autofree char *type =
@@ -126,26 +102,26 @@ static void print_explanation(const struct printer *printer,
 static void print_instruction(struct printer *printer, const struct ir_instruction *instruction,
                               bool fold) {
     const struct ir_view *view = printer->view;
-    struct verdict verdict =
+    struct judgement judgement =
         classes_judge(view->mapping, printer->function, instruction, view->profile);
-    const struct measurement *measurement = verdict.measurement;
-    bool is_throw = verdict.class != CLASS_NONE && verdict.only_throwing && !measurement;
+    const struct measurement *measurement = judgement.measurement;
+    bool is_throw = judgement.class != CLASS_NONE && judgement.only_throwing && !measurement;
     const char *inlined = printer->function->inlined;
-    bool is_hosts = inlined && !view->full && verdict.class != CLASS_NONE && !measurement &&
+    bool is_hosts = inlined && !view->full && judgement.class != CLASS_NONE && !measurement &&
                     !metadata_is_within(printer->function->ir->module, instruction, inlined);
-    if (is_hosts || (fold && (verdict.class == CLASS_NONE || is_throw ||
+    if (is_hosts || (fold && (judgement.class == CLASS_NONE || is_throw ||
                               (printer->only_measured && !measurement)))) {
         printer->folded += instruction->kind != IR_LABEL;
         printer->folded_throws += is_throw;
     } else {
         print_fold(printer);
         print_margin(printer, measurement && measurement->leader ? &measurement->counts : NULL,
-                     class_name(verdict.class), measurement ? BOLD : PLAIN);
-        print_code(printer, instruction->text, verdict.class == CLASS_NONE ? DIM : PLAIN);
-        if (verdict.class != CLASS_NONE)
-            print_explanation(printer, instruction, &verdict);
+                     class_name(judgement.class), measurement ? BOLD : PLAIN);
+        print_code(printer, instruction->text, judgement.class == CLASS_NONE ? DIM : PLAIN);
+        if (judgement.class != CLASS_NONE)
+            print_explanation(printer, instruction, &judgement);
     }
-    g_free(verdict.explanation);
+    g_free(judgement.explanation);
 }
 
 static void print_strays(const struct printer *printer) {

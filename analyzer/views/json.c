@@ -6,15 +6,15 @@
 enum { SCHEMA = 1 };
 
 void json_part(struct json *json, const struct profile *part, unsigned keys) {
-    const struct entry *entry = part->part;
-    if (entry && keys & BY_REGION)
-        json_text(json, "region", entry->region);
-    if (entry && keys & BY_THREAD) {
-        json_number(json, "thread", entry->thread.tid);
-        json_text(json, "thread_name", entry->thread.name);
+    const struct bucket *bucket = part->part;
+    if (bucket && keys & BY_REGION)
+        json_text(json, "region", bucket->region);
+    if (bucket && keys & BY_THREAD) {
+        json_number(json, "thread", bucket->thread.tid);
+        json_text(json, "thread_name", bucket->thread.name);
     }
-    if (entry && keys & BY_PROCESS)
-        json_number(json, "process", entry->process->pid);
+    if (bucket && keys & BY_PROCESS)
+        json_number(json, "process", bucket->process->pid);
 }
 
 /* Writes the figures that are no metrics themselves, each after the metric that it goes with. */
@@ -64,10 +64,10 @@ void json_frames(struct json *json, const char *key, const struct profile *profi
     json_end_array(json);
 }
 
-void json_place(struct json *json, const struct profile *profile, const struct entry *entry,
+void json_place(struct json *json, const struct profile *profile, const struct bucket *bucket,
                 unsigned keys) {
     const GArray *paths = profile->paths;
-    uint32_t path = entry->path;
+    uint32_t path = bucket->path;
     if (keys & BY_STACK) {
         json_frames(json, "frames", profile, 0, path);
         return;
@@ -79,8 +79,8 @@ void json_place(struct json *json, const struct profile *profile, const struct e
         json_frame(json, keys & BY_LINE ? frame : frame->function_key);
     else if (frame && keys & BY_MODULE)
         json_frame(json, &(struct frame){.module = frame->module});
-    if (keys & BY_LINE && entry_caller(profile, entry))
-        json_frame(json, entry_caller(profile, entry));
+    if (keys & BY_LINE && bucket_caller(profile, bucket))
+        json_frame(json, bucket_caller(profile, bucket));
     json_end_array(json);
     if (keys & (BY_LINE | BY_FUNCTION))
         json_frames(json, "path", profile, charged, path);
@@ -89,7 +89,7 @@ void json_place(struct json *json, const struct profile *profile, const struct e
 /* "cause" is set only if it holds for the whole row. Otherwise "causes" has each one's share. */
 static void put_causes(struct json *json, const struct profile *profile, const struct row *row) {
     g_autoptr(GArray) shares = row_shares(profile, row);
-    const struct share *all = (const void *)shares->data;
+    const struct cause_share *all = (const void *)shares->data;
     json_text(json, "cause", shares->len == 1 ? all->cause : NULL);
     if (shares->len < 2)
         return;
@@ -105,7 +105,7 @@ static void put_causes(struct json *json, const struct profile *profile, const s
 
 void json_row_keys(struct json *json, const struct profile *profile, const struct row *row,
                    unsigned keys) {
-    const struct entry *leader = row->leader;
+    const struct bucket *leader = row->leader;
     json_text(json, "heap", row->heap);
     json_text(json, "type", row->type);
     json_number_if(json, "thread", leader->thread.tid, leader->thread.tid);
@@ -227,7 +227,7 @@ void json_summary(struct json *json, const struct profile *profile) {
 struct json *json_begin(const struct profile *profile) {
     struct json *json = json_open(false);
     json_number(json, "schema", SCHEMA);
-    json->has_samples = profile && profile->has_samples;
+    json->has_cpu_samples = profile && profile->has_cpu_samples;
     if (profile)
         json_summary(json, profile);
 

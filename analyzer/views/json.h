@@ -29,7 +29,7 @@ void json_row_keys(struct json *json, const struct profile *profile, const struc
                    unsigned keys);
 
 /* A row's "frames" and "path", for those keys. */
-void json_place(struct json *json, const struct profile *profile, const struct entry *entry,
+void json_place(struct json *json, const struct profile *profile, const struct bucket *bucket,
                 unsigned keys);
 
 #endif

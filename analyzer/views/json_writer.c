@@ -103,7 +103,7 @@ void json_seconds(struct json *json, const char *key, uint64_t nanoseconds) {
     int length = snprintf(digits, sizeof digits, "%" G_GUINT64_FORMAT ".%09u",
                           nanoseconds / BILLION, (unsigned)(nanoseconds % BILLION));
     put_key(json, key);
-    if (json->has_samples)
+    if (json->has_cpu_samples)
         yajl_gen_number(json->generator, digits, (size_t)length);
     else
         yajl_gen_null(json->generator);

@@ -9,8 +9,8 @@
 
 struct json {
     yajl_gen generator;
-    bool
-        has_samples; /* false if the document's profile has no CPU samples, so its times are null */
+    bool has_cpu_samples; /* false if the document's profile has no CPU samples, so its times are
+                             null */
 };
 
 /* Begins a document on standard output. With `in_page`, '<' is escaped, so that no text can end the

@@ -102,8 +102,8 @@ static void print_rest(const struct table *table, const struct row *rows, size_t
 }
 
 /* Whether the charged function allocates in a call that was not inlined. */
-static bool is_out_of_sight(const GArray *paths, const struct entry *entry) {
-    for (uint32_t at = entry->path; at > path_charged(paths, entry->path);
+static bool is_out_of_sight(const GArray *paths, const struct bucket *bucket) {
+    for (uint32_t at = bucket->path; at > path_charged(paths, bucket->path);
          at = path_at(paths, at)->parent)
         if (!path_at(paths, at)->frame->inlined &&
             !(path_at(paths, at)->frame->traits & FRAME_RUNTIME))
@@ -126,13 +126,14 @@ static void print_hint(const struct table *table, const struct row *first) {
                               : is_out_of_sight(table->profile->paths, first->leader) ? "hidden"
                               : has_ir                                                ? "ir"
                                                                                       : "source";
-        print(PLAIN, "Next: alloctrace %s %s %s", table->profile->has_samples ? "source" : command,
-              trace, function);
+        print(PLAIN, "Next: alloctrace %s %s %s",
+              table->profile->has_cpu_samples ? "source" : command, trace, function);
     } else {
         print(PLAIN, "Next: alloctrace tree %s --bottom-up", trace);
     }
     print(PLAIN, "%s",
-          table->profile->has_samples && !table->profile->only_samples ? " --metric cpu" : "");
+          table->profile->has_cpu_samples && !table->profile->only_cpu_samples ? " --metric cpu"
+                                                                               : "");
     newline();
 }
 
@@ -146,10 +147,10 @@ static void print_table(const struct profile *profile, const struct query *query
     if (rows->len == 0) {
         print(PLAIN, "%s",
               profile->totals.allocations ||
-                      (profile->metric == METRIC_CPU && !profile->has_samples)
+                      (profile->metric == METRIC_CPU && !profile->has_cpu_samples)
                   ? advice_for_empty_metric(profile, query)
-              : profile->has_samples ? "No CPU samples to show."
-                                     : "No allocations to show.");
+              : profile->has_cpu_samples ? "No CPU samples to show."
+                                         : "No allocations to show.");
         newline();
         return;
     }

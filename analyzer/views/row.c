@@ -16,25 +16,25 @@ static void add_type(GString *text, const char *type, const char *separator) {
 
 const struct frame *row_frame(const struct profile *profile, const struct row *row) {
     const GArray *paths = profile->paths;
-    return path_at(paths, path_charged(paths, row->leader->path))->frame;
+    return path_charged_frame(paths, row->leader->path);
 }
 
 char *row_where(const struct profile *profile, unsigned keys, const struct row *row) {
-    const struct entry *leader = row->leader;
+    const struct bucket *leader = row->leader;
     const struct frame *frame = row_frame(profile, row);
     g_autofree char *part = text_part(leader, keys);
     GString *text = g_string_new(part);
-    uint64_t entries = GPOINTER_TO_SIZE(g_hash_table_lookup(profile->regions, leader->region));
-    if (keys == BY_REGION && entries)
-        g_string_append_printf(text, "  (%s entr%s)", format_count(entries).text,
-                               entries == 1 ? "y" : "ies");
+    uint64_t entry_count = GPOINTER_TO_SIZE(g_hash_table_lookup(profile->regions, leader->region));
+    if (keys == BY_REGION && entry_count)
+        g_string_append_printf(text, "  (%s entr%s)", format_count(entry_count).text,
+                               entry_count == 1 ? "y" : "ies");
     if (keys & BY_SIZE)
         g_string_append_printf(text, "%s%s B each", text->len ? "  " : "",
                                format_count(leader->size).text);
     if (keys & BY_MODULE)
         add_word(text, frame && frame->module ? frame->module : "(no module)");
     if (frame && keys & (BY_LINE | BY_FUNCTION | BY_STACK)) {
-        const struct frame *caller = keys & BY_LINE ? entry_caller(profile, leader) : NULL;
+        const struct frame *caller = keys & BY_LINE ? bucket_caller(profile, leader) : NULL;
         g_autofree char *position =
             text_position(caller                        ? caller
                           : keys & (BY_LINE | BY_STACK) ? frame
@@ -49,11 +49,11 @@ char *row_where(const struct profile *profile, unsigned keys, const struct row *
 }
 
 /* Names the two greatest types, and says so if there are more. */
-static void add_types(GString *text, const GPtrArray *entries) {
+static void add_types(GString *text, const GPtrArray *buckets) {
     const char *first = NULL, *second = NULL;
     bool has_others = false;
-    for (guint i = 0; i < entries->len; i++) {
-        const char *type = ((const struct entry *)entries->pdata[i])->type;
+    for (guint i = 0; i < buckets->len; i++) {
+        const char *type = ((const struct bucket *)buckets->pdata[i])->type;
         if (type && (!first || type == first))
             first = type;
         else if (type && (!second || type == second))
@@ -67,27 +67,27 @@ static void add_types(GString *text, const GPtrArray *entries) {
         g_string_append(text, " and others");
 }
 
-static char *way_of(const struct profile *profile, const struct entry *entry, bool is_brief) {
-    uint32_t charged = path_charged(profile->paths, entry->path);
-    return (is_brief ? text_telling_call : text_way_down)(profile, charged, entry->path);
+static char *way_of(const struct profile *profile, const struct bucket *bucket, bool is_brief) {
+    uint32_t charged = path_charged(profile->paths, bucket->path);
+    return (is_brief ? text_telling_call : text_way_down)(profile, charged, bucket->path);
 }
 
-static bool has_other_ways(const struct profile *profile, const GPtrArray *entries, const char *way,
+static bool has_other_ways(const struct profile *profile, const GPtrArray *buckets, const char *way,
                            bool is_brief) {
-    for (guint i = 1; i < entries->len; i++) {
-        g_autofree char *other = way_of(profile, entries->pdata[i], is_brief);
+    for (guint i = 1; i < buckets->len; i++) {
+        g_autofree char *other = way_of(profile, buckets->pdata[i], is_brief);
         if (strcmp(way, other) != 0)
             return true;
     }
     return false;
 }
 
-static char *describe_share(const struct profile *profile, const struct share *share, bool is_alone,
-                            bool is_brief) {
+static char *describe_share(const struct profile *profile, const struct cause_share *share,
+                            bool is_alone, bool is_brief) {
     GString *text = g_string_new("");
-    g_autofree char *way = way_of(profile, share->entries->pdata[0], is_brief);
+    g_autofree char *way = way_of(profile, share->buckets->pdata[0], is_brief);
     if (share->cause ? is_alone && !is_brief : !is_brief || !*way)
-        add_types(text, share->entries);
+        add_types(text, share->buckets);
     if (share->cause) {
         g_string_append_printf(text, "%s%s", text->len ? ": " : "", share->cause);
         return g_string_free(text, false);
@@ -98,7 +98,7 @@ static char *describe_share(const struct profile *profile, const struct share *s
                                share->counts.allocations ? "by" : "in", way);
     else if (!text->len && (share->counts.allocations || !is_alone))
         g_string_append(text, "directly");
-    if (text->len && !ends_in_types && has_other_ways(profile, share->entries, way, is_brief))
+    if (text->len && !ends_in_types && has_other_ways(profile, share->buckets, way, is_brief))
         g_string_append(text, ", and more");
     return g_string_free(text, false);
 }
@@ -113,7 +113,7 @@ static char *describe(const struct profile *profile, unsigned keys, const struct
                                                      : row->metric;
     GString *text = g_string_new("");
     for (guint i = 0; i < shares->len; i++) {
-        const struct share *share = &g_array_index(shares, struct share, i);
+        const struct cause_share *share = &g_array_index(shares, struct cause_share, i);
         double amount = counts_get(&share->counts, metric);
         g_autofree char *words = describe_share(profile, share, shares->len == 1, is_brief);
         if (shares->len == 1)

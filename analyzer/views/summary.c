@@ -12,7 +12,7 @@ static void print_headline(const struct profile *profile) {
     print(BOLD, "%s", command);
     if (others)
         print(PLAIN, " and %s more process%s", format_count(others).text, others == 1 ? "" : "es");
-    if (profile->has_samples)
+    if (profile->has_cpu_samples)
         print(BOLD, "    %s of CPU time", format_time(profile->totals.nanoseconds).text);
     else if (profile->is_blind && !profile->totals.allocations)
         print(BOLD, "    not traced");
@@ -28,7 +28,7 @@ static void print_headline(const struct profile *profile) {
 
 void summary_print_tracer_time(const struct profile *profile) {
     print(DIM, "the tracer: %s more%s", format_time(profile->tracer_ns).text,
-          profile->only_samples ? "" : " (--cpu-only distorts less)");
+          profile->only_cpu_samples ? "" : " (--cpu-only distorts less)");
     newline();
 }
 
@@ -141,16 +141,16 @@ void summary_print_total(const struct profile *profile, const struct counts *tot
     else if (total->nanoseconds)
         print(PLAIN, "    %s", format_time(total->nanoseconds).text);
     else
-        print(PLAIN, profile->has_samples ? " has no samples." : " allocated nothing.");
+        print(PLAIN, profile->has_cpu_samples ? " has no samples." : " allocated nothing.");
     newline();
 }
 
 void summary_print(const struct profile *profile) {
     print_headline(profile);
-    if (!profile->has_samples && !(profile->is_blind && !profile->totals.allocations))
+    if (!profile->has_cpu_samples && !(profile->is_blind && !profile->totals.allocations))
         print_memory(profile);
     print_folded(profile, true);
-    if (profile->has_samples)
+    if (profile->has_cpu_samples)
         summary_print_tracer_time(profile);
     else
         print_other_heaps(profile, true);

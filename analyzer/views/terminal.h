@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/texts.h"
+
 enum style { PLAIN, BOLD, DIM, PLACE, WARNING };
 
 /* In colour if the stream is a terminal and NO_COLOR is not set. */
@@ -24,17 +26,6 @@ bool terminal_is_output(void);
 
 /* The columns of standard output; a generous number if it is no terminal. */
 size_t terminal_width(void);
-
-size_t text_width(const char *text);
-
-/* At most `width` columns of the text, with an ellipsis in the middle. */
-char *text_abbreviate(const char *text, size_t width);
-
-/* As many whole words of the text as fit in `width` columns with an ellipsis, and at least one. */
-char *text_first_words(const char *text, size_t width);
-
-/* The text as one word for a shell, quoted only if it must be. */
-char *text_for_shell(const char *text);
 
 /* A progress_function: a bar on standard error, once the work has taken a while. */
 void terminal_progress(const char *activity, double fraction);

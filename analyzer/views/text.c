@@ -1,26 +1,22 @@
 #include "views/text.h"
 
+#include "base/files.h"
 #include "runtimes/telling.h"
-
-static const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 char *text_function(const struct frame *frame) {
     if (frame->name)
         return g_strdup(frame->name);
     return g_strdup_printf("%s%s0x%" G_GINT64_MODIFIER "x",
-                           frame->module ? last_part(frame->module) : "", frame->module ? "+" : "",
-                           frame->offset);
+                           frame->module ? file_name_of(frame->module) : "",
+                           frame->module ? "+" : "", frame->offset);
 }
 
 char *text_position(const struct frame *frame) {
     if (frame->file && frame->line)
-        return g_strdup_printf("%s:%u", frame->label ? frame->label : last_part(frame->file),
+        return g_strdup_printf("%s:%u", frame->label ? frame->label : file_name_of(frame->file),
                                frame->line);
     const char *place = frame->file ? frame->file : frame->name ? frame->module : NULL;
-    return g_strdup(place ? last_part(place) : "");
+    return g_strdup(place ? file_name_of(place) : "");
 }
 
 char *text_frame(const struct frame *frame) {
@@ -94,21 +90,21 @@ char *text_telling_call(const struct profile *profile, uint32_t top, uint32_t bo
     return frames->len ? text_function(frames->pdata[telling_index(frames)]) : g_strdup("");
 }
 
-char *text_part(const struct entry *entry, unsigned keys) {
+char *text_part(const struct bucket *bucket, unsigned keys) {
     GString *text = g_string_new("");
     if (keys & BY_PROCESS)
-        g_string_append_printf(text, "process %u %s  ", entry->process->pid,
-                               entry->process->program ? entry->process->program : "");
-    if (keys & BY_PROCESS && entry->process->rank)
-        g_string_append_printf(text, "rank %u on %s  ", entry->process->rank - 1,
-                               entry->process->host);
-    else if (keys & BY_PROCESS && entry->process->shares_pid)
-        g_string_append_printf(text, "in %s  ", entry->process->trace);
+        g_string_append_printf(text, "process %u %s  ", bucket->process->pid,
+                               bucket->process->program ? bucket->process->program : "");
+    if (keys & BY_PROCESS && bucket->process->rank)
+        g_string_append_printf(text, "rank %u on %s  ", bucket->process->rank - 1,
+                               bucket->process->host);
+    else if (keys & BY_PROCESS && bucket->process->shares_pid)
+        g_string_append_printf(text, "in %s  ", bucket->process->trace);
     if (keys & BY_THREAD)
-        g_string_append_printf(text, "thread %u %s  ", entry->thread.tid,
-                               entry->thread.name ? entry->thread.name : "");
+        g_string_append_printf(text, "thread %u %s  ", bucket->thread.tid,
+                               bucket->thread.name ? bucket->thread.name : "");
     if (keys & BY_REGION)
-        g_string_append(text, entry->region ? entry->region : "(no region)");
+        g_string_append(text, bucket->region ? bucket->region : "(no region)");
     return g_strchomp(g_string_free(text, false));
 }
 

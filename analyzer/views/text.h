@@ -26,7 +26,7 @@ char *text_way_down(const struct profile *profile, uint32_t top, uint32_t bottom
 char *text_telling_call(const struct profile *profile, uint32_t top, uint32_t bottom);
 
 /* The entry's process, thread and region, as far as they are among `keys`. */
-char *text_part(const struct entry *entry, unsigned keys);
+char *text_part(const struct bucket *bucket, unsigned keys);
 
 /* A heading for one of the parts that profile_split made; nothing for the whole. */
 void text_print_part(const struct profile *part, unsigned keys);

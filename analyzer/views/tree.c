@@ -9,7 +9,7 @@ enum { USUAL_BRANCHES = 6, SMALLEST_SHARE = 100 /* one in so many */ };
 
 /* An entry on its way through the tree: the frames that it has yet to pass. */
 struct walker {
-    const struct entry *entry;
+    const struct bucket *bucket;
     const struct frame **frames; /* ends with NULL */
 };
 
@@ -44,11 +44,11 @@ static GArray *split(const GArray *walkers, enum metric metric) {
             g_hash_table_insert(numbers, (gpointer)frame, GUINT_TO_POINTER(number));
         }
         struct branch *branch = &g_array_index(branches, struct branch, number - 1);
-        counts_add(&branch->counts, &walker.entry->counts);
+        counts_add(&branch->counts, &walker.bucket->counts);
         if (*walker.frames)
             g_array_append_val(branch->walkers, walker);
         else
-            counts_add(&branch->self, &walker.entry->counts);
+            counts_add(&branch->self, &walker.bucket->counts);
     }
     sort_by_counts(branches, offsetof(struct branch, counts), metric);
     return branches;
@@ -136,12 +136,12 @@ static void show_part(struct json *json, const struct profile *profile, const st
                       bool bottom_up) {
     g_autoptr(GArray) walkers = g_array_new(false, false, sizeof(struct walker));
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const struct entry *entry = &g_array_index(profile->entries, struct entry, i);
-        if (!entry->path || !counts_get(&entry->counts, profile->metric))
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        if (!bucket->path || !counts_get(&bucket->counts, profile->metric))
             continue;
-        struct walker walker = {entry, frames_of(profile->paths, entry->path,
-                                                 !(query->show.keys & BY_FUNCTION), bottom_up)};
+        struct walker walker = {bucket, frames_of(profile->paths, bucket->path,
+                                                  !(query->show.keys & BY_FUNCTION), bottom_up)};
         g_ptr_array_add(owned, walker.frames);
         g_array_append_val(walkers, walker);
     }
