@@ -14,8 +14,8 @@ const char *profile_flaw(const struct profile *profile) {
     return NULL;
 }
 
-/* Whether the memory that the gap misses lies in a heap that the query asks about. What no hook saw
- * is in none that has a name. */
+/* True if the memory that the gap misses lies in a heap that the query asks about. Memory that no
+ * hook saw is in no named heap. */
 static bool is_in_chosen_heaps(const struct gap *gap, const struct query *query) {
     const char *const *names = (const char *const *)query->filter.heaps;
     if (!names || g_strv_contains(names, "all"))
@@ -31,12 +31,12 @@ static double reach_of(const struct gap *gap, const struct profile *profile,
     if (!is_in_chosen_heaps(gap, query) || (gap->kind == GAP_PROCESS && !profile->has_children))
         return 0;
     if (gap->kind == GAP_UNNAMED)
-        return 0; /* its allocations are counted, and matter only as profile->unplaced */
+        return 0; /* those allocations are counted; see profile->unplaced */
     return gap->most[metric] == GAP_UNBOUNDED ? INFINITY : (double)gap->most[metric];
 }
 
-/* Memory that was unexplained in the baseline too is no growth. Resident figures vary a little
- * from run to run. */
+/* Returns how much memory the baseline's own gaps leave unexplained, which is not growth. A tenth
+ * is added, since resident figures vary from run to run. */
 static double reach_in_baseline(const struct verdicts *verdicts, const struct query *query,
                                 enum metric metric) {
     double sum = 0;
@@ -49,7 +49,8 @@ static double reach_in_baseline(const struct verdicts *verdicts, const struct qu
     return sum;
 }
 
-/* Gaps add up: two that could not break the budget alone may do so together. */
+/* Returns the text of a gap that could break the budget, or NULL. Gaps add up: two that could not
+ * break it alone may do so together. */
 static const char *doubt_of(const struct verdicts *verdicts, const struct budget *budget,
                             const struct query *query) {
     const struct profile *profile = verdicts->profile;

@@ -1,5 +1,5 @@
-/* Limits that a profile must keep, and the one rule by which `check`, `@test_allocations` and the
- * pytest marker pass: every budget is kept, and no gap could have broken one. */
+/* Budgets, and the one rule by which `check`, `@test_allocations` and the pytest marker pass: every
+ * budget is met, and no gap could have broken one. */
 #ifndef ANALYZER_ANALYSES_BUDGETS_H
 #define ANALYZER_ANALYSES_BUDGETS_H
 
@@ -27,8 +27,7 @@ void verdicts_weigh_gaps(struct verdicts *verdicts, const struct query *query);
 
 bool verdicts_pass(const struct verdicts *verdicts);
 
-/* The text of a gap that makes all of the profile's figures unreliable, upward and downward; or
- * NULL. */
+/* Returns the text of a gap that could move any of the profile's figures up or down, or NULL. */
 const char *profile_flaw(const struct profile *profile);
 
 #endif

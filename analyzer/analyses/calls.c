@@ -2,7 +2,8 @@
 
 #include "runtimes/runtimes.h"
 
-/* The frames of one site lie in one array, so those of one machine frame are neighbours. */
+/* Returns the path that ends in the outermost frame of the same machine frame. The frames of one
+ * site are neighbours in one array, which is how they are recognized. */
 static uint32_t outermost_of_site(const GArray *paths, uint32_t path) {
     for (const struct path *at; (at = path_at(paths, path))->frame->inlined && at->parent &&
                                 path_at(paths, at->parent)->frame == at->frame - 1;)

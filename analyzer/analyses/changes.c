@@ -13,7 +13,8 @@ const char *changes_name(const struct frame *frame) {
     return name_without_numbers(frame->function, is_numbered);
 }
 
-/* All that is grouped by, but the line. Threads and processes have other ids in each run. */
+/* Returns a key made of everything that the row is grouped by, except its line. Threads and
+ * processes go by their names, since their ids differ in each run. */
 static char *key_of(const struct profile *profile, unsigned keys, const struct row *row) {
     const GArray *paths = profile->paths;
     const struct bucket *bucket = row->leader;
@@ -68,7 +69,8 @@ static void add_change(struct comparison *comparison, struct change change) {
         g_array_append_val(comparison->changes, change);
 }
 
-/* Lines shift. Ever weaker signs say which of a function's are the same. */
+/* An edit shifts lines, so a function's old and new lines are paired by these signs, strongest
+ * first. */
 enum sign { SAME_COUNTS, SAME_PLACE, SAME_ORDER, SIGNS };
 
 static bool is_same_line(const struct comparison *comparison, const struct group *group,

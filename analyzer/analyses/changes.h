@@ -1,4 +1,4 @@
-/* Two profiles' rows, paired by names that hold across rebuilds and runs. */
+/* Compares two profiles. Their rows are paired by names that hold across rebuilds and runs. */
 #ifndef ANALYZER_ANALYSES_CHANGES_H
 #define ANALYZER_ANALYSES_CHANGES_H
 
@@ -15,7 +15,7 @@ struct comparison {
     const struct profile *profiles[SIDES];
     unsigned keys;
     enum metric metric;
-    GArray *changes; /* those that differ; the greatest difference in the metric first */
+    GArray *changes; /* the rows that differ, greatest difference first */
     guint unchanged;
 };
 
@@ -27,15 +27,15 @@ void comparison_init(struct comparison *comparison, const struct profile *old,
                      const struct profile *new, unsigned keys, enum metric metric);
 void comparison_deinit(struct comparison *comparison);
 
-/* The frame's function without the numbers that a compiler gave it. Interned. */
+/* Returns the interned name of the frame's function, without the numbers that a compiler added. */
 const char *changes_name(const struct frame *frame);
 
-/* The side whose row describes it. */
+/* Returns the side whose row is used to describe the change. */
 static inline enum side change_side(const struct change *change) {
     return change->rows[NEW].leader ? NEW : OLD;
 }
 
-/* "grew", "shrank", "came" or "went". */
+/* Returns "grew", "shrank", "came" or "went". */
 const char *change_kind(const struct change *change, enum metric metric);
 
 #endif

@@ -1,17 +1,17 @@
 #include "analyses/compilation.h"
 
-/* What a path amounts to. */
+/* How far into compilation a path has come. */
 struct progress {
     const char *activity;
     uint8_t stage;
     bool compiles, is_pass;
 };
 
-/* What a function says of that. */
+/* What one function's name says about the stage of compilation. */
 struct hint {
     const struct stage_rule *rule;
     const char *pass;
-    bool proves; /* that something is being compiled; otherwise a frame further in has to */
+    bool proves; /* the function alone proves that something is being compiled */
 };
 
 const char *stage_name(enum stage stage) {

@@ -20,7 +20,7 @@ static GPtrArray *find_all(const struct profile *profile, const char *function) 
     return found;
 }
 
-/* The innermost of the entry's frames in that function, if it was typed. */
+/* Returns the typed source of the bucket's innermost frame in that function, or NULL. */
 static const struct typed_source *
 definition_under(const struct profile *profile, const struct bucket *bucket, const char *function) {
     for (uint32_t at = bucket->path; at; at = path_at(profile->paths, at)->parent) {

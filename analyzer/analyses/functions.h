@@ -4,11 +4,12 @@
 
 #include "profile/profile.h"
 
-/* The full, interned names of all functions of the traced program that `wanted` may mean, sorted;
- * whether they allocated or not. If there is none, the error suggests some. */
+/* Returns the sorted, interned full names of all the program's functions that `wanted` may mean,
+ * whether they allocated or not. If no function matches, the error suggests similar names. */
 GPtrArray *functions_find(const struct profile *profile, const char *wanted, GError **error);
 
-/* "Near matches: a, b" from the set `known`, those in `on_stacks` first; or NULL. */
+/* Returns "Near matches: a, b" with names from the set `known`, or NULL if no name is near. Names
+ * in `on_stacks` come first. */
 char *functions_near(GHashTable *known, GHashTable *on_stacks, const char *wanted);
 
 #endif

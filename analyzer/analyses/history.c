@@ -3,16 +3,16 @@
 #include "profile/rerun.h"
 #include "replay/blocks.h"
 
-/* One process's part. */
+/* Adds one process's events to the history. */
 struct recorder {
     struct history *history;
     const struct bucket *buckets;
     const uint8_t *series_of_bucket;
-    double start; /* on the common clock */
+    double start; /* in seconds since the first process began */
     int step;
     double live[SERIES_COUNT], sum, best[SERIES_COUNT], best_sum;
-    struct blocks births;   /* each block's size is its time in microseconds */
-    GHashTable *last_spans; /* by path: 1 + an index */
+    struct blocks births;   /* each block's `size` holds its time of birth, in microseconds */
+    GHashTable *last_spans; /* by a region's path: 1 + the index of its last span */
 };
 
 static int step_at(const struct history *history, double seconds) {

@@ -48,7 +48,7 @@ static void listing_add(struct listing *listing, const GArray *paths, const stru
     }
 }
 
-/* The recorded files that are `subject`, or end in it. */
+/* Returns the source files whose path is `subject`, or ends in it. */
 static GPtrArray *files_named(const GArray *paths, const char *subject) {
     g_autofree char *absolute = g_canonicalize_filename(subject, NULL);
     g_autofree char *tail = g_strconcat("/", subject, NULL);
@@ -99,7 +99,7 @@ GPtrArray *lines_collect(const struct profile *profile, const char *subject, GEr
     if (files->len)
         return collect(profile, files, true);
     g_autoptr(GPtrArray) functions = functions_find(profile, subject, error);
-    if (!functions && profile->definition) { /* it has not even been compiled */
+    if (!functions && profile->definition) { /* it was typed, and never compiled */
         g_clear_error(error);
         functions = g_ptr_array_new();
         g_ptr_array_add(functions, (gpointer)intern(subject));

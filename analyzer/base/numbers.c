@@ -40,10 +40,10 @@ struct formatted format_share(double part, double whole) {
     return formatted;
 }
 
-/* Only a damaged trace holds more. */
+/* Clamps the amount to 64 bits, which only one from a damaged trace exceeds. */
 static uint64_t whole_part(double amount) { return (uint64_t)MIN(amount, 0x1.fffffffffffffp63); }
 
-/* With up to that many digits after the point, and no zeros at their end. */
+/* Formats with up to `digits` digits after the point, without trailing zeros. */
 static struct formatted with_fraction(double amount, int digits, bool grouped) {
     double parts = pow(10, digits), scaled = round((amount - floor(amount)) * parts);
     uint64_t whole = whole_part(amount) + (scaled == parts);

@@ -1,4 +1,4 @@
-/* Numbers as people read them. */
+/* Formats numbers for people to read. */
 #ifndef ANALYZER_BASE_NUMBERS_H
 #define ANALYZER_BASE_NUMBERS_H
 
@@ -15,9 +15,9 @@ struct formatted format_bytes(uint64_t bytes);            /* 600 B, 1.2 MiB */
 struct formatted format_time(double nanoseconds);         /* 1.234 s */
 struct formatted format_share(double part, double whole); /* 12.3% */
 
-/* For what a profile counts, which may be a fraction. */
+/* These take the amounts in struct counts, which may be fractions. */
 struct formatted format_amount(double amount);  /* 1,234 or 2.5 */
-struct formatted format_size(double amount);    /* of bytes */
+struct formatted format_size(double amount);    /* as format_bytes */
 struct formatted format_exactly(double amount); /* for programs: 1234 or 2.333333 */
 
 static inline const char *plural_amount(double amount) { return amount == 1 ? "" : "s"; }

@@ -7,13 +7,13 @@
 
 size_t text_width(const char *text);
 
-/* At most `width` columns of the text, with an ellipsis in the middle. */
+/* Returns at most `width` columns of the text, with an ellipsis in the middle. */
 char *text_abbreviate(const char *text, size_t width);
 
-/* As many whole words of the text as fit in `width` columns with an ellipsis, and at least one. */
+/* Returns as many whole words as fit in `width` columns with an ellipsis, and at least one. */
 char *text_first_words(const char *text, size_t width);
 
-/* The text as one word for a shell, quoted only if it must be. */
+/* Returns the text as one word for a shell, quoted only if it must be. */
 char *text_for_shell(const char *text);
 
 /* True if the bytes begin with a byte order mark of UTF-16. */

@@ -1,4 +1,4 @@
-/* What the Julia and Python modules ask after a measurement. */
+/* The command that the Julia and Python modules run after a measurement. */
 #include "cli/command.h"
 #include "views/views.h"
 

@@ -1,4 +1,4 @@
-/* The commands, and the options that several of them share. */
+/* Declares the commands, what each is called with, and the helpers that they share. */
 #ifndef ANALYZER_CLI_COMMAND_H
 #define ANALYZER_CLI_COMMAND_H
 
@@ -19,8 +19,8 @@ struct recording {
 };
 
 struct invocation {
-    char **arguments; /* those that are not options; ends with NULL */
-    char **regions;   /* as they were given; the query has the first */
+    char **arguments; /* the words that are not options; ends with NULL */
+    char **regions;   /* each --region as it was given; the query has the first */
     struct query query;
     struct recording recording;
 };
@@ -32,10 +32,10 @@ struct command {
     bool finds_files;      /* it takes only those that set struct places */
     bool records;          /* it takes the options of `record` */
     bool compares;         /* --region may be given twice */
-    bool passes_arguments; /* all of them, to another program */
-    bool takes_command;    /* as all that record do: what follows its name is its own */
+    bool passes_arguments; /* it passes all its arguments on to another program */
+    bool takes_command; /* options end at the name of a program, as in the commands that record */
     void (*add_options)(GOptionContext *context); /* adds options that come from a table; or NULL */
-    const GOptionEntry *options;                  /* its own, or NULL */
+    const GOptionEntry *options;                  /* the options of this command alone, or NULL */
     /* Returns the exit status, which is EXIT_ERROR if it sets the error. */
     int (*run)(struct invocation *invocation, GError **error);
 };
@@ -60,22 +60,21 @@ void invocation_deinit(struct invocation *invocation);
 
 void options_add(GOptionContext *context, GOptionEntry option);
 
-/* `choices` ends with NULL. */
+/* Sets `index` to the place of `text` among `choices`, which ends with NULL. */
 bool parse_choice(const char *option, const char *text, const char *const *choices, int *index,
                   GError **error);
 
-/* "NAME", "NAME@3" or "NAME@last"; or NULL. */
+/* Sets the query's region from "NAME", "NAME@3" or "NAME@last". NULL clears it. */
 bool query_take_region(struct query *query, const char *text, GError **error);
 
-/* Loads the traces. A text view that names no phase gets the others folded away. */
+/* Loads the traces. For text output with no --phase, start-up and compilation are folded away. */
 struct profile *command_load(char *const *traces, const struct query *query,
                              struct load_options options, GError **error);
 
-/* The same, for a view that has nothing to say of CPU time. It gets every frame, though it shows no
- * more of them than others do. */
+/* As command_load with `follows_calls`, for a view of calls. It refuses the metric of CPU time. */
 struct profile *command_load_calls(char *const *traces, const struct query *query, GError **error);
 
-/* For "TRACE... SUBJECT". */
+/* Runs a command whose arguments are "TRACE... SUBJECT". */
 int command_view_subject(struct invocation *invocation, subject_view *view, bool follows_calls,
                          GError **error);
 

@@ -16,7 +16,7 @@ static char *find_command(const char *command) {
     return strchr(command, '/') ? g_strdup(command) : g_find_program_in_path(command);
 }
 
-/* The program that a script's first line names, through env too; NULL for any other file. */
+/* Returns the program that a script's first line names, also through env. NULL for other files. */
 static char *interpreter_of(int fd) {
     char line[256] = "";
     if (read_at(fd, line, sizeof line - 1, 0) < 2 || !g_str_has_prefix(line, "#!"))

@@ -1,13 +1,13 @@
-/* What would keep a program from being traced, as far as its files tell. It is not run. */
+/* Finds what would keep a program from being traced, from its files alone, without running it. */
 #ifndef ANALYZER_CLI_DIAGNOSIS_H
 #define ANALYZER_CLI_DIAGNOSIS_H
 
 #include <glib.h>
 
-/* Interned sentences, each with its remedy; or NULL. */
+/* The obstacle and the advice are interned sentences that end in a remedy, or NULL. */
 struct diagnosis {
-    const char *path;     /* of what the kernel would run: for a script, its interpreter */
-    const char *obstacle; /* to tracing, in whole or in part */
+    const char *path;     /* the file that the kernel would run: for a script, its interpreter */
+    const char *obstacle; /* what prevents tracing, in whole or in part */
     const char *advice;
 };
 

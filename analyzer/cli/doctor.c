@@ -25,7 +25,7 @@ static void say(uint64_t *problems, enum severity severity, const char *format, 
     *problems += severity == PROBLEM;
 }
 
-/* A shell is traced, into a folder of its own. */
+/* Traces a shell into a temporary folder, and reads the trace. */
 static void check_tracer(uint64_t *problems) {
     g_autoptr(GError) error = NULL;
     g_autofree char *folder = g_dir_make_tmp("alloctrace-XXXXXX", &error);

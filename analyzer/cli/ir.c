@@ -26,14 +26,15 @@ static bool is_trace(const char *path) {
     return family_recognize(path) || (inside && inside->len) || g_str_has_suffix(path, ".trace");
 }
 
-/* A function may well be named like a file beside it, so only its ending makes the last word one.
- */
+/* Sorts the words into traces and IR files, and returns the function's name or NULL. A function may
+ * be named like a file beside it, so the last word is a file only if it ends as an IR file does. */
 static char *sort_arguments(char **words, bool ends_in_function, GPtrArray *traces,
                             GPtrArray *files) {
     for (char **word = words; *word; word++) {
         if (ends_in_function && word != words && !word[1])
             return *word;
-        /* These two would be the standard input and a folder, so they are quoted as in Julia. */
+        /* The operators - and .. would mean standard input and a folder, so they are quoted as in
+         * Julia. */
         if (!word[1] && patterns_match(":-|:..", *word))
             return *word + 1;
         if (is_trace(*word))

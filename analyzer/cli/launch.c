@@ -18,9 +18,9 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 static const int passed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 static pid_t program;
-static char *last_name; /* the kernel's for the program when it ended, or NULL */
+static char *last_name; /* the kernel's name for the program when it ended, or NULL */
 
-/* What the terminal sends reaches the whole group, and so the program, by itself. */
+/* Passes a signal on to the program, unless it came from the terminal, which signals both of us. */
 static void pass_on(int number, siginfo_t *info, void *context) {
     if (info->si_code != SI_KERNEL && info->si_pid != program)
         kill(program, number);
@@ -106,9 +106,9 @@ static const char *obstacle_or(const char *command, const char *otherwise) {
     return obstacle ? obstacle : otherwise;
 }
 
-/* Moves the program's own trace to the front, and reads its header. False if it has none. A
- * launcher that takes no preload may start traced children before it becomes a traced program
- * itself. */
+/* Moves the program's own trace to the front, and reads its header. Returns false if the program
+ * has no trace. Its trace need not be the oldest: a launcher that takes no preload may start traced
+ * children before it becomes a traced program itself. */
 static bool find_own_trace(GPtrArray *paths, struct trace_header *header) {
     for (guint i = 0; i < paths->len; i++) {
         int fd = open(paths->pdata[i], O_RDONLY | O_CLOEXEC);

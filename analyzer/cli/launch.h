@@ -5,16 +5,18 @@
 #include "cli/command.h"
 
 struct launch {
-    int status;        /* the exit status for us, also after an error */
-    int signal;        /* that killed the program, or 0 */
-    GPtrArray *traces; /* the paths of the run's traces, its first process's first */
+    int status;        /* the analyzer's own exit status, also after an error */
+    int signal;        /* the signal that killed the program, or 0 */
+    GPtrArray *traces; /* the paths of the run's traces; the program's own comes first */
 };
 
-/* Waits for the program's end. If `quiet`, the tracer does not name its trace. */
+/* Runs the program and waits for its end. With `quiet`, the tracer does not print the trace's
+ * name. */
 bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
                  GError **error);
 
-/* Returns the exit status; or, if a signal killed the program, dies of the same. */
+/* Returns the exit status. If a signal killed the program, the analyzer dies of that signal
+ * instead. */
 int launch_deinit(struct launch *launch);
 
 #endif

@@ -16,7 +16,8 @@ static void exit_with_remedy(void) {
     _exit(EXIT_ERROR);
 }
 
-/* A thread that cannot be created has no room for its stack. */
+/* Recognizes GLib's messages for exhausted memory. Creating a thread fails when its stack has no
+ * room. */
 static void handle_fatal_message(const char *domain, GLogLevelFlags level, const char *message,
                                  gpointer unused) {
     if (strstr(message, "failed to allocate") || strstr(message, "creating thread"))
@@ -36,7 +37,7 @@ void memory_exit_when_exhausted(void) {
                       handle_fatal_message, NULL);
     struct sigaction action = {.sa_handler = handle_abort, .sa_flags = (int)SA_RESETHAND};
     struct sigaction inherited;
-    /* A program that we launch must inherit a signal that was ignored as ignored. */
+    /* If SIGABRT was ignored, it stays so, since a program that we launch must inherit that. */
     if (sigaction(SIGABRT, NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL)
         sigaction(SIGABRT, &action, NULL);
 }

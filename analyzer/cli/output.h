@@ -6,14 +6,15 @@
 
 struct output {
     const char *path;
-    char *draft;  /* NULL for a device or a pipe */
-    int terminal; /* what standard output was */
+    char *draft;  /* the temporary name; NULL for a device or a pipe */
+    int terminal; /* a descriptor of the earlier standard output */
 };
 
-/* A trace is never replaced. With no path, or "-", nothing changes. */
+/* Refuses to replace a trace. If `path` is NULL or "-", standard output stays as it is. */
 bool output_init(struct output *output, const char *path, GError **error);
 
-/* Unless `keeps` is set, drops what was written and is false. */
+/* Restores standard output. With `keeps`, the file gets its name. Without it, what was written is
+ * dropped and the result is false. */
 bool output_deinit(struct output *output, bool keeps, GError **error);
 
 #endif

@@ -64,7 +64,7 @@ static bool pack(const struct profile *profile, const struct query *query, const
         if (!check_trace(traces->pdata[i], path, error))
             return false;
     }
-    /* A bundle could not tell of a file that it lacks. */
+    /* A bundle has no way to record that a trace was left out of it. */
     for (guint i = 0; i < profile->gaps->len; i++) {
         const struct gap *gap = profile->gaps->pdata[i];
         if (!gap->process && (gap->kind == GAP_FILE || gap->kind == GAP_PROCESS))
@@ -86,7 +86,7 @@ static bool pack(const struct profile *profile, const struct query *query, const
 }
 
 static int run(struct invocation *invocation, GError **error) {
-    /* Between them, these reach every frame that any query can. */
+    /* This query reaches every frame that any later query of the bundle can. */
     struct query query = {
         .filter = {.heaps = (char *[]){"all", NULL}, .phases = ALL_PHASES, .children = true},
         .show = {.all_frames = true},

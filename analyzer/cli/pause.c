@@ -1,4 +1,5 @@
-/* pause and resume: they set a word that the running program has mapped. */
+/* The commands pause and resume. They set a word in the trace's header, which the program has
+ * mapped. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>

@@ -8,8 +8,8 @@
 
 #define LIBRARY "liballoctrace.so"
 
-/* Beside this program in a build folder, or where it was installed, even if all of that has moved.
- */
+/* Looks for the preload beside this program, as in a build folder; then relative to it, as in an
+ * installation that was moved; and then where it was installed. */
 static char *find_library(GError **error) {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(program ? program : "");
@@ -43,7 +43,8 @@ char *preload_find_module(const char *language, GError **error) {
     return NULL;
 }
 
-/* Asked in a child, since an allocator cannot be loaded late without harm. */
+/* True if the loader can find the library. A child tries it, since loading an allocator into a
+ * running process can harm that process. */
 static bool loader_finds(const char *file) {
     pid_t child = fork();
     if (child == 0)

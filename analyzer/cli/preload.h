@@ -1,4 +1,5 @@
-/* The variables that put a program under the tracer. */
+/* Sets the environment variables that put a program under the tracer, and finds the files that come
+ * with alloctrace. */
 #ifndef ANALYZER_CLI_PRELOAD_H
 #define ANALYZER_CLI_PRELOAD_H
 
@@ -17,7 +18,7 @@ static inline void preload_set(enum setting_id id, const char *value) {
  * inherits. */
 bool preload_set_variables(const struct recording *recording, GError **error);
 
-/* The folder that holds our module for "julia" or "python". */
+/* Returns the folder that holds alloctrace's module for "julia" or "python". */
 char *preload_find_module(const char *language, GError **error);
 
 #endif

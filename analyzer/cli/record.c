@@ -3,7 +3,7 @@
 
 static int run(struct invocation *invocation, GError **error) {
     struct launch launch;
-    /* A program that was killed could not say this itself. */
+    /* The tracer prints the trace's name at exit, which a killed program never reached. */
     if (launch_init(&launch, invocation, false, error) && launch.signal) {
         g_autofree char *trace = text_for_shell(launch.traces->pdata[0]);
         terminal_complain("the program was killed (%s). Read its trace with: alloctrace report %s",

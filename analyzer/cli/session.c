@@ -35,8 +35,8 @@ static void remove_folder(const char *folder) {
     g_rmdir(folder);
 }
 
-/* We become the program, so that its terminal and its signals are as without us. A process that is
- * no child of it clears up. */
+/* Removes the folder once this process has ended. The analyzer will exec the interpreter, so that
+ * the terminal and signals work as usual. A detached process must therefore do the removing. */
 static void remove_when_gone(const char *folder) {
     enum { PATIENCE_MS = 1000 };
     pid_t session = getpid(), child = fork();
@@ -60,7 +60,8 @@ static void extend(const char *variable, const char *folder, bool has_default) {
     g_setenv(variable, value, true);
 }
 
-/* `ours` go before the user's arguments. Returns only after an error. */
+/* Execs the program under the tracer, with `ours` before the user's arguments. Returns only after
+ * an error. */
 static int become(const char *program, const char *const *ours, char **arguments, GError **error) {
     struct recording recording = {.given[SETTING_PAUSED].is_set = true};
     g_autofree char *folder = NULL, *temporary = NULL;

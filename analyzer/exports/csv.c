@@ -1,4 +1,4 @@
-/* The report's rows, for a spreadsheet. */
+/* Exports the report's rows for a spreadsheet. */
 #include <stdio.h>
 
 #include "base/numbers.h"

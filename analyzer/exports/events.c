@@ -1,4 +1,5 @@
-/* Each process's events and stacks as gzipped tables, written side by side and never held whole. */
+/* Exports each process's events and stacks as gzipped tables. Processes are written in parallel,
+ * and no table is ever held in memory whole. */
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -8,7 +9,7 @@
 #include "profile/rerun.h"
 #include "views/text.h"
 
-/* How far the tasks are, which they share. */
+/* The progress of all tasks together. */
 struct progress {
     GMutex lock;
     double sum; /* of each task's fraction */
@@ -19,8 +20,8 @@ struct table {
     struct task *task;
     gzFile file;
     GString *lines;
-    char *path, *draft, *origin; /* the last: the cells that begin each line */
-    GHashTable *cells;           /* by an interned text */
+    char *path, *draft, *origin; /* `origin` holds the cells that begin each line */
+    GHashTable *cells;           /* each interned text's form as a cell */
 };
 
 struct task {
@@ -100,7 +101,7 @@ static void add_text(struct table *table, const char *text) {
     g_string_append(table->lines, cell);
 }
 
-/* With that many digits after the point. */
+/* Appends number / 10^decimals, with that many digits after the point. */
 static void add_number(struct table *table, uint64_t number, int decimals) {
     char digits[24], *first = digits + sizeof digits;
     *--first = ',';

@@ -1,4 +1,4 @@
-/* A profile in other tools' formats. docs/sharing.md has their columns. */
+/* Writes a profile in other tools' formats. docs/sharing.md has their columns. */
 #ifndef ANALYZER_EXPORTS_EXPORTS_H
 #define ANALYZER_EXPORTS_EXPORTS_H
 
@@ -8,7 +8,7 @@
 typedef void exporter(const struct profile *profile, const struct query *query);
 exporter export_pprof, export_folded, export_speedscope, export_csv;
 
-/* Two tables for each process, in a folder that is made if it has to be. */
+/* Writes two tables for each process into the folder, and makes the folder if it is missing. */
 bool export_events(const struct profile *profile, const struct query *query, const char *folder,
                    GError **error);
 

@@ -1,4 +1,4 @@
-/* pprof's profile.proto, gzipped. */
+/* Exports pprof's profile.proto, gzipped. */
 #include <stdio.h>
 #include <zlib.h>
 
@@ -9,7 +9,8 @@
 #include "profile/rows.h"
 #include "views/text.h"
 
-/* The numbers of a profile's fields. Those of the inner messages stand where they are used. */
+/* The field numbers of the Profile message. Those of inner messages are written where they are
+ * used. */
 enum {
     SAMPLE_TYPE = 1,
     SAMPLE = 2,
@@ -101,7 +102,7 @@ static void put_tables(struct writer *writer) {
                   strlen(writer->items[STRINGS]->pdata[i]));
 }
 
-/* Through stdio, whose errors the caller looks at. */
+/* Writes through stdio, so that the caller sees any error on stdout. */
 static void write_gzipped(const GByteArray *bytes) {
     enum { WITH_GZIP_HEADER = 16 + MAX_WBITS, USUAL_MEMORY = 8 };
     z_stream stream = {.next_in = bytes->data, .avail_in = bytes->len};

@@ -1,4 +1,4 @@
-/* Formats that are a list of stacks with one weight each. */
+/* Exports the formats that are a list of stacks with one weight each: folded and speedscope. */
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "exports/exports.h"
@@ -7,7 +7,7 @@
 #include "views/terminal.h"
 #include "views/text.h"
 
-/* Outermost first. */
+/* Returns the frames of the row's stack, outermost first. */
 static GPtrArray *frames_of(const struct profile *profile, const struct query *query,
                             const struct row *row) {
     GPtrArray *frames = g_ptr_array_new();

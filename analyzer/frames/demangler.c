@@ -36,8 +36,8 @@ static void append(const char *piece, size_t length, void *unused) {
     attempt.length += length;
 }
 
-/* libiberty lies in the executable. In libc a lock may be held, so there it waits for another tick.
- */
+/* Abandons a demangling that takes too long. It jumps only out of libiberty, which lies in the
+ * executable. Inside libc a lock may be held, so there it waits for the timer's next signal. */
 static void give_up(int signal, siginfo_t *info, void *context) {
     extern const char text_start[] __asm__("__executable_start"), etext[];
     uintptr_t pc = machine_interrupted_at(context);
@@ -57,7 +57,8 @@ static bool start_timer(timer_t *timer) {
     return true;
 }
 
-/* Rust's own limit is one of depth. That for C++ is one of length, and refuses many real names. */
+/* Tries Rust's demangler, and then that for C++. Rust's limits its own depth. The C++ one limits
+ * the length, which refuses many real names, so its limit is turned off. */
 static bool try_both(const char *mangled) {
     int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP;
     if (sigsetjmp(attempt.escape, false))

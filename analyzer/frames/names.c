@@ -28,7 +28,7 @@ const char *name_demangle(const char *symbol) {
     return intern(demangled ? demangled : bare);
 }
 
-/* `at` is at an opening bracket. */
+/* Returns what follows the bracket that closes the one at `at`. */
 static const char *skip_brackets(const char *at) {
     char open = *at, close = strchr("<>()[]", open)[1];
     int depth = 0;

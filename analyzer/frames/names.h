@@ -1,4 +1,4 @@
-/* Names of functions. Results are interned. */
+/* Demangles, shortens and compares the names of functions. Returned texts are interned. */
 #ifndef ANALYZER_FRAMES_NAMES_H
 #define ANALYZER_FRAMES_NAMES_H
 
@@ -10,11 +10,11 @@ bool name_is_mangled(const char *symbol);
  * ".cold", is dropped. */
 const char *name_demangle(const char *symbol);
 
-/* Without parameters and template arguments: "std::vector::push_back". */
+/* Drops parameters and template arguments, as in "std::vector::push_back". */
 const char *name_shorten(const char *function);
 
-/* Without the serial numbers of closures, as in "#f#12"; with `is_numbered`, nor one that ends it.
- */
+/* Drops the serial numbers of closures, as in "#f#12". With `is_numbered`, it also drops a number
+ * at the name's end. */
 const char *name_without_numbers(const char *name, bool is_numbered);
 
 /* Whether the user may mean this function by `wanted`: its whole or short name, or either without

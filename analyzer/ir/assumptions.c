@@ -20,14 +20,14 @@ struct assumptions {
 struct origin {
     enum { UNTRACED, BEING_TRACED, TRACED } state;
     const char *root; /* NULL if it is not known */
-    uint64_t offset;  /* from the root, of the first load */
+    uint64_t offset;  /* the first load's offset from the root */
     unsigned loads;
     const char *holder; /* the name of the last pointer that was loaded through */
 };
 
 struct value {
-    struct slice definition; /* after the '=' */
-    unsigned parameter;      /* from 1, or 0 */
+    struct slice definition; /* the text after the '=' */
+    unsigned parameter;      /* the parameter's number from 1; 0 for another value */
     struct origin origin;
 };
 
@@ -48,7 +48,8 @@ static const char *next_operand(GHashTable *values, struct slice *rest) {
 
 static struct origin origin_of(GHashTable *values, const char *name, int depth);
 
-/* A phi's or a select's, if all its pointers agree. Those that lead back to it say nothing. */
+/* Returns the origin of a phi or a select, if all its pointers have the same one. Pointers that
+ * lead back to the instruction itself are ignored. */
 static struct origin common_origin(GHashTable *values, struct slice operands, int depth) {
     struct origin common = {BEING_TRACED};
     for (const char *name; (name = next_operand(values, &operands));) {

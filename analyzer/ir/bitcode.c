@@ -11,7 +11,7 @@
 /* The magic number, and the start of the block that names the producer. */
 static const char bitcode_start[8] = "BC\xc0\xde\x35\x14\0\0";
 
-/* Newest first, since an llvm-dis reads older bitcode but no newer. */
+/* Lists the llvm-dis programs, newest first, since each reads older bitcode but no newer. */
 static GPtrArray *disassemblers(void) {
     enum { OLDEST = 14, NEWEST = 40 };
     GPtrArray *found = g_ptr_array_new_with_free_func(g_free);

@@ -5,7 +5,7 @@
 #include "ir/wrapped.h"
 #include "runtimes/julia_calls.h"
 
-/* Between spaces. The last few begin the further lines of one instruction. */
+/* The opcodes, each between spaces. The last few words begin the later lines of one instruction. */
 static const char opcodes[] =
     " load store getelementptr br icmp phi bitcast add ret select zext and extractvalue "
     "insertvalue "
@@ -47,7 +47,7 @@ static const char *global_behind(struct parser *parser, const char *value) {
     return g_hash_table_lookup(parser->loaded, scan_interned_name(value));
 }
 
-/* A cast of a function, or of an address. */
+/* Reads a callee that is a constant: a cast of a function, or of an address. */
 static void read_constant_callee(struct ir_instruction *call, struct slice constant) {
     const char *name = scan_after(constant, "@");
     call->callee = name ? scan_interned_name(name) : NULL;
@@ -97,7 +97,7 @@ static const char *after_call_keyword(const char *at) {
                                    : NULL;
 }
 
-/* An invoke goes on in the next line. */
+/* Extends an invoke over the next line, which holds its destinations. */
 static void take_destinations(struct ir_instruction *instruction) {
     const char *end = instruction->text.at + instruction->text.length;
     if (*end && STARTS(scan_spaces(end + 1), "to label "))

@@ -1,7 +1,6 @@
-/* LLVM IR, read as text. No LLVM library reads the IR of both older and newer versions, and the
- * little that matters here has been stable: calls, allocas, branches and debug locations.
- *
- * A module is only indexed. A function's body is parsed, and metadata decoded, when needed. */
+/* Reads LLVM IR as text. No LLVM library reads the IR of both older and newer versions, and the
+ * little that matters here has been stable: calls, allocas, branches and debug locations. A module
+ * is only indexed. A function's body is parsed, and metadata decoded, when needed. */
 #ifndef ANALYZER_IR_IR_H
 #define ANALYZER_IR_IR_H
 
@@ -24,13 +23,14 @@ enum ir_kind { IR_OTHER, IR_LABEL, IR_ALLOCA, IR_CALL };
 
 struct ir_instruction {
     struct slice text;
-    const char *callee;  /* the symbol; in an indirect call, the global that it came from, if any */
-    const char *comment; /* the last that gave a place, in text from Julia's @code_llvm */
-    uint64_t address;    /* of a callee that has no name */
-    int32_t location;    /* metadata */
-    uint8_t kind;        /* enum ir_kind */
+    const char *callee; /* the symbol; in an indirect call, the global that it came from, if any */
+    /* In the output of Julia's @code_llvm, the last comment that gave a place. */
+    const char *comment;
+    uint64_t address; /* the address of a callee that has no name */
+    int32_t location; /* the number of its metadata node */
+    uint8_t kind;     /* enum ir_kind */
     bool indirect;
-    bool leads_to_throw; /* every way on from here ends in one */
+    bool leads_to_throw; /* every way on from here ends in a throw */
 };
 
 struct ir_function {
@@ -38,20 +38,20 @@ struct ir_function {
     const char *symbol;
     struct slice head, body;
     const char *comment;             /* as in an instruction */
-    int32_t subprogram;              /* metadata */
+    int32_t subprogram;              /* the number of its metadata node */
     GArray *instructions;            /* NULL until it is parsed */
     struct assumptions *assumptions; /* NULL until they are needed */
-    struct ir_function *namesake;    /* the next with this symbol, in another module */
+    struct ir_function *namesake;    /* the next function with this symbol, in another module */
 };
 
 struct ir_module {
     const char *name;
     char *text;
-    GArray *metadata;       /* of uint32_t: by number, the offset of its value, or 0 */
+    GArray *metadata;       /* of uint32_t: by a node's number, its offset in the text, or 0 */
     GHashTable *types;      /* an interned name to its definition */
-    GArray *removed_breaks; /* of size_t: for each, the offset of the joined line's end */
+    GArray *removed_breaks; /* of size_t: an offset for each line break; see ir/wrapped.h */
     const char *producer;
-    uint64_t hash; /* if it is from a trace */
+    uint64_t hash; /* 0 unless the module is from a trace */
 };
 
 /* All the IR that is at hand. Symbols are interned. */
@@ -63,18 +63,19 @@ struct ir {
 struct ir *ir_new(void);
 void ir_free(struct ir *ir);
 
-/* Takes `text`, which has a NUL after its `size` bytes. It may be pasted from a terminal. */
+/* Adds a module. It takes `text` over, which must have a NUL after its `size` bytes. The text may
+ * have been pasted from a terminal. */
 bool ir_add_text(struct ir *ir, const char *name, char *text, size_t size, GError **error);
 
 /* The function of that symbol in the module with that hash; or NULL. */
 struct ir_function *ir_find_exactly(const struct ir *ir, const char *symbol, uint64_t hash);
 
-/* Whether other modules may hold the same function. */
+/* True if the function's linkage lets other modules hold copies of it. */
 bool ir_is_copy(const struct ir_function *function);
 
 bool ir_parse(struct ir_function *function, GError **error);
 
-/* Sets an error that names the module and the line of `at`, and is false. */
+/* Sets an error that names the module and the line of `at`, and returns false. */
 bool ir_fail_at(const struct ir_module *module, const char *at, const char *problem,
                 GError **error);
 

@@ -66,7 +66,8 @@ static struct layout read_named(struct reader *reader) {
     const char *definition =
         g_hash_table_lookup(reader->module->types, scan_interned_name(reader->at));
     struct layout layout = {0};
-    /* A pointer to a type needs nothing of it, and may be one of its own members. */
+    /* A pointer's size does not depend on the type it points to, which may be the type being
+     * read. */
     if (definition && *after != '*' && !STARTS(after, " addrspace") && !STARTS(after, " (")) {
         reader->at = definition;
         layout = read_type(reader);

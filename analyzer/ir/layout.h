@@ -1,4 +1,4 @@
-/* The size of an alloca, by x86-64's layout of types. */
+/* Works out the size of an alloca. The sizes of basic types are in arch/machine.h. */
 #ifndef ANALYZER_IR_LAYOUT_H
 #define ANALYZER_IR_LAYOUT_H
 

@@ -95,7 +95,7 @@ bool metadata_is_within(const struct ir_module *module, const struct ir_instruct
     return false;
 }
 
-/* "; @ REPL[1]:3 within `f`" */
+/* Reads a comment such as "; @ REPL[1]:3 within `f`". */
 static struct ir_place place_in_comment(const char *comment) {
     struct slice line = scan_line(comment);
     const char *file = scan_after(line, "@ "), *end = scan_after(line, " within ");

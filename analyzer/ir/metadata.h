@@ -1,4 +1,4 @@
-/* Debug locations, decoded from a module's metadata. Texts are interned, or NULL. */
+/* Decodes debug locations from a module's metadata. Texts are interned, or NULL. */
 #ifndef ANALYZER_IR_METADATA_H
 #define ANALYZER_IR_METADATA_H
 
@@ -36,7 +36,8 @@ struct ir_place {
     uint32_t line;
 };
 
-/* Where the instruction stands in its function's own source; and in the innermost inlined one. */
+/* Returns the instruction's place in its own function's source. `innermost` gets its place in the
+ * innermost function that was inlined there. */
 struct ir_place metadata_place(const struct ir_module *module,
                                const struct ir_instruction *instruction,
                                struct ir_place *innermost);

@@ -1,5 +1,5 @@
-/* Indexes a module in one pass over its lines. Those that it does not know, such as a prompt's, are
- * passed over. */
+/* Indexes a module in one pass over its lines. Lines that are not IR, such as a prompt's, are
+ * skipped. */
 #include "base/intern.h"
 #include "ir/assumptions.h"
 #include "ir/metadata.h"

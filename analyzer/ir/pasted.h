@@ -1,4 +1,4 @@
-/* Text that has been through a terminal, a web page or another system. */
+/* Cleans IR text that has been through a terminal, a web page or another system. */
 #ifndef ANALYZER_IR_PASTED_H
 #define ANALYZER_IR_PASTED_H
 

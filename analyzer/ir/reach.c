@@ -33,7 +33,8 @@ void call_graph_free(struct call_graph *graph) {
     g_free(graph);
 }
 
-/* NULL too if several functions have that name. */
+/* Finds a function by its name in its own language. NULL if no function or several have that
+ * name. */
 static struct ir_function *function_named(struct call_graph *graph, const char *symbol) {
     if (!graph->by_name) {
         graph->by_name = g_hash_table_new(NULL, NULL);
@@ -47,7 +48,7 @@ static struct ir_function *function_named(struct call_graph *graph, const char *
     return g_hash_table_lookup(graph->by_name, runtimes_callee_name(symbol));
 }
 
-/* Of functions with one symbol, the caller's own module has the one that it means. */
+/* Finds the callee's IR. If several modules define the symbol, the caller's own module wins. */
 static struct ir_function *definition_of(struct call_graph *graph, const struct ir_function *caller,
                                          const char *symbol, const struct call_rule *rule) {
     struct ir_function *any = g_hash_table_lookup(graph->ir->by_symbol, symbol);

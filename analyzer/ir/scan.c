@@ -20,7 +20,7 @@ const char *scan_interned_name(const char *at) {
         }
     }
     name[length] = '\0';
-    return intern(name + (name[0] == '\1')); /* which asks for the name just as it is */
+    return intern(name + (name[0] == '\1')); /* \1 only forbids mangling */
 }
 
 struct slice scan_argument(struct slice call, unsigned number) {

@@ -1,4 +1,4 @@
-/* Scanning IR text, which ends in a NUL. Nothing here goes beyond the end of a line. */
+/* Helpers that scan IR text, which ends in a NUL. No helper goes beyond the end of a line. */
 #ifndef ANALYZER_IR_SCAN_H
 #define ANALYZER_IR_SCAN_H
 
@@ -25,7 +25,8 @@ static inline struct slice slice_from(struct slice slice, const char *at) {
     return (struct slice){at, slice.length - (size_t)(at - slice.at)};
 }
 
-/* "; @ file:line", from Julia. Those of inlined functions have lines and corners before the @. */
+/* True for Julia's "; @ file:line". The comments of inlined functions do not match, as they have
+ * box-drawing characters before the @. */
 static inline bool scan_is_place_comment(const char *at) {
     return *at == ';' && *scan_spaces(at + 1) == '@';
 }
@@ -48,13 +49,14 @@ static inline const char *scan_name(const char *at) {
     return at;
 }
 
-/* The first, second, ... of the arguments of a call, or parameters of a function; or nothing. */
+/* Returns a call's argument, or a function's parameter, by its number from 1. The slice is empty if
+ * there are fewer. */
 struct slice scan_argument(struct slice call, unsigned number);
 
-/* That name, interned, without its quotes and escapes. */
+/* Returns the name that starts at `at`, interned, without its quotes and escapes. */
 const char *scan_interned_name(const char *at);
 
-/* 0 if `at` is NULL or at no digit. It saturates. */
+/* Reads a decimal number, which saturates. Returns 0 if `at` is NULL or not at a digit. */
 uint64_t scan_number(const char *at);
 
 /* The number of the node at `at`, as in "12" after a '!'; or NO_METADATA. */

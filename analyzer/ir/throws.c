@@ -6,7 +6,7 @@
 struct basic_block {
     guint first, end;
     guint open_exits; /* the successors that are not known to throw */
-    guint first_edge; /* 1 + its index among the edges that lead here */
+    guint first_edge; /* 1 + the index of the first edge that leads here, or 0 */
     bool throws;
 };
 
@@ -34,7 +34,7 @@ static bool ends_in_throw(const struct ir_instruction *all, const struct basic_b
         return true;
     if (last->kind != IR_CALL && !STARTS(last->text.at, "unreachable"))
         return false;
-    /* A function that never returns may as well be exit. */
+    /* A call that never returns may be one of exit, so the callee must be known to throw. */
     for (guint i = block->end; i-- > block->first;)
         if (all[i].kind == IR_CALL && all[i].callee && !STARTS(all[i].callee, "llvm."))
             return runtimes_call(all[i].callee)->kind == CALL_THROWS;

@@ -1,3 +1,4 @@
+/* Finds the instructions that run only on the way to a throw. */
 #ifndef ANALYZER_IR_THROWS_H
 #define ANALYZER_IR_THROWS_H
 

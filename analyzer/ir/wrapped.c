@@ -8,7 +8,7 @@
     "store|br|ret|switch|unreachable|resume|fence|call|invoke|callbr|tail|musttail|notail|"        \
     "indirectbr|catchret|cleanupret|uselistorder|cleanup|catch|filter|define|declare|attributes"
 
-/* The words that may go on with an instruction that could also have ended. */
+/* The words that may continue an instruction that already looks whole. */
 #define CONTINUING_WORDS                                                                           \
     "to|unwind|align|addrspace|x|unordered|monotonic|acquire|release|acq_rel|seq_cst|syncscope|"   \
     "nounwind|noreturn|cold|personality"
@@ -20,7 +20,7 @@
 /* One statement, as far as it has been read. */
 struct statement {
     GString *text;
-    int depth; /* of brackets */
+    int depth; /* how many brackets are open */
     bool in_switch;
 };
 

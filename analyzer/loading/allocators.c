@@ -4,7 +4,8 @@
 #include "profile/gaps.h"
 #include "symbols/allocators.h"
 
-/* jemalloc and mimalloc map up to half of this while their library is loaded, used or not. */
+/* jemalloc and mimalloc map up to half of this when their library is loaded, even if it is never
+ * used. */
 enum { MOST_FOR_SETTING_UP = 16 << 20 };
 
 /* What one allocator in one module mapped. */
@@ -51,8 +52,8 @@ static bool is_hooked(const struct catalog *catalog, const struct code *code) {
     return code->flags & (MODULE_LOADER | MODULE_TRACER) || patterns_match("/libc.so*", name);
 }
 
-/* Which of its module's allocators made the call at `caller`; ALLOCATOR_KINDS if the module mapped
- * the memory for another purpose. Code with no name is taken for the allocator's. */
+/* Returns which of the module's allocators made the call at `caller`, or ALLOCATOR_KINDS if the
+ * module mapped the memory for another purpose. Code with no name is taken for the allocator's. */
 static enum allocator_kind kind_at(struct symbolizer *symbolizer, const struct catalog *catalog,
                                    uint32_t caller, unsigned kinds) {
     enum { TELLING_FRAMES = 8 };
@@ -89,7 +90,7 @@ static void add_mappings(GArray *usages, struct symbolizer *symbolizer,
     if (code.kind != CODE_MODULE || is_hooked(catalog, &code))
         return;
     unsigned kinds = symbolizer_allocators(symbolizer, &code);
-    /* The preload itself tells of a program that defines malloc. */
+    /* The preload itself reports a program that defines malloc. */
     if (code.flags & MODULE_PROGRAM)
         kinds &= ~(1U << ALLOCATOR_MALLOC);
     enum allocator_kind kind =

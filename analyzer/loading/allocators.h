@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 
-/* Adds a gap for each. The symbolizer must have begun this trace. */
+/* Adds a gap for each private allocator. The symbolizer must have begun this trace. */
 void allocators_add_gaps(struct profile *profile, const struct process *process,
                          const struct query *query, const struct catalog *catalog,
                          const struct replay_result *result);

@@ -3,7 +3,8 @@
 #include "base/numbers.h"
 #include "profile/gaps.h"
 
-/* The reading at the beginning of what `end` ends; NULL if the runtime was not counting then. */
+/* Returns the reading at the start of the span that `end` closes, or NULL if the runtime was not
+ * counting then. */
 static const struct counter_reading *beginning_of(const GArray *readings,
                                                   const struct counter_reading *end) {
     const struct counter_reading *first = (const void *)readings->data;
@@ -39,8 +40,8 @@ static void compare(struct profile *profile, const struct process *process,
     uint64_t least = end->before - MIN(begin->after, end->before),
              most = end->after - MIN(begin->before, end->after);
     uint64_t ours = recorded_in(replayed, end->heap), startup = 0;
-    /* An answer that stands for all that happened meanwhile leaves out compiling and the module's
-     * own work, so the runtime's figure does too. What else the answer leaves out, it misses. */
+    /* An answer for all threads leaves out compilation and the measuring module's own work, so
+     * those are taken off the runtime's figure too. Any other difference is a gap. */
     if (query->filter.takes_all_threads) {
         startup = shown_in_phase(profile, process, end->heap, PHASE_STARTUP);
         uint64_t answer = shown_in_phase(profile, process, end->heap, PHASE_PROGRAM);

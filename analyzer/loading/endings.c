@@ -5,7 +5,7 @@
 
 #define LIVE_IS_LEAKED "Blocks that were live then count as leaked."
 
-/* NULL if the trace goes on to the program's own end. */
+/* Says why the trace stops early. Returns NULL if it goes on to the program's own end. */
 static const char *shortfall_of(const struct trace *trace) {
     const struct trace_header *header = &trace->header;
     const char *path = trace->path;

@@ -1,4 +1,4 @@
-/* How a process ended, and whether its trace therefore misses anything. */
+/* Checks how a process ended, and whether its trace therefore misses anything. */
 #ifndef ANALYZER_LOADING_ENDINGS_H
 #define ANALYZER_LOADING_ENDINGS_H
 

@@ -38,7 +38,8 @@ static void add_recorded_notes(struct profile *profile, const struct process *pr
     }
 }
 
-/* A thread's last few milliseconds have no sample, nor has the loader's work before the tracer. */
+/* Notes what the modes of tracing leave out. Some CPU time never has a sample: each thread's last
+ * few milliseconds, and the loader's work before the tracer starts. */
 static void check_modes(struct profile *profile, const struct process *process,
                         const struct trace_header *header) {
     enum { NOTABLE_NS = 100 * 1000 * 1000, NOTABLE_SHARE = 20 };
@@ -76,7 +77,7 @@ static void check_region_entry(struct profile *profile, const struct process *pr
     gap->most[METRIC_BYTES] = gap->most[METRIC_PEAK] = gap->most[METRIC_LEAKED] = others->bytes;
 }
 
-/* A pause cannot touch a region that it is known to lie outside of. */
+/* Adds a gap for pauses, unless all of them are known to lie outside the query's region. */
 static void check_pauses(struct profile *profile, const struct process *process,
                          const struct query *query, const struct trace_header *header,
                          const struct regions *regions) {

@@ -18,7 +18,8 @@ struct loader {
     GQueue tasks; /* oldest first */
 };
 
-/* Traces are replayed side by side, and merged one by one in the order in which they were named. */
+/* The replay of one trace. Traces are replayed in parallel, and merged in the order in which they
+ * were named. */
 struct task {
     struct replayed_trace replayed;
     const struct query *query;
@@ -49,7 +50,7 @@ static void finish_tasks(struct loader *loader, guint left) {
     }
 }
 
-/* The first is left to this thread, which can show its progress. */
+/* Queues a replay. The first in the queue runs on this thread, so that it can show its progress. */
 static void start_task(struct loader *loader, struct replayed_trace replayed) {
     enum { MOST_TASKS = 16 };
     struct task *task = g_memdup2(&(struct task){replayed, loader->merger.query}, sizeof *task);
@@ -96,7 +97,8 @@ static bool load_bundle(struct loader *loader, const char *path, GError **error)
     return true;
 }
 
-/* A child that changed its user leaves a trace that only its name ties to the run. */
+/* Adds a gap for each child's trace that cannot be read. A child that changed its user leaves such
+ * a trace, and only its name ties it to the run. */
 static void check_unreadable_children(struct loader *loader, const char *path) {
     g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
     g_autofree char *prefix = g_strconcat(name, ".", NULL);
@@ -105,7 +107,7 @@ static void check_unreadable_children(struct loader *loader, const char *path) {
         profile_gap(loader->merger.profile, NULL, GAP_PROCESS, "%s", (char *)problems->pdata[i]);
 }
 
-/* The first process of a run claims all others, so one search serves them too. */
+/* A search from a run's first process finds all the others, so each run is searched only once. */
 static void find_relatives(struct loader *loader, const struct trace *trace) {
     if (!g_hash_table_contains(loader->searched_runs, &trace->header.run))
         g_ptr_array_extend_and_steal(loader->relatives,
@@ -144,7 +146,8 @@ static bool load_folder(struct loader *loader, const char *folder, GError **erro
                                             : "Name a trace, or the folder that they are in.");
 }
 
-/* With no region named, each is divided by its own entries, and what is in none is left out. */
+/* Applies --per-entry. If the query names no region, each region is divided by its own number of
+ * entries, and buckets outside all regions are dropped. */
 static void divide_by_entries(const struct merger *merger) {
     struct profile *profile = merger->profile;
     struct bucket *buckets = (struct bucket *)profile->buckets->data;

@@ -1,4 +1,4 @@
-/* From traces and bundles to a profile. */
+/* Loads traces and bundles into a profile. */
 #ifndef ANALYZER_LOADING_LOAD_H
 #define ANALYZER_LOADING_LOAD_H
 

@@ -34,7 +34,8 @@ static struct process *add_process(struct profile *profile, const struct trace *
     return process;
 }
 
-/* By cell; NULL if there are none. */
+/* Returns, for each cell, the kernel arguments that its blocks were passed as. NULL if no block
+ * was. */
 static GSList **list_uses(struct profile *profile, const struct catalog *catalog,
                           const struct replay_result *result) {
     GSList **lists = g_hash_table_size(result->uses) ? g_new0(GSList *, result->cells->len) : NULL;
@@ -54,7 +55,8 @@ static GSList **list_uses(struct profile *profile, const struct catalog *catalog
     return lists;
 }
 
-/* By id, with one more for those that are unknown. A job with no name stands for none. */
+/* Returns the jobs by context id, with one more for unknown ids. A job with no name means no
+ * job. */
 static const struct job *list_jobs(struct profile *profile, const struct catalog *catalog) {
     struct job *jobs = g_new0(struct job, catalog->contexts->len + 1);
     for (guint i = 1; i < catalog->contexts->len; i++) {
@@ -131,7 +133,8 @@ static void add_buckets(struct merger *merger, const struct process *process,
             .alignment = cell->key.alignment,
             .uses = uses ? uses[i] : NULL,
         };
-        /* An interpreter has let go of its objects when it ends. What it still holds is its own. */
+        /* An interpreter frees its objects when it ends, so what is still live is its own and no
+         * leak. */
         if (stack.is_library_buffer || (stack.by_interpreter && process->has_finished))
             bucket.counts.kept_bytes = counts_excuse_leaks(&bucket.counts);
         g_array_append_val(profile->buckets, bucket);
@@ -153,7 +156,7 @@ static void add_regions(struct merger *merger, const struct catalog *catalog,
     merger->found.named_entries +=
         regions->chosen ? regions->seen >= regions->chosen : regions->seen;
     merger->found.most_named_entries = MAX(merger->found.most_named_entries, regions->seen);
-    /* What was typed after a measurement is no part of it. */
+    /* Definitions that were typed after a measurement do not belong to it. */
     for (guint i = 0; i < catalog->typed->len; i++) {
         struct typed_source source = g_array_index(catalog->typed, struct typed_source, i);
         source.is_hidden = merger->query->show.is_inline && source.stamp > regions->first_stamp;

@@ -8,17 +8,17 @@
 
 struct replayed_trace {
     struct trace *trace;
-    const struct bundle *bundle; /* that it is from, or NULL */
+    const struct bundle *bundle; /* the bundle that the trace is from, or NULL */
     bool is_named;
     struct catalog catalog;
     struct replay_result result;
 };
 
-/* What the traces so far have shown of the query's filters. */
+/* Which of the things that the query names the traces so far have had. */
 struct findings {
     GHashTable *heap_names;
-    uint64_t named_entries,
-        most_named_entries; /* of the query's region: in all, and in one trace */
+    uint64_t named_entries;      /* the entries of the query's region, in all traces */
+    uint64_t most_named_entries; /* the most of those in one trace */
     bool thread_found, region_found, any_cpu_samples, any_allocations;
 };
 

@@ -24,15 +24,16 @@ struct built_node {
 
 struct built_site {
     const struct frames *frames;
-    uint64_t own; /* a bit for each frame; the last bit for all further ones */
+    uint64_t own; /* a bit for each frame that is the user's; bit 63 also covers all later frames */
 };
 
-/* Machine frames, and where they belong. */
+/* A stack of machine frames, with what is needed to weave a task's and a script's frames into
+ * it. */
 struct placement {
     uint32_t node;
-    uint32_t spawner; /* the node that made their task */
-    uint32_t script;  /* the site that their innermost interpreter was at */
-    uint32_t scripts; /* or the node of an interpreter's whole stack, as far as it lies in them */
+    uint32_t spawner; /* the node that started the task which the frames ran in */
+    uint32_t script;  /* the script's site that the innermost interpreter was running */
+    uint32_t scripts; /* or else the node of the interpreter's own stack, for these frames */
 };
 
 struct placed_node {
@@ -134,7 +135,8 @@ static bool is_part_of_kernel(const GArray *paths, uint32_t path, const struct f
     return own && own->traits & FRAME_KERNEL && own->module == frame->module;
 }
 
-/* What a library's import evaluates, such as "<string>", is not the user's for all that. */
+/* True for a frame in one of the user's files. Text that a library evaluates during its import,
+ * such as "<string>", has no library's path, but is not the user's either. */
 static bool is_users_source(const struct frame *frame) {
     return !(frame->traits & FRAME_LIBRARY) && frame->file && strchr(frame->file, '/') &&
            !strstr(frame->file, "/<");
@@ -183,8 +185,9 @@ static struct site site_at(const struct path_builder *builder, uint32_t node) {
     return CATALOG_GET(builder->catalog->sites, struct site, node_at(builder, node).site);
 }
 
-/* The innermost frame comes from the interpreter's stack while the machine's is in its loop, or has
- * run out. An entry is where the loop's own frame belongs. */
+/* True if the innermost frame comes from the interpreter's stack. It does while the machine's stack
+ * is in the interpreter's loop, or has run out. A SITE_ENTRY marks where the loop's own frame
+ * belongs. */
 static bool ends_in_script(const struct path_builder *builder, struct placement placement) {
     return placement.scripts &&
            (!placement.node || (site_at(builder, placement.node).in_loop &&
@@ -203,7 +206,8 @@ static struct placement step_outward(const struct path_builder *builder, struct 
     return placement;
 }
 
-/* The memo for no frames at all under the placement's spawner must be built. */
+/* Builds the path of a placement, and remembers each step. The empty stack under the placement's
+ * spawner must have been built already. */
 static struct built_node build(struct path_builder *builder, struct placement placement) {
     uint32_t interpreter = builder->nodes[placement.node].interpreter;
     while (!memo_for(builder, placement)->built) {
@@ -248,7 +252,8 @@ static enum trace_phase phase_of(const struct built_node *node) {
     return node->traits & FRAME_HOST && !runs_program ? PHASE_STARTUP : PHASE_PROGRAM;
 }
 
-/* The node that a site refers to; one that is missing if there is no such. */
+/* Returns the node that a site refers to. An id beyond the catalog becomes that of a missing
+ * node. */
 static uint32_t node_named_by(const struct path_builder *builder, uint32_t site) {
     uint64_t node = g_array_index(builder->catalog->sites, struct site, site).offset;
     return (uint32_t)MIN(node, builder->catalog->nodes->len + 1);
@@ -284,7 +289,8 @@ static struct built_node resolve(struct path_builder *builder, uint32_t id, int 
     return placement.spawner || placement.script || scripts ? build(builder, placement) : plain;
 }
 
-/* A collection is the work of all that allocated, so it is charged to a row of its own. */
+/* Makes the path for CPU time in a garbage collection. All that allocated caused that work, so it
+ * is charged to a row of its own. */
 static uint32_t collection_at(struct path_builder *builder, uint32_t caller) {
     const struct frames *mark = symbolizer_mark(builder->symbolizer, "[garbage collection]", 0);
     struct path path = {mark->at, caller, builder->paths->len};

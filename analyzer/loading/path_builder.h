@@ -8,16 +8,17 @@
 #include "query/query.h"
 #include "symbols/symbolizer.h"
 
-/* What one of a trace's nodes amounts to. */
+/* The path of one of a trace's stacks, and what its frames say about the allocation. */
 struct resolved_stack {
-    const struct frame *wrapper; /* if the allocation is an entry wrapper's, which is folded */
+    /* The entry wrapper that allocated, which the path leaves out; or NULL. */
+    const struct frame *wrapper;
     uint32_t path;
     uint8_t phase; /* enum trace_phase */
     bool cut;
     bool is_library_buffer; /* a buffer that a system library means to keep */
-    bool is_harness;        /* what our module did around a measurement */
-    bool collects;          /* a sample in a garbage collector */
-    bool by_interpreter;    /* with no native code between a script and the allocator */
+    bool is_harness;        /* the work of our Julia or Python module around a measurement */
+    bool collects;          /* a CPU sample in a garbage collector */
+    bool by_interpreter; /* a script allocated, with no native code between it and the allocator */
 };
 
 /* Turns the nodes of one trace into paths. */
@@ -26,11 +27,12 @@ struct path_builder {
     struct symbolizer *symbolizer;
     const struct catalog *catalog;
     const struct query *query;
-    bool follows_calls;       /* see struct load_options */
-    unsigned detailed_phases; /* in the others, machine frames among a script's are left out */
+    bool follows_calls; /* see struct load_options */
+    /* The phases whose paths have machine frames among a script's frames. */
+    unsigned detailed_phases;
     struct built_node *nodes;
     GHashTable *placed_nodes;
-    GPtrArray *slabs; /* where those lie */
+    GPtrArray *slabs; /* the memory of placed_nodes */
     struct built_site *sites;
     GArray *pending;
 };
@@ -40,7 +42,7 @@ void path_builder_init(struct path_builder *builder, GArray *paths, struct symbo
                        struct load_options options);
 void path_builder_deinit(struct path_builder *builder);
 
-/* The stack of an allocation at that node, or of a CPU sample. */
+/* Resolves the stack of an allocation or of a CPU sample. */
 struct resolved_stack path_builder_stack(struct path_builder *builder, uint32_t node,
                                          bool is_cpu_sample);
 

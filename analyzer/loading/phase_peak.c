@@ -2,14 +2,14 @@
 
 #include "profile/rerun.h"
 
-/* As in the replay, an entry's share is taken before its first change after a new peak. */
+/* As in the replay, a bucket's share is saved just before its first change after a new peak. */
 struct peak_share {
     uint64_t live, at_peak, peak_number;
 };
 
 struct finder {
     const struct bucket *buckets;
-    struct peak_share *shares; /* by entry */
+    struct peak_share *shares; /* by bucket */
     unsigned phases;
     uint64_t live, peak, peak_number;
 };

@@ -3,8 +3,8 @@
 #include "base/numbers.h"
 #include "profile/gaps.h"
 
-/* Less than the first is usual for stacks and libraries' data, and less than the second for the
- * small objects of any script. */
+/* Less than NOTABLE_RESIDENT is usual for threads' stacks and libraries' data. Less than
+ * NOTABLE_ARENAS is usual for the small objects of any script. */
 enum { NOTABLE_RESIDENT = 24 << 20, NOTABLE_ARENAS = 4 << 20 };
 
 struct peaks {
@@ -12,7 +12,8 @@ struct peaks {
     uint64_t own; /* anonymous, without the tracer's memory and what a fork inherited */
 };
 
-/* Samples may miss a short peak. The kernel's high-water mark does not, but it includes files. */
+/* The tracer reads the memory usage only now and then, and may miss a short peak. The kernel's
+ * high-water mark misses none, but it includes files. */
 static struct peaks find_peaks(const struct trace *trace, const struct catalog *catalog) {
     struct peaks peaks = {0};
     struct memory_usage before = {0};
@@ -56,7 +57,8 @@ static struct arenas find_arenas(const struct query *query, const struct replay_
     return arenas;
 }
 
-/* Such memory adds to bytes, but says nothing of the number of allocations. */
+/* Sets the most that the gap could add to each metric. Unexplained memory adds to the metrics in
+ * bytes, but says nothing of the number of allocations. */
 static void bound(struct gap *gap, uint64_t peak, uint64_t leaked) {
     memset(gap->most, 0, sizeof gap->most);
     gap->most[METRIC_PEAK] = gap->most[METRIC_BYTES] = peak;
@@ -107,7 +109,8 @@ void resident_check(struct profile *profile, const struct process *process,
     explained += arenas.chosen + arenas.others;
     mapped -= MIN(mapped, arenas.chosen + arenas.others);
     uint64_t rest = peaks.own - MIN(peaks.own, explained);
-    /* A heap's own fragmentation may well come to half of it. Mappings are firmer evidence. */
+    /* Fragmentation alone may double a heap, so less than that is reported only if mappings explain
+     * it. */
     bool is_mapped = mapped >= rest / 2;
     if (rest < NOTABLE_RESIDENT || rest < explained / (is_mapped ? 2 : 1))
         return;

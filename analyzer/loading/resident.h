@@ -1,4 +1,4 @@
-/* How much memory a process had resident, and how much of that no traced heap explains. */
+/* Finds how much memory a process had resident, and how much of that no traced heap explains. */
 #ifndef ANALYZER_LOADING_RESIDENT_H
 #define ANALYZER_LOADING_RESIDENT_H
 
@@ -6,7 +6,8 @@
 #include "loading/path_builder.h"
 
 /* Adds the process's peaks to the profile's, and a gap if much memory is unexplained. `builder`
- * must be for the process's trace. Comes after the other gaps, which may name the cause. */
+ * must be for the process's trace. Call this after adding the other gaps, which may name the
+ * cause. */
 void resident_check(struct profile *profile, const struct process *process,
                     const struct query *query, const struct replayed_trace *replayed,
                     struct path_builder *builder);

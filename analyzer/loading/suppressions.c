@@ -7,7 +7,7 @@
 /* Exactly one member is set. */
 struct suppression {
     GRegex *pattern;
-    GPtrArray *frames; /* the lines of a valgrind entry */
+    GPtrArray *frames; /* the lines of a valgrind suppression */
     char *warning;
 };
 
@@ -53,7 +53,8 @@ static GRegex *compile(const char *pattern) {
     return g_regex_new(regex->str, G_REGEX_RAW, 0, NULL);
 }
 
-/* Windows saves text as UTF-16 too. */
+/* Returns the file's text as UTF-8, or NULL if it is not text. Windows may have saved it as
+ * UTF-16. */
 static char *decode(const char *bytes, size_t size) {
     if (text_is_utf16(bytes, size))
         return g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL);
@@ -82,8 +83,8 @@ static char *next_line(struct parser *parser) {
     return NULL;
 }
 
-/* An entry of valgrind's has a name, a kind and frames. One with a bad line is ignored whole, since
- * the remaining frames would suppress more than was meant. */
+/* A valgrind suppression has a name, a kind and frames. If it has a bad line it is ignored whole,
+ * since the remaining frames would suppress more than was meant. */
 static void read_valgrind_suppression(struct parser *parser) {
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(g_free);
     int opening = parser->at;

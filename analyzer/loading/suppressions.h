@@ -1,6 +1,6 @@
-/* Leaks that are known. A file may have the lines of LeakSanitizer and heaptrack, "leak:PATTERN",
- * and valgrind's entries in braces. A pattern is any part of a frame's function, file or module; in
- * it * is any text, and ^ and $ anchor it. */
+/* Reads and applies files of known leaks. A file may have the "leak:PATTERN" lines of LeakSanitizer
+ * and heaptrack, and valgrind's suppressions in braces. A pattern matches any part of a frame's
+ * function, file or module. In it, * is any text, and ^ and $ anchor it. */
 #ifndef ANALYZER_LOADING_SUPPRESSIONS_H
 #define ANALYZER_LOADING_SUPPRESSIONS_H
 

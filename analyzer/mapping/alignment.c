@@ -6,7 +6,8 @@
 enum { ALIGNMENT_BITS = 47 };
 G_STATIC_ASSERT(GREATEST_ALIGNMENT < (uint64_t)1 << ALIGNMENT_BITS);
 
-/* Instructions that the machine call cannot be told apart from count if they agree. */
+/* Returns the alignment that the code assumes of the allocator's result. If the machine call
+ * matches several instructions, they must all agree; otherwise the result is 0. */
 static uint64_t assumed_by_maker(const struct match *match) {
     uint64_t assumed =
         match ? assumed_of_result(match->function, match->instructions->pdata[0]) : 0;
@@ -16,7 +17,8 @@ static uint64_t assumed_by_maker(const struct match *match) {
     return assumed;
 }
 
-/* A module's entry point is a function that only passes its arguments on. */
+/* Returns the function that `function` only passes its arguments on to, as a module's entry point
+ * does; or else `function` itself. */
 static struct ir_function *follow_alias(const struct ir *ir, struct ir_function *function) {
     enum { LONGEST_ALIAS = 3 };
     const GArray *instructions = ir_parse(function, NULL) ? function->instructions : NULL;

@@ -1,4 +1,5 @@
-/* The alignment of each site's blocks: what was asked for, what IR assumes, and what they got. */
+/* Works out the alignment of each row's blocks: what they asked for, what IR assumes, and what they
+ * got. */
 #ifndef ANALYZER_MAPPING_ALIGNMENT_H
 #define ANALYZER_MAPPING_ALIGNMENT_H
 
@@ -11,7 +12,7 @@ enum fulfilment { GUARANTEED, BY_LUCK, MISSED };
 struct aligned_row {
     struct row row;
     uint64_t requested;
-    uint64_t assumed;      /* the greatest */
+    uint64_t assumed;      /* the greatest that any code assumes */
     uint64_t least, usual; /* at least half got `usual` or more */
     double large_below_32, large_below_64;
     double below_required;
@@ -19,8 +20,9 @@ struct aligned_row {
     enum fulfilment fulfilment;
 };
 
-/* With a `required` alignment, only the rows that are not sure to get it. Those with something
- * wrong come first. The profile must be by alignment, and have all frames. */
+/* Returns an array of struct aligned_row, with problems first. With a `required` alignment, it has
+ * only the rows that are not sure to get that. The profile must be grouped by BY_ALIGNMENT, and
+ * loaded with `follows_calls`. */
 GArray *alignment_rows(const struct profile *profile, const struct query *query,
                        const struct ir *ir, uint64_t required, GError **error);
 

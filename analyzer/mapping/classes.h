@@ -1,4 +1,4 @@
-/* What an instruction means for the heap, from its IR and from what was measured at it. */
+/* Judges what an instruction means for the heap, from its IR and from what was measured at it. */
 #ifndef ANALYZER_MAPPING_CLASSES_H
 #define ANALYZER_MAPPING_CLASSES_H
 

@@ -61,7 +61,7 @@ static bool has_rivals(const struct ir_function *function, const struct frame *c
     return !is_certain && function->namesake;
 }
 
-/* The first of the call's frames that was asked for. */
+/* Returns the outermost of the call's frames that is in a wanted function, or NULL. */
 static const struct frame *wanted_frame(const struct mapper *mapper, const struct call *call) {
     if (!mapper->wanted)
         return call->frames;
@@ -98,8 +98,8 @@ static struct mapped_function *function_for(struct mapper *mapper, const struct 
     return function;
 }
 
-/* The function with no symbol that a call hands to a runtime, as a parallel loop's body; or NULL.
- */
+/* Returns the private function that a call hands to a runtime as a parallel loop's body, or
+ * NULL. */
 static struct ir_function *loop_body_of(const struct mapper *mapper,
                                         const struct ir_function *caller,
                                         const struct ir_instruction *call) {
@@ -128,7 +128,8 @@ static struct mapped_function *add_loop_body(struct mapper *mapper,
     return function;
 }
 
-/* `nameless` is in the first of the bodies that `launch` may have run and that has such a call. */
+/* Counts `nameless`, a call from code with no symbol, in the first loop body that `launch` may have
+ * run and that has a matching instruction. */
 static bool add_call_in_loop(struct mapper *mapper, const struct mapped_function *host,
                              const struct match *launch, const struct bucket *bucket,
                              const struct call *nameless, GError **error) {
@@ -184,7 +185,8 @@ static bool add_loop_bodies(struct mapper *mapper, GError **error) {
     return true;
 }
 
-/* Every file that uses an inline function has a copy of it, and one stands for all. */
+/* True if the function or a copy of it is mapped. Each file that uses an inline function has a
+ * copy. */
 static bool is_shown(const struct mapper *mapper, const struct ir_function *function) {
     for (const struct ir_function *twin =
              g_hash_table_lookup(mapper->ir->by_symbol, function->symbol);
@@ -212,7 +214,8 @@ static bool add_unmeasured(struct mapper *mapper, const char *wanted, GError **e
     return true;
 }
 
-/* For a function that has neither code of its own nor allocations. */
+/* Adds the functions that `wanted` was inlined into. This is for a function that has neither code
+ * of its own nor allocations. */
 static bool add_hosts(struct mapper *mapper, const char *wanted, GError **error) {
     for (guint i = 0; i < mapper->ir->functions->len; i++) {
         struct ir_function *function = mapper->ir->functions->pdata[i];
@@ -245,8 +248,8 @@ static void add_other_calls(struct mapper *mapper, struct mapped_function *host,
     }
 }
 
-/* Where debug data can lose an inlined function's frame, any call in its host may be one of its
- * own. All of them get their counts, so that none looks as if it had not allocated. */
+/* Counts all calls in the functions that the wanted one was inlined into. Debug data can lose an
+ * inlined function's frame, so any of those calls may be the wanted function's own. */
 static void measure_whole_hosts(struct mapper *mapper) {
     const GArray *buckets = mapper->profile->buckets;
     for (guint i = 0; i < mapper->mapping->functions->len; i++) {

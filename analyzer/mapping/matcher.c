@@ -5,7 +5,7 @@
 #include "ir/metadata.h"
 #include "ir/scan.h"
 
-/* Each is better than those before it. */
+/* How well an instruction's place fits a call's. Later values are better. */
 enum place_fit {
     PLACE_OTHER,
     PLACE_POSSIBLE, /* the back end merged calls and gave up their line, or one side has no lines */

@@ -1,4 +1,4 @@
-/* Which instructions of a function a machine call may have come from. */
+/* Finds the IR instructions that a machine call may have come from. */
 #ifndef ANALYZER_MAPPING_MATCHER_H
 #define ANALYZER_MAPPING_MATCHER_H
 
@@ -11,11 +11,11 @@ struct match {
     bool tail_call;
 };
 
-/* `size` is that of the allocation, if its heap keeps sizes; otherwise 0. */
+/* `size` is the allocation's size if its heap records sizes, and otherwise 0. */
 struct match matcher_match(struct call_graph *graph, struct ir_function *function,
                            const struct call *call, uint64_t size);
 
-/* Why the function cannot be the IR of that code; or NULL. */
+/* Says why the function cannot be the IR of that code. Returns NULL if it can be. */
 const char *matcher_mismatch(const struct ir_function *function, const struct frame *code);
 
 #endif

@@ -1,4 +1,4 @@
-// The heap over time, by its top sites, beside resident memory.
+// The heap over time, by its top lines, beside resident memory.
 import { element, shape, showSection } from "./dom.js";
 import { formatBytes, formatSeconds } from "./format.js";
 

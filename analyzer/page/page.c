@@ -44,7 +44,8 @@ static void end(struct json *json) {
     static const char *const scripts[] = {PAGE_SCRIPTS};
     json_end(json);
     (void)fputs("</script>\n<script type=\"module\">\n", stdout);
-    /* The modules become one, in the order in which they need each other. */
+    /* The scripts are joined into one, in the order in which they need each other, without their
+     * imports. */
     for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
         g_auto(GStrv) lines = g_strsplit(scripts[i], "\n", -1);
         for (char **line = lines; *line; line++)
@@ -92,7 +93,8 @@ static void put_history(struct json *json, const struct profile *profile,
     json_end_object(json);
 }
 
-/* The leaders by each metric, so that the table is right at its top however it is sorted. */
+/* Writes the greatest rows by each metric, so that the table's top is right however it is
+ * sorted. */
 static void put_line_rows(struct json *json, const struct profile *profile) {
     g_autoptr(GArray) rows = rows_gather(profile, BY_LINE, METRIC_ALLOCATIONS, NULL);
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);

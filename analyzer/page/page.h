@@ -1,13 +1,13 @@
-/* One HTML file that needs nothing else: the files beside this one, and the profile as JSON. These
- * write it to standard output. */
+/* Writes the HTML page to standard output. The page needs no other file: it holds the scripts and
+ * the style in this folder, and the profile as JSON. */
 #ifndef ANALYZER_PAGE_PAGE_H
 #define ANALYZER_PAGE_PAGE_H
 
 #include "analyses/changes.h"
 #include "ir/ir.h"
 
-/* The profile must follow calls, be by job, and keep its cells. Unless the query names a phase,
- * this folds the others away. */
+/* The profile must be grouped by BY_JOB, and loaded with `follows_calls` and `keeps_cells`. Unless
+ * the query names a phase, this folds start-up and compilation away. */
 bool page_write(struct profile *profile, const struct query *query, const struct ir *ir,
                 GError **error);
 

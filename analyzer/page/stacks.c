@@ -7,10 +7,10 @@
 
 struct tree {
     bool joins;
-    GHashTable *by_name; /* the frame that stands for each */
+    GHashTable *by_name; /* the frame that stands for each name, in a comparison */
     GHashTable *function_numbers, *line_numbers, *node_numbers;
     GPtrArray *functions, *lines;
-    GPtrArray *nodes; /* each is its parent << 32 | its line; the root has none */
+    GPtrArray *nodes; /* each is (parent << 32 | line), except the root */
 };
 
 static const struct frame *line_of(struct tree *tree, const struct frame *frame) {
@@ -27,7 +27,7 @@ static const struct frame *line_of(struct tree *tree, const struct frame *frame)
     return first;
 }
 
-/* For each path that an entry passes through, its node. */
+/* Adds each path that a bucket's stack passes through to the tree. Returns the nodes by path. */
 static uint32_t *add_paths(struct tree *tree, const struct profile *profile) {
     const GArray *paths = profile->paths;
     uint32_t *nodes = g_new0(uint32_t, paths->len);

@@ -14,7 +14,7 @@ export class Stacks {
     }
   }
 
-  // By node: what ends there, and that with all below it.
+  // By node: the value of the stacks that end there, and that sum with all the nodes below.
   sums(side, metric) {
     const own = new Float64Array(this.parents.length);
     const { nodes, [metric]: values = [] } = this.data.sides[side];
@@ -28,7 +28,7 @@ export class Stacks {
     return total;
   }
 
-  // In a comparison a stack is as wide as on its greater side, so that those that went are seen too.
+  // In a comparison a stack is as wide as on its greater side, so that vanished stacks show too.
   choose(metric, inverted) {
     this.inverted = inverted;
     this.sides = this.data.sides.map((_, side) => this.sums(side, metric));
@@ -113,7 +113,7 @@ export class Stacks {
     return { lines, calls: [...calls.values()] };
   }
 
-  // The functions that it was inlined into, and itself.
+  // The function `id`, and the functions that it was inlined into.
   hosts(id) {
     const found = new Set([id]);
     for (let node = 1; node < this.parents.length; node++) {

@@ -1,5 +1,5 @@
-/* The one account of what a profile may have missed. Every view shows these gaps, and
- * analyses/budgets.h decides which of them could change a verdict. */
+/* Records the gaps: what a profile may have missed. Every view shows them, and analyses/budgets.h
+ * decides which of them could change a verdict. */
 #ifndef ANALYZER_PROFILE_GAPS_H
 #define ANALYZER_PROFILE_GAPS_H
 
@@ -7,7 +7,8 @@
 
 #define GAP_UNBOUNDED UINT64_MAX
 
-/* What stands before a gap's text wherever people read it. The modules know gaps by it. */
+/* The label before a gap's text in all output for people. The Julia and Python modules look for
+ * it. */
 #define GAP_LABEL "Gap: "
 
 struct gap {

@@ -1,6 +1,6 @@
-/* Stacks as the user reads them: a tree of frames, with inlined calls spelt out, machinery
- * folded away, and tasks inside the stacks that made them. A path is an index, and its parent's is
- * lower. Path 0 is empty. */
+/* Paths are stacks as the user reads them: a tree of frames, with inlined calls spelt out,
+ * machinery folded away, and tasks inside the stacks that made them. A path is an index into an
+ * array, and its parent has a lower index. Path 0 is empty. */
 #ifndef ANALYZER_PROFILE_PATHS_H
 #define ANALYZER_PROFILE_PATHS_H
 
@@ -19,7 +19,8 @@ static inline const struct path *path_at(const GArray *paths, uint32_t index) {
     return &g_array_index(paths, struct path, index);
 }
 
-/* The path that ends in the frame that is charged: the own one, or else the allocator's caller. */
+/* Returns the path that ends in the charged frame: the innermost frame of the user's own code, or
+ * else the allocator's caller. */
 static inline uint32_t path_charged(const GArray *paths, uint32_t index) {
     const struct path *path = path_at(paths, index);
     return path->own ? path->own : path->shown ? path->shown : index;

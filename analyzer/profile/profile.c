@@ -80,7 +80,7 @@ static bool lacks_names(const struct profile *profile, const struct bucket *buck
     return false;
 }
 
-/* Keeps the entries in one of `phases` that are in `focused` and not in `ignored`. */
+/* Leaves only the buckets in one of `phases` whose paths are `focused` and not `ignored`. */
 static void keep_buckets(struct profile *profile, unsigned phases, const bool *focused,
                          const bool *ignored) {
     struct bucket *buckets = (struct bucket *)profile->buckets->data;

@@ -1,5 +1,5 @@
-/* The one table that every view reads: the allocations that pass the query's filters, from any
- * number of traces. Texts are interned. */
+/* The profile is the model that every view reads: the allocations and CPU samples that pass the
+ * query's filters, from any number of traces, summed in buckets. Texts are interned. */
 #ifndef ANALYZER_PROFILE_PROFILE_H
 #define ANALYZER_PROFILE_PROFILE_H
 
@@ -18,22 +18,23 @@ struct process {
     uint32_t rank, ending, status; /* as in a trace's header */
     uint32_t machine, page_size;   /* see arch/machine.h */
     uint64_t start_unix_ns;
-    bool shares_pid;   /* with another in the profile */
-    bool is_named;     /* and not only found as a child */
-    bool has_finished; /* its interpreter, if it has one, has let go of its objects */
-    double seconds;    /* from its start to the last that its trace tells */
-    /* If the query keeps cells: */
-    uint64_t base, size; /* in the file */
+    bool shares_pid;   /* another process in the profile has the same pid */
+    bool is_named;     /* the user named its trace, which was not only found as a child's */
+    bool has_finished; /* it ended in order, so any interpreter in it has freed its objects */
+    double seconds;    /* from its start to the last moment in its trace */
+    /* The rest is for a rerun, and is set only with `keeps_cells`. */
+    uint64_t base, size; /* the trace's part of its file */
     GArray *cells, *resident;
 };
 
-/* The compilation of a function, inside that of another or of none. */
+/* The compilation of one function, which may run inside that of another. */
 struct job {
     const char *name;
     const struct job *outer;
 };
 
-/* Allocations, or else CPU samples. */
+/* The sum of the allocations, or of the CPU samples, that share a stack and all the members
+ * here. */
 struct bucket {
     struct counts counts;
     const struct frame *wrapper; /* see struct resolved_stack */
@@ -42,12 +43,12 @@ struct bucket {
     bool cut, collects;
     const char *heap, *type;
     const struct process *process;
-    struct thread thread; /* these only if the query groups by them */
+    struct thread thread; /* this and the later members are set only if the query groups by them */
     uint64_t size;
     const char *region;
     const struct job *job;
     struct alignment alignment;
-    GSList *uses; /* with the alignment: the struct argument of each kernel that got its blocks */
+    GSList *uses; /* with BY_ALIGNMENT: each struct argument that its blocks were passed as */
 };
 
 /* Adds the bucket's counts to `sum`, unless `*last` says that it was the last to be added. A
@@ -59,7 +60,7 @@ static inline void bucket_count_once(struct counts *sum, const struct bucket **l
     *last = bucket;
 }
 
-/* Summed over the processes. */
+/* Figures of memory, summed over the processes. */
 struct memory {
     uint64_t peak_anonymous, peak_file;
     struct allocator_figures jemalloc;
@@ -73,29 +74,31 @@ struct profile {
     enum metric metric;
     struct counts totals;
     struct counts folded[PHASE_COUNT]; /* what profile_fold_phases took out */
-    GHashTable *other_heaps; /* the name of each that was not asked for: its allocations */
+    GHashTable *other_heaps; /* by name: the number of allocations in each heap that was left out */
     struct memory memory;
     uint64_t whole_peak_bytes;  /* of the chosen heaps, in all phases and under no filter */
     uint64_t live_before_bytes; /* when the window of --from began */
-    struct counts unplaced;     /* what --focus left out, though it lacks names or frames */
-    bool has_children;          /* the query takes in the processes that its traces started */
-    uint64_t sample_bytes;      /* the greatest of any trace */
-    bool is_blind;              /* in some process another allocator took the calls */
-    bool has_cpu_samples;       /* among the entries, if any were taken */
-    bool only_cpu_samples;      /* no trace has allocations */
+    /* What --focus left out, but might match if its stack were whole and named. */
+    struct counts unplaced;
+    bool has_children;     /* the child processes of the named traces are included */
+    uint64_t sample_bytes; /* the greatest interval of any trace that is a sample by bytes, or 0 */
+    bool is_blind;         /* in some process another allocator took the calls to malloc */
+    bool has_cpu_samples;  /* CPU samples were recorded, and are among the buckets */
+    bool only_cpu_samples; /* no trace has allocations */
     uint64_t collector_ns, tracer_ns, unsampled_ns;
     uint64_t lost_events, stacks_verified, stacks_different;
     double cut_allocations;
     GPtrArray *gaps;     /* see profile/gaps.h */
     GPtrArray *notes;    /* all that the reader must be told, the gaps' texts included */
     GPtrArray *ir_texts; /* of GBytes: what JITs compiled */
-    GPtrArray *owned;    /* what the entries point to */
+    GPtrArray *owned;    /* the memory that buckets and rows point to */
     GPtrArray *bundles;
-    GHashTable *regions;                   /* by path: the number of its entries */
+    GHashTable *regions;                   /* by path: how often each region was entered */
     GArray *typed;                         /* of struct typed_source, oldest first */
     const struct typed_source *definition; /* see analyses/definitions.h */
-    const struct bucket *part;             /* in one of profile_split's: an entry with its keys */
-    unsigned unshown; /* the traits of frames that are in the paths only for their calls */
+    /* In a part that profile_split made: a bucket that has the part's keys. */
+    const struct bucket *part;
+    unsigned unshown; /* the traits of frames that are in the paths, but that views leave out */
     struct symbolizer *symbolizer;
 };
 
@@ -103,23 +106,24 @@ struct profile {
 struct profile *profile_new(const struct query *query);
 void profile_free(struct profile *profile);
 
-/* Drops the entries that the query's phases and patterns leave out, and adds up the rest. */
+/* Drops the buckets that the filters' phases and patterns leave out, and adds up the rest. */
 void profile_filter(struct profile *profile, const struct filters *filter, bool folds_phases);
 
-/* Views of the profile, one for each region, thread or process among `keys`, greatest first. With
- * none of those keys there is one, of the whole. */
+/* Splits the profile into parts, one for each region, thread or process among `keys`, greatest
+ * first. If `keys` has none of those, the one part is the whole. Parts share the profile's
+ * memory. */
 GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metric metric);
 
-/* Leaves the program's own phase in the entries and totals. */
+/* Moves start-up and compilation from the buckets and totals to `folded`. */
 void profile_fold_phases(struct profile *profile);
 
-/* The peak that every view heads its figures with. Phases that are only folded away count. */
+/* Returns the peak that every view's heading shows. It includes the phases that are folded away. */
 double profile_peak(const struct profile *profile);
 
-/* Whether its entries say anything of that. */
+/* True if the profile has figures for the metric. */
 bool profile_knows(const struct profile *profile, enum metric metric);
 
-/* Returns the note. */
+/* Adds a note, unless the profile has it already. Returns its interned text. */
 G_GNUC_PRINTF(2, 3) const char *profile_note(struct profile *profile, const char *format, ...);
 
 #endif

@@ -1,5 +1,5 @@
-/* A second pass over one process's events, for views that need more than sums. It shows only what
- * belongs to an entry of the profile, so every filter holds. */
+/* Makes a second pass over one process's events, for views that need more than sums. It passes on
+ * only the events that belong to a bucket of the profile, so every filter holds. */
 #ifndef ANALYZER_PROFILE_RERUN_H
 #define ANALYZER_PROFILE_RERUN_H
 
@@ -15,7 +15,7 @@ struct sighting {
 
 typedef void sighting_function(void *context, const struct sighting *sighting);
 
-/* Several may run at once. */
+/* Calls `see` for each event. Several reruns may run at once. */
 bool rerun(const struct profile *profile, const struct query *query, const struct process *process,
            sighting_function *see, void *context, GError **error);
 

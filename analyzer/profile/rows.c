@@ -17,8 +17,8 @@ struct link {
 DEFINE_KEY_FUNCTIONS(row_key)
 DEFINE_KEY_FUNCTIONS(link)
 
-/* For each path, the first that reads the same: two calls on one line, or two processes, give
- * different paths. */
+/* Returns, for each path, the first path that has the same lines. Paths can differ and still read
+ * the same: two calls on one line do, and so do two processes. */
 static uint32_t *find_twins(const GArray *paths) {
     uint32_t *twins = g_new0(uint32_t, paths->len);
     g_autofree struct link *links = g_new(struct link, paths->len);
@@ -81,7 +81,7 @@ static void row_add(struct row *row, struct member *member, enum metric metric) 
         row->leader = bucket;
 }
 
-/* Why the entry's allocations happened, where its stack proves that; or NULL. */
+/* Returns why the bucket's allocations happened, if its stack proves that; or NULL. */
 static const char *bucket_cause(const struct profile *profile, const struct bucket *bucket) {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     uint32_t charged = path_charged(profile->paths, bucket->path);
@@ -144,7 +144,7 @@ struct gatherer {
     GHashTable *numbers;
 };
 
-/* A new row has no leader. */
+/* Returns the index of the bucket's row. A row that is added here has no leader yet. */
 static guint row_for(struct gatherer *gatherer, const struct bucket *bucket) {
     struct row_key key = key_of(gatherer->profile, bucket, gatherer->keys, gatherer->twins);
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(gatherer->numbers, &key));
@@ -156,8 +156,9 @@ static guint row_for(struct gatherer *gatherer, const struct bucket *bucket) {
     return number - 1;
 }
 
-/* Each of the user's frames on a sample's stack has that time under it, once however it recurses.
- * One that has no time of its own gets a row all the same, led by an entry that ends there. */
+/* Adds a bucket's CPU time to the inclusive time of each of the user's frames on its stack, once
+ * however the stack recurses. A frame with no time of its own still gets a row, whose leader is an
+ * empty bucket that ends at the frame. */
 static void add_inclusive_time(struct gatherer *gatherer, const struct bucket *bucket) {
     const GArray *paths = gatherer->profile->paths;
     struct bucket outer = *bucket;

@@ -4,7 +4,8 @@
 
 enum { LARGEST_SOURCE = 64 << 20 };
 
-/* The first map whose OLD is the file or a folder above it holds. NULL if there is none. */
+/* Applies the first --source-map whose OLD is the file or a folder above it. NULL if no map
+ * fits. */
 static char *mapped_path(char *const *maps, const char *file) {
     for (; maps && *maps; maps++) {
         const char *new = strchr(*maps, '=');
@@ -16,7 +17,8 @@ static char *mapped_path(char *const *maps, const char *file) {
     return NULL;
 }
 
-/* A copy's date says nothing of its text. */
+/* Reads a source file. A file that is newer than the run has changed, unless it is a copy, whose
+ * date says nothing of its text. */
 static struct source read_file(const struct profile *profile, const char *path, bool is_copy) {
     const struct process *process = profile->processes->pdata[0];
     struct source source = {0};

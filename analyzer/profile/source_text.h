@@ -1,5 +1,5 @@
-/* The text of source files: from a trace, where --source-map says, a bundle, or where they were.
- */
+/* Finds the text of a source file: in a trace, where --source-map says, in a bundle, or at its own
+ * path. */
 #ifndef ANALYZER_PROFILE_SOURCE_TEXT_H
 #define ANALYZER_PROFILE_SOURCE_TEXT_H
 
@@ -12,7 +12,7 @@ struct source {
     bool is_earlier;  /* the text is the one that ran, and the file no longer holds it */
 };
 
-/* NULL unless a trace keeps that file's text. */
+/* Returns the source that was typed under that file name, or NULL. */
 const struct typed_source *source_typed(const struct profile *profile, const char *file);
 
 /* `version` is that of a frame in the file, and may be NULL. */

@@ -1,4 +1,4 @@
-/* What is counted of any group of allocations. All of it adds up. */
+/* The figures of any group of allocations. All of them add up when groups are merged. */
 #ifndef ANALYZER_QUERY_COUNTS_H
 #define ANALYZER_QUERY_COUNTS_H
 
@@ -9,18 +9,19 @@
  * up to 2^53. */
 struct counts {
     double allocations, bytes, frees, temporary;
-    double peak_bytes;          /* live at the moment of the whole process's peak */
-    double leaked_bytes;        /* live at the end */
-    double live_blocks;         /* the number of blocks in leaked_bytes */
-    double kept_bytes;          /* live at the end, in buffers that a library means to keep */
-    double suppressed_bytes;    /* live at the end, under a suppression */
-    double rounding_bytes;      /* lost to the allocator's size classes, where it tells */
+    double peak_bytes;       /* live at the moment of the whole process's peak */
+    double leaked_bytes;     /* live at the end */
+    double live_blocks;      /* the number of blocks in leaked_bytes */
+    double kept_bytes;       /* live at the end, in buffers that a library keeps on purpose */
+    double suppressed_bytes; /* live at the end, under a suppression */
+    double rounding_bytes; /* lost to the allocator's size classes, if the allocator reports that */
     double live_rounding_bytes; /* the part of that in blocks that are live at the end */
-    double padding_bytes;       /* that aligned blocks took beyond their size */
+    double padding_bytes;       /* what aligned blocks took beyond their size */
     uint64_t nanoseconds;       /* of CPU time */
     double allocations_variance, bytes_variance;
-    bool is_estimate;   /* from a sample by bytes; then temporaries are not known */
-    bool frees_unknown; /* then frees, temporary, peak and leaks are not known either */
+    bool is_estimate; /* the figures come from a sample by bytes, so temporaries are not known */
+    /* Frees were not seen, so temporaries, peak and leaks are not known either. */
+    bool frees_unknown;
 };
 
 static inline void counts_add(struct counts *sum, const struct counts *more) {

@@ -16,7 +16,7 @@ void blocks_clear(struct blocks *blocks) {
         blocks_deinit(blocks);
 }
 
-/* A large table is mostly waited for in page faults and in misses of the TLB. */
+/* The time in a large table goes mostly to page faults and TLB misses, which huge pages reduce. */
 static void ask_for_huge_pages(void *memory, size_t size) {
     enum { WORTHWHILE = 4 << 20 };
     size_t before = (uintptr_t)memory % (size_t)getpagesize();

@@ -1,4 +1,4 @@
-/* The live blocks of one heap, by address. This is the hot loop of a replay. */
+/* A hash table of one heap's live blocks, by address. A replay spends most of its time here. */
 #ifndef ANALYZER_REPLAY_BLOCKS_H
 #define ANALYZER_REPLAY_BLOCKS_H
 
@@ -12,11 +12,12 @@ struct block {
     uint32_t cell;
     union {
         uint32_t thread;
-        float weight; /* of a sampled block, whose size is that of all it stands for */
+        /* In a sample by bytes, how many blocks this stands for; `size` is their sum. */
+        float weight;
     };
 };
 
-/* All zeros is empty. */
+/* A table that is all zeros is empty. */
 struct blocks {
     struct block *slots;
     size_t mask, count, limit;
@@ -44,7 +45,7 @@ static inline struct block *blocks_probe(const struct blocks *blocks, uint64_t a
     return &blocks->slots[index];
 }
 
-/* Returns the block that was at that address, if any. */
+/* Stores the block. Returns the block that it replaces, whose address is 0 if there was none. */
 static inline struct block blocks_put(struct blocks *blocks, struct block block) {
     if (G_UNLIKELY(blocks->count >= blocks->limit))
         blocks_grow(blocks);
@@ -54,7 +55,7 @@ static inline struct block blocks_put(struct blocks *blocks, struct block block)
     return replaced;
 }
 
-/* Removes and returns the block at that address, if any. */
+/* Removes and returns the block at that address. The result's address is 0 if there is none. */
 static inline struct block blocks_take(struct blocks *blocks, uint64_t address) {
     struct block *slot = blocks->slots ? blocks_probe(blocks, address) : NULL;
     if (!slot || !slot->address)

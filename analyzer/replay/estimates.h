@@ -1,5 +1,5 @@
-/* From a sample by bytes to unbiased estimates. A block that was picked with the chance p stands
- * for 1/p like it, and adds (1 - p) / p^2 to the variance of their count. */
+/* Makes unbiased estimates from a sample by bytes. A block that was picked with the chance p stands
+ * for 1/p blocks like it, and adds (1 - p) / p^2 to the variance of their count. */
 #ifndef ANALYZER_REPLAY_ESTIMATES_H
 #define ANALYZER_REPLAY_ESTIMATES_H
 
@@ -8,13 +8,15 @@
 
 #include "replay/tally.h"
 
-/* Of the blocks that one cell's sampled blocks stand for. All zeros if there is no sample. */
+/* Estimates for all the blocks that one cell's sampled blocks stand for. All zeros without
+ * sampling. */
 struct estimate {
     double allocations, frees;
     double allocations_variance, bytes_variance;
 };
 
-/* Each byte is a target, and one more so that an empty block has a chance too. */
+/* Returns 1/p for a block of that size. The sampler treats each block as one byte larger, so that
+ * an empty block has a chance too. */
 static inline double estimate_weight(uint64_t size, uint64_t sample_bytes) {
     return -1 / expm1(-((double)size + 1) / (double)sample_bytes);
 }
@@ -37,7 +39,7 @@ static inline void estimate_finish(const struct estimate *estimate, struct tally
     *carry += estimate->allocations - (double)tally->allocations;
 }
 
-/* One standard error. */
+/* Returns one standard error. */
 static inline double estimate_error(double variance) {
     return variance < 1 ? sqrt(variance) : round(sqrt(variance));
 }

@@ -9,7 +9,8 @@
 
 guint cell_key_hash(gconstpointer key) { return trace_checksum(key, sizeof(struct cell_key)); }
 
-/* Most nodes only ever have one cell, so the table holds just those that were displaced. */
+/* Finds or adds the cell for a key that is not its node's recent one, and returns 1 + its index.
+ * Most nodes only ever have one cell, so the table holds only cells that another has displaced. */
 static uint32_t change_cell(struct replayer *replayer, const struct cell_key *key,
                             uint32_t recent) {
     if (recent &&
@@ -100,7 +101,8 @@ HOT void count_free(struct replayer *replayer, const struct event *event, const 
                              (thread_of(replayer, event->thread)->last_address == block->address);
 }
 
-/* A block of a heap that the query does not want has no cell, and holds its node in that place. */
+/* Returns the usage of the stack that mapped the block. If the query does not want the mmap heap,
+ * the block has no cell, and its `cell` holds its node. */
 static struct mmap_usage *mappings_of(struct replayer *replayer, const struct block *block) {
     uint32_t node =
         replayer->heaps[HEAP_MMAP].wanted ? cell_at(replayer, block->cell)->key.node : block->cell;
@@ -160,7 +162,7 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
                                   : INCLUDED;
     if (!plain && (!replayer->regions.chosen || replayer->regions.is_open))
         heap->totals.countable += event->type != heap->uncounted_type;
-    /* One entry has a peak of its own, so blocks outside it are not even followed. */
+    /* A region's entry has a peak of its own, so blocks from outside it are not followed at all. */
     if (RARE(excluded && replayer->regions.chosen)) {
         if (heap->wanted && regions_is_bystander(&replayer->regions, event)) {
             replayer->bystanders.allocations++;
@@ -287,8 +289,9 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
     replayer->event = NULL;
 }
 
-/* Small tables stay in the cache. In large ones, the misses of a batch are made to overlap.
- * Unless it is inlined, gcc finds that this has no effect, and drops the call. */
+/* Prefetches what a batch of events will touch, so that the cache misses overlap. Small tables are
+ * in the cache anyway. This must be inlined, or gcc finds that it has no effect and drops the
+ * call. */
 HOT void prefetch(const struct replayer *replayer, const struct event *const *events,
                   size_t count) {
     enum { FEW = 4096 };

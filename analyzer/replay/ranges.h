@@ -1,15 +1,16 @@
-/* The live blocks of a heap in which any whole pages of a block may be freed. */
+/* Holds the live blocks of a heap in which any whole pages of a block may be freed, as with
+ * munmap. */
 #ifndef ANALYZER_REPLAY_RANGES_H
 #define ANALYZER_REPLAY_RANGES_H
 
 #include "replay/blocks.h"
 
-/* `bytes` of `block` are freed; `last` if nothing of the allocation is left. */
+/* Called when `bytes` of `block` are freed. `last` is true if nothing of the allocation is left. */
 typedef void range_freed(void *context, const struct block *block, uint64_t bytes, bool last);
 
 GTree *ranges_new(void);
 
-/* Nothing may lie where the block does. */
+/* Adds a block, which must not overlap a live one. */
 void ranges_put(GTree *ranges, struct block block);
 
 void ranges_release(GTree *ranges, uint64_t address, uint64_t size, uint64_t page_size,

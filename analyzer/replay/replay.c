@@ -85,7 +85,8 @@ struct timeline {
     bool begun;
 };
 
-/* False once `stamp` is past the window. */
+/* Plays the execs and the window's start up to `stamp`. Returns false once `stamp` is past the
+ * window. */
 static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint64_t stamp) {
     const struct image *images = (const void *)timeline->images->data;
     guint count = timeline->images->len;
@@ -122,7 +123,8 @@ static bool play_batch(struct replayer *replayer, struct timeline *timeline,
     return true;
 }
 
-/* Whether a plain event's cell follows from its node, and nothing else has to be done for it. */
+/* True if this query can take the fast path for plain events: their cell follows from their node,
+ * and no filter or watcher has to see them. */
 static bool has_plain_events(const struct replayer *replayer) {
     const struct query *query = replayer->query;
     const struct heap_state *heap = &replayer->heaps[MIN(HEAP_MALLOC, replayer->heap_count)];

@@ -12,19 +12,19 @@
 enum { LARGE_BUFFER = 1024 };
 
 struct alignment {
-    uint64_t requested : 47;    /* 0 if none was */
+    uint64_t requested : 47;    /* 0 if the call asked for no alignment */
     uint64_t received_bits : 6; /* the address's low zeros, up to those of GREATEST_ALIGNMENT */
     uint64_t size : 11;         /* rounded down to a power of two, up to LARGE_BUFFER */
 };
 
 enum exclusion {
     INCLUDED,
-    FILTERED_OUT,  /* by thread or region: the block counts only towards the whole's peak */
+    FILTERED_OUT,  /* by thread or region; the block counts only towards the whole process's peak */
     BEFORE_WINDOW, /* made before --from: the block is no part of the window's peak either */
 };
 
-/* What tells allocations apart. Thread, size, alignment and contexts are 0 unless the query groups
- * by them. */
+/* The key of a cell, in which the replay sums like allocations. Thread, size, alignment and
+ * contexts are 0 unless the query groups by them. */
 struct cell_key {
     uint64_t size;
     uint32_t node, heap, type, thread;
@@ -36,14 +36,15 @@ struct cell_key {
 
 struct cell {
     struct cell_key key;
-    uint64_t peak_number; /* of the last peak that tally.peak_bytes takes account of */
+    uint64_t peak_number; /* the number of the last peak that tally.peak_bytes is up to date with */
     struct tally tally;
     struct estimate estimate;
     double dropped;       /* the blocks that were live at the last exec */
     uint64_t live_blocks; /* set when the replay ends */
 };
 
-/* The number of its blocks that have not been freed; in a sample, an estimate. */
+/* Returns the number of the cell's blocks that have not been freed. With sampling it is an
+ * estimate. */
 static inline double cell_unfreed(const struct cell *cell) {
     return cell->estimate.allocations ? cell->estimate.allocations - cell->estimate.frees
                                       : (double)(cell->tally.allocations - cell->tally.frees);
@@ -56,9 +57,9 @@ struct mmap_usage {
 };
 
 struct heap_totals {
-    uint64_t passed_over; /* its allocations, if the query does not want the heap */
-    /* The allocations that its runtime's own counter should have: those of the last program that
-     * the process ran, or those of all threads while the query's entry was open. */
+    uint64_t passed_over; /* the heap's allocations, if the query does not want the heap */
+    /* The allocations that the heap's runtime should have counted too: those of the last program
+     * that the process ran, or those of all threads while the chosen entry was open. */
     uint64_t countable;
 };
 
@@ -67,13 +68,14 @@ enum { BLOCK_OVERHEAD = 24 };
 
 struct replay_result {
     GArray *cells;
-    GHashTable *uses; /* by alignment: a set of cell << 32 | the id of a kernel's argument */
+    GHashTable *uses; /* with BY_ALIGNMENT: a set of (cell << 32 | the id of a kernel's argument) */
     struct heap_totals *heaps;  /* by heap */
-    uint64_t peak_bytes;        /* of the heaps that the query wants, in its window or entry */
+    uint64_t peak_bytes;        /* of the wanted heaps, within the query's window or region entry */
     uint64_t live_before_bytes; /* in those heaps, when the window began */
     struct tally bystanders;    /* see regions_is_bystander */
-    /* Whatever the query: the peak of the heaps that totals usually cover, and of the others. Each
-     * block is taken with BLOCK_OVERHEAD, so these are what resident memory can be compared to. */
+    /* The peak of the heaps that are shown by default, and of those shown on request, whatever the
+     * query. Each block counts with BLOCK_OVERHEAD, so that resident memory can be compared to
+     * these. */
     uint64_t usual_peak_bytes, on_request_peak_bytes;
     uint64_t tracer_ns;
     struct regions regions;
@@ -81,17 +83,19 @@ struct replay_result {
     GHashTable *mappings; /* struct mmap_usage, by node */
 };
 
-/* An event as the replay took it. A free may come with the event that replaced its block. */
+/* One effect of an event. `is_free` may be set for an allocation's event, if that replaced a block
+ * whose free was not seen. */
 struct occurrence {
     const struct event *event;
     uint64_t address, bytes;
-    double weight; /* the blocks that it stands for */
+    double weight; /* how many blocks it stands for */
     bool is_free;
-    bool is_dropped; /* by exec, and not freed */
+    bool is_dropped; /* exec discarded the block, which was not freed */
 };
 
 struct watcher {
-    /* `key` is NULL for a mark. A cell's first occurrence comes before that of the next. */
+    /* Called for each occurrence. `key` is NULL for a mark. Cells first occur in the order of their
+     * indices. */
     void (*see)(void *context, const struct occurrence *what, const struct cell_key *key,
                 uint32_t cell, const char *region);
     void *context;
@@ -103,13 +107,13 @@ static inline gboolean cell_keys_equal(gconstpointer a, gconstpointer b) {
     return memcmp(a, b, sizeof(struct cell_key)) == 0;
 }
 
-/* With no activity, the work is over. */
+/* Reports progress. An `activity` of NULL means that the work is over. */
 typedef void progress_function(const char *activity, double fraction);
 
 bool filters_want_heap(const struct filters *filter, struct heap heap);
 bool filters_want_thread(const struct filters *filter, struct thread thread);
 
-/* `progress` and `watcher` may be NULL. Several may run at once. */
+/* `progress` and `watcher` may be NULL. Several replays may run at once. */
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
                             const struct query *query, progress_function *progress,
                             const struct watcher *watcher);

@@ -14,14 +14,15 @@ struct heap_state {
     bool wanted, by_size;
     struct heap_totals totals;
     uint64_t sample_bytes;
-    uint32_t uncounted_type; /* one that the runtime's own counter leaves out, or UINT32_MAX */
-    struct level *level;     /* the other measure that it counts towards, wanted or not */
+    uint32_t uncounted_type; /* a type that the runtime's own counter leaves out, or UINT32_MAX */
+    /* `usual` or `on_request`, which it counts towards even if it is not wanted. */
+    struct level *level;
     struct blocks blocks;
     GTree *ranges;
 };
 
 struct thread_state {
-    uint64_t last_address; /* of its last allocation in a wanted heap, until that is freed */
+    uint64_t last_address; /* its last allocation in a wanted heap */
     bool wanted, freed_range;
 };
 
@@ -31,7 +32,7 @@ struct replayer {
     GHashTable *uses, *mappings;
     GHashTable *cell_numbers; /* struct cell_key to 1 + its index */
     uint32_t *recent_cells;   /* by node: 1 + the index of the cell that it was last seen in */
-    uint32_t *plain_cells;    /* the same for its plain events; NULL if the query has none */
+    uint32_t *plain_cells;    /* as recent_cells, for plain events; NULL if the fast path is off */
     struct heap_state *heaps;
     struct thread_state *threads;
     struct regions regions;
@@ -53,7 +54,8 @@ static inline struct cell *cell_at(const struct replayer *replayer, uint32_t ind
     return &g_array_index(replayer->cells, struct cell, index);
 }
 
-/* A cell's share of the peak is taken lazily: before its first change after a new peak. */
+/* Saves a cell's share of the last peak. This is done lazily, just before the cell's first change
+ * after that peak, so that a new peak does not have to visit every cell. */
 static inline void settle_peak(const struct replayer *replayer, struct cell *cell) {
     if (cell->peak_number != replayer->peak_number) {
         cell->peak_number = replayer->peak_number;

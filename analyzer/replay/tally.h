@@ -1,4 +1,5 @@
-/* What the replay counts of one cell's blocks, as it goes. When it ends, a tally becomes counts. */
+/* What the replay counts of one cell's blocks as it goes. Loading turns a tally into struct
+ * counts. */
 #ifndef ANALYZER_REPLAY_TALLY_H
 #define ANALYZER_REPLAY_TALLY_H
 

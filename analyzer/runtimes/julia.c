@@ -49,12 +49,14 @@ static const struct stage_rule stages[] = {
     {0},
 };
 
-/* The runtime's functions that tell a user something. All its others are machinery. */
+/* The runtime's functions that are worth showing to a user. All its other functions are
+ * machinery. */
 #define TELLING_FUNCTIONS                                                                          \
     "ijl_box_*|ijl_array_grow_*|ijl_new_struct*|ijl_new_bits|jl_f_tuple|jl_f_getfield|jl_f_apply_" \
     "type|ijl_gc_collect|ijl_get_nth_field*"
 
-/* "julia_push!_123", in an image "julia_pushNOT._123.1". Returns NULL for any other symbol. */
+/* Returns "push!" for "julia_push!_123", and for "julia_pushNOT._123.1" as a package image has it.
+ * Returns NULL for a symbol that is not Julia's. */
 static const char *name_in_symbol(const char *symbol) {
     /* The dot comes last, since it would complete the other escapes. */
     static const char *const escapes[][2] = {
@@ -76,7 +78,8 @@ static const char *name_in_symbol(const char *symbol) {
     return intern(name->str);
 }
 
-/* An inlined function ends in ';', and the body of one with keywords is "#name#123". */
+/* Removes Julia's marks from a name. An inlined function's name ends in ';', and the body of a
+ * function with keywords is "#name#123". */
 static const char *plain_name(const char *function) {
     g_autofree char *name = g_strndup(function, strlen(function) - g_str_has_suffix(function, ";"));
     char *mark = name[0] == '#' && !g_ascii_isdigit(name[1]) ? strchr(name + 1, '#') : NULL;
@@ -106,7 +109,8 @@ static void classify_julia_code(struct frame *frame, const char *from_symbol) {
     frame->function = frame->name = name ? plain_name(name) : NULL;
     if (frame->file && g_str_has_prefix(frame->file, "./"))
         frame->file = intern(frame->file + 2);
-    /* Code that a macro or eval made may have no place at all. Then its caller's says more. */
+    /* Code that a macro or eval made may have no line. It counts as a library's, so its caller is
+     * charged. */
     if (frame->line > INT32_MAX || (!frame->line && g_strcmp0(frame->file, "none") == 0)) {
         frame->line = 0;
         frame->traits |= FRAME_LIBRARY;

@@ -1,4 +1,4 @@
-/* What the calls in Julia's IR do. */
+/* Says what the calls in Julia's IR do. */
 #ifndef ANALYZER_RUNTIMES_JULIA_CALLS_H
 #define ANALYZER_RUNTIMES_JULIA_CALLS_H
 
@@ -13,7 +13,8 @@ extern const struct call_rule julia_calls[];
 
 char *julia_explain_allocator(const char *callee, const char *text, const char *type);
 
-/* The runtime's function that Julia 1.10 calls under this comment of @code_llvm's; or NULL. */
+/* Returns the runtime's function that Julia 1.10 calls under this comment of @code_llvm, or
+ * NULL. */
 const char *julia_callee_within(const char *comment);
 
 #endif

@@ -1,4 +1,4 @@
-/* Why Julia made an allocation, as far as its stack and its type prove that. */
+/* Says why Julia made an allocation, as far as its stack and its type prove that. */
 #ifndef ANALYZER_RUNTIMES_JULIA_CAUSES_H
 #define ANALYZER_RUNTIMES_JULIA_CAUSES_H
 

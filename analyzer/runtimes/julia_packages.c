@@ -6,7 +6,7 @@
 
 enum { SLUG_LENGTH = 5 };
 
-/* Where NAME begins in the path of an installed package's file; or NULL. */
+/* Returns where NAME begins in "DEPOT/packages/NAME/SLUG/src/...", or NULL for another path. */
 static const char *installed_name(const char *file) {
     for (const char *at = file; at && (at = strstr(at, "/packages/")); at++) {
         const char *name = at + strlen("/packages/"), *slash = strchr(name, '/');
@@ -19,7 +19,7 @@ static const char *installed_name(const char *file) {
 
 bool julia_is_installed(const char *file) { return installed_name(file); }
 
-/* The project's file knows the name. On another machine only the folder's name is left. */
+/* Reads the name from Project.toml. If that file is not here, the folder's name has to do. */
 static const char *name_of_project(const char *folder) {
     g_autofree char *project = g_build_filename(folder, "Project.toml", NULL), *text = NULL;
     g_autoptr(GRegex) pattern =

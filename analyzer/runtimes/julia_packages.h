@@ -1,4 +1,4 @@
-/* Which Julia package a source file belongs to. */
+/* Finds the Julia package that a source file belongs to. */
 #ifndef ANALYZER_RUNTIMES_JULIA_PACKAGES_H
 #define ANALYZER_RUNTIMES_JULIA_PACKAGES_H
 
@@ -7,8 +7,7 @@
 /* True for "DEPOT/packages/NAME/SLUG/src/...", in any depot. */
 bool julia_is_installed(const char *file);
 
-/* The interned name of the package, whether installed or under development; NULL if there is none.
- */
+/* Returns the interned name of the file's package, installed or under development; or NULL. */
 const char *julia_package_of(const char *file);
 
 #endif

@@ -24,7 +24,7 @@ static const char exported[] =
 
 bool julia_type_is_exported(const char *name) { return patterns_match(exported, name); }
 
-/* A pattern's $ is any one parameter, and the alias's $ that same one. */
+/* In a pattern, $ stands for any one parameter, which then replaces the $ in the alias. */
 static const char *const aliases[][2] = {
     {"Array{$, 1}", "Vector{$}"},
     {"Array{$, 2}", "Matrix{$}"},

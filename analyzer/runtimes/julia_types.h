@@ -1,3 +1,4 @@
+/* Writes the names of Julia's types as Julia itself prints them. */
 #ifndef ANALYZER_RUNTIMES_JULIA_TYPES_H
 #define ANALYZER_RUNTIMES_JULIA_TYPES_H
 

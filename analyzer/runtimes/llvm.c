@@ -22,7 +22,7 @@ static const struct stage_rule stages[] = {
     {0},
 };
 
-/* The second of PassModel's template arguments. */
+/* Returns the name of the pass, which is the second of PassModel's template arguments. */
 static const char *modelled_pass(const char *function) {
     const char *start = NULL;
     int depth = 0;

@@ -30,8 +30,7 @@ static const struct call_rule calls[] = {
     {0},
 };
 
-/* Numba's own measure of LLVM is the time under the binding's lock, so all of that is LLVM's here.
- */
+/* Numba reports as LLVM's time all that runs under llvmlite's lock, so these rules do the same. */
 static const struct stage_rule stages[] = {
     {STAGE_CODEGEN, PART_NAME, "LLVMPY_FinalizeObject|LLVMPY_Get*Address|LLVMPY_TargetMachineEmit*",
      ""},

@@ -1,3 +1,4 @@
+/* Demangles Numba's symbols. */
 #ifndef ANALYZER_RUNTIMES_NUMBA_NAMES_H
 #define ANALYZER_RUNTIMES_NUMBA_NAMES_H
 

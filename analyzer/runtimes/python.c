@@ -1,4 +1,5 @@
-/* CPython: its C frames give way to Python's, and what a library's import runs is start-up. */
+/* CPython: its C frames are replaced by Python's frames, and what a library's import runs is
+ * start-up. */
 #include "base/patterns.h"
 #include "runtimes/runtimes.h"
 
@@ -23,8 +24,9 @@ static void classify(struct frame *frame) {
         frame->traits |= FRAME_LIBRARY | FRAME_HOST;
     else if (!patterns_match("Py*|_Py*", frame->symbol)) /* a program with Python linked in */
         frame->traits &= ~(unsigned)FRAME_REPLACED;
-    /* Some builds have the standard library's C modules in the executable, and some beside it. What
-     * ctypes allocates, though, the script has asked for. */
+    /* Some builds have the standard library's C modules in the executable, and some beside it, so
+     * both count as the interpreter. ctypes does not, since the script asks for what it
+     * allocates. */
     if (patterns_match("*/lib-dynload/*", frame->module) && !strstr(frame->module, "/_ctypes"))
         frame->traits |= FRAME_HOST;
     if (frame->traits & FRAME_REPLACED)

@@ -88,7 +88,7 @@ struct frame runtimes_frame_of(const char *symbol) {
 
 const char *runtimes_function_of(const char *symbol) { return runtimes_frame_of(symbol).function; }
 
-/* What IR calls, worked out once for each symbol. */
+/* What is known of a symbol that IR calls. It is worked out once for each symbol. */
 struct callee {
     const struct call_rule *rule;
     const struct runtime *runtime;

@@ -1,4 +1,4 @@
-/* Which functions between a user's line and the allocator tell the reader what happened. */
+/* Says which of the functions between a user's line and the allocator are worth showing. */
 #ifndef ANALYZER_RUNTIMES_TELLING_H
 #define ANALYZER_RUNTIMES_TELLING_H
 

@@ -1,4 +1,5 @@
-/* TVM: a kernel NAME is "__tvm_ffi_NAME", which checks the arguments, and "NAME_compute_". */
+/* TVM. A kernel NAME has two functions: "__tvm_ffi_NAME" checks the arguments, and "NAME_compute_"
+ * does the work. */
 #include "base/intern.h"
 #include "base/patterns.h"
 #include "runtimes/runtimes.h"
@@ -22,7 +23,7 @@ static const struct call_rule calls[] = {
     {0},
 };
 
-/* Its LLVM has no symbols, so the Python that calls it is all there is to go by. */
+/* TVM's LLVM has no symbols, so stages are known only by the Python that calls it. */
 static const struct stage_rule stages[] = {
     {STAGE_OPT, PART_NAME, "codegen_build", "[making IR and optimizing it]"},
     {STAGE_CODEGEN, PART_NAME, "Module.get_function|Module.time_evaluator|VirtualMachine.*",

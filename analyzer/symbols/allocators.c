@@ -45,7 +45,7 @@ static unsigned kinds_by_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *he
         const char *name = symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC
                                ? elf_strptr(elf, header->sh_link, symbol.st_name)
                                : NULL;
-        /* Most symbols of a large module are mangled, and none of those that we look for is. */
+        /* Most symbols of a large module are mangled, and no allocator's symbol is. */
         if (!name || (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R')))
             continue;
         for (int kind = 0; kind < ALLOCATOR_KINDS; kind++)

@@ -17,17 +17,17 @@ enum allocator_kind {
     ALLOCATOR_RPMALLOC,
     ALLOCATOR_TBB,
     ALLOCATOR_BOEHM,
-    ALLOCATOR_MALLOC, /* any other that goes by the name of libc's */
+    ALLOCATOR_MALLOC, /* any other allocator that defines malloc */
     ALLOCATOR_KINDS
 };
 
-/* Patterns are as in a frame_rule. */
+/* The symbols and functions are patterns; see base/patterns.h. */
 struct private_allocator {
     const char *name;
     const char *symbols;   /* a module that defines one of these contains the allocator */
     const char *functions; /* the symbols of the code that maps memory for it */
     const char *remedy;
-    const char *message; /* shows it among the constants of a stripped module; or NULL */
+    const char *message; /* a text that shows the allocator in a stripped module; or NULL */
 };
 
 extern const struct private_allocator private_allocators[ALLOCATOR_KINDS];

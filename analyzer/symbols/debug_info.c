@@ -12,13 +12,13 @@ enum { DEEPEST_NESTING = 512, AT_GNU_DISCRIMINATOR = 0x2136 };
 struct unit {
     Dwarf_Die die;     /* has the line table */
     GArray *functions; /* spans of Dwarf_Die; NULL until they are needed */
-    GPtrArray *dies;   /* what those point at */
+    GPtrArray *dies;   /* the memory that those spans point to */
 };
 
 struct debug_info {
     GArray *units;        /* spans of struct unit */
     GPtrArray *all_units; /* also those that have no code */
-    GHashTable *texts;    /* libdw's strings to what we made of them */
+    GHashTable *texts;    /* from libdw's strings to their demangled or absolute forms */
 };
 
 static void add_ranges(GArray *spans, Dwarf_Die *die, const void *value) {
@@ -77,7 +77,7 @@ static void visit_functions(Dwarf_Die *parent, int depth, function_visitor *visi
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-/* With split DWARF the unit is a skeleton, and its entries are in another file. */
+/* With split DWARF the unit is a skeleton, and its DIEs are in another file. */
 static void visit_unit(struct unit *unit, function_visitor *visit, void *context) {
     Dwarf_Die split = {0};
     uint8_t type = 0;
@@ -133,7 +133,7 @@ static uint32_t number_of(Dwarf_Die *die, unsigned name) {
                : 0;
 }
 
-/* NULL unless it is mangled, and so says more than the name. */
+/* Returns the function's symbol if that is mangled, and so says more than its name; or NULL. */
 static const char *symbol_of(Dwarf_Die *die) {
     const char *symbol = text_of(die, DW_AT_linkage_name);
     if (!symbol)

@@ -1,5 +1,5 @@
-/* From an address to frames, by DWARF. It walks the tree of entries itself: libdw's own lookups
- * need .debug_aranges, which clang and JITs leave out. */
+/* Finds the frames at an address in DWARF data. It walks the tree of DIEs itself, since libdw's own
+ * lookups need .debug_aranges, which clang and JITs leave out. */
 #ifndef ANALYZER_SYMBOLS_DEBUG_INFO_H
 #define ANALYZER_SYMBOLS_DEBUG_INFO_H
 
@@ -13,8 +13,8 @@ struct debug_info;
 struct debug_info *debug_info_new(Dwarf *dwarf);
 void debug_info_free(struct debug_info *info);
 
-/* Appends the frames at `address`, outermost first, with function, file and position; none if the
- * address is not covered. */
+/* Appends the frames at `address`, outermost first, each with its function, file and position. It
+ * appends nothing if the debug data does not cover the address. */
 void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames);
 
 /* Adds to the set the interned symbol, or else name, of each function that was inlined. */

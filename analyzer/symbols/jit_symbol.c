@@ -22,7 +22,7 @@ static bool read_line_record(struct cursor *cursor, struct line_record *record) 
     const char *file = (const char *)cursor->at;
     while (cursor_fixed(cursor, 1))
         continue;
-    if (!cursor->failed && (uint8_t)*file != 0xff) /* which means the same file again */
+    if (!cursor->failed && (uint8_t)*file != 0xff) /* 0xff repeats the last file */
         record->file = file;
     return !cursor->failed;
 }

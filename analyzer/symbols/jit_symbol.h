@@ -1,4 +1,5 @@
-/* Code that is known only from a perf map or a jitdump: a name, and perhaps lines. */
+/* Makes frames for code that is known only from a perf map or a jitdump: a name, and perhaps
+ * lines. */
 #ifndef ANALYZER_SYMBOLS_JIT_SYMBOL_H
 #define ANALYZER_SYMBOLS_JIT_SYMBOL_H
 

@@ -6,17 +6,18 @@
 #include "symbols/object.h"
 #include "trace/bundle.h"
 
-/* A JIT's object or symbol; or one file, however often and in however many processes it was loaded.
- */
+/* A JIT's object or symbol, or one file. A file is one module however often it was loaded, and in
+ * however many processes. */
 struct module {
     struct code code;
-    const struct bundle *bundle; /* each has its own share of a file's frames */
+    /* Each bundle has its own module for a file, with its own frames. */
+    const struct bundle *bundle;
     const char *name;
     bool opened, is_usable, has_own, knows_allocators;
     unsigned allocators;
     struct object *object; /* NULL while it is closed; see modules_object */
     const char *problem;   /* why it cannot be used, if the user should know */
-    GList open_link;       /* its place in open_files; the data is NULL if none */
+    GList open_link;       /* its link in open_files; the link's data is NULL if it is not there */
     GHashTable *frames;    /* by the offset of an instruction */
 };
 

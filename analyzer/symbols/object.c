@@ -22,7 +22,7 @@
 struct object {
     Dwfl_Callbacks callbacks;
     const char *path;
-    uint32_t machine; /* 0 for a JIT's object, which has no code in it to read */
+    uint32_t machine; /* an ELF machine number; 0 for a JIT's object */
     char *debug_path;
     Dwfl *session;
     Dwfl_Module *module;
@@ -110,8 +110,8 @@ static char *debug_path_with(char *const *debug_dirs) {
     return g_string_free(path, false);
 }
 
-/* Of several names for one function, users know the exported one with the fewest underscores, or
- * the shortest. */
+/* If a function has several names, the one that users know wins: it has the fewest leading
+ * underscores, then is exported, then is the shortest. */
 static void index_symbols(struct object *object) {
     int count = dwfl_module_getsymtab(object->module);
     for (int i = 1; i < count; i++) {
@@ -143,7 +143,8 @@ static struct object *object_new(char *const *debug_dirs) {
     return object;
 }
 
-/* `module` has taken the descriptor over, unless it is NULL; then the object is closed. */
+/* Indexes the module, which has taken `fd` over. If `module` is NULL, this closes `fd` and the
+ * object, and returns NULL. */
 static struct object *object_load(struct object *object, Dwfl_Module *module, int fd) {
     dwfl_report_end(object->session, NULL, NULL);
     if (!module) {
@@ -178,7 +179,7 @@ struct object *object_open(const struct code *code, char *const *debug_dirs, GEr
 }
 
 /* libdw relocates the debug data of an object only if it may lay the sections out itself. So their
- * addresses are taken out of `copy`, and kept as spans of section numbers. */
+ * addresses are taken out of `copy`, and returned as spans of section numbers. */
 static GArray *take_section_addresses(uint8_t *copy, size_t size) {
     GArray *sections = spans_new();
     Elf64_Ehdr header = {0};
@@ -276,8 +277,8 @@ static Elf_Scn *code_section(const struct object *object, uint64_t offset, GElf_
     return NULL;
 }
 
-/* `offset` is that of the call's last byte. Other instructions may end in the bytes of a direct
- * call, but then they hardly name the very start of a function. */
+/* Finds how the call whose last byte is at `offset` is made. Another instruction may end in the
+ * bytes of a direct call, but then its target is hardly ever the very start of a function. */
 static void read_call(struct object *object, uint64_t offset, struct frame *frame) {
 
     GElf_Shdr header;
@@ -309,7 +310,8 @@ void object_frames(struct object *object, uint64_t offset, GArray *frames) {
     const char *symbol = object_symbol_at(object, offset);
     for (guint i = first; i < frames->len; i++)
         g_array_index(frames, struct frame, i).symbol = symbol;
-    /* DWARF gives a static C++ function no scope, and one of libc's its longer, internal name. */
+    /* The symbol may be the better name: DWARF gives a static C++ function no scope, and gives
+     * libc's functions their longer, internal names. */
     struct frame *outermost = &g_array_index(frames, struct frame, first);
     read_call(object, offset, outermost);
     const char *known = outermost->function;

@@ -1,4 +1,5 @@
-/* The ELF file behind a code id, with its symbols and its debug data, wherever those lie. */
+/* An object is an ELF file, or a JIT's image of one. This finds its symbols and its debug data,
+ * wherever those lie, and looks frames up in them. */
 #ifndef ANALYZER_SYMBOLS_OBJECT_H
 #define ANALYZER_SYMBOLS_OBJECT_H
 
@@ -18,10 +19,10 @@ unsigned object_file_allocators(const struct code *code, char *const *debug_dirs
 /* An object that a JIT registered. Its offsets are the addresses that the code ran at. */
 struct object *object_open_jit(GBytes *bytes);
 
-/* Appends what the functions below need: the symbols, and the frames at those offsets. */
+/* Appends the object's symbols and the frames at those offsets to `bytes`, for a bundle. */
 void object_pack(struct object *object, const GList *offsets, bool inlined_too, GByteArray *bytes);
 
-/* An object that knows only that. */
+/* Makes an object from what object_pack wrote. */
 struct object *object_unpack(struct cursor bytes);
 
 void object_close(struct object *object);

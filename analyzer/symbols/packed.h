@@ -1,5 +1,5 @@
-/* What a bundle keeps of a module's file: its symbols, the names of its inlined functions, and then
- * the frames at each offset that a stack passed through. */
+/* Writes and reads what a bundle holds of a module's file: its symbols, the names of its inlined
+ * functions, and then the frames at each offset that a stack passed through. */
 #ifndef ANALYZER_SYMBOLS_PACKED_H
 #define ANALYZER_SYMBOLS_PACKED_H
 

@@ -4,7 +4,7 @@
 #include <libdeflate.h>
 #include <stdbool.h>
 
-/* Deflate cannot shrink anything further. */
+/* Deflate cannot shrink any data by more than this. */
 enum { GREATEST_RATIO = 1032 };
 
 static bool inflate_section(Elf_Scn *section, GPtrArray *buffers) {
@@ -24,7 +24,7 @@ static bool inflate_section(Elf_Scn *section, GPtrArray *buffers) {
     libdeflate_free_decompressor(inflater);
     if (!inflated)
         return false;
-    /* Which of the two libdw reads depends on its version. */
+    /* libdw reads either `data` or `raw`, depending on its version. */
     data->d_buf = raw->d_buf = bytes;
     data->d_size = raw->d_size = header.ch_size;
     data->d_type = raw->d_type = ELF_T_BYTE;

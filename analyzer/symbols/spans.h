@@ -8,20 +8,20 @@
 struct span {
     uint64_t start, end;
     const void *value;
-    unsigned rank;  /* of spans with one start, the lowest is found */
-    uint64_t reach; /* the greatest end up to here */
+    unsigned rank;  /* among spans with the same start, the one with the lowest rank is found */
+    uint64_t reach; /* the greatest end of this span and all before it */
 };
 
 GArray *spans_new(void);
 void spans_add(GArray *spans, uint64_t start, uint64_t end, const void *value, unsigned rank);
 
-/* After the last spans_add. */
+/* Call this after the last spans_add, and before a search. */
 void spans_sort(GArray *spans);
 
 /* The value of the span around `address` that starts last; or NULL. */
 const void *spans_find(const GArray *spans, uint64_t address);
 
-/* The same, but NULL too if several spans are around it. */
+/* As spans_find, but NULL also if several spans are around the address. */
 const void *spans_find_only(const GArray *spans, uint64_t address);
 
 #endif

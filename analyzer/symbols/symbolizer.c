@@ -15,8 +15,8 @@ struct symbolizer {
     GHashTable *keys;     /* a set of frames */
     GArray *late_symbols; /* spans of this trace's struct code */
     GArray *scratch;
-    GHashTable *labels;   /* by file */
-    GPtrArray *histories; /* of each trace's files, whose versions the frames point at */
+    GHashTable *labels;   /* by file: the name to show for typed source */
+    GPtrArray *histories; /* each trace's table of file versions, which frames point into */
 };
 
 static guint hash_key(gconstpointer pointer) {
@@ -155,7 +155,8 @@ static const char *cut_text(uint64_t reason) {
     return texts[MIN(reason, CUT_REASONS)];
 }
 
-/* Why a module with no object cannot name its frames; NULL if it can, or has none that matter. */
+/* Says why a module with no object cannot name its frames. NULL if it can, or if no name
+ * matters. */
 static const char *why_unnamed(const struct module *module) {
     if (module->code.kind == CODE_UNKNOWN)
         return intern("Some frames are in code that was made at run time, and that nothing named. "
@@ -207,7 +208,8 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
         return symbolizer_mark(symbolizer, "[task]", FRAME_SPAWN);
     uint64_t instruction = site.offset - (site.kind == SITE_RETURN);
     struct code code = CATALOG_GET(catalog->codes, struct code, site.code);
-    /* A JIT may name its code only after it has run. That holds if no other code lay there. */
+    /* A JIT may name its code only after it has run. The late name is used if no other code lay
+     * there. */
     const struct code *late =
         site.code ? NULL : spans_find_only(symbolizer->late_symbols, instruction);
     struct module *module = modules_find(&symbolizer->modules, late ? late : &code);

@@ -1,4 +1,4 @@
-/* From sites to frames, each worked out once for all traces. */
+/* Turns sites into frames. Each site is looked up once for all traces. */
 #ifndef ANALYZER_SYMBOLS_SYMBOLIZER_H
 #define ANALYZER_SYMBOLS_SYMBOLIZER_H
 
@@ -6,7 +6,7 @@
 #include "trace/bundle.h"
 #include "trace/catalog.h"
 
-/* Outermost first. They last as long as the symbolizer. */
+/* The frames of one site, outermost first. They last as long as the symbolizer. */
 struct frames {
     size_t count;
     struct frame at[];
@@ -14,28 +14,28 @@ struct frames {
 
 struct symbolizer;
 
-/* Files that cannot be used are added to `notes`, as interned texts. */
+/* The reasons why files cannot be used are added to `notes`, as interned texts. */
 struct symbolizer *symbolizer_new(char *const *debug_dirs, GPtrArray *notes);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Appends a bundle's records for what has been looked up in files. */
 void symbolizer_pack(struct symbolizer *symbolizer, GByteArray *records);
 
-/* A frame that is no code, but says something of the stack. `text` is a literal. */
+/* Returns a frame that stands for no code, such as "[task]". `text` must be a literal. */
 const struct frames *symbolizer_mark(struct symbolizer *symbolizer, const char *text,
                                      unsigned traits);
 
-/* Before the first site of each trace. Its bundle, if it has one, stands in for the files, and must
- * outlive the symbolizer. */
+/* Call this before looking up a trace's sites. The trace's bundle, if it has one, is read in place
+ * of the files, and must outlive the symbolizer. */
 void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog,
                             const struct bundle *bundle);
 
-/* For a site that the catalog lacks too. */
+/* Returns the frames of a site. A site that the catalog lacks gives the frame "[unknown stack]". */
 const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const struct catalog *catalog,
                                        uint32_t site);
 
-/* Why frames that were looked up since the last call have no names, each with its remedy, as
- * interned texts. Those frames have FRAME_UNNAMED. The caller frees the array. */
+/* Returns the reasons why frames looked up since the last call have no names. Each is an interned
+ * text that ends in a remedy. Those frames have FRAME_UNNAMED. The caller frees the array. */
 GPtrArray *symbolizer_take_unnamed(struct symbolizer *symbolizer);
 
 /* The private allocators in a module of this trace, as private_allocators_in gives them. */
@@ -48,7 +48,8 @@ GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer);
 /* The symbol at an address in a module that stacks have passed through; or NULL. */
 const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address);
 
-/* The paths of those modules' files, if they are the ones that ran. */
+/* Returns the paths of the files that stacks have passed through, if they are still the ones that
+ * ran. */
 GPtrArray *symbolizer_list_binaries(struct symbolizer *symbolizer);
 
 /* What the first trace that knows the file says of its versions and statements; or NULL. */

@@ -1,5 +1,5 @@
-/* A bundle: traces, and all that reading them needs from other files. docs/trace-format.md has its
- * layout. */
+/* Reads and writes bundles. A bundle holds traces, and all that reading them needs from other
+ * files. docs/trace-format.md has its layout. */
 #ifndef ANALYZER_TRACE_BUNDLE_H
 #define ANALYZER_TRACE_BUNDLE_H
 
@@ -22,8 +22,9 @@ struct bundle_member {
 struct bundle {
     uint8_t *records;
     GArray *members;
-    GHashTable *modules, *sources; /* by the interned first field: a cursor over the others */
-    GArray *ir;                    /* of cursors */
+    /* By a record's interned first field: a cursor over its other fields. */
+    GHashTable *modules, *sources;
+    GArray *ir; /* of cursors */
 };
 
 bool bundle_recognize(const char *path);
@@ -35,8 +36,8 @@ void bundle_free(struct bundle *bundle);
 
 void bundle_add_record(GByteArray *records, enum bundle_record kind, const GByteArray *fields);
 
-/* Of `traces`, those in `named` are read without --children. Replaces `path` only once all is
- * written. */
+/* Writes the records and the traces. The traces in `named` will be read without --children. `path`
+ * is replaced only once all is written. */
 bool bundle_write(const char *path, GByteArray *records, const GPtrArray *traces,
                   char *const *named, GError **error);
 

@@ -7,10 +7,10 @@
 struct parser {
     struct catalog *catalog;
     uint32_t machine;
-    uint64_t spare_ids; /* how many more may be skipped: those of records that damage has lost */
+    uint64_t spare_ids; /* how many more ids may be skipped, as when damage has lost records */
 };
 
-/* A last field that not every writer gives. */
+/* Reads a last field that older writers leave out. Returns 0 if it is missing. */
 static uint64_t read_optional(struct cursor *fields) {
     return cursor_left(fields) ? cursor_varint(fields) : 0;
 }
@@ -36,7 +36,7 @@ static const char *read_command(struct cursor *fields) {
     return intern(g_strchomp(text->str));
 }
 
-/* Reads an id, and returns its entry in `array`; NULL if the id is absurd. */
+/* Reads an id, and returns its element in `array`. Returns NULL if the id is implausible. */
 static void *read_slot(struct parser *parser, struct cursor *fields, GArray *array, uint32_t *id) {
     uint64_t wanted = cursor_varint(fields);
     uint64_t skipped = wanted > array->len ? wanted - array->len : 0;
@@ -44,7 +44,7 @@ static void *read_slot(struct parser *parser, struct cursor *fields, GArray *arr
         cursor_fail(fields);
         return NULL;
     }
-    /* Threads may announce themselves out of turn, so each record earns one back. */
+    /* Threads may be recorded out of order, so each record allows one more id to be skipped. */
     parser->spare_ids = parser->spare_ids - skipped + 1;
     *id = (uint32_t)wanted;
     if (*id >= array->len)
@@ -68,7 +68,7 @@ static void read_thread(struct thread *thread, struct cursor *fields) {
 static void read_module(struct code *code, uint32_t machine, struct cursor *fields) {
     code->machine = machine;
     code->kind = CODE_MODULE;
-    cursor_varint(fields); /* the stamp: each load has a code id of its own */
+    cursor_varint(fields); /* the stamp is not needed: each load has a code id of its own */
     code->bias = cursor_varint(fields);
     code->start = cursor_varint(fields);
     code->size = cursor_varint(fields);
@@ -175,7 +175,7 @@ static enum gap_kind gap_in_words(const char *text) {
 static void read_note(struct catalog *catalog, struct cursor *fields) {
     const char *text = cursor_text(fields);
     uint64_t kind = cursor_left(fields) ? cursor_varint(fields) : gap_in_words(text);
-    /* A kind from a later release is taken for one that could change any figure. */
+    /* A kind from a later release is read as a gap that could change any figure. */
     struct note note = {text, kind < GAP_KINDS ? (enum gap_kind)kind : GAP_LOST};
     if (!fields->failed)
         g_array_append_val(catalog->notes, note);

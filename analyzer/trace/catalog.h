@@ -1,12 +1,12 @@
-/* What a trace's events refer to. Any id may be missing from a damaged trace. All texts are
- * interned, so they last, and equal ones are the same pointer. */
+/* Reads a trace's catalog: all that its events refer to by id, such as stacks, threads and code.
+ * Any id may be missing from a damaged trace. All texts are interned. */
 #ifndef ANALYZER_TRACE_CATALOG_H
 #define ANALYZER_TRACE_CATALOG_H
 
 #include "trace/origins.h"
 #include "trace/trace.h"
 
-/* A program that the process ran: one more after each exec. */
+/* A program that the process ran. Each exec adds one. */
 struct image {
     uint64_t stamp;
     const char *program, *command, *allocator;
@@ -39,10 +39,11 @@ struct site {
     uint32_t code;
     uint8_t kind; /* enum site_kind */
     bool known;
-    bool in_loop; /* of an interpreter */
+    bool in_loop; /* the site is in an interpreter's loop */
 };
 
-/* The site is 0 if the node is missing. A parent's id is below its children's. */
+/* A node of the tree of stacks: a site, and the node of its caller. The site is 0 if the node is
+ * missing. A parent's id is below its children's. */
 struct node {
     uint32_t parent, site;
 };
@@ -57,18 +58,19 @@ struct type {
     uint32_t heap;
 };
 
-/* A place in a kernel's call. */
+/* One argument position of one kernel. */
 struct argument {
     const char *symbol;
     uint64_t position, ir_hash;
 };
 
-/* The name is NULL if it is missing. A parent's id is below its children's. */
+/* A region or a job. The name is NULL if the record is missing. A parent's id is below its
+ * children's. */
 struct context {
     const char *name;
     uint32_t parent;
     bool is_region;
-    uint64_t stamp; /* not after its first use */
+    uint64_t stamp; /* no event in it comes before this */
 };
 
 /* Source that was typed at a prompt or in a cell. */
@@ -87,7 +89,7 @@ struct process_record {
     uint64_t unix_ns;
     uint32_t event; /* enum process_event */
     uint32_t pid, value;
-    uint32_t images; /* how many had begun when it was written */
+    uint32_t images; /* how many programs the process had begun by then */
     const char *text;
 };
 
@@ -123,11 +125,11 @@ struct catalog {
 void catalog_init(struct catalog *catalog, struct trace *trace);
 void catalog_deinit(struct catalog *catalog);
 
-/* The entry of one of the arrays by id; all zeros if it is missing. */
+/* The element with that id in one of the catalog's arrays; all zeros if it is missing. */
 #define CATALOG_GET(array, type, id)                                                               \
     ((id) < (array)->len ? g_array_index(array, type, id) : (type){0})
 
-/* Since the process's start. */
+/* Returns the seconds from the process's start to the stamp. */
 static inline double catalog_seconds_at(const struct catalog *catalog, uint64_t stamp) {
     return (double)(stamp - MIN(stamp, catalog->start_stamp)) * catalog->seconds_per_stamp;
 }

@@ -64,7 +64,7 @@ static inline struct cursor cursor_block(struct cursor *cursor) {
     return cursor_take(cursor, cursor_varint(cursor));
 }
 
-/* The same, interned. */
+/* Reads a block, and returns it as an interned text. */
 static inline const char *cursor_text(struct cursor *cursor) {
     struct cursor text = cursor_block(cursor);
     g_autofree char *copy = g_strndup((const char *)text.at, cursor_left(&text));

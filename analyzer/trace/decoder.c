@@ -59,26 +59,26 @@ static inline bool is_event(uint8_t tag) {
     return tag >= TAG_ALLOCATION || (tag >= TAG_FREE && tag < TAG_FIRST_ATTRIBUTE);
 }
 
-/* Reads up to the next event: the attributes of the one before, and changes of state. Returns the
- * ticks that passed. */
+/* Reads up to the next event: the attributes of the previous event, and changes of state. Returns
+ * by how much the stamp advanced. */
 HOT uint64_t advance(struct cursor *cursor, struct event *previous, struct event *blank) {
-    uint64_t ticks = 0;
+    uint64_t elapsed = 0;
     while (cursor->at < cursor->end && !is_event(*cursor->at)) {
         unsigned tag = *cursor->at++;
         if (G_LIKELY(tag <= TAG_TICKS_MAX))
-            ticks += tag ? tag : cursor_fail(cursor);
+            elapsed += tag ? tag : cursor_fail(cursor);
         else if (tag == TAG_TICKS)
-            ticks += cursor_varint(cursor);
+            elapsed += cursor_varint(cursor);
         else if (tag < TAG_FIRST_STATE)
             set_attribute(previous, tag, cursor_varint(cursor));
         else
             set_state(blank, tag, cursor_varint(cursor));
     }
-    return ticks;
+    return elapsed;
 }
 
-/* Where an event's fields end, counted from its tag, and their bits. With these there is no branch
- * to mispredict. */
+/* For each tag: where the event's fields end, counted from the tag, and the masks of their bits.
+ * With this table, decoding has no branch to mispredict. */
 static struct shape {
     uint64_t address_mask, size_mask;
     uint32_t node_mask;
@@ -115,8 +115,8 @@ void decoder_init(struct decoder *decoder, const struct trace_chunk *chunk, GByt
     *decoder =
         (struct decoder){cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)),
                          {.stamp = chunk->first_stamp, .thread = chunk->thread, .is_plain = true}};
-    uint64_t ticks = advance(&decoder->cursor, &(struct event){0}, &decoder->blank);
-    decoder->blank.stamp += ticks;
+    uint64_t elapsed = advance(&decoder->cursor, &(struct event){0}, &decoder->blank);
+    decoder->blank.stamp += elapsed;
 }
 
 size_t decoder_read(struct decoder *decoder, struct event *events, size_t capacity) {

@@ -1,4 +1,4 @@
-/* From the bytes of one segment to its events. */
+/* Decodes the bytes of one segment into events. */
 #ifndef ANALYZER_TRACE_DECODER_H
 #define ANALYZER_TRACE_DECODER_H
 
@@ -12,23 +12,23 @@ struct event {
     uint32_t node, thread, heap, type;
     uint32_t argument; /* if it is not 0, the block is only passed to a kernel */
     uint32_t contexts[CONTEXT_KINDS];
-    uint64_t cpu_sample; /* if it is not 0, see TAG_SAMPLE */
-    uint8_t mark;        /* if it is not 0, see TAG_MARK */
+    uint64_t cpu_sample; /* not 0 in a CPU sample; see TAG_SAMPLE */
+    uint8_t mark;        /* not 0 in a mark; see TAG_MARK */
     uint8_t phase;       /* enum trace_phase */
     bool is_free, frees_all, moved, superseded;
     bool is_plain; /* it has no attribute and no phase, and so is of the malloc heap */
 };
 
-/* For what runs once for each event. */
+/* Marks a function that runs once for each event. */
 #define HOT __attribute__((always_inline)) static inline
 
-/* Enough to read any event in whole words. */
+/* With this many bytes left, any event can be read in whole words. */
 enum { DECODER_MARGIN = 32 };
 
-/* It may point into itself, and so cannot be moved. */
+/* A decoder may point into its own `tail`, and so must not be moved. */
 struct decoder {
     struct cursor cursor; /* stands at an event */
-    struct event blank;   /* what the next event takes over from those before it */
+    struct event blank;   /* the state that the next event inherits from those before it */
     uint8_t tail[2 * DECODER_MARGIN];
     bool is_in_tail;
 };

@@ -2,7 +2,7 @@
 
 enum { MOST_OPEN_MIB = 2048 };
 
-/* A segment that is being read, a batch ahead. */
+/* A segment that is being read, with its next batch of decoded events. */
 struct feed {
     const struct event *next, *end;
     GBytes *bytes;
@@ -10,7 +10,7 @@ struct feed {
     struct event events[EVENT_BATCH];
 };
 
-/* An event's place in the order of all. */
+/* An event's place in the order of all events. */
 struct turn {
     uint64_t stamp;
     const struct segment *segment;
@@ -26,7 +26,7 @@ struct event_reader {
     GArray *turns; /* of each feed's next event: a binary heap, earliest first */
 };
 
-/* The index is sorted by stream and sequence, so addresses settle a tie. */
+/* The segments' array is sorted by stream and sequence, so their addresses settle a tie. */
 HOT bool precedes(const struct turn *a, const struct turn *b) {
     return a->stamp != b->stamp ? a->stamp < b->stamp : a->segment < b->segment;
 }
@@ -67,7 +67,7 @@ static void close_feed(struct event_reader *reader, const struct turn *turn) {
     g_free(turn->feed);
 }
 
-/* Closes the feed if it has no more. */
+/* Decodes the feed's next batch. If no event is left, it closes the feed and returns false. */
 static bool refill(struct event_reader *reader, struct turn *turn) {
     struct feed *feed = turn->feed;
     feed->next = feed->events;
@@ -81,7 +81,8 @@ static bool refill(struct event_reader *reader, struct turn *turn) {
 }
 
 static void open_segment(struct event_reader *reader, const struct segment *segment) {
-    /* Only those of threads that ran at one time overlap. */
+    /* Only the segments of threads that ran at the same time are open together, so more than this
+     * is damage. */
     if (reader->open_bytes > (uint64_t)MOST_OPEN_MIB << 20)
         return trace_count_damage(reader->trace, segment->offset);
     GBytes *bytes = trace_load(reader->trace, segment);
@@ -97,7 +98,7 @@ static void open_segment(struct event_reader *reader, const struct segment *segm
     sift_up((struct turn *)reader->turns->data, reader->turns->len - 1);
 }
 
-/* Afterwards the first turn, if there is any, is that of the next event. */
+/* Refills and opens feeds until the first turn, if any is left, is that of the next event. */
 static void prepare(struct event_reader *reader) {
     GArray *turns = reader->turns;
     struct turn turn = turns->len ? g_array_index(turns, struct turn, 0) : (struct turn){0};
@@ -117,8 +118,8 @@ static void prepare(struct event_reader *reader) {
     reader->unopened = (struct turn){UINT64_MAX};
 }
 
-/* The stamp before which only the first turn's feed and that of its child `second` have events.
- */
+/* Returns the stamp before which only two feeds have events: those of turn 0 and of its child
+ * `second`. */
 static uint64_t third_stamp(const struct event_reader *reader, size_t second) {
     const size_t others[] = {3 - second, 2 * second + 1, 2 * second + 2};
     uint64_t stamp = reader->unopened.stamp;
@@ -128,8 +129,8 @@ static uint64_t third_stamp(const struct event_reader *reader, size_t second) {
     return stamp;
 }
 
-/* Two threads that run side by side are merged with no branch to mispredict. It ends with a turn
- * whose feed has run out as the first, or else with the earliest. */
+/* Merges two threads that ran side by side, with no branch to mispredict. Afterwards the first turn
+ * is that of a feed that has run out, or else the earliest. */
 static size_t merge_two(struct turn *heap, size_t feeds, size_t second,
                         const struct event **events) {
     bool swaps = heap[second].segment < heap[0].segment;

@@ -1,5 +1,5 @@
-/* A trace's events, all threads merged into the order in which they happened. Only the segments
- * that overlap in time are in memory at once. */
+/* Reads a trace's events, with all threads merged into the order in which they happened. Only the
+ * segments that overlap in time are in memory at once. */
 #ifndef ANALYZER_TRACE_EVENTS_H
 #define ANALYZER_TRACE_EVENTS_H
 
@@ -13,7 +13,8 @@ void event_reader_free(struct event_reader *reader);
 
 enum { EVENT_BATCH = 96 };
 
-/* Returns how many it gave; 0 at the end. They last until the next call. */
+/* Fills `events`, and returns their number, which is 0 at the end. They last until the next
+ * call. */
 size_t event_reader_next(struct event_reader *reader, const struct event *events[EVENT_BATCH]);
 
 /* From 0 to 1. */

@@ -134,7 +134,8 @@ GPtrArray *family_descendants(const char *path, const struct trace_header *heade
         g_array_append_val(members, named);
         g_array_sort(members, compare_ages);
     }
-    /* A process between two others may have left no trace, so the first process claims them all. */
+    /* A process between two others may have left no trace, so all traces of the run count as
+     * descendants of its first process. */
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < members->len; i++) {
         const struct family_member *member = &g_array_index(members, struct family_member, i);

@@ -1,5 +1,5 @@
-/* The traces of one run: a process and its descendants. They are found by their headers, since an
- * output pattern can give them any names. */
+/* Finds the traces of one run: a process and its descendants. They are found by their headers,
+ * since an output pattern can give them any names. */
 #ifndef ANALYZER_TRACE_FAMILY_H
 #define ANALYZER_TRACE_FAMILY_H
 
@@ -12,8 +12,8 @@ struct family_member {
     struct trace_header header;
 };
 
-/* The traces of this one's run in its bundle, or if that is NULL in its folder: a GArray of struct
- * family_member, oldest first. */
+/* Returns the traces of the same run in the bundle, or in the trace's folder if `bundle` is NULL.
+ * The array is of struct family_member, oldest first. */
 GArray *family_members(const struct trace *trace, const struct bundle *bundle);
 
 /* The child's parent among the members; or else its nearest known ancestor; or NULL. */
@@ -31,7 +31,7 @@ GPtrArray *family_descendants(const char *path, const struct trace_header *heade
 /* Whether the file begins as a trace or a bundle does. */
 bool family_recognize(const char *path);
 
-/* The paths of those in a folder, by name. */
+/* Returns the paths of the traces and bundles in a folder, sorted by name. */
 GPtrArray *family_in_folder(const char *folder);
 
 #endif

@@ -57,7 +57,7 @@ bool input_peek(const char *path, void *into, size_t size) {
     return is_whole;
 }
 
-/* NULL unless the file may be a trace that we cannot read. */
+/* Says why a file that may be a trace cannot be read. Returns NULL for any other file. */
 static char *problem_of(const char *path) {
     static const char *const endings[] = {".trace", ".trace.gz", ".trace.xz", ".trace.zst",
                                           ".trace.bz2"};

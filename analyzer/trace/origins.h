@@ -1,5 +1,5 @@
-/* Where code that a program defined as it ran came from: the versions that each source file went
- * through, and the lines of the statements and methods that were read from each version. */
+/* Records where code that a program defined as it ran came from: the versions that each source file
+ * went through, and the lines of the statements and methods that were read from each version. */
 #ifndef ANALYZER_TRACE_ORIGINS_H
 #define ANALYZER_TRACE_ORIGINS_H
 
@@ -45,7 +45,8 @@ void origins_read_extent(struct origins *origins, struct cursor *fields);
 /* The last version of the file that has been read from the trace so far; or NULL. */
 const struct file_version *origins_latest(const struct origins *origins, const char *file);
 
-/* Equal for versions whose lines mean the same. It is 0 for an original and for NULL. */
+/* Returns a key that is equal for versions with the same text. It is 0 for an original and for
+ * NULL. */
 static inline uint64_t file_version_key(const struct file_version *version) {
     return version && !version->is_original ? version->hash : 0;
 }

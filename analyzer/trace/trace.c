@@ -142,7 +142,7 @@ static void index_chunks(struct indexer *indexer) {
         trace_count_damage(trace, indexer->position);
 }
 
-/* Copies what the ring holds. A live writer may begin a new segment meanwhile: then again. */
+/* Copies what the ring holds. It tries again if a live writer begins a new segment meanwhile. */
 static GBytes *copy_ring(const struct trace *trace, const struct segment *segment,
                          struct trace_ring *ring) {
     enum { ATTEMPTS = 100 };
@@ -197,7 +197,7 @@ static int compare_segments(gconstpointer left, gconstpointer right) {
     return (a->ring != NULL) - (b->ring != NULL);
 }
 
-/* A kill may leave a segment both in a chunk and in its ring. The chunk is kept. */
+/* A kill may leave a segment both in a chunk and in its ring. The copy in the ring is dropped. */
 static void sort_and_drop_copies(GArray *segments) {
     g_array_sort(segments, compare_segments);
     struct segment *all = (struct segment *)segments->data;
@@ -213,7 +213,8 @@ static void sort_and_drop_copies(GArray *segments) {
     g_array_set_size(segments, remaining);
 }
 
-/* Events are settled first and the catalog last, so that it covers them in a growing file too. */
+/* Indexes the events first and the catalog last, so that the catalog covers all the events even in
+ * a file that is still growing. */
 static void build_index(struct trace *trace) {
     g_autoptr(GArray) rings = g_array_new(false, false, sizeof(struct segment));
     g_autoptr(GHashTable) ring_number = g_hash_table_new(NULL, NULL);

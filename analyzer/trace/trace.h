@@ -1,5 +1,5 @@
-/* One process's trace file: its header, and an index of its segments. A cut or damaged file is
- * read as far as it is sound, and so is one that is still being written. */
+/* Opens one process's trace file, reads its header and indexes its segments. A cut or damaged file
+ * is read as far as it is sound, and so is one that is still being written. */
 #ifndef ANALYZER_TRACE_TRACE_H
 #define ANALYZER_TRACE_TRACE_H
 
@@ -10,17 +10,17 @@
 struct segment {
     struct trace_chunk chunk;
     uint64_t offset; /* of the stored bytes */
-    GBytes *ring;    /* instead of them, if the segment was still in its ring */
+    GBytes *ring;    /* the bytes themselves, if the segment was still in its ring */
 };
 
 struct trace {
     char *path;
     int fd;
-    uint64_t base, size; /* of the part of the file that it is; all offsets are within that */
+    uint64_t base, size; /* the trace's part of the file; all offsets count from `base` */
     struct trace_header header;
     GArray *event_segments, *catalog_segments; /* of struct segment, by stream and sequence */
-    bool running;                              /* its writer lives */
-    uint64_t missing_bytes;                    /* by which the file is shorter than it was */
+    bool running;                              /* the traced process is still alive */
+    uint64_t missing_bytes; /* how much shorter the file is than its header says */
     uint64_t damaged_parts;
     uint64_t first_damage; /* an offset */
     struct ZSTD_DCtx_s *decompressor;
@@ -28,7 +28,7 @@ struct trace {
 
 struct trace *trace_open(const char *path, GError **error);
 
-/* One of those in a bundle. */
+/* Opens a trace that is a part of a file, as in a bundle. */
 struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error);
 
 void trace_close(struct trace *trace);
@@ -38,7 +38,8 @@ GBytes *trace_load(struct trace *trace, const struct segment *segment);
 
 void trace_count_damage(struct trace *trace, uint64_t offset);
 
-/* Whether that many bytes of a catalog, or of a bundle's records, may come from those stored. */
+/* A catalog, or a bundle's records, never unpacks to more than about this many times its stored
+ * size. trace_growth_is_plausible checks that. */
 enum { MOST_GROWTH = 200 };
 static inline bool trace_growth_is_plausible(uint64_t size, uint64_t stored) {
     return size <= (64 << 20) + MOST_GROWTH * stored;

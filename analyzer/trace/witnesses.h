@@ -1,5 +1,5 @@
-/* What the other traces of a run say about a process. They are read only when a trace leaves a
- * question open, and are looked for in its folder or its bundle. */
+/* Finds what the other traces of a run say about a process. They are read only when a trace leaves
+ * a question open, and are looked for in its folder or its bundle. */
 #ifndef ANALYZER_TRACE_WITNESSES_H
 #define ANALYZER_TRACE_WITNESSES_H
 

@@ -7,7 +7,7 @@
 
 enum { USUAL_ROWS = 16, NUMBER_WIDTH = 7, COST_WIDTH = 9, WIDEST_WHERE = 48 };
 
-/* From here on, an alignment in bytes would not fit its column. */
+/* From this many bits on, an alignment in bytes would not fit its column. */
 enum { FEWEST_BITS_WITH_UNIT = 24 };
 
 static void put_row(struct json *json, const struct profile *profile, unsigned keys,

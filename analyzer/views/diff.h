@@ -1,4 +1,4 @@
-/* What changed between two profiles. */
+/* Shows what changed between two profiles. */
 #ifndef ANALYZER_VIEWS_DIFF_H
 #define ANALYZER_VIEWS_DIFF_H
 
@@ -8,11 +8,11 @@
 void view_diff(const struct comparison *comparison, const struct query *query,
                const char *const titles[SIDES]);
 
-/* Just the first `limit` rows; or as "rows" in an open object. */
+/* These write only the first `limit` rows: as text, or as "rows" in an open object. */
 void diff_print_rows(const struct comparison *comparison, size_t limit);
 void diff_put_rows(struct json *json, const struct comparison *comparison, size_t limit);
 
-/* Those, with the totals and the notes. */
+/* Writes the totals, the notes and the first `limit` rows into an open object. */
 void diff_put_all(struct json *json, const struct comparison *comparison, size_t limit);
 
 #endif

@@ -1,4 +1,5 @@
-/* Functions' IR, with a class and the measured allocations beside each instruction that matters. */
+/* Shows functions' IR, with a class and the measured allocations beside each instruction that
+ * matters. */
 #ifndef ANALYZER_VIEWS_IR_H
 #define ANALYZER_VIEWS_IR_H
 
@@ -8,7 +9,7 @@
 
 struct ir_view {
     const struct mapping *mapping;
-    const struct profile *profile; /* NULL with no run */
+    const struct profile *profile; /* NULL if there is only IR, and no trace */
     const struct query *query;
     bool full;
 };
@@ -17,14 +18,14 @@ static inline size_t ir_view_count(const struct ir_view *view) {
     return query_rows_shown(view->query, view->mapping->functions->len, SIZE_MAX);
 }
 
-/* What is wrong with the function's IR, if anything is. */
+/* Says what is wrong with the function's IR, or returns NULL. The caller frees the text. */
 char *ir_view_warning(const struct ir_view *view, const struct mapped_function *function);
 
-/* As metadata_place, but with no line that the trace knows to be of another file. */
+/* As metadata_place, but it corrects a line that the trace knows to be of another file. */
 struct ir_place ir_view_place(const struct ir_view *view, const struct ir_function *function,
                               const struct ir_instruction *instruction, struct ir_place *innermost);
 
-/* As elements of an open array. */
+/* Writes the functions as elements of an open array. */
 void ir_put_functions(struct json *json, const struct ir_view *view);
 
 /* There is a view for each of the profile's parts. */

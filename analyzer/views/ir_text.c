@@ -46,7 +46,8 @@ static char *without_attributes(const char *code) {
     return shorter ? shorter : g_strdup(code);
 }
 
-/* On one line; and unless all was asked for, without metadata and what else does not fit. */
+/* Prints an instruction on one line. Without --full, it drops the metadata and shortens what does
+ * not fit. */
 static void print_code(const struct printer *printer, struct slice code, enum style style) {
     size_t margin =
         (printer->view->profile ? columns_width(&printer->columns) : 2) + CLASS_WIDTH + 2;

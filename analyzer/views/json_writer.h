@@ -9,8 +9,8 @@
 
 struct json {
     yajl_gen generator;
-    bool has_cpu_samples; /* false if the document's profile has no CPU samples, so its times are
-                             null */
+    /* False if the document's profile has no CPU samples, so that its times are null. */
+    bool has_cpu_samples;
 };
 
 /* Begins a document on standard output. With `in_page`, '<' is escaped, so that no text can end the
@@ -28,13 +28,13 @@ static inline void json_end_array(struct json *json) { yajl_gen_array_close(json
 void json_text(struct json *json, const char *key, const char *text);
 void json_number(struct json *json, const char *key, uint64_t value);
 void json_number_if(struct json *json, const char *key, bool known, uint64_t value);
-/* Of what a profile counts. */
+/* Writes an amount from struct counts, which may be a fraction; null unless it is `known`. */
 void json_amount(struct json *json, const char *key, bool known, double amount);
 /* A number that is text already; NULL is null. */
 void json_literal(struct json *json, const char *key, const char *number);
 void json_bool(struct json *json, const char *key, bool value);
 
-/* null unless the profile has CPU samples. */
+/* Writes seconds, or null if the document has no CPU samples. */
 void json_seconds(struct json *json, const char *key, uint64_t nanoseconds);
 
 #endif

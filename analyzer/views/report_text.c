@@ -14,7 +14,7 @@ struct table {
     size_t where_width, what_width;
 };
 
-/* Beside a row's own time stands that of all below it. */
+/* Returns the width of the column of inclusive CPU time, or 0 if the table has no such column. */
 static size_t total_width(const struct table *table) {
     bool has_total = table->columns.metric == METRIC_CPU && table->keys & (BY_LINE | BY_FUNCTION) &&
                      !(table->keys & BY_STACK);
@@ -73,8 +73,8 @@ static void fit_widths(struct table *table, const struct row *rows, size_t count
     table->what_width = what_width ? room - table->where_width : 0;
 }
 
-/* Moves the leaders by bytes that are not among the first `by_count` rows up behind those.
- * Returns their number. */
+/* Moves the greatest rows by bytes up behind the first `by_count` rows, unless they are among
+ * those. Returns how many it moved. */
 static size_t promote_by_bytes(GArray *rows, size_t by_count, size_t most) {
     g_autoptr(GArray) all = g_array_copy(rows);
     rows_sort(all, METRIC_BYTES);

@@ -1,4 +1,4 @@
-/* A row in words. Returned texts are the caller's to free. */
+/* Describes a row in words. The caller frees returned texts. */
 #ifndef ANALYZER_VIEWS_ROW_H
 #define ANALYZER_VIEWS_ROW_H
 
@@ -12,7 +12,8 @@ char *row_where(const struct profile *profile, unsigned keys, const struct row *
 /* The row's types and causes. Where it has several causes, each comes with its own figure. */
 char *row_what(const struct profile *profile, unsigned keys, const struct row *row);
 
-/* The same in at most `width` columns. Types and outer calls go first, and then whole words. */
+/* As row_what, in at most `width` columns. It first drops types and outer calls, and then whole
+ * words. */
 char *row_what_within(const struct profile *profile, unsigned keys, const struct row *row,
                       size_t width);
 

@@ -163,7 +163,7 @@ bool view_source(const struct profile *profile, const struct query *query, const
     g_autoptr(GPtrArray) parts = profile_split(profile, query->show.keys, profile->metric);
     struct json *json = NULL;
     for (guint i = 0; i < parts->len; i++) {
-        /* The parts share their paths, so if this fails, it does for the first. */
+        /* The parts share their paths, so this can fail only for the first part. */
         g_autoptr(GPtrArray) listings = lines_collect(parts->pdata[i], subject, error);
         if (!listings)
             return false;

@@ -1,4 +1,4 @@
-/* Text output. Whatever came from a trace, a binary or a source file goes through terminal_print,
+/* Prints text. Whatever came from a trace, a binary or a source file goes through terminal_print,
  * which lets no control code through. */
 #ifndef ANALYZER_VIEWS_TERMINAL_H
 #define ANALYZER_VIEWS_TERMINAL_H
@@ -11,7 +11,7 @@
 
 enum style { PLAIN, BOLD, DIM, PLACE, WARNING };
 
-/* In colour if the stream is a terminal and NO_COLOR is not set. */
+/* Prints in colour if the stream is a terminal and NO_COLOR is not set. */
 G_GNUC_PRINTF(3, 4) void terminal_print(FILE *stream, enum style style, const char *format, ...);
 
 #define print(style, ...) terminal_print(stdout, style, __VA_ARGS__)

@@ -41,8 +41,8 @@ char *text_type(const char *type) {
     return g_string_free(text, false);
 }
 
-/* The frames of a way down, outermost first, without repeats and without the final ones that only
- * obtain storage. */
+/* Returns the frames from below `top` down to `bottom`, outermost first. It leaves out repeats, and
+ * the final frames that only obtain storage. */
 static GPtrArray *frames_between(const struct profile *profile, uint32_t top, uint32_t bottom) {
     GPtrArray *frames = g_ptr_array_new();
     for (uint32_t at = bottom; at > top; at = path_at(profile->paths, at)->parent) {
@@ -58,7 +58,8 @@ static GPtrArray *frames_between(const struct profile *profile, uint32_t top, ui
     return frames;
 }
 
-/* The outermost operator or copy; or else the last frame that has a name. */
+/* Returns the index of the outermost operator or copy, or else of the last frame that has a
+ * name. */
 static guint telling_index(const GPtrArray *frames) {
     guint named = 0;
     for (guint i = 0; i < frames->len; i++) {

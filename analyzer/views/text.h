@@ -1,4 +1,4 @@
-/* How text views name things. Returned texts are the caller's to free. */
+/* Names frames, types and parts for text views. The caller frees returned texts. */
 #ifndef ANALYZER_VIEWS_TEXT_H
 #define ANALYZER_VIEWS_TEXT_H
 
@@ -11,24 +11,24 @@ char *text_function(const struct frame *frame);
 /* "demo.c:3"; the module where there is no file; or "". */
 char *text_position(const struct frame *frame);
 
-/* Both: "demo.c:3  f". */
+/* The position and the function: "demo.c:3  f". */
 char *text_frame(const struct frame *frame);
 
-/* With as many levels of parameters as leave it short: "Dict{String, Vector{…}}". */
+/* Shortens a long type by leaving out its inner parameters: "Dict{String, Vector{…}}". */
 char *text_type(const char *type);
 
-/* The calls from below `top` down to the allocator at `bottom`, as "a → … → z"; or "". Of a long
- * way it keeps the first call, an operator or a copy, and the last call that does more than obtain
- * storage. */
+/* Returns the calls from below `top` down to the allocator at `bottom`, as "a → … → z"; or "". Of a
+ * long chain it shows the first call, an operator or a copy, and the last call that does more than
+ * obtain storage. */
 char *text_way_down(const struct profile *profile, uint32_t top, uint32_t bottom);
 
-/* The one of those calls that tells most; or "". */
+/* Returns the most telling one of the calls that text_way_down would show, or "". */
 char *text_telling_call(const struct profile *profile, uint32_t top, uint32_t bottom);
 
-/* The entry's process, thread and region, as far as they are among `keys`. */
+/* Names the bucket's process, thread and region, as far as they are among `keys`. */
 char *text_part(const struct bucket *bucket, unsigned keys);
 
-/* A heading for one of the parts that profile_split made; nothing for the whole. */
+/* Prints the heading of a part that profile_split made. It prints nothing for a whole profile. */
 void text_print_part(const struct profile *part, unsigned keys);
 
 #endif

@@ -7,7 +7,7 @@
 
 enum { USUAL_BRANCHES = 6, SMALLEST_SHARE = 100 /* one in so many */ };
 
-/* An entry on its way through the tree: the frames that it has yet to pass. */
+/* A bucket on its way through the tree, with the frames that it has yet to pass. */
 struct walker {
     const struct bucket *bucket;
     const struct frame **frames; /* ends with NULL */
@@ -16,7 +16,7 @@ struct walker {
 struct branch {
     const struct frame *frame;
     struct counts counts, self;
-    GArray *walkers; /* those that go on below it */
+    GArray *walkers; /* the walkers that go on below this branch */
 };
 
 struct tree {
@@ -85,7 +85,8 @@ static size_t count_shown(const struct tree *tree, const GArray *branches) {
     return shown;
 }
 
-/* A chain of only children stays in one column, or deep stacks would leave the screen. */
+/* Shows one level of the tree. A chain of single children is not indented, or deep stacks would
+ * leave the screen. */
 static void show(const struct tree *tree, const GArray *walkers, size_t depth, const char *indent,
                  bool only_way_on) {
     g_autoptr(GArray) branches = split(walkers, tree->part->metric);
