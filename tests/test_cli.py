@@ -172,7 +172,7 @@ def test_file_that_is_no_trace_is_not_replaced(space):
     assert (space.folder / "t.trace").read_text() == "precious"
 
 
+@pytest.mark.skipif(not JULIAS, reason="No Julia, which half of the demo needs.")
 def test_demo(space):
     output = space.run(ROOT / "scripts/demo").stdout
-    assert "lower_case" in output
-    assert "sum_of_diff_1" in output or not JULIAS
+    assert "lower_case" in output and "sum_of_diff_1" in output

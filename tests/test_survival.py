@@ -58,17 +58,23 @@ def test_endings(space, ending, status, said):
 
 
 def test_reading_while_threads_write(space):
-    env = {"LD_PRELOAD": PRELOAD, "ALLOCTRACE_OUTPUT": "t.trace", "ALLOCTRACE_MAX_SIZE": "20M"}
-    command = [space.build("endings.c"), "2"]
+    def own_count():
+        return sum(struct.unpack_from("2q", (space.folder / "counts").read_bytes()))
+
+    env = {"LD_PRELOAD": PRELOAD, "ALLOCTRACE_OUTPUT": "t.trace"}
+    command = [space.build("endings.c"), "2", "paced"]
     with subprocess.Popen(command, cwd=space.folder, env=env, stdout=subprocess.PIPE) as running:
         running.stdout.readline()
         try:
-            for _ in range(3):
-                before = sum(struct.unpack_from("2q", (space.folder / "counts").read_bytes()))
+            for enough in 1, 30_000, 90_000:
+                while (before := own_count()) < enough:
+                    time.sleep(0.01)
                 report = space.report("--by", "size")
                 assert report["totals"]["cut_stacks"] == 0
                 assert "damaged" not in str(report["notes"])
-                assert report["totals"]["allocations"] >= before or "max-size" in str(report)
+                rows = [row for row in report["rows"] if row["size"] in (100, 101)]
+                # Each thread may be inside a call that is traced, but not yet counted.
+                assert before <= sum(row["allocations"] for row in rows) <= own_count() + 2
         finally:
             running.kill()
 
