@@ -115,10 +115,10 @@ void resident_check(struct profile *profile, const struct process *process,
     if (rest < NOTABLE_RESIDENT || rest < explained / (is_mapped ? 2 : 1))
         return;
     bound(profile_gap(profile, process, GAP_RESIDENT,
-                      "Much resident memory is outside the traced heap: %s had %s resident, of "
+                      "%s resident memory is outside the traced heap: %s had %s resident, of "
                       "which %s is not explained. %s",
-                      process_title(process), format_bytes(peaks.anonymous).text,
-                      format_bytes(rest).text,
+                      rest > explained ? "Most" : "Much", process_title(process),
+                      format_bytes(peaks.anonymous).text, format_bytes(rest).text,
                       is_mapped ? "The program maps memory itself: see --heap mmap."
                                 : "That may be a private allocator, static data, stacks or "
                                   "fragmentation; alloctrace doctor CMD looks for the first."),
