@@ -28,7 +28,8 @@ static const struct frame_rule rules[] = {
      "jl_mt_assoc_by_type|arg_type_tuple|jl_inst_arg_tuple_type|ml_matches|cache_method|ijl_get_"
      "binding*|jl_get_binding*|jl_get_module_"
      "binding|jl_resolve_*"},
-    {PART_RUNTIME_NAME, FRAME_STARTUP, "ijl_init|ijl_init_*|julia_init|ijl_atexit_hook"},
+    {PART_RUNTIME_NAME, FRAME_STARTUP,
+     "ijl_init|ijl_init_*|julia_init|jl_init_root_task|jl_init_stack_limits|ijl_atexit_hook"},
     {PART_RUNTIME_NAME, FRAME_COLLECTOR,
      "ijl_gc_collect|jl_*gc*_threadfun|jl_safepoint_wait_gc|jl_gc_wait_for_the_world"},
     {PART_RUNTIME_NAME, FRAME_PROGRAM, "jl_toplevel_eval_flex|jl_interpret_toplevel_thunk"},
