@@ -78,6 +78,10 @@ def test_julias_repl(space, julia):
 
 
 EXPRESSIONS = (ROOT / "tests/julia/expressions.txt").read_text().splitlines()
+# For these @allocations measures something else: it drops a value that nothing uses, counts the
+# compiling of a closure, or varies from call to call. The audit still compares each of them with
+# Julia's counter, over the very call that was measured, and reports a difference as a gap.
+INCOMPARABLE = (ROOT / "tests/julia/incomparable.txt").read_text().splitlines()
 
 
 def compare_at_the_prompt(space, julia, expressions):
@@ -87,10 +91,11 @@ def compare_at_the_prompt(space, julia, expressions):
     different = {}
     for text in expressions:
         repl.paste(f"ours = @alloctrace {text};")
-        repl.paste(f'println("counts ", (@allocations {text}), " ", ours.allocations, " ", gaps())')
+        repl.paste(f"theirs = @allocations {text};")
+        repl.paste('println("counts ", theirs, " ", ours.allocations, " ", gaps())')
         repl.child.expect(r"counts (\d+) (\d+) (\d+)\s")
         theirs, ours, gaps = repl.child.match.groups()
-        if ours != theirs or gaps != "0":
+        if gaps != "0" or (ours != theirs and text not in INCOMPARABLE):
             different[text] = ours, theirs, gaps
     print(*different.items(), sep="\n")
     assert not different
@@ -99,7 +104,9 @@ def compare_at_the_prompt(space, julia, expressions):
 
 def test_varied_expressions_at_the_prompt(space, julia):
     """scripts/soak tries them all."""
-    repl = compare_at_the_prompt(space, julia, [*EXPRESSIONS[::12], "delegate(2000)"])
+    repl = compare_at_the_prompt(
+        space, julia, [*EXPRESSIONS[::12], *INCOMPARABLE[::9], "delegate(2000)"]
+    )
     for text in "rand(100)", "delegate(2000)":
         assert "Test Failed" in repl.type(f"@test_allocations 0 {text}")
     assert "Test Passed" in repl.type("@test_allocations 0 sum(x)")

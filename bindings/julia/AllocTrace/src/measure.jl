@@ -42,6 +42,9 @@ is_atom(part) = !(part isa Expr) || (part.head == :... && !(part.args[1] isa Exp
 
 is_field(part) = Meta.isexpr(part, :.) && part.args[2] isa QuoteNode
 
+is_from_base(callee) = callee isa Symbol && Base.isexported(Base, callee) &&
+                       isdefined(Main, callee) && getfield(Main, callee) === getfield(Base, callee)
+
 function is_plain_call(expr, passes = is_atom)
     callee = expr.args[1]
     broadcasts = callee isa Symbol && Base.isoperator(callee) && startswith(String(callee), ".")
@@ -54,8 +57,11 @@ function measurement(source::LineNumberNode, expr, apart::Bool, passes = is_atom
         parts = is_plain_call(expr, passes) ? expr.args : [Expr(:->, :(), Expr(:block, source, expr))]
         return esc(Expr(:call, measure_call, parts...))
     end
-    # So that the function has code, and IR, of its own.
-    Meta.isexpr(expr, :call) && is_plain_call(expr) && (expr = :(Base.@noinline $expr))
+    # The user's function gets code, and IR, of its own. Base's are inlined as they would be in
+    # @allocations: many are not specialized on a function argument, and box it when called.
+    if Meta.isexpr(expr, :call) && is_plain_call(expr) && !is_from_base(expr.args[1])
+        expr = :(Base.@noinline $expr)
+    end
     quote
         Base.Experimental.@force_compile
         local serial = start_measuring()
