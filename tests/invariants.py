@@ -7,7 +7,7 @@ from pathlib import Path
 
 # With these, the totals have only their share of the whole heap's peak.
 SHARING_FILTERS = {"--focus", "--ignore", "--thread", "--region"}
-UNITS = {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
+UNITS = {unit: 1024**n for n, unit in enumerate(["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"])}
 HEADLINE = re.compile(r"^peak (?:at most )?([\d.]+) (\w+) +leaked ([\d.]+) (\w+)", re.M)
 
 

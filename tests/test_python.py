@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 
 import pytest
@@ -56,8 +57,11 @@ def test_the_interpreters_frames_are_shown_on_request(space):
     assert names[names.index("<module>") + 1 :].count("PyEval_EvalCode") == 1
 
 
-def test_imports_are_start_up(space, python):
-    space.trace(python, "-B", PYTHON / "objects.py")
+def test_imports_of_installed_modules_are_start_up(space, python):
+    (space.folder / "site-packages").mkdir()
+    shutil.copy(PYTHON / "imported.py", space.folder / "site-packages")
+    script = shutil.copy(PYTHON / "objects.py", space.folder)
+    space.trace(python, "-B", script, env={"PYTHONPATH": str(space.folder / "site-packages")})
     for phase, size in (("startup", 3_000_001), ("program", 3_000_002)):
         rows = space.report("--by", "size", "--phase", phase)["rows"]
         assert [row["size"] for row in rows if row["size"] // 10 == 300_000] == [size]
