@@ -105,14 +105,19 @@ install_julias() {
     export JULIAS
 }
 
-# Makes .venv hold tests/requirements.txt.
-install_python_tools() {
+# Installs into .venv, which it makes if need be. The arguments go to pip.
+pip_install() {
     install_packages python3 python3-venv
-    cmp -s tests/requirements.txt .venv/requirements.txt && return
     say "Installing Python tools into .venv"
     local python=/usr/bin/python3
     [[ -x $python ]] || python=python3
     "$python" -m venv .venv
-    .venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+    .venv/bin/pip install --quiet --disable-pip-version-check "$@"
+}
+
+# Makes .venv hold tests/requirements.txt.
+install_python_tools() {
+    cmp -s tests/requirements.txt .venv/requirements.txt && return
+    pip_install -r tests/requirements.txt
     cp tests/requirements.txt .venv/
 }
