@@ -12,7 +12,8 @@ static char **entries(void) {
     return environ ? environ : environment_arguments() + libc_stack_end[0] + 1;
 }
 
-/* The entry for the name, or the NULL after the last. */
+/* The place of the variable's "NAME=value" in the environment; if it is unset, the place of the
+ * closing NULL. */
 static char **find(const char *name, size_t length) {
     char **entry = entries();
     while (*entry && (strncmp(*entry, name, length) != 0 || (*entry)[length] != '='))
@@ -26,7 +27,8 @@ const char *environment_get(const char *name) {
     return entry && entry[length + 1] ? entry + length + 1 : NULL;
 }
 
-/* strcasecmp would need the locale, which the first malloc may come before. */
+/* Compares without regard to case. strcasecmp needs the locale, which may not be set up yet at the
+ * first malloc. */
 static bool is_word(const char *value, const char *lowercase) {
     for (; *value && (*value | 0x20) == *lowercase; value++)
         lowercase++;

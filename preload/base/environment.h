@@ -1,4 +1,5 @@
-/* The environment, without malloc, and before libc has set `environ` too. */
+/* Reads and changes the environment. It does not call malloc, and works even before libc has set
+ * `environ`. */
 #ifndef PRELOAD_ENVIRONMENT_H
 #define PRELOAD_ENVIRONMENT_H
 
@@ -16,7 +17,8 @@ enum flag_value { FLAG_OFF, FLAG_ON, FLAG_UNCLEAR };
 /* FLAG_OFF if the variable is unset, empty, 0, false, no or off, in either case of letters. */
 enum flag_value environment_flag(const char *name);
 
-/* `entry` is "NAME=value" and must stay. Not beside another thread's setenv. */
+/* Sets a variable. `entry` is "NAME=value", and must never be freed. This is not safe while another
+ * thread calls setenv. */
 void environment_put(char *entry);
 
 #endif

@@ -1,11 +1,13 @@
-/* A lock for slow paths, which knows its holder and so never deadlocks on itself. */
+/* A spin lock for slow paths. It records which thread holds it, so that a signal handler can give
+ * up instead of waiting for its own thread. */
 #ifndef PRELOAD_LOCK_H
 #define PRELOAD_LOCK_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* All zeros is unlocked. */
+/* A lock that is all zeros is unlocked. `stuck_holder` is a holder that lock_try_acquire has given
+ * up waiting for. */
 struct lock {
     uintptr_t holder;
     uintptr_t stuck_holder;
@@ -14,12 +16,12 @@ struct lock {
 /* For locks that are only held with signals blocked: waits as long as it takes. */
 void lock_acquire(struct lock *lock);
 
-/* Blocks signals and then acquires such a lock. Returns the mask that lock_leave restores. */
+/* Blocks signals and then calls lock_acquire. Returns the signal mask that lock_leave restores. */
 uint64_t lock_enter(struct lock *lock);
 void lock_leave(struct lock *lock, uint64_t mask);
 
-/* For locks whose holder a signal may interrupt. Fails if this thread holds it, or if the holder
- * has kept it for seconds: its handler may never return. */
+/* For locks whose holder a signal may interrupt. Fails if this thread holds the lock, or if another
+ * has held it for seconds: that thread may be in a signal handler that never returns. */
 bool lock_try_acquire(struct lock *lock);
 
 bool lock_is_mine(const struct lock *lock);

@@ -1,4 +1,4 @@
-/* Lines for the user, on the standard error that the process started with. */
+/* Prints messages for the user, on the standard error that the process started with. */
 #ifndef PRELOAD_MESSAGE_H
 #define PRELOAD_MESSAGE_H
 
@@ -7,7 +7,7 @@ void message_init(void);
 /* Prints "alloctrace: ...\n", unless descriptor 2 has since become another file. */
 __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
 
-/* The same for a line of any length, which has its own prefix and newline. */
+/* Like `message`, for a line of any length that already has its prefix and newline. */
 void message_write(const char *line);
 
 #endif

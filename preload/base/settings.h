@@ -1,4 +1,4 @@
-/* The values of the tracer's settings, which <alloctrace/settings.h> declares. */
+/* Reads the tracer's settings from the environment. <alloctrace/settings.h> declares them. */
 #ifndef PRELOAD_SETTINGS_H
 #define PRELOAD_SETTINGS_H
 
@@ -11,7 +11,8 @@ const char *setting_text(enum setting_id id);
 /* A value that is neither on nor off counts as on. */
 bool setting_is_on(enum setting_id id);
 
-/* 0 if the variable is unset; and, after a message, if it holds no size that is allowed. */
+/* Returns 0 if the variable is unset. If its value is not an allowed size, prints a message and
+ * returns 0. */
 uint64_t setting_size(enum setting_id id);
 
 /* Prints a message for each flag whose value is neither on nor off. */

@@ -18,7 +18,8 @@ struct span *spans_find(const struct spans *spans, uintptr_t address) {
     return index < spans->count && spans->all[index].start <= address ? &spans->all[index] : NULL;
 }
 
-/* A fork may come at any moment, so the old array goes only once the new one is in place. */
+/* Another thread may fork at any moment, so the old array is unmapped only once the new one is in
+ * place. */
 static bool grow(struct spans *spans) {
     struct spans old = *spans;
     size_t capacity = old.capacity ? 2 * old.capacity : PAGE_BYTES / sizeof *old.all;

@@ -1,4 +1,5 @@
-/* Disjoint ranges of addresses, in order. The caller locks. */
+/* A sorted set of address ranges that do not overlap, for looking up what lies at an address. It
+ * has no lock of its own, so the caller must hold one. */
 #ifndef PRELOAD_SPANS_H
 #define PRELOAD_SPANS_H
 
@@ -10,7 +11,7 @@ struct span {
     uint32_t code; /* its id in this process's trace, or 0 */
 };
 
-/* All zeros is empty. */
+/* A set that is all zeros is empty. */
 struct spans {
     struct span *all;
     size_t count, capacity;
@@ -19,7 +20,7 @@ struct spans {
 /* NULL if no span holds the address. */
 struct span *spans_find(const struct spans *spans, uintptr_t address);
 
-/* Removes the spans that overlap the new one, which is then added unless it has no value. */
+/* Removes the spans that overlap `span`, and then adds `span` unless its value is NULL. */
 void spans_replace(struct spans *spans, struct span span);
 
 #endif

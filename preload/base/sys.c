@@ -21,7 +21,9 @@ size_t sys_read_file(const char *path, char *into, size_t capacity) {
 }
 
 bool sys_readable(uintptr_t address) {
-    /* The kernel copies the set in before it finds that there is no such operation. */
+    /* rt_sigprocmask reads the signal set before it checks the operation. So with an invalid
+     * operation it changes nothing, and fails with EFAULT if the address is bad and with EINVAL if
+     * it is good. */
     enum { NO_OPERATION = -1 };
     return address >= PAGE_BYTES &&
            SYS(SYS_rt_sigprocmask, NO_OPERATION, address, NULL, sizeof(uint64_t)) == -EINVAL;

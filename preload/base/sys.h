@@ -1,5 +1,7 @@
-/* The kernel, called directly. Unlike libc's wrappers these leave errno alone, are no cancellation
- * points, and never enter another preload's hooks. Failure is minus the error number. */
+/* System calls, made directly, and the macros that the whole preload uses. Unlike libc's wrappers,
+ * these calls leave errno alone, are not cancellation points, and never enter another preload's
+ * hooks. A call that fails returns minus the error number. docs/hard-cases.md lists every call that
+ * the tracer makes, and a test checks that list. */
 #ifndef PRELOAD_SYS_H
 #define PRELOAD_SYS_H
 
@@ -18,7 +20,8 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* Plain words are shared through these, since many lie in the trace file or in foreign tables. */
+/* Atomic access to ordinary variables. _Atomic cannot be used, since many shared words lie in the
+ * trace file or in other libraries' tables. */
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
 #define ADD(place, value) __atomic_add_fetch(&(place), (value), __ATOMIC_SEQ_CST)

@@ -47,7 +47,8 @@ static void place(struct table *table, uintptr_t entries_and_shift, struct table
     table->count += !found;
 }
 
-/* Removed entries keep their keys until this, so the new size goes by those that are left. */
+/* Moves the entries to new memory. Removed entries take up their slots until now, so the size is
+ * doubled only if enough others are left. */
 static bool rebuild(struct table *table) {
     uintptr_t old = table->entries_and_shift;
     const struct table_entry *entries = entries_of(old);

@@ -1,7 +1,7 @@
-/* A hash table from words to words that is read without a lock. Writers hold one.
+/* A hash table from words to words. Readers take no lock; writers must share one.
  *
- * Neither keys nor values are 0. A reader that races with growth may miss an entry, so a miss
- * counts only once it has been seen again under the lock. */
+ * Neither a key nor a value may be 0. A reader may miss a key while the table grows, so after a
+ * miss it must look again under the writers' lock. */
 #ifndef PRELOAD_TABLE_H
 #define PRELOAD_TABLE_H
 
@@ -12,8 +12,8 @@ struct table_entry {
 };
 
 struct table {
-    /* The entries' address, and in its low bits the shift that turns a hash into an index. One
-     * word, so that a reader gets a pair that belongs together. */
+    /* The address of the entries, and in its low bits the shift that turns a hash into an index.
+     * They share one word so that a reader always gets a matching pair. */
     uintptr_t entries_and_shift;
     size_t count;
     uint32_t (*hash_of)(const struct table_entry *entry);
@@ -21,10 +21,10 @@ struct table {
 
 enum { TABLE_SHIFT_MASK = 63 };
 
-/* Makes the table empty, and frees what it held. No reader may be in it. */
+/* Empties the table and frees its old memory. No other thread may be reading it. */
 bool table_reset(struct table *table);
 
-/* The same while readers may be in it. Under the writers' lock. */
+/* Empties the table while other threads may be reading it. Call it under the writers' lock. */
 void table_clear(struct table *table);
 
 /* The entry that holds `key`, or the empty one where it belongs. */
@@ -61,7 +61,8 @@ void table_remove_range(struct table *table, uint64_t mask, uint64_t start, uint
 
 INLINE uint32_t hash_word(uint64_t word) { return (uint32_t)(word * 0x9e3779b97f4a7c15U >> 32); }
 
-/* table_find, in a table with the usual `hash_of`. Here the key may be 0. */
+/* table_find for a table whose `hash_of` is table_hash_of_key. The key 0 is allowed here, and is
+ * never found. */
 INLINE uint64_t table_get(const struct table *table, uint64_t key) {
     return key ? table_find(table, key, hash_word(key)) : 0;
 }

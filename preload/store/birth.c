@@ -22,7 +22,8 @@ static uint64_t start_ticks(void) {
     return ticks - (uint64_t)(tracer_clock.boot_offset / NS_PER_TICK);
 }
 
-/* A seccomp filter may kill a process for a system call that its author did not expect. */
+/* On recent kernels, a pidfd's inode is unique to its process. The call is skipped under any
+ * seccomp filter, since a filter may kill the process for a call that is newer than the filter. */
 static uint64_t pidfd_inode(void) {
     enum { PIDFD_OPEN = 434 };
     struct stat status = {0};

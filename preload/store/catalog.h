@@ -1,5 +1,6 @@
-/* The catalog: the stream of records that define what events refer to. Its lock also guards the
- * tables whose entries it announces, so an id is in the file before any thread can use it. */
+/* Writes the catalog: the stream of records that define the ids which events refer to, such as
+ * stacks, modules and types. To announce an id is to write its record. The catalog's lock also
+ * guards the tables that hold those ids, so an id is in the file before any thread can use it. */
 #ifndef PRELOAD_CATALOG_H
 #define PRELOAD_CATALOG_H
 
@@ -7,7 +8,7 @@
 
 #include "base/sys.h"
 
-/* A varint, and if `bytes` is set that many bytes after it. */
+/* One field of a record: `number` as a varint, and then, if `bytes` is set, that many bytes. */
 struct field {
     uint64_t number;
     const void *bytes;
@@ -21,24 +22,25 @@ static inline struct field text_field(const char *text) { return BYTES(text, str
 
 bool catalog_start(void);
 
-/* Blocks signals too. Fails if tracing is off, or in a handler that interrupted the holder. */
+/* Blocks signals and takes the lock. Fails if tracing is off, or in a signal handler that
+ * interrupted the lock's holder. */
 bool catalog_lock(void);
 
-/* For work that takes less time than blocking signals would. They stay open until a signal handler
- * has been seen to allocate, so only the first to do so can find the lock held by its own thread.
- */
+/* Like catalog_lock, for work that takes less time than blocking signals would. Signals are blocked
+ * only once a signal handler has been seen to allocate. So only the first handler that allocates
+ * can find the lock held by its own thread. */
 bool catalog_lock_briefly(void);
 
 void catalog_unlock(void);
 
-/* Under the lock. */
+/* Writes one record. Call it under the lock. */
 void catalog_write(enum record_kind kind, const struct field *fields, size_t count);
 
 #define CATALOG_WRITE(kind, ...)                                                                   \
     catalog_write(kind, (struct field[]){__VA_ARGS__},                                             \
                   sizeof((struct field[]){__VA_ARGS__}) / sizeof(struct field))
 
-/* The same, taking the lock. */
+/* Takes the lock, writes one record and releases the lock. */
 #define CATALOG_ADD(...)                                                                           \
     do {                                                                                           \
         if (catalog_lock()) {                                                                      \
@@ -47,13 +49,13 @@ void catalog_write(enum record_kind kind, const struct field *fields, size_t cou
         }                                                                                          \
     } while (0)
 
-/* Under the lock. Returns the new heap's id. */
+/* Announces a heap and returns its id. Call it under the lock. */
 uint32_t catalog_declare_heap(const char *name, unsigned flags);
 
-/* Something that the reader of a report must be told. */
+/* Adds a note, which every report of this trace prints. */
 __attribute__((format(printf, 1, 2))) void catalog_note(const char *format, ...);
 
-/* The same for something that the trace misses. The text ends with the remedy. */
+/* Adds a note about something that is missing from the trace. End the text with the remedy. */
 __attribute__((format(printf, 2, 3))) void catalog_gap(enum gap_kind kind, const char *format, ...);
 
 void catalog_flush(void);

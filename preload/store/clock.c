@@ -66,7 +66,8 @@ static int64_t read_integer(const char **text) {
     return is_negative ? -value : value;
 }
 
-/* Each line has a clock's name, seconds and nanoseconds. */
+/* Reads one clock's offset from /proc/self/timens_offsets, where each line has a clock's name,
+ * seconds and nanoseconds. */
 static int64_t offset_of(const char *lines, const char *name) {
     const char *at = strstr(lines, name);
     at = at ? at + strlen(name) : "";
@@ -107,7 +108,8 @@ void clock_init(void) {
     first_reading = read_both_clocks();
 }
 
-/* A tick may come between the two readings, but hardly three times. */
+/* True if `place` holds the coarse time. The time may change between the two readings, but hardly
+ * three times in a row. */
 static bool shows_coarse_time(const volatile struct timespec *place) {
     for (int i = 0; i < 3; i++) {
         struct timespec now = {0};
@@ -118,8 +120,9 @@ static bool shows_coarse_time(const volatile struct timespec *place) {
     return false;
 }
 
-/* The vDSO copies it from a page just below itself, and that call is a sixth of a cheap event. The
- * page's layout is the kernel's own affair, so the place is known only by what it holds. */
+/* Finds where the kernel stores the coarse time, in the [vvar] page just below the vDSO. Reading it
+ * there saves a call of the vDSO, which costs a sixth of a cheap event. The page's layout is
+ * private to the kernel, so the place is recognized by the value that it holds. */
 static const volatile struct timespec *find_coarse_time(void) {
     enum { SEARCHED_BYTES = 512 };
     char name[16] = "";
@@ -134,7 +137,7 @@ static const volatile struct timespec *find_coarse_time(void) {
     return NULL;
 }
 
-/* The page changes if the process enters a time namespace. */
+/* The [vvar] page is replaced if the process enters a time namespace. */
 void clock_attend(void) {
     enum { PATIENCE = 4 };
     static unsigned calls;

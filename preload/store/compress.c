@@ -28,7 +28,7 @@ static struct compressor *make_compressor(void) {
     compressor->busy = true;
     compressor->context = ZSTD_initStaticCCtx(compressor->workspace, size);
     ZSTD_CCtx_setParameter(compressor->context, ZSTD_c_compressionLevel, LEVEL);
-    /* Whatever the size of the input, these keep it within the workspace. */
+    /* With these two parameters fixed, zstd stays within the workspace for input of any size. */
     ZSTD_CCtx_setParameter(compressor->context, ZSTD_c_windowLog, (int)parameters().windowLog);
     ZSTD_CCtx_setParameter(compressor->context, ZSTD_c_hashLog, (int)parameters().hashLog);
     compressor->next = LOAD(compressors);

@@ -35,7 +35,8 @@ static bool is_file(int fd, const struct stat *expected) {
     return status.st_dev == expected->st_dev && status.st_ino == expected->st_ino;
 }
 
-/* False only if another writer holds the file: not every file system has locks. */
+/* Locks the file. Returns false only if another writer has locked it, since not every file system
+ * has locks. */
 static bool claim(int fd) {
     long result = SYS(SYS_fcntl, fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
     return result != -EAGAIN && result != -EACCES;
@@ -44,7 +45,7 @@ static bool claim(int fd) {
 /* With `bytes` NULL, writes zeros. Returns 0 or an error number. */
 static int write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
     static uint8_t zeros[16 * PAGE_BYTES];
-    /* Beyond its limit a write would not just fail, but raise SIGXFSZ. */
+    /* A write beyond RLIMIT_FSIZE would not just fail, but raise SIGXFSZ. */
     if (offset + size > sys_limit(RLIMIT_FSIZE))
         return EFBIG;
     for (size_t done = 0; done < size;) {
@@ -73,7 +74,8 @@ void file_unmap(void *payload, size_t size) {
 }
 
 void file_abandon(void) {
-    /* Another thread may be about to look whether tracing is paused. */
+    /* Another thread may be about to read the header's pause flag, so the header is replaced by
+     * zeros and not unmapped. */
     if (file_header)
         SYS(SYS_mmap, file_header, sizeof *file_header, PROT_READ,
             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
@@ -121,8 +123,9 @@ static bool is_of_this_host(const struct trace_header *header) {
     return strncmp(header->host, run_host(), sizeof header->host) == 0;
 }
 
-/* True for an empty file, and for the trace of an earlier run on this host. Ranks that start apart
- * are separate runs, and in containers they may share both a host's name and a pid. */
+/* True if the file may be replaced: it is empty, or is the trace of an earlier run on this host.
+ * Another MPI rank's trace is never outdated. Ranks that are started separately count as separate
+ * runs, and in containers they may have the same host name and pid. */
 static bool is_outdated(int fd) {
     struct trace_header header = {0};
     long size = sys_read_at(fd, &header, sizeof header, 0);
@@ -133,7 +136,8 @@ static bool is_outdated(int fd) {
            (header.run != run_id() && is_of_this_host(&header) && !is_other_rank);
 }
 
-/* Renames `from` to `path`. What is there is replaced only if it is outdated and has no writer. */
+/* Renames `from` to `path`. A file that is already there is replaced only if it is outdated and has
+ * no writer. */
 static long install(const char *from) {
     long result = rename_unless_taken(from, path);
     int fd = result == -EEXIST ? open_existing(path) : -1;
@@ -199,8 +203,9 @@ static int create(bool is_paused) {
     return error;
 }
 
-/* Two hosts may have processes of one birth. A process that renames its host and then execs is told
- * from those by having announced the exec. */
+/* True if this process wrote the trace before it called exec. Processes on two hosts may have the
+ * same birth, so the host's name must match too. The exception is a process that renamed its host
+ * before exec: its trace is then marked as replaced, and its birth matches exactly. */
 static bool is_of_this_process(const struct trace_header *header) {
     if (header->version != TRACE_VERSION || header->run != run_id() || header->pid != sys_pid() ||
         !birth_may_be_ours(&header->birth))
@@ -211,7 +216,8 @@ static bool is_of_this_process(const struct trace_header *header) {
            memcmp(&header->birth, birth_of_process(), sizeof header->birth) == 0;
 }
 
-/* Gives a trace that was taken up after exec the name of the new program, if it can have one. */
+/* Renames a trace that is continued after exec for the new program. If every such name is taken,
+ * the trace keeps its earlier one. */
 static void rename_after_exec(const char *earlier) {
     for (enum trace_name name = NAME_USUAL; name <= NAME_WITH_BIRTH; name++)
         if (run_trace_path(path, run_program(), run_host(), name) &&
@@ -220,7 +226,7 @@ static void rename_after_exec(const char *earlier) {
     memcpy(path, earlier, strlen(earlier) + 1);
 }
 
-/* Takes up the trace that this process wrote before exec, if it has that name. */
+/* Continues the trace that this process wrote before exec, if it is found under that name. */
 static bool resume_named(const char *host, enum trace_name name) {
     static char earlier[PATH_MAX];
     int fd =
@@ -307,8 +313,9 @@ static int add_in_place_of_another(void *addition) {
     return 0;
 }
 
-/* A program that has run out of descriptors is one that people trace. A thread with a copy of their
- * table makes room there, while this one waits. */
+/* Appends a chunk although the program has used up its descriptors. A short-lived thread gets a
+ * copy of the descriptor table, closes descriptor 0 in that copy to make room, and does the work.
+ * The calling thread waits for it. */
 static void add_without_descriptor(struct addition *addition) {
     static _Alignas(16) uint8_t stack[16 << 10];
     int program_errno = errno;

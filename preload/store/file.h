@@ -1,8 +1,9 @@
-/* The trace file.
+/* Creates the trace file and appends chunks to it.
  *
- * Normally no descriptor is kept, since programs close, replace and count descriptors that they do
- * not own: each append opens the path and checks that it is still the same file. The header's
- * mapping keeps a lock on the file alive, which tells others that it is being written. */
+ * Normally no descriptor stays open, since programs close, replace and count descriptors that they
+ * do not own. Each append opens the path and checks that it is still the same file. The file has a
+ * lock, which tells other processes that it is being written, and which lasts as long as the header
+ * is mapped. */
 #ifndef PRELOAD_FILE_H
 #define PRELOAD_FILE_H
 
@@ -10,17 +11,17 @@
 
 #include "base/sys.h"
 
-/* Mapped from the file; NULL until there is one. */
+/* The trace's header, mapped from the file; NULL while the process has no trace. */
 extern struct trace_header *file_header;
 
 /* Creates this process's trace, or after exec continues it. Returns 0 or an error number. */
 int file_open(bool forked, bool is_paused);
 
-/* Before the process may lose the right or the way to the file: from now on a descriptor is kept.
- */
+/* Keeps a descriptor of the trace open from now on. Call it before the process drops its rights or
+ * changes its root, after which it may be unable to open the path. */
 void file_hold(void);
 
-/* In a forked child: lets go of the parent's header. */
+/* Call in a forked child, to let go of the parent's trace. */
 void file_abandon(void);
 
 const char *file_path(void);
@@ -29,9 +30,11 @@ static inline uint32_t file_next_id(enum trace_id kind) {
     return ADD(file_header->last_id[kind], 1);
 }
 
-/* These need signals blocked. They complete the chunk's header; on failure they stop the tracer. */
+/* Appends a chunk, after filling in its magic number and checksums. Call it with signals blocked.
+ * On failure it stops the tracer. */
 bool file_append(struct trace_chunk *chunk, const void *payload);
-/* Appends a payload of zeros, so that its blocks exist, and maps it. */
+/* Like file_append, but the payload is zeros and is returned as a shared mapping. The zeros are
+ * really written, so that a full disk is an error now and not a SIGBUS later. */
 void *file_append_mapped(struct trace_chunk *chunk);
 
 void file_unmap(void *payload, size_t size);

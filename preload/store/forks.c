@@ -51,7 +51,8 @@ static int wiping_clone(int (*function)(void *), void *stack, int flags, void *a
                       parent_tid, tls, child_tid);
 }
 
-/* An emulator that accepts advice which does not exist cannot be trusted to follow real advice. */
+/* True if MADV_WIPEONFORK works. An emulator that accepts invalid advice too is taken to ignore all
+ * advice. */
 static bool kernel_wipes(void) {
     enum { NO_SUCH_ADVICE = -1 };
     return SYS(SYS_madvise, &tracer, sizeof tracer, MADV_WIPEONFORK) == 0 &&
@@ -62,7 +63,8 @@ void forks_watch(void) {
     if (kernel_wipes())
         return;
     const struct link_map *libc = dynamic_module_named("libc.so");
-    /* _Fork is the better place, as it returns before the program's fork handlers run. */
+    /* A patch of _Fork is better than a fork handler, because the page is then zeroed before any of
+     * the program's own fork handlers runs. */
     if (!patch_named(libc, "_Fork", wiping_fork, (void **)&real_fork))
         pthread_atfork(NULL, NULL, wipe);
     patch_named(libc, "syscall", wiping_syscall, (void **)&real_syscall);

@@ -4,7 +4,8 @@
 #ifndef PRELOAD_FORKS_H
 #define PRELOAD_FORKS_H
 
-/* Call once in each image, before the tracer has anything that a child could inherit. */
+/* Call once at the start of each program, before the tracer has any state that a child could
+ * inherit. */
 void forks_watch(void);
 
 #endif

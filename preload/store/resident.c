@@ -30,7 +30,8 @@ static void read_line(struct sample *sample, const char *line) {
     }
 }
 
-/* The file has no bound on its size, as it lists the user's groups before the figures. */
+/* /proc/self/status is read in blocks. It can have any size, as it lists the user's groups before
+ * the figures. */
 static void read_status(struct sample *sample) {
     static char block[4096];
     char line[64];

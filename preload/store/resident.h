@@ -1,10 +1,11 @@
-/* Samples of resident memory. Having no thread of our own, we take them when events come. */
+/* Records how much memory the process has resident. The tracer has no thread of its own, so it
+ * takes these readings while it records events. */
 #ifndef PRELOAD_RESIDENT_H
 #define PRELOAD_RESIDENT_H
 
 #include <stdbool.h>
 
-/* Unless `always` is set, a sample that says nothing new is left out. */
+/* Takes a reading. Unless `always` is set, one that equals a recent one is not recorded. */
 void resident_sample(bool always);
 
 #endif

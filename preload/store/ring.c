@@ -16,7 +16,8 @@ static bool map_ring(struct ring *ring, uint32_t capacity) {
     struct ring old = *ring;
     if (old.shared)
         *shared = *old.shared;
-    /* In this order, a child that is forked in between unmaps no more than is mapped. */
+    /* The address is stored before the larger capacity. A child that is forked between the two
+     * stores then unmaps no more than is mapped. */
     STORE(ring->shared, shared);
     STORE(ring->capacity, capacity);
     ring_deinit(&old);
@@ -37,8 +38,9 @@ void ring_deinit(struct ring *ring) {
     ring->shared = NULL;
 }
 
-/* Random sizes, addresses and times take longest to compress and gain least. Segments of such
- * events may take a small share of the stream's life, and beyond that are stored as they are. */
+/* Events with random sizes, addresses and times take longest to compress and shrink least.
+ * Compressing them may take 1/SHARE of the time since the stream began. Beyond that, segments are
+ * stored uncompressed. */
 static struct compressed compress_if_worthwhile(struct ring *ring, const void *bytes, size_t size) {
     enum { SHARE = 32 };
     uint64_t start = clock_stamp();
@@ -68,7 +70,8 @@ static bool append_segment(struct ring *ring, const void *bytes, size_t size, ui
     bool appended = file_append(&chunk, compressed.bytes);
     compress_end(&compressed);
     if (appended) {
-        /* In this order, a kill leaves at worst a second copy with the chunk's own number. */
+        /* The ring is emptied before its sequence number grows. If the process is killed before
+         * that, the ring holds a copy of the chunk with the same number, which a reader skips. */
         STORE(shared->used, 0);
         STORE(shared->sequence, chunk.sequence + 1);
     }

@@ -1,5 +1,7 @@
-/* A stream's current segment, in a shared mapping of the trace file, so that what is written to it
- * survives any end of the process. When it is full, its writer compresses it into a chunk. */
+/* A ring is the buffer that a stream of events or records is written to. It lies in a shared
+ * mapping of the trace file, so its contents survive however the process ends. What it holds is one
+ * segment of the stream. When the ring is full, its writer compresses that segment, appends it to
+ * the file as a chunk, and starts again. */
 #ifndef PRELOAD_RING_H
 #define PRELOAD_RING_H
 
@@ -15,7 +17,7 @@ struct ring {
     uint64_t plain_until; /* the stamp before which no segment is compressed */
 };
 
-/* Whatever fails here has stopped the tracer. */
+/* A function below that returns false has already stopped the tracer. */
 
 /* Begins a new stream. */
 bool ring_init(struct ring *ring, enum chunk_kind kind);
@@ -24,10 +26,10 @@ void ring_deinit(struct ring *ring);
 /* Appends what the ring holds as a chunk, and begins the next segment at `stamp`. */
 bool ring_flush(struct ring *ring, uint64_t stamp);
 
-/* The same for a ring that has filled up, which earns a small one a large successor. */
+/* Flushes a ring that has filled up. If the ring is small, it is replaced by a large one. */
 bool ring_make_room(struct ring *ring, uint64_t stamp);
 
-/* Appends a segment that is too large for the ring, which must be empty. */
+/* Appends a segment that is too large for the ring. The ring must be empty. */
 bool ring_bypass(struct ring *ring, const void *bytes, size_t size);
 
 INLINE void ring_commit(const struct ring *ring, const uint8_t *end) {

@@ -15,7 +15,8 @@
 
 enum { PROGRAM_MAX = 128 };
 
-/* In place of the program's name. */
+/* Stands in TRACE_RUN_VARIABLE for the program's name, once a process has said that it cannot
+ * create a trace. */
 #define COMPLAINED "?"
 
 static struct {
@@ -168,7 +169,8 @@ bool run_trace_path(char path[PATH_MAX], const char *program, const char *host,
         has_rank |= code == 'r';
         at += expansion != NULL;
     }
-    /* A rank that starts late would replace the trace of one that has finished. */
+    /* Without this suffix, a rank that starts late would replace the trace of one that has
+     * finished. */
     if (!has_pid && !has_rank && run_is_first_process() && has_other_ranks())
         append(&builder, ".rank", mpi_rank());
     if (name >= NAME_WITH_HOST)

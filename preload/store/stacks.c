@@ -34,7 +34,8 @@ uint32_t stacks_site(enum site_kind kind, uint32_t code, uint32_t offset) {
 }
 
 static uint32_t new_node(uint32_t parent, uint32_t site, uint32_t hash) {
-    /* A stack that is forgotten gets new nodes if it comes again, and readers join those. */
+    /* The table is cleared to bound its memory. A stack that comes again then gets new nodes, which
+     * the analyzer merges with its old ones. */
     enum { MOST_NODES = (2 << 20) - 1 };
     if (stacks_table.count >= MOST_NODES && !LOAD(file_header->stacks_verified))
         table_clear(&stacks_table);
@@ -50,7 +51,8 @@ static uint32_t new_node(uint32_t parent, uint32_t site, uint32_t hash) {
 bool stacks_reset(void) {
     if (!table_reset(&stacks_table) || !table_reset(&sites))
         return false;
-    /* Made beforehand, since one is needed exactly when the catalog cannot be written. */
+    /* The roots of cut stacks are announced now, since CUT_BUSY is needed just when the catalog
+     * cannot be written. */
     for (int reason = 0; reason < CUT_REASONS; reason++) {
         uint32_t site = stacks_new_site(SITE_CUT, 0, (uint64_t)reason), hash = stacks_hash(0, site);
         cuts[reason] = (struct stack){new_node(0, site, hash), hash};

@@ -1,4 +1,6 @@
-/* The tree of stacks that all threads share. */
+/* Gives each distinct stack an id. All threads share one tree of stacks. A site is a place in the
+ * code, and a node is a site together with the node of its caller, so a node's id stands for a
+ * whole stack. */
 #ifndef PRELOAD_STACKS_H
 #define PRELOAD_STACKS_H
 
@@ -6,8 +8,8 @@
 
 #include "base/table.h"
 
-/* The hash covers all the sites down to the root. It only says where to look: a node is found by
- * its parent and site. All zeros is the empty stack. */
+/* A node, with a hash of all its sites down to the root. The hash only says where in the table to
+ * look: the key is the node's parent and site. All zeros is the empty stack. */
 struct stack {
     uint32_t node, hash;
 };
@@ -16,13 +18,14 @@ extern struct table stacks_table;
 
 bool stacks_reset(void);
 
-/* Under the catalog's lock. */
+/* Announces a new site and returns its id. Call it under the catalog's lock. */
 uint32_t stacks_new_site(enum site_kind kind, uint32_t code, uint64_t offset);
 
-/* The one site of that kind, code and offset, announced if it is new; 0 on failure. */
+/* Returns the site with that kind, code id and offset, and announces it if it is new; 0 on
+ * failure. */
 uint32_t stacks_site(enum site_kind kind, uint32_t code, uint32_t offset);
 
-/* The stack that stands for missing outer frames. */
+/* The root for a stack whose outer frames are missing for that reason. */
 struct stack stacks_cut(enum cut_reason reason);
 
 uint32_t stacks_add(uint32_t parent, uint32_t site, uint32_t hash);
@@ -39,15 +42,17 @@ INLINE uint32_t stacks_prefetch(uint32_t parent_hash, uint32_t site) {
     return hash;
 }
 
-/* `parent` with `site` inside it. Its node is 0 if it is new and could not be announced. */
+/* The stack that is `parent` with `site` as a new innermost frame. Its node is 0 if it is new and
+ * could not be announced. */
 INLINE struct stack stacks_find(struct stack parent, uint32_t site) {
     uint32_t hash = stacks_hash(parent.hash, site);
     uint32_t node = (uint32_t)table_find(&stacks_table, stacks_key(parent.node, site), hash);
     return (struct stack){likely(node) ? node : stacks_add(parent.node, site, hash), hash};
 }
 
-/* The node for a site that says where the machine frames of `node` belong; if there is no such
- * site or node, `node` itself. */
+/* Returns the child of `node` for `site`, which is not a machine frame but says where those frames
+ * belong, such as a line of a script. Returns `node` itself if `site` is 0 or the child cannot be
+ * announced. */
 INLINE uint32_t stacks_annotate(uint32_t node, uint32_t site) {
     uint32_t annotated = site ? stacks_find((struct stack){node, hash_word(node)}, site).node : 0;
     return annotated ? annotated : node;

@@ -8,7 +8,8 @@
 
 struct tracer tracer;
 
-/* It outlives a fork, so that a child's epochs differ from all that its thread has seen. */
+/* This counter is not zeroed by fork, so a child's epochs differ from any that its thread saw in
+ * the parent. */
 static uint32_t last_epoch;
 
 void tracer_new_epoch(void) { STORE(tracer.epoch, ADD(last_epoch, 1)); }

@@ -1,4 +1,5 @@
-/* Whether this process is being traced, and the words and locks that all its threads share. */
+/* The state that all threads of a process share: whether it is being traced, the words that each
+ * event reads, and the locks. */
 #ifndef PRELOAD_TRACER_H
 #define PRELOAD_TRACER_H
 
@@ -14,15 +15,16 @@ struct tracer {
     /* Every event reads these. */
     uint32_t epoch;               /* changes whenever each thread must take the slow path once */
     const struct lane *lone_lane; /* the only lane that is logging, or NULL if several may be */
-    uint64_t marks;       /* counts regions' marks, after each of which stamps are renewed */
-    uint64_t next_sample; /* the stamp at which resident memory is to be read again */
+    uint64_t marks;               /* counts regions' starts and ends; each forces new stamps */
+    uint64_t next_sample;         /* the stamp at which resident memory is to be read again */
 
     _Alignas(64) enum tracer_state state;
-    /* Differs from that of every ancestor. It is for state that AFTER_FORK cannot reach: a thread's
-     * own variables, and what lies in the program's objects. */
+    /* A number that differs from that of every process from which this one was forked. It reveals
+     * stale state that AFTER_FORK cannot reach: thread-local variables, and data inside the
+     * program's objects. */
     uint32_t generation;
     bool handlers_allocate; /* a signal handler has been seen to allocate */
-    /* In the order in which they are taken. */
+    /* A thread that holds several of these locks must take them in this order. */
     struct lock discovery_lock, start_lock, lanes_lock, catalog_lock, file_lock;
 } __attribute__((aligned(PAGE_BYTES)));
 
@@ -42,10 +44,12 @@ static inline bool tracer_start(void) {
 /* Makes each thread forget the stacks that it remembers, at its next event. */
 void tracer_new_epoch(void);
 
-/* Ends tracing early, for the reason that an error number gives, and tells the user once. */
+/* Stops tracing because of an error, and tells the user once. `error` is an error number or
+ * STOP_AT_MAX_SIZE. */
 void tracer_stop(int error);
 
-/* Whether this very process has a trace. A vfork child has none: it only shares the memory. */
+/* True if the trace is this process's own. False in a vfork child, which sees its parent's trace
+ * through the memory that they share. */
 bool tracer_owns_trace(void);
 
 #endif

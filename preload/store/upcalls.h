@@ -1,5 +1,5 @@
-/* News that must go from a lower layer to a higher one. session/ defines this table, and a unit
- * test may define its own. */
+/* The functions through which a lower layer calls a higher one. session/ defines this table, and a
+ * unit test may define its own. */
 #ifndef PRELOAD_UPCALLS_H
 #define PRELOAD_UPCALLS_H
 

@@ -10,7 +10,7 @@
 #include "unwind/rules.h"
 
 static struct spans objects; /* of struct jit_object, one for each section of code */
-static struct spans symbols; /* their records are only in the trace */
+static struct spans symbols; /* with no data here, since only the trace needs their names */
 static struct spans tables;  /* of FDEs */
 
 /* The child announces an object again when a stack passes through it. A symbol's name is lost. */
@@ -37,7 +37,8 @@ static const Elf64_Shdr *sections_of(const struct jit_object *object, size_t *co
     return (const Elf64_Shdr *)(object->bytes + header->e_shoff);
 }
 
-/* Points the object's code at `code`, or with 0 removes it. */
+/* Gives the code id `code` to each of the object's sections of code. If `code` is 0, removes those
+ * sections. */
 static void map_object(const struct jit_object *object, uint32_t code) {
     size_t count;
     const Elf64_Shdr *sections = sections_of(object, &count);

@@ -1,7 +1,8 @@
-/* Code that lies in no module: what JITs have said of it, through whichever interface.
+/* Keeps track of code that lies in no module, from what JITs report through any of their
+ * interfaces: object files, symbols and unwind tables.
  *
- * Each object or symbol gets a new code id, and whatever was known of its addresses is dropped, so
- * a reused address never takes an old name. */
+ * Each object or symbol gets a new code id, and whatever was known of its addresses is dropped. So
+ * an address that is used again never takes an old name. */
 #ifndef PRELOAD_JIT_H
 #define PRELOAD_JIT_H
 
@@ -17,35 +18,41 @@ struct jit_object {
     uint64_t size;
 };
 
-/* Each of these takes the catalog's lock. */
+/* The functions from here to jit_add_module_tables take the catalog's lock themselves. */
 void jit_add_object(const struct jit_object *object);
 void jit_remove_object(const struct jit_object *object);
 
 /* Copies a module's optimized IR into the trace. Returns its hash. */
 uint64_t jit_add_ir(const char *text, size_t size);
 
-/* The next object that this thread adds is compiled from the IR with that hash; 0 if not known. */
+/* Says that the next object which this thread adds was compiled from the IR with that hash. 0 means
+ * that its IR is not known. */
 void jit_expect_object_of(uint64_t ir_hash);
 
-/* `bytes` is a whole .eh_frame, or one FDE. */
+/* Add and remove unwind tables. `bytes` is a whole .eh_frame section, or one FDE (the table of one
+ * function). */
 void jit_add_tables(const uint8_t *bytes);
 void jit_remove_tables(const uint8_t *bytes);
 
-/* Those of a module that was linked with no index of them, as Julia links its packages. */
+/* Adds the unwind tables of a module that was linked with no index of them, as Julia's packages
+ * are. */
 void jit_add_module_tables(const struct link_map *module);
 
-/* The rest is under the catalog's lock. */
+/* Call the functions below under the catalog's lock. */
 
-/* `lines` holds a jitdump's debug entries, as it has them. The caller drops the old rules. */
+/* Names a range of code. `lines` holds debug entries in the format of a jitdump. The caller must
+ * call rules_forget for the range. */
 void jit_add_symbol(uintptr_t start, size_t size, const char *name, size_t name_size,
                     const void *lines, size_t lines_size);
 
-/* Its code id, announced if it has to be; 0 if nothing is known of the address. */
+/* The code id of the object or symbol at `address`; 0 if there is none. In a forked child, this
+ * announces an inherited object anew. */
 uint32_t jit_code_at(uintptr_t address);
 
 bool jit_find_fde(uintptr_t address, struct fde *fde);
 
-/* Whether a symbol's code can be seen to set up a frame pointer before it reaches `address`. */
+/* True if `address` lies in a symbol whose code visibly sets up a frame pointer before that
+ * address. */
 bool jit_has_frame_pointer(uintptr_t address);
 
 #endif

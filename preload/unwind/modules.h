@@ -1,5 +1,6 @@
-/* Which module lay where and when. A module gets its code id when a stack first passes through
- * it, so dlopen needs no hook and keeps its true caller. */
+/* Records which module (a program or shared library) lay at which addresses, and when. A module
+ * gets its code id when a stack first passes through it. So dlopen needs no hook, which would hide
+ * its true caller from it. */
 #ifndef PRELOAD_MODULES_H
 #define PRELOAD_MODULES_H
 
@@ -12,14 +13,16 @@ extern struct image loader_image, tracer_image;
 
 void modules_init(void);
 
-/* Before the module's first stack. */
+/* Marks the module as an interpreter in the trace. Call it before any stack passes through the
+ * module. */
 void modules_mark_interpreter(const struct link_map *module);
 
 /* The module's code id, announced if it is new; 0 on failure. Under the catalog's lock. */
 uint32_t modules_code_of(const struct image *image);
 
-/* Those that are loaded now; if `only_own`, but for the system's. A reader then knows functions
- * that never allocate, and the tracer need not find the files later. */
+/* Announces the modules that are loaded now. If `only_own` is set, the system's libraries are left
+ * out. The analyzer then also knows functions that never allocate, and the tracer need not open the
+ * files later, when it may have lost the right to. */
 void modules_announce_all(bool only_own);
 
 /* Called for each block that the loader frees. When it unloads a module it frees the link map, and

@@ -147,7 +147,8 @@ bool reference_load(void) {
 }
 
 AFTER_FORK(drop_if_locked) {
-    /* A thread that is gone may hold one of libunwind's locks. */
+    /* A thread of the parent was inside libunwind, and may have held one of its locks. The child
+     * must do without libunwind. */
     if (walks_under_way)
         address_space = NULL;
 }

@@ -1,18 +1,21 @@
-/* libunwind: it walks the stacks that no small rule fits, and is the reference for all others.
+/* Walks stacks with libunwind. This is the fallback for frames that no rule of elf/rule.h can
+ * describe, and the reference against which ALLOCTRACE_VERIFY checks the tracer's own walk.
  *
- * It lives in a loader namespace of its own, so that the program keeps whichever unwinder it would
- * have had. It is driven through its remote interface, because the local one takes the loader's
- * lock and does not know the code that we know. */
+ * libunwind is loaded into a loader namespace of its own, so that the program keeps whichever
+ * unwinder it would have had. It is driven through its remote interface, because the local one
+ * takes the loader's lock and does not know the JIT code that the tracer knows. */
 #ifndef PRELOAD_REFERENCE_H
 #define PRELOAD_REFERENCE_H
 
 #include "unwind/walk.h"
 
-/* From the constructor: the loader cannot be entered from a hook. */
+/* Loads libunwind. Call it from the constructor, since a hook may have been called from inside the
+ * loader. */
 bool reference_load(void);
 
-/* Fills the walker's `walked`, from `caller` outward, and says what lies beyond. `caller` must be
- * on this thread's stack. Returns their number; 0 if libunwind is absent or did not reach it. */
+/* Fills `walker->walked` with the frames from `caller` outward, and returns their number. `*root`
+ * becomes the empty stack, or a cut if outer frames are missing. `caller` must be on this thread's
+ * stack. Returns 0 if libunwind is not loaded or did not reach `caller`. */
 size_t reference_walk(struct walker *walker, struct frame caller, struct stack *root);
 
 #endif

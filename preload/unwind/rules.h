@@ -1,5 +1,6 @@
-/* What is known of each address that a stack has passed through: its site, and its rule. All
- * threads share it. */
+/* A cache, shared by all threads, of each code address that a stack has passed through. It holds
+ * the address's site, which is its id in the trace, and its rule, which says how to find the
+ * caller's frame (see elf/rule.h). */
 #ifndef PRELOAD_RULES_H
 #define PRELOAD_RULES_H
 
@@ -7,10 +8,11 @@
 #include "elf/eh_frame.h"
 #include "elf/rule.h"
 
-/* Set in a frame's pc when it was interrupted there, and is not returning there. */
+/* This bit is set in a frame's pc if a signal interrupted the code there. Otherwise the pc is a
+ * return address. */
 #define PC_INTERRUPTED ((uintptr_t)1 << 63)
 
-/* The site is 0 if it could not be announced. */
+/* What the cache holds for one address. The site is 0 if it could not be announced. */
 struct landmark {
     uint32_t rule, site;
 };
@@ -19,14 +21,15 @@ extern struct table rules_table;
 
 bool rules_reset(void);
 
-/* Drops what is known of code that has gone or changed, in every thread's last stack too. Under
- * the catalog's lock. */
+/* Drops the landmarks of code that has gone or changed, and makes every thread forget the stacks
+ * that it remembers. Call it under the catalog's lock. */
 void rules_forget(uintptr_t start, size_t size);
 
-/* The description of the function around `address`, in a module or from a JIT. */
+/* Finds the unwind table (FDE) of the function that holds `address`, in a module or in a JIT's
+ * code. */
 bool rules_find_fde(uintptr_t address, struct fde *fde);
 
-/* The rule alone. Needs no trace. */
+/* Returns only the rule for `pc`. Unlike rules_find, this also works while tracing is off. */
 uint32_t rules_peek(uintptr_t pc);
 
 struct landmark rules_learn(uintptr_t pc);

@@ -4,7 +4,8 @@
 #include "unwind/modules.h"
 #include "unwind/reference.h"
 
-/* Adds the words that the step from `inner` to `outer` read, those read first last. */
+/* Appends a check for each word that the step from `inner` to `outer` read. Checks run backward, so
+ * the word that was read first is appended last. */
 INLINE struct check *add_checks(struct check *check, const struct walked_frame *inner,
                                 const struct known_frame *outer, bool *needs_fp) {
     uint32_t rule = inner->landmark.rule;
@@ -29,9 +30,10 @@ INLINE struct check *add_checks(struct check *check, const struct walked_frame *
     return check;
 }
 
-/* Makes the last stack the `kept` outer frames of it, and inside them the `count` just walked. */
-INLINE uint32_t remember(struct walker *walker, size_t kept, size_t count) {
-    struct known_frame *outer = &walker->known[kept];
+/* Replaces the walker's last stack by its `reused` outermost frames, followed by the `count` frames
+ * that were just walked. Returns the node of the result. */
+INLINE uint32_t remember(struct walker *walker, size_t reused, size_t count) {
+    struct known_frame *outer = &walker->known[reused];
     struct check *check = walker->checks + outer->check_count;
     struct stack stack = outer->stack;
     /* A node's hash does not depend on ids, so all the cache misses of a stack can overlap. */
@@ -51,11 +53,12 @@ INLINE uint32_t remember(struct walker *walker, size_t kept, size_t count) {
         outer[1] =
             (struct known_frame){inner->frame, stack, (uint32_t)(check - walker->checks), needs_fp};
     }
-    walker->depth = kept + count;
+    walker->depth = reused + count;
     return stack.node;
 }
 
-/* The node of frames that cannot be checked in place, and so are not remembered. */
+/* Returns the node of these frames on top of `stack`, without remembering them. It is for stacks
+ * that checks cannot confirm. */
 static uint32_t intern(const struct walked_frame *frames, size_t count, struct stack stack) {
     while (count-- > 0) {
         stack = stacks_find(stack, frames[count].landmark.site);
@@ -65,14 +68,15 @@ static uint32_t intern(const struct walked_frame *frames, size_t count, struct s
     return stack.node;
 }
 
-/* 0 if libunwind is not there. */
+/* Returns the stack's node as libunwind finds it, or 0 if libunwind is not available. */
 static uint32_t walk_by_reference(struct walker *walker, struct frame caller) {
     struct stack root;
     size_t count = reference_walk(walker, caller, &root);
     return count ? intern(walker->walked, count, root) : 0;
 }
 
-/* Ends a walk that could not step beyond its `count` frames, and did not meet the last stack. */
+/* Ends a walk that stopped after `count` frames without meeting the last stack. `ended` is set if
+ * it stopped at a return address of 0. */
 SLOW static uint32_t finish(struct walker *walker, size_t count, bool ended) {
     enum rule_kind kind = rule_kind(walker->walked[count - 1].landmark.rule);
     if (ended || kind == RULE_OUTERMOST || kind == RULE_NONE) {
@@ -102,12 +106,12 @@ INLINE uint32_t walk(struct walker *walker, struct frame frame) {
     for (size_t count = 0;;) {
         while (known->frame.sp < frame.sp)
             known--;
-        size_t kept = (size_t)(known - walker->known);
+        size_t reused = (size_t)(known - walker->known);
         if (frames_match(&known->frame, known->needs_fp, frame) &&
-            likely(kept && kept + count <= TRACE_MAX_DEPTH)) {
+            likely(reused && reused + count <= TRACE_MAX_DEPTH)) {
             size_t failing = checks_left(walker->checks, known->check_count);
             if (!failing)
-                return remember(walker, kept, count);
+                return remember(walker, reused, count);
             while (known->check_count >= failing)
                 known--;
         }
@@ -138,7 +142,8 @@ static void form_habit(struct walker *walker, struct habit *habit,
     uint32_t count = known->check_count;
     if (count > HABIT_CHECKS / 16)
         return;
-    /* A habit's successor takes over its room if it fits. */
+    /* A new habit reuses the checks' room of the one that it replaces, if its own checks fit
+     * there. */
     uint32_t first = habit->first_check;
     if (!habit->node || count > habit->check_count) {
         if (walker->habit_checks_used + count + 1 > HABIT_CHECKS)

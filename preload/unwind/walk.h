@@ -1,12 +1,15 @@
-/* From a frame to the node of its whole stack.
+/* Walks a thread's stack from a frame outward, and returns the node that stands for the whole
+ * stack.
  *
  * Consecutive stacks of a thread share most outer frames. A walk steps outward by cached rules
- * until it meets a frame of the last stack, then checks in place, still outward, each word that the
- * rest of that stack was derived from. It stops at the first difference, so it never reads a slot
- * that a full walk would not. Only the frames inside the meeting point are looked up as nodes.
+ * until it meets a frame of the last stack. From there on it only runs checks: each compares a word
+ * of the stack with the value that the last walk read there. Checks also go outward and stop at the
+ * first difference, so they never read a word that a full walk would not. Only the frames inside
+ * the meeting point are looked up as nodes.
  *
- * Loops make the same few stacks over and over. One that was walked twice from the same frame,
- * after the same stack, becomes a habit, which is only checked in place from then on. */
+ * Loops make the same few stacks over and over. A stack that was walked twice from the same frame,
+ * after the same previous stack, becomes a habit. From then on it is recognized by its checks
+ * alone. */
 #ifndef PRELOAD_WALK_H
 #define PRELOAD_WALK_H
 
@@ -23,7 +26,7 @@ struct walked_frame {
 struct known_frame {
     struct frame frame;
     struct stack stack;
-    uint32_t check_count; /* the checks that vouch for all frames outside this one */
+    uint32_t check_count; /* how many checks confirm the frames outside this one */
     bool needs_fp;        /* whether any of those frames was found through this one's fp */
 };
 
@@ -36,22 +39,22 @@ struct check {
 struct habit {
     struct frame frame;
     uint32_t node;
-    uint32_t candidate; /* the node that was last walked in its place */
+    uint32_t candidate; /* the node of the last walk that hashed to this slot */
     uint16_t first_check, check_count;
     bool needs_fp;
 };
 
 enum { HABITS = 1024, HABIT_CHECKS = 8192, NEAR_LANDMARKS = 1024 };
 
-/* All zeros is a walker that remembers nothing. */
+/* One thread's memory of its recent stacks. A walker that is all zeros remembers nothing. */
 struct walker {
     size_t depth;
     uint32_t last_node, habit_checks_used;
-    const ucontext_t *interrupted; /* if the walk begins where a signal came, and not in a hook */
+    const ucontext_t *interrupted; /* the signal's context in a CPU sample; NULL in a hook */
     struct readable_pages pages;
     struct habit habits[HABITS];
-    /* Each step waits for its rule, and this finds one in half the time that the shared table
-     * takes. */
+    /* A private cache in front of rules_table. A step cannot begin until its rule is found, and
+     * this takes half the time. */
     struct near_landmark {
         uintptr_t pc;
         struct landmark landmark;
@@ -66,7 +69,8 @@ void walker_forget(struct walker *walker);
 
 INLINE bool holds(const struct check *check) { return likely(*check->slot == check->value); }
 
-/* Runs checks from the last to the first. Returns how many are left when one fails. */
+/* Runs checks from the last to the first. Returns 0 if all hold, and otherwise 1 + the index of the
+ * one that failed. */
 INLINE size_t checks_left(const struct check *checks, size_t count) {
     const struct check *check = checks + count;
     for (size_t fours = count / 4; fours; fours--, check -= 4)
@@ -96,7 +100,9 @@ INLINE uint32_t walker_node(struct walker *walker, struct frame caller) {
 /* Walks again with libunwind, and counts in the trace whether it gets to the same node. */
 void walker_verify(struct walker *walker, struct frame caller, uint32_t node);
 
-/* Whether `caller` was called, with no signal in between, by one of the tracer's own hooks. */
+/* Tells whether one of the tracer's own functions is on the stack outside `caller`, and if so
+ * whether a signal's frame lies in between. A stack that cannot be walked to its end counts as
+ * enclosed. */
 enum enclosure { NOT_ENCLOSED, ENCLOSED, ENCLOSED_BEYOND_SIGNAL };
 enum enclosure walk_to_hook(struct frame caller);
 

@@ -1,4 +1,5 @@
-/* Calls after which the trace may no longer be opened by its name. */
+/* Hooks on calls that drop root's rights or change the root folder. After them the trace may no
+ * longer be opened by its name, so a descriptor is kept open first. */
 #include <unistd.h>
 
 #include "sources/libc/hooks.h"
