@@ -13,7 +13,6 @@ static char *limits[METRIC_COUNT], *baseline_path, *growth_text;
 static gboolean allows_incomplete;
 
 static const GOptionEntry options[] = {
-
     {"baseline", 0, 0, G_OPTION_ARG_FILENAME, &baseline_path,
      "Fail if any of those four is greater than in this trace", "TRACE"},
     {"max-growth", 0, 0, G_OPTION_ARG_FILENAME, &growth_text, "Allow this much over the baseline",

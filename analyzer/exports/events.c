@@ -114,7 +114,6 @@ static void add_number(struct table *table, uint64_t number, int decimals) {
 }
 
 static void add_event(void *context, const struct sighting *sighting) {
-
     struct table *table = context;
     const struct occurrence *what = &sighting->what;
     const struct bucket *bucket = sighting->bucket;

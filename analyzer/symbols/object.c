@@ -280,7 +280,6 @@ static Elf_Scn *code_section(const struct object *object, uint64_t offset, GElf_
 /* Finds how the call whose last byte is at `offset` is made. Another instruction may end in the
  * bytes of a direct call, but then its target is hardly ever the very start of a function. */
 static void read_call(struct object *object, uint64_t offset, struct frame *frame) {
-
     GElf_Shdr header;
     Elf_Scn *section = object->sections ? NULL : code_section(object, offset, &header);
     const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;

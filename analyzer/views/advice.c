@@ -103,7 +103,6 @@ static const char *reason_for_zero(const struct profile *profile, enum metric me
 }
 
 const char *advice_for_empty_metric(const struct profile *profile, const struct query *query) {
-
     enum metric metric = profile->metric;
     g_autoptr(GString) text = g_string_new("");
     g_string_printf(text, "Nothing counts by this metric: %s", reason_for_zero(profile, metric));

@@ -45,7 +45,6 @@ static void print_cells(const struct columns *columns, enum style style, const c
 }
 
 void columns_print_titles(const struct columns *columns) {
-
     print_cells(columns, DIM, metrics[columns->metric].column,
                 columns->metric == METRIC_CPU ? "share" : "count",
                 columns->metric == METRIC_LEAKED ? "allocated" : "bytes", "rounding", "error");

@@ -65,7 +65,6 @@ static void print_memory(const struct profile *profile) {
 }
 
 static void print_folded(const struct profile *profile, bool names_options) {
-
     for (int phase = 0; phase < PHASE_COUNT; phase++) {
         const struct counts *counts = &profile->folded[phase];
         if (!counts_any(counts))
