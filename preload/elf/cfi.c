@@ -6,18 +6,21 @@ enum { MAX_REMEMBERED = 8 };
 
 enum place_kind { UNCHANGED, UNDEFINED, NEAR_CFA, AT_FP, ELSEWHERE };
 
-/* Where the caller's value of a register is. */
+/* Where the caller's value of a register is saved. The CFA, or canonical frame address, is the
+ * value that the stack pointer had before the call. */
 struct place {
     enum place_kind kind;
     int32_t offset;
 };
 
+/* What the table says for one instruction: how to compute the CFA, and where registers are. */
 struct row {
     enum rule_kind cfa_kind;
     int64_t cfa_offset;
     struct place pc, sp, fp;
 };
 
+/* The state of a running CFI program. It stops once `location` has passed `target`. */
 struct machine {
     const struct fde *fde;
     uintptr_t location, target;
@@ -25,7 +28,7 @@ struct machine {
     size_t remembered_count;
 };
 
-/* A damaged table may hold any numbers. */
+/* Multiplies without undefined overflow, since a damaged table may hold any numbers. */
 static int64_t times(int64_t a, int64_t b) { return (int64_t)((uint64_t)a * (uint64_t)b); }
 
 static struct place *place_in(struct row *row, const struct fde *fde, uint64_t column) {
@@ -52,7 +55,8 @@ static void set_cfa_register(struct row *row, uint64_t column) {
     row->cfa_kind = column == DWARF_SP ? RULE_SP : column == DWARF_FP ? RULE_FP : RULE_HARD;
 }
 
-/* Two expressions are common: a PLT's, and that of a function that realigns its stack. */
+/* Recognizes the two common expressions for a CFA: that of a PLT, and that of a function which
+ * realigns its stack. Any other makes the rule RULE_HARD. */
 static void set_cfa_expression(struct machine *machine, struct reader expression) {
     struct row *row = &machine->row;
     row->cfa_offset = arch_plt_frame_size(expression.at, (size_t)(expression.end - expression.at),
@@ -71,7 +75,8 @@ static enum place_kind place_of_expression(struct reader expression) {
     return at_fp ? AT_FP : ELSEWHERE;
 }
 
-/* The instructions whose first operand is a register other than the CFA's. */
+/* Executes an instruction that says where one register is saved. DWARF calls a register a column.
+ * Returns false if the instruction is unknown. */
 static bool execute_for_column(struct machine *machine, uint8_t operation, struct reader *code) {
     uint64_t column = reader_unsigned(code);
     switch (operation) {

@@ -1,4 +1,5 @@
-/* Runs a function's call frame instructions, and boils the result down to a rule. */
+/* An unwind table describes each function by a small program of call frame instructions (CFI).
+ * This runs such a program, and turns its result into a rule (elf/rule.h). */
 #ifndef PRELOAD_CFI_H
 #define PRELOAD_CFI_H
 

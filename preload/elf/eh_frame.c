@@ -64,7 +64,8 @@ uintptr_t reader_pointer(struct reader *reader, uint8_t encoding) {
     }
 }
 
-/* The body of the CIE or FDE at `bytes`. A damaged table may point anywhere. */
+/* Returns a reader of the CIE or FDE at `bytes`, after its length. A damaged table may point
+ * anywhere, so this checks that the memory can be read. */
 static struct reader open_entry(const uint8_t *bytes) {
     enum { LONGEST = 1 << 24 };
     uint32_t length = 0;

@@ -1,4 +1,5 @@
-/* How to get from a frame to its caller, in 32 bits. The CFA is the caller's stack pointer. */
+/* A rule says, in 32 bits, how to get from a frame to its caller. It does so by way of the CFA, the
+ * canonical frame address, which is the caller's stack pointer. */
 #ifndef PRELOAD_RULE_H
 #define PRELOAD_RULE_H
 
@@ -6,15 +7,15 @@
 
 enum rule_kind {
     RULE_SP,        /* CFA = sp + size; the caller's fp is at CFA - fp_slot, or is unchanged */
-    RULE_FP,        /* the same, with CFA = fp + size */
+    RULE_FP,        /* like RULE_SP, but CFA = fp + size */
     RULE_REALIGNED, /* the CFA is stored at fp - size, and the caller's fp at fp */
     RULE_SIGNAL,    /* a signal trampoline: the frame holds the interrupted registers */
     RULE_OUTERMOST, /* there is no caller */
-    RULE_HARD,      /* the tables say something that no small rule can */
-    RULE_NONE,      /* there are no tables */
+    RULE_HARD,      /* no other kind can express the unwind table, so libunwind must read it */
+    RULE_NONE,      /* no unwind table covers the code */
 };
 
-/* From the low bits up: kind, fp_slot and size, the last two in words. */
+/* A rule's fields, from the low bits up, are kind, fp_slot and size. The last two count words. */
 enum { RULE_KIND_BITS = 3, RULE_SLOT_BITS = 8, RULE_SIZE_BITS = 21 };
 
 INLINE enum rule_kind rule_kind(uint32_t rule) { return rule & ((1 << RULE_KIND_BITS) - 1); }
@@ -27,7 +28,7 @@ INLINE uintptr_t rule_size(uint32_t rule) {
     return (uintptr_t)(rule >> (RULE_KIND_BITS + RULE_SLOT_BITS)) * WORD;
 }
 
-/* RULE_HARD if the byte counts do not fit. */
+/* Packs a rule from counts of bytes. Returns RULE_HARD if they do not fit. */
 static inline uint32_t rule_make(enum rule_kind kind, int64_t size, int64_t fp_slot) {
     if (size % WORD || fp_slot % WORD || (uint64_t)size / WORD >> RULE_SIZE_BITS ||
         (uint64_t)fp_slot / WORD >> RULE_SLOT_BITS)

@@ -18,7 +18,8 @@ static const void *part_of(struct file file, uint64_t offset, uint64_t size) {
     return offset <= file.size && size <= file.size - offset ? file.bytes + offset : NULL;
 }
 
-/* Maps the module's file. It has no sections if it was replaced since it was loaded. */
+/* Maps the module's file. The result has no sections if the file's build id differs from the
+ * module's, which means that it was replaced after it was loaded. */
 static struct file open_file(const struct link_map *module) {
     static char path[PATH_MAX];
     struct image image;
@@ -53,7 +54,7 @@ static void close_file(struct file file) {
         SYS(SYS_munmap, file.bytes, file.size);
 }
 
-/* Whether that is the text at `offset` in the section of strings. */
+/* True if `name` is the text at `offset` in the section whose index is `strings`. */
 static bool is_named(struct file file, size_t strings, uint64_t offset, const char *name) {
     size_t size = strlen(name) + 1;
     const char *text = strings < file.section_count
