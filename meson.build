@@ -34,8 +34,8 @@ public_headers = include_directories('preload/include')
 subdir('preload')
 subdir('analyzer')
 
-# Whatever a preload links replaces the program's own copy. So it links libc alone: zstd and xxHash are
-# static and hidden, and libunwind is loaded into a namespace of its own.
+# Whatever a preload links replaces the program's own copy. So it links libc alone: Capstone, zstd and
+# xxHash are static and hidden, and libunwind is loaded into a namespace of its own.
 if get_option('b_sanitize') == 'none'
   libunwind = dependency('libunwind-generic')
   shared_library(
@@ -52,6 +52,7 @@ if get_option('b_sanitize') == 'none'
       '-fno-semantic-interposition',
     ],
     dependencies: [
+      dependency('capstone', static: true, include_type: 'system'),
       dependency('libzstd', static: true),
       libunwind.partial_dependency(compile_args: true),
       dependency('libxxhash', static: true),
@@ -87,6 +88,26 @@ endif
 
 if get_option('tests')
   executable('unit-tests', 'tests/unit/analyzer.c', dependencies: [analyzer, dependency('cmocka')])
+endif
+
+if get_option('tests') and get_option('b_sanitize') == 'none'
+  patcher_sources = ['tests/unit/patcher.c']
+  foreach folder, names : {
+    'arch': ['decoder', 'instructions'],
+    'base': ['maps', 'sys', 'threads'],
+    'elf': ['detour', 'dynamic', 'eh_frame', 'image', 'loader', 'patch', 'prologue', 'stubs'],
+  }
+    foreach name : names
+      patcher_sources += 'preload' / folder / name + '.c'
+    endforeach
+  endforeach
+  executable(
+    'patcher',
+    patcher_sources,
+    include_directories: [public_headers, 'preload'],
+    c_args: '-mno-red-zone',
+    dependencies: [dependency('capstone', static: true, include_type: 'system'), dependency('threads')],
+  )
 endif
 
 if get_option('fuzz')

@@ -33,7 +33,8 @@ install_packages() {
 
 install_build_packages() {
     install_packages gcc libc6-dev meson ninja-build pkg-config libunwind-dev libzstd-dev \
-        libxxhash-dev libdw-dev libglib2.0-dev libiberty-dev libyajl-dev zlib1g-dev libdeflate-dev
+        libxxhash-dev libdw-dev libglib2.0-dev libiberty-dev libyajl-dev zlib1g-dev libdeflate-dev \
+        libcapstone-dev
 }
 
 # Shows a command's output only if it fails.

@@ -1,4 +1,5 @@
-/* All that is particular to x86-64, but for the libunwind names in libunwind_names.h. */
+/* The registers, frames and system calls of x86-64. The other files of this folder cover its
+ * instructions and its names. */
 #ifndef PRELOAD_ARCH_H
 #define PRELOAD_ARCH_H
 
@@ -22,7 +23,7 @@ enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS, HUGE_PAGE_BYTES = 2 << 20, W
 #define ARCH_RELOCATION_NEAR R_X86_64_PC32
 #define ARCH_SECTION_UNWIND SHT_X86_64_UNWIND
 
-/* Returns minus the error number on failure. */
+/* Makes a system call. Returns minus the error number on failure. */
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f) {
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
     __asm__ volatile("syscall"
@@ -32,18 +33,24 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
     return number;
 }
 
-/* The cycle counter in units of 16, read after all earlier loads. A plain rdtsc may run ahead of
- * the load that took a block over from another thread. The read itself outlasts one unit, so of
- * two events that the program orders, the later has the greater stamp. */
+/* Reads the cycle counter, in units of 16 cycles. The fence makes the read wait for earlier loads:
+ * without it, rdtsc could run before the load by which this thread received a block from another.
+ * A read takes longer than one unit, so if the program orders two events, the later one gets the
+ * greater value. */
 static inline uint64_t arch_cycles(void) {
     uint32_t low, high;
     __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high)::"memory");
     return ((uint64_t)high << 32 | low) >> 4;
 }
 
+/* Tells the processor that this thread is spinning. */
 static inline void arch_relax(void) { __builtin_ia32_pause(); }
 
-/* For a function whose callers count on every register. It saves the vector ones itself. */
+/* Calls the resolver of an indirect function (STT_GNU_IFUNC), which returns the implementation. */
+static inline void *arch_resolve_indirect(void *resolver) { return ((void *(*)(void))resolver)(); }
+
+/* Marks a function whose callers expect it to change no register. The compiler saves the general
+ * registers. The function must save the vector registers itself, with arch_save_vectors. */
 #define PRESERVES_REGISTERS                                                                        \
     __attribute__((no_caller_saved_registers, force_align_arg_pointer, target("general-regs-only")))
 
@@ -56,12 +63,14 @@ struct vector_registers {
 
 /* ---- Frames ---- */
 
-/* The registers that it takes to find a frame's caller. */
+/* The registers that are needed to find a frame's caller: the program counter, the stack pointer
+ * and the frame pointer. */
 struct frame {
     uintptr_t pc, sp, fp;
 };
 
-/* The frame that called this function. Only in the function that the program calls. */
+/* These describe the caller of the function that uses them. So use them only in a hook that the
+ * program calls directly. */
 #define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 #define CALLER_FRAME arch_caller_frame(__builtin_frame_address(0))
 
@@ -69,12 +78,17 @@ static inline struct frame arch_caller_frame(const uintptr_t *own) {
     return (struct frame){.pc = own[1], .sp = (uintptr_t)(own + 2), .fp = own[0]};
 }
 
+/* The numbers by which unwind tables name registers. */
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_PC = 16, DWARF_REGISTERS = 17 };
 
 /* The return address lies this far below the caller's stack pointer. */
 enum { RETURN_SLOT = WORD };
 
-/* Where a signal trampoline's frame keeps the interrupted registers, from its stack pointer. */
+/* The most bytes that a program's entry point, _start, takes before it calls libc. */
+enum { ENTRY_CODE_SIZE = 48 };
+
+/* A signal handler returns to a trampoline in libc. The interrupted registers lie at these offsets
+ * from the trampoline's stack pointer. */
 enum {
     SIGNAL_PC_SLOT = offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]),
     SIGNAL_SP_SLOT = offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]),
@@ -107,11 +121,13 @@ static inline void arch_interrupted_registers(const ucontext_t *context,
         registers[i] = (uintptr_t)context->uc_mcontext.gregs[order[i]];
 }
 
-/* In arch.c. `top` is aligned to 16. */
+/* Calls the function on another stack, whose end `top` must be aligned to 16 bytes. */
 void arch_call_on_stack(void *argument, void (*function)(void *argument), void *top);
+
+/* The trampoline that a handler returns to if it was installed without libc. */
 void arch_return_from_signal(void);
 
-/* What the kernel takes for a struct sigaction. */
+/* The kernel's layout of struct sigaction, which differs from libc's. */
 struct kernel_sigaction {
     void *handler;
     uint64_t flags;
@@ -121,8 +137,9 @@ struct kernel_sigaction {
 
 enum { ARCH_HAS_RESTORER = 0x04000000 };
 
-/* If the DWARF expression is the one that linkers write for a PLT, the frame's size at `pc`.
- * Otherwise 0. An entry pushes one word, at the offset that the expression names. */
+/* Linkers describe all the entries of a PLT by one DWARF expression. It says that the frame grows
+ * by a word at a certain offset in each entry, where the entry pushes its index. Returns the size
+ * of the frame at `pc` if this is that expression, and otherwise 0. */
 static inline unsigned arch_plt_frame_size(const uint8_t *expression, size_t size, uintptr_t pc) {
     static const uint8_t head[] = {0x77, 8, 0x80, 0, 0x3f, 0x1a}, tail[] = {0x2a, 0x33, 0x24, 0x22};
     enum { LITERAL_0 = 0x30, ENTRY_SIZE = 16 };

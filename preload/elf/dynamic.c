@@ -1,6 +1,8 @@
 #include "elf/dynamic.h"
 
 #include "arch/arch.h"
+#include "elf/image.h"
+#include "elf/loader.h"
 
 enum { VERSION_HIDDEN = 0x8000 };
 
@@ -14,19 +16,27 @@ struct lookup {
 const struct link_map *dynamic_first_module(void) { return _r_debug.r_map; }
 
 const struct link_map *dynamic_own_module(void) {
-    const struct link_map *module = dynamic_first_module();
-    while (module && module->l_ld != _DYNAMIC)
-        module = module->l_next;
-    return module;
+    struct image image;
+    return image_find((uintptr_t)_DYNAMIC, &image) ? image.module : NULL;
+}
+
+struct module_search {
+    const char *prefix;
+    const struct link_map *found;
+};
+
+static bool match_file_name(const struct link_map *module, void *data) {
+    struct module_search *search = data;
+    const char *slash = strrchr(module->l_name, '/');
+    if (strncmp(slash ? slash + 1 : module->l_name, search->prefix, strlen(search->prefix)) == 0)
+        search->found = module;
+    return search->found;
 }
 
 const struct link_map *dynamic_module_named(const char *prefix) {
-    for (const struct link_map *module = dynamic_first_module(); module; module = module->l_next) {
-        const char *slash = strrchr(module->l_name, '/');
-        if (strncmp(slash ? slash + 1 : module->l_name, prefix, strlen(prefix)) == 0)
-            return module;
-    }
-    return NULL;
+    struct module_search search = {prefix};
+    loader_each_module(match_file_name, &search);
+    return search.found;
 }
 
 uint64_t dynamic_value(const struct link_map *module, Elf64_Sxword tag) {
@@ -37,9 +47,13 @@ uint64_t dynamic_value(const struct link_map *module, Elf64_Sxword tag) {
 }
 
 void *dynamic_address(const struct link_map *module, Elf64_Sxword tag) {
-    /* The loader relocates these in place, unless the section is read-only, as the vDSO's is. */
+    /* The loader adds the module's bias to these in place, unless the section is read-only, as the
+     * vDSO's is. The bias wraps around if a module was linked above where it lies, so only the
+     * module's bounds can tell whether it has been added. */
     uintptr_t address = dynamic_value(module, tag);
-    return (void *)(address && address < module->l_addr ? address + module->l_addr : address);
+    struct image image;
+    bool is_final = !address || (image_find(address, &image) && image.module == module);
+    return (void *)(is_final ? address : address + module->l_addr);
 }
 
 static bool defines(const struct lookup *lookup, uint32_t index) {
@@ -90,7 +104,7 @@ struct symbol dynamic_find_in(const struct link_map *module, const char *name) {
     Elf64_Sym *entry = &lookup.symbols[index];
     void *address = (void *)(module->l_addr + entry->st_value);
     if (ELF64_ST_TYPE(entry->st_info) == STT_GNU_IFUNC)
-        address = ((void *(*)(void))address)();
+        address = arch_resolve_indirect(address);
     return (struct symbol){address, entry->st_size, entry, module};
 }
 
@@ -99,7 +113,8 @@ bool dynamic_imports(const struct link_map *module, const char *name) {
     const char *names = dynamic_address(module, DT_STRTAB);
     const uint32_t *gnu_hash = dynamic_address(module, DT_GNU_HASH);
     const uint32_t *hash = gnu_hash ? gnu_hash : dynamic_address(module, DT_HASH);
-    /* The second word counts all symbols; or in GNU's table, the undefined ones at the start. */
+    /* In the old hash table, the second word is the number of symbols. In GNU's, it is the number
+     * of symbols that are not hashed, which come first and include all the undefined ones. */
     for (uint32_t i = 1; symbols && names && hash && i < hash[1]; i++)
         if (symbols[i].st_shndx == SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
             return true;
@@ -126,23 +141,39 @@ void **dynamic_next_slot(const struct link_map *module, const char *name, size_t
     return NULL;
 }
 
-static struct symbol find_between(const struct link_map *module, const struct link_map *end,
+/* A search of the modules that lie between two others. NULL stands for an end of the list. */
+struct symbol_search {
+    const struct link_map *after, *before;
+    const char *name;
+    struct symbol found;
+};
+
+static bool search_module(const struct link_map *module, void *data) {
+    struct symbol_search *search = data;
+    if (module == search->before)
+        return true;
+    if (!search->after)
+        search->found = dynamic_find_in(module, search->name);
+    else if (module == search->after)
+        search->after = NULL;
+    return search->found.address;
+}
+
+static struct symbol find_between(const struct link_map *after, const struct link_map *before,
                                   const char *name) {
-    struct symbol symbol = {0};
-    for (; module != end && !symbol.address; module = module->l_next)
-        symbol = dynamic_find_in(module, name);
-    return symbol;
+    struct symbol_search search = {after, before, name};
+    loader_each_module(search_module, &search);
+    return search.found;
 }
 
 struct symbol dynamic_find_first(const char *name) {
-    return find_between(dynamic_first_module(), NULL, name);
+    return find_between(NULL, NULL, name);
 }
 
 struct symbol dynamic_find_earlier(const char *name) {
-    return find_between(dynamic_first_module(), dynamic_own_module(), name);
+    return find_between(NULL, dynamic_own_module(), name);
 }
 
 struct symbol dynamic_find_next(const char *name) {
-    const struct link_map *own = dynamic_own_module();
-    return find_between(own ? own->l_next : NULL, NULL, name);
+    return find_between(dynamic_own_module(), NULL, name);
 }

@@ -1,5 +1,10 @@
-/* The dynamic symbols of loaded modules, read in place. Unlike dlsym this never allocates, takes no
- * lock and leaves dlerror alone, so the first malloc can use it. */
+/* Looks up the dynamic symbols of loaded modules, in the modules' own tables. Unlike dlsym, this
+ * never allocates and leaves dlerror alone, so the first malloc can use it.
+ *
+ * A function that is given a module needs it to stay loaded. A module does stay if the calling
+ * thread's stack passes through it, or through a module that depends on it. The searches of all
+ * modules are safe against dlclose (see elf/loader.h), but they do not keep what they find loaded.
+ */
 #ifndef PRELOAD_DYNAMIC_H
 #define PRELOAD_DYNAMIC_H
 
@@ -16,8 +21,10 @@ struct symbol {
     const struct link_map *module;
 };
 
-/* The modules in the order of loading, which for those of start-up is the order of search. */
+/* The executable. To visit the modules after it, use loader_each_module. */
 const struct link_map *dynamic_first_module(void);
+
+/* The tracer's own library. */
 const struct link_map *dynamic_own_module(void);
 
 /* The first module whose file name, without its folder, starts with `prefix`; or NULL. */
@@ -33,16 +40,17 @@ struct symbol dynamic_find_in(const struct link_map *module, const char *name);
 /* Whether the module uses `name` without defining it. */
 bool dynamic_imports(const struct link_map *module, const char *name);
 
-/* Each word through which the module reaches `name`, then NULL. `*position` starts at 0. */
+/* Each call returns the next slot of the module's global offset table that holds the address of
+ * `name`, or NULL after the last. Set `*position` to 0 before the first call. */
 void **dynamic_next_slot(const struct link_map *module, const char *name, size_t *position);
 
 /* The definition in the first module that has one. */
 struct symbol dynamic_find_first(const char *name);
 
-/* The definition, if any, that takes the calls before they can reach us. */
+/* The definition in a module before the tracer, which takes the calls that its hook would get. */
 struct symbol dynamic_find_earlier(const char *name);
 
-/* The definition that the program would have used without us. */
+/* The definition that the program would have used without the tracer. */
 struct symbol dynamic_find_next(const char *name);
 
 #endif

@@ -18,7 +18,8 @@ bool image_find(uintptr_t address, struct image *image) {
 }
 
 static const Elf64_Phdr *segments_of(const struct image *image, size_t *count) {
-    /* For an executable with gaps, `start` is that of one segment; the kernel knows its headers. */
+    /* If the executable has gaps between its segments, its image covers only one of them, which may
+     * not hold the ELF header. The auxiliary vector says where its program headers are. */
     if (image->module == _r_debug.r_map) {
         *count = getauxval(AT_PHNUM);
         return (const Elf64_Phdr *)getauxval(AT_PHDR);
@@ -78,6 +79,18 @@ int image_protection(const struct image *image, uintptr_t address) {
                          (flags & PF_X ? PROT_EXEC : 0);
     }
     return protection;
+}
+
+uintptr_t image_code_end(const struct image *image, uintptr_t address) {
+    size_t count;
+    const Elf64_Phdr *segments = segments_of(image, &count);
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t start = image->module->l_addr + segments[i].p_vaddr;
+        if (segments[i].p_type == PT_LOAD && segments[i].p_flags & PF_X &&
+            address - start < segments[i].p_memsz)
+            return start + segments[i].p_memsz;
+    }
+    return 0;
 }
 
 void *image_find_data(const struct image *image, const void *const *words, size_t count) {

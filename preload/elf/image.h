@@ -1,4 +1,4 @@
-/* What the ELF headers of a loaded module say. */
+/* Reads the ELF headers of a loaded module. An image is a module as it lies in memory. */
 #ifndef PRELOAD_IMAGE_H
 #define PRELOAD_IMAGE_H
 
@@ -20,13 +20,17 @@ static inline bool image_contains(const struct image *image, uintptr_t address) 
 /* Finds the module around an address. Takes no lock, and is safe in a signal handler. */
 bool image_find(uintptr_t address, struct image *image);
 
-/* The build id and its size; NULL if there is none. */
+/* Returns the module's build id and sets `*size`. Returns NULL if it has none. */
 const uint8_t *image_build_id(const struct image *image, size_t *size);
 
 /* The PROT_ bits that the loader left on the page of `address`; 0 if they are not known. */
 int image_protection(const struct image *image, uintptr_t address);
 
-/* The only aligned place in the module's writable data that holds these words; or NULL. */
+/* The end of the executable segment that holds `address`; 0 if there is none. */
+uintptr_t image_code_end(const struct image *image, uintptr_t address);
+
+/* Searches the module's writable data for these words. Returns NULL unless exactly one aligned
+ * place holds them. */
 void *image_find_data(const struct image *image, const void *const *words, size_t count);
 
 /* The absolute path of the module's file, whatever the current folder has become. */

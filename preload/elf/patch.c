@@ -4,7 +4,9 @@
 
 #include "arch/instructions.h"
 #include "base/sys.h"
+#include "elf/detour.h"
 #include "elf/image.h"
+#include "elf/loader.h"
 
 /* Pages of one segment, made writable for a moment. */
 struct opening {
@@ -61,29 +63,37 @@ bool patch_bytes(void *place, const void *bytes, size_t size) {
     return true;
 }
 
-static void clear_if_bound(void **slot, const struct redirection *redirections, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (*slot == redirections[i].symbol.address)
+struct redirections {
+    const struct redirection *list;
+    size_t count;
+};
+
+static void clear_if_bound(void **slot, const struct redirections *redirections) {
+    for (size_t i = 0; i < redirections->count; i++)
+        if (*slot == redirections->list[i].symbol.address)
             patch_bytes(slot, &(void *){NULL}, WORD);
 }
 
-void patch_weak_references(const struct redirection *redirections, size_t count) {
-    for (const struct link_map *module = dynamic_first_module(); module; module = module->l_next) {
-        const Elf64_Rela *relocations = dynamic_address(module, DT_RELA);
-        const Elf64_Sym *symbols = dynamic_address(module, DT_SYMTAB);
-        size_t end = relocations ? dynamic_value(module, DT_RELASZ) / sizeof *relocations : 0;
-        for (size_t i = dynamic_value(module, DT_RELACOUNT); i < end; i++) {
-            uint64_t info = relocations[i].r_info;
-            if (ELF64_R_TYPE(info) == ARCH_RELOCATION_GOT &&
-                ELF64_ST_BIND(symbols[ELF64_R_SYM(info)].st_info) == STB_WEAK)
-                clear_if_bound((void **)(module->l_addr + relocations[i].r_offset), redirections,
-                               count);
-        }
+static bool clear_weak_references(const struct link_map *module, void *redirections) {
+    const Elf64_Rela *relocations = dynamic_address(module, DT_RELA);
+    const Elf64_Sym *symbols = dynamic_address(module, DT_SYMTAB);
+    size_t end = relocations ? dynamic_value(module, DT_RELASZ) / sizeof *relocations : 0;
+    for (size_t i = dynamic_value(module, DT_RELACOUNT); i < end; i++) {
+        uint64_t info = relocations[i].r_info;
+        if (ELF64_R_TYPE(info) == ARCH_RELOCATION_GOT &&
+            ELF64_ST_BIND(symbols[ELF64_R_SYM(info)].st_info) == STB_WEAK)
+            clear_if_bound((void **)(module->l_addr + relocations[i].r_offset), redirections);
     }
+    return false;
 }
 
-/* A slot that is bound lazily still points into its own module, and would be overwritten by the
- * first call through it. Another may point at an executable's stub for the function. */
+void patch_weak_references(const struct redirection *redirections, size_t count) {
+    loader_each_module(clear_weak_references, &(struct redirections){redirections, count});
+}
+
+/* The function that calls through a slot reach, given the address that the slot holds. If the slot
+ * is bound lazily and was never used, it points at a PLT entry of its own module. It may also point
+ * at a PLT entry of the executable. In both cases the function is looked up by its name. */
 static void *bound_function(const struct link_map *module, const char *name, void *held) {
     struct image image;
     bool is_stub = image_find((uintptr_t)held, &image) &&
@@ -108,37 +118,27 @@ bool patch_import(const struct link_map *module, const char *name, const void *h
     return true;
 }
 
-/* A page that a near jump at `address` can reach; or NULL. */
-static uint8_t *map_near(uintptr_t address) {
-    enum { STRIDE = 1 << 20 };
-    for (uintptr_t distance = STRIDE; distance < NEAR_REACH && distance < address;
-         distance += STRIDE) {
-        uintptr_t wanted = (address - distance) & -(uintptr_t)PAGE_BYTES;
-        long page = SYS(SYS_mmap, wanted, PAGE_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
-        if (page == (long)wanted)
-            return (uint8_t *)page;
-        if (page > 0)
-            SYS(SYS_munmap, page, PAGE_BYTES);
-    }
-    return NULL;
+static bool divert(struct prologue prologue, const void *hook, void **real) {
+    struct opening opening;
+    uintptr_t end = prologue.site + LONGEST_PATCH;
+    if (!open_pages(&opening, prologue.site,
+                    end < prologue.segment_end ? end : prologue.segment_end))
+        return false;
+    void *unwanted, *before = real ? *real : NULL;
+    /* A signal handler that called the function could spin for ever in a half-made patch. */
+    uint64_t mask = sys_block_signals();
+    bool is_done = detour_install(&prologue, (uintptr_t)hook, real ? real : &unwanted);
+    sys_restore_signals(mask);
+    close_pages(&opening);
+    if (!is_done && real)
+        STORE(*real, before);
+    return is_done;
 }
 
-/* The function jumps to a nearby page, which holds a far jump to the hook, and after it the
- * instructions that had to move, with a jump back. */
 bool patch_function(void *function, const void *hook, void **real) {
-    size_t moved = arch_movable_prologue(function);
-    uint8_t *page = moved ? map_near((uintptr_t)function) : NULL;
-    if (!page)
-        return false;
-    uint8_t *prologue = page + FAR_JUMP_SIZE, jump[NEAR_JUMP_SIZE];
-    arch_far_jump(page, (uintptr_t)hook);
-    arch_far_jump(mempcpy(prologue, function, moved), (uintptr_t)function + moved);
-    arch_near_jump(jump, (uintptr_t)function, (uintptr_t)page);
-    if (real)
-        STORE(*real, (void *)prologue);
-    return SYS(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0 &&
-           patch_bytes(function, jump, sizeof jump);
+    struct prologue prologue;
+    return prologue_read(&prologue, (uintptr_t)function, NEAR_JUMP_SIZE) &&
+           divert(prologue, hook, real);
 }
 
 bool patch_named(const struct link_map *module, const char *name, const void *hook, void **real) {
@@ -147,14 +147,15 @@ bool patch_named(const struct link_map *module, const char *name, const void *ho
 }
 
 bool patch_replace(struct symbol function, const void *hook) {
-    uint8_t *page = function.size >= NEAR_JUMP_SIZE ? map_near((uintptr_t)function.address) : NULL;
-    if (!page)
+    if (!function.address)
         return false;
-    uint8_t jump[NEAR_JUMP_SIZE];
-    arch_far_jump(page, (uintptr_t)hook);
-    arch_near_jump(jump, (uintptr_t)function.address, (uintptr_t)page);
-    return SYS(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0 &&
-           patch_bytes(function.address, jump, sizeof jump);
+    uintptr_t start = (uintptr_t)function.address, end = start + function.size;
+    uintptr_t site = start + arch_entry_mark_size(function.address);
+    /* If no thread can be inside the function, its instructions will never run again. They then
+     * need no decoding, which keeps the decoder's tables out of most processes' memory. */
+    if (detour_is_alone() && site + NEAR_JUMP_SIZE <= end)
+        return divert((struct prologue){start, site, end, end}, hook, NULL);
+    return patch_function(function.address, hook, NULL);
 }
 
 void patch_step_aside(void *function, const void *target) {

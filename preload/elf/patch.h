@@ -1,5 +1,6 @@
-/* Every change to the code or tables of a loaded module. Each checks what it finds there, and on
- * any doubt changes nothing and returns false. No other thread may patch meanwhile. */
+/* Makes every change to the code or the tables of a loaded module. Each function checks what it
+ * finds there, and returns false if it cannot make the change safely. Other threads may be running
+ * the module's code, but only one thread at a time may patch. */
 #ifndef PRELOAD_PATCH_H
 #define PRELOAD_PATCH_H
 
@@ -12,7 +13,8 @@ struct redirection {
     const void *target; /* NULL makes the symbol undefined */
 };
 
-/* Changes what later lookups find. The symbols all belong to one module. */
+/* Changes dynamic symbols, so that the loader binds later references to the targets. The symbols
+ * must all belong to one module. */
 bool patch_symbols(const struct redirection *redirections, size_t count);
 
 /* Clears the weak references that the loader has already bound to any of these symbols. */
@@ -22,19 +24,21 @@ void patch_weak_references(const struct redirection *redirections, size_t count)
  * if it is set already, only calls of that same function are diverted. */
 bool patch_import(const struct link_map *module, const char *name, const void *hook, void **real);
 
-/* Sends every call of the function to `hook`. If `real` is given, `*real` still does what the
- * function did. No thread may be in the function's first instructions. */
+/* Sends every call of the function to `hook`. If `real` is not NULL, `*real` is set to code that
+ * does what the function did. elf/prologue.h says which functions are refused. */
 bool patch_function(void *function, const void *hook, void **real);
 
-/* The same for a function that the module exports, unless `*real` is set already. */
+/* Calls patch_function for a function that the module exports. False if `*real` is set already. */
 bool patch_named(const struct link_map *module, const char *name, const void *hook, void **real);
 
 /* Sends every call of the function to `hook`, which must do all its work. */
 bool patch_replace(struct symbol function, const void *hook);
 
-/* Makes a function of the tracer's own a jump to `target`, which then sees the true caller. */
+/* Overwrites one of the tracer's own functions with a jump to `target`, which then sees the true
+ * caller. Call this only while the process has one thread. */
 void patch_step_aside(void *function, const void *target);
 
+/* Overwrites data, even if it is read-only. Only a change of one word is atomic. */
 bool patch_bytes(void *place, const void *bytes, size_t size);
 
 #endif

@@ -1,5 +1,7 @@
 #include "session/discovery.h"
 
+#include "elf/detour.h"
+#include "elf/loader.h"
 #include "record/call.h"
 #include "record/callers.h"
 #include "session/session.h"
@@ -9,6 +11,7 @@
 /* The modules that the sources have been offered. The list outlives a fork, as their patches do. */
 static struct met_module {
     const struct link_map *module; /* NULL once it is unloaded */
+    const void *dynamic_section;
     bool is_searched;
 } met[MAX_MODULES];
 static size_t met_count;
@@ -50,15 +53,28 @@ void discovery_meet_module(const struct link_map *module) {
         if (image_find((uintptr_t)module->l_ld, &image) && !image.unwind_index)
             jit_add_module_tables(module);
         EACH_SOURCE(on_module, module);
-        *(place ? place : &met[met_count]) = (struct met_module){module};
+        *(place ? place : &met[met_count]) = (struct met_module){module, module->l_ld};
         STORE(met_count, met_count + !place);
     }
     end_visit(&visit);
 }
 
+void discovery_run_alone(void (*function)(void)) {
+    struct visit visit;
+    bool has_locked = begin_visit(&visit);
+    function();
+    if (has_locked)
+        end_visit(&visit);
+}
+
+static bool meet_listed_module(const struct link_map *module, void *unused) {
+    discovery_meet_module(module);
+    return false;
+}
+
 void discovery_meet_loaded_modules(void) {
-    for (const struct link_map *module = dynamic_first_module(); module; module = module->l_next)
-        discovery_meet_module(module);
+    loader_each_module(meet_listed_module, NULL);
+    detour_end_start_up();
 }
 
 static bool is_named(uintptr_t address) {
@@ -69,6 +85,19 @@ static bool is_named(uintptr_t address) {
     return has_code;
 }
 
+/* The module need not be on this thread's stack, so it is kept from being unloaded meanwhile. */
+static void search(struct met_module *entry) {
+    const struct link_map *module = LOAD(entry->module);
+    struct loader_hold hold;
+    if (!module || entry->is_searched || !loader_hold(&hold))
+        return;
+    if (loader_has(module, entry->dynamic_section)) {
+        EACH_SOURCE(search_module, module);
+    }
+    entry->is_searched = true;
+    loader_release(&hold);
+}
+
 void discovery_meet_stray(uintptr_t address, bool is_in_module) {
     if (is_named(address))
         return;
@@ -76,23 +105,16 @@ void discovery_meet_stray(uintptr_t address, bool is_in_module) {
     struct visit visit;
     if (is_in_module || is_named(address) || !begin_visit(&visit))
         return;
-    for (size_t i = 0; i < met_count; i++) {
-        if (met[i].module && !met[i].is_searched) {
-            EACH_SOURCE(search_module, met[i].module);
-        }
-        met[i].is_searched = true;
-    }
+    for (size_t i = 0; i < met_count; i++)
+        search(&met[i]);
     end_visit(&visit);
 }
 
+/* This runs under the loader's lock, which a visit may be waiting for. So it takes no lock. */
 void discovery_forget(const void *block) {
     struct met_module *gone = block ? find(block) : NULL;
     if (!gone)
         return;
-    struct visit visit;
-    bool has_locked = begin_visit(&visit);
     STORE(gone->module, NULL);
     callers_forget();
-    if (has_locked)
-        end_visit(&visit);
 }

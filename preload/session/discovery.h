@@ -8,6 +8,9 @@
 
 void discovery_meet_loaded_modules(void);
 
+/* Calls the function while no source is looking at a module, so that it may patch code. */
+void discovery_run_alone(void (*function)(void));
+
 /* These are the functions of store/upcalls.h. */
 void discovery_meet_module(const struct link_map *module);
 void discovery_meet_stray(uintptr_t address, bool is_in_module);

@@ -112,13 +112,18 @@ static void prepare_stacks(void) {
         events_extras |= EXTRA_NO_COMPILER;
 }
 
+static void call_installers(void) {
+    bool has_sanitizer = hooks_sanitizer();
+    for (const struct source *const *source = all_sources; *source; source++)
+        if ((*source)->install && (!has_sanitizer || (*source)->installs_under_sanitizer))
+            (*source)->install();
+}
+
 static void install_sources(void) {
     bool has_sanitizer = hooks_sanitizer();
     if (!has_sanitizer)
         prepare_stacks();
-    for (const struct source *const *source = all_sources; *source; source++)
-        if ((*source)->install && (!has_sanitizer || (*source)->installs_under_sanitizer))
-            (*source)->install();
+    discovery_run_alone(call_installers);
     if (has_sanitizer)
         return;
     discovery_meet_loaded_modules();

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/after_fork.h"
+#include "elf/loader.h"
 #include "store/catalog.h"
 #include "store/clock.h"
 #include "store/file.h"
@@ -82,15 +83,19 @@ static bool is_systems(const struct link_map *module) {
            strncmp(path, "/bin/", 5) == 0;
 }
 
-void modules_announce_all(bool only_own) {
-    if (!catalog_lock())
-        return;
+static bool announce_if_wanted(const struct link_map *module, void *only_own) {
     struct image image;
-    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
-        if (!(only_own && is_systems(module)) && image_find((uintptr_t)module->l_ld, &image))
-            modules_code_of(&image);
+    if ((*(bool *)only_own && is_systems(module)) || !image_find((uintptr_t)module->l_ld, &image))
+        return false;
+    if (!catalog_lock())
+        return true;
+    modules_code_of(&image);
     catalog_unlock();
+    return false;
 }
+
+/* The catalog's lock is taken inside the loader's, in the same order as during dlclose. */
+void modules_announce_all(bool only_own) { loader_each_module(announce_if_wanted, &only_own); }
 
 void modules_loader_frees(const void *block) {
     upcalls.loader_frees(block);

@@ -4,6 +4,7 @@
 
 #include "arch/instructions.h"
 #include "elf/cfi.h"
+#include "elf/stubs.h"
 #include "store/catalog.h"
 #include "store/stacks.h"
 #include "store/tracer.h"
@@ -23,6 +24,12 @@ void rules_forget(uintptr_t start, size_t size) {
  * before it. */
 static uintptr_t instruction_of(uintptr_t pc) {
     return pc & PC_INTERRUPTED ? pc & ~PC_INTERRUPTED : pc - 1;
+}
+
+/* A signal may interrupt a stub, which has no unwind table and no name. The place in the patched
+ * function that the stub stands for has both. No return address points into a stub. */
+static uintptr_t outside_stubs(uintptr_t pc) {
+    return pc & PC_INTERRUPTED ? stubs_origin(pc & ~PC_INTERRUPTED) | PC_INTERRUPTED : pc;
 }
 
 static bool find_module_fde(uintptr_t address, struct fde *fde) {
@@ -46,7 +53,6 @@ bool rules_find_fde(uintptr_t address, struct fde *fde) {
  * constructors; that of a program from an old toolchain; and a fiber, which makecontext has return
  * to the very start of a function. */
 static bool is_entry_point(uintptr_t address) {
-    enum { ENTRY_CODE_SIZE = 48 };
     struct image image;
     struct fde next;
     if (image_contains(&loader_image, address) || address - getauxval(AT_ENTRY) < ENTRY_CODE_SIZE)
@@ -73,7 +79,8 @@ static uint32_t jit_rule(uintptr_t pc) {
 }
 
 uint32_t rules_peek(uintptr_t pc) {
-    return tracer_state() == TRACER_ON ? rules_find(pc).rule : module_rule(instruction_of(pc));
+    return tracer_state() == TRACER_ON ? rules_find(pc).rule
+                                       : module_rule(instruction_of(outside_stubs(pc)));
 }
 
 /* `image` is NULL for code that lies in no module. */
@@ -90,6 +97,7 @@ static uint64_t add_landmark(uintptr_t pc, const struct image *image, uint32_t r
 SLOW struct landmark rules_learn(uintptr_t pc) {
     if (!pc)
         return (struct landmark){RULE_NONE, 0};
+    pc = outside_stubs(pc);
     struct image image;
     bool in_module = image_find(instruction_of(pc), &image);
     uint32_t rule = module_rule(instruction_of(pc));

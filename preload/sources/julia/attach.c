@@ -1,5 +1,5 @@
 /* Finds the profiler's flag and function, which are not exported, from functions that are. */
-#include "arch/instructions.h"
+#include "arch/decoder.h"
 #include "base/environment.h"
 #include "elf/patch.h"
 #include "record/counters.h"
@@ -12,13 +12,8 @@ enum { OLDEST_MINOR = 10, NEWEST_MINOR = 12 };
 
 struct julia julia;
 
-/* jl_stop_alloc_profile does nothing but clear the flag. */
-static uint8_t *find_flag_clearing(struct symbol stop) {
-    for (size_t i = 0; i + LONGEST_PATTERN <= stop.size; i++)
-        if (arch_cleared_int((uint8_t *)stop.address + i))
-            return (uint8_t *)stop.address + i;
-    return NULL;
-}
+/* Takes the place of jl_stop_alloc_profile, which does nothing but clear the flag. */
+static void stop_profile(void) { STORE(*julia.profiler_flag, PROFILER_ON_FOR_US); }
 
 /* The profiler's state lies beside its flag, and no other callee of an allocator reads it. */
 static bool reads_profiler_state(uintptr_t function, uintptr_t flag) {
@@ -26,17 +21,26 @@ static bool reads_profiler_state(uintptr_t function, uintptr_t flag) {
     struct fde fde;
     if (!rules_find_fde(function, &fde) || fde.start != function)
         return false;
-    for (size_t i = 0; i + LONGEST_PATTERN <= fde.size; i++) {
-        uintptr_t variable = arch_loaded_variable((const uint8_t *)function + i);
-        if (variable != flag && variable - flag + NEARBY < (uintptr_t)2 * NEARBY)
+    uintptr_t cursor = function;
+    for (struct instruction each; decoder_next(&cursor, function + fde.size, &each);)
+        if (each.variable != flag && each.variable - flag + NEARBY < (uintptr_t)2 * NEARBY)
             return true;
-    }
     return false;
 }
 
+/* The target of the function's next direct call from `*cursor` on; 0 after the last. */
+static uintptr_t next_callee(struct symbol caller, uintptr_t *cursor) {
+    uintptr_t end = (uintptr_t)caller.address + caller.size;
+    for (struct instruction each; decoder_next(cursor, end, &each);)
+        if (each.flow == FLOW_CALL && each.target)
+            return each.target;
+    return 0;
+}
+
 static bool calls(struct symbol caller, uintptr_t function) {
-    for (size_t i = 0; i + NEAR_JUMP_SIZE <= caller.size; i++)
-        if (arch_call_target((const uint8_t *)caller.address + i) == function)
+    for (uintptr_t cursor = (uintptr_t)caller.address, callee;
+         (callee = next_callee(caller, &cursor));)
+        if (callee == function)
             return true;
     return false;
 }
@@ -45,9 +49,9 @@ static void *find_recorder(const struct link_map *module, uintptr_t flag) {
     struct symbol first = dynamic_find_in(module, "ijl_gc_managed_malloc");
     struct symbol second = dynamic_find_in(module, "ijl_gc_big_alloc");
     uintptr_t collect = (uintptr_t)dynamic_find_in(module, "ijl_gc_collect").address, found = 0;
-    for (size_t i = 0; i + NEAR_JUMP_SIZE <= first.size; i++) {
-        uintptr_t target = arch_call_target((const uint8_t *)first.address + i);
-        if (!target || target == found || target == collect || !calls(second, target) ||
+    for (uintptr_t cursor = (uintptr_t)first.address, target;
+         (target = next_callee(first, &cursor));) {
+        if (target == found || target == collect || !calls(second, target) ||
             !reads_profiler_state(target, flag))
             continue;
         if (found)
@@ -101,14 +105,14 @@ static const char *hook_collector(const struct link_map *module) {
         return "another Julia is loaded already";
     if (!find_interface(module))
         return "it lacks functions that we need";
-    uint8_t *clearing = find_flag_clearing(dynamic_find_in(module, "jl_stop_alloc_profile"));
-    int *flag = clearing ? (int *)arch_cleared_int(clearing) : NULL;
+    struct symbol stop = dynamic_find_in(module, "jl_stop_alloc_profile");
+    int *flag = decoder_find_cleared_int((uintptr_t)stop.address, stop.size);
     void *recorder = flag ? find_recorder(module, (uintptr_t)flag) : NULL;
     if (!recorder)
         return "its allocation profiler's hook was not found";
     julia.profiler_flag = flag;
     if (!patch_function(recorder, julia_record, (void **)&julia.record) ||
-        !patch_bytes(clearing + STORED_INT, &(int){PROFILER_ON_FOR_US}, sizeof(int)))
+        !patch_replace(stop, stop_profile))
         return "its allocation profiler's hook could not be patched";
     if (!*flag)
         STORE(*flag, PROFILER_ON_FOR_US);

@@ -27,7 +27,7 @@ struct collector_numbers {
 
 extern struct julia {
     int minor_version;
-    const int *profiler_flag;
+    int *profiler_flag;
     void (*record)(void *object, size_t size, uintptr_t type); /* the profiler's own */
 
     /* The functions that compiled code calls, and those that count what they get from libc. */

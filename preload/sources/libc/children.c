@@ -1,6 +1,7 @@
 /* What a process learns of the ends of others. A child that exits by a bare system call, or dies of
  * a signal, cannot note that in its own trace, so the process that waits for it does. The sender of
  * a signal notes that too, which tells a pool's shutdown from a crash. */
+#include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -14,8 +15,6 @@ static struct {
     __typeof__(wait4) *wait4;
     __typeof__(waitid) *waitid;
 } next;
-
-static __typeof__(kill) *real_kill;
 
 static void note(uint64_t unix_ns, enum process_event event, pid_t pid, int value) {
     if (tracer_owns_trace())
@@ -73,10 +72,14 @@ static int traced_kill(pid_t pid, int number) {
                 (number == SIGTERM || number == SIGKILL || number == SIGINT || number == SIGHUP) &&
                 !is_dead_child(target);
     uint64_t unix_ns = clock_ns(CLOCK_REALTIME);
-    int result = real_kill(pid, number);
-    if (ends && result == 0)
+    long result = SYS(SYS_kill, pid, number);
+    if (result < 0) {
+        errno = (int)-result;
+        return -1;
+    }
+    if (ends)
         note(unix_ns, PROCESS_SIGNALLED, target, number);
-    return result;
+    return 0;
 }
 
 static void resolve(void) {
@@ -88,7 +91,7 @@ static void resolve(void) {
  * might call it too, and would then never return. */
 static void install(void) {
     const struct link_map *libc = dynamic_module_named("libc.so");
-    bool is_patched = patch_named(libc, "kill", traced_kill, (void **)&real_kill);
+    bool is_patched = patch_replace(dynamic_find_in(libc, "kill"), traced_kill);
     if (dynamic_find_next("wait4").module == libc) {
         is_patched &= patch_replace(dynamic_find_in(libc, "waitpid"), traced_waitpid);
         is_patched &= patch_replace(dynamic_find_in(libc, "wait"), traced_wait);

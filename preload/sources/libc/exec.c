@@ -1,6 +1,7 @@
 /* A program that takes no preload cannot say so itself, so the one that starts it does. All of
  * libc's ways to start one end in its execve, execveat or fexecve, which are patched. */
 #include <alloctrace/programs.h>
+#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -16,11 +17,6 @@
 #include "store/tracer.h"
 
 #define DESCRIPTORS "/proc/self/fd/"
-
-static __typeof__(execve) *real_execve;
-static __typeof__(fexecve) *real_fexecve;
-static int (*real_execveat)(int folder, const char *path, char *const *arguments,
-                            char *const *variables, int flags);
 
 static bool keeps_preload(char *const *variables) {
     for (; variables && *variables; variables++)
@@ -85,15 +81,17 @@ static bool before_exec(const char *path, char *const *variables) {
     return tracer_owns_trace() && change_ending(TRACE_RUNNING, TRACE_REPLACED);
 }
 
-static int after_failed_exec(bool was_marked, int result) {
+/* The hooks replace libc's functions whole, so they make the system call and set errno. */
+static int after_failed_exec(bool was_marked, long result) {
     if (was_marked)
         change_ending(TRACE_REPLACED, TRACE_RUNNING);
-    return result;
+    errno = (int)-result;
+    return -1;
 }
 
 static int traced_execve(const char *path, char *const *arguments, char *const *variables) {
     bool was_marked = before_exec(path, variables);
-    return after_failed_exec(was_marked, real_execve(path, arguments, variables));
+    return after_failed_exec(was_marked, SYS(SYS_execve, path, arguments, variables));
 }
 
 static bool before_exec_at(int fd, const char *path, char *const *variables) {
@@ -107,19 +105,20 @@ static bool before_exec_at(int fd, const char *path, char *const *variables) {
 static int traced_execveat(int fd, const char *path, char *const *arguments, char *const *variables,
                            int flags) {
     bool was_marked = before_exec_at(fd, path, variables);
-    return after_failed_exec(was_marked, real_execveat(fd, path, arguments, variables, flags));
+    return after_failed_exec(was_marked, SYS(SYS_execveat, fd, path, arguments, variables, flags));
 }
 
 static int traced_fexecve(int fd, char *const *arguments, char *const *variables) {
-    bool was_marked = before_exec_at(fd, "", variables);
-    return after_failed_exec(was_marked, real_fexecve(fd, arguments, variables));
+    if (fd < 0 || !arguments || !variables)
+        return after_failed_exec(false, -EINVAL);
+    return traced_execveat(fd, "", arguments, variables, AT_EMPTY_PATH);
 }
 
 static void install(void) {
     const struct link_map *libc = dynamic_module_named("libc.so");
-    patch_named(libc, "execve", traced_execve, (void **)&real_execve);
-    patch_named(libc, "execveat", traced_execveat, (void **)&real_execveat);
-    patch_named(libc, "fexecve", traced_fexecve, (void **)&real_fexecve);
+    patch_replace(dynamic_find_in(libc, "execve"), traced_execve);
+    patch_replace(dynamic_find_in(libc, "execveat"), traced_execveat);
+    patch_replace(dynamic_find_in(libc, "fexecve"), traced_fexecve);
 }
 
 const struct source exec_hooks_source = {.install = install};
