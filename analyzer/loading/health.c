@@ -57,7 +57,7 @@ static void check_modes(struct profile *profile, const struct process *process,
         profile_note(profile,
                      "%s of CPU time have no samples. Threads that live for only a few "
                      "milliseconds get none.",
-                     format_time(missed).text);
+                     format_time((double)missed).text);
 }
 
 static void check_region_entry(struct profile *profile, const struct process *process,

@@ -60,7 +60,7 @@ bool phase_peak_find(struct profile *profile, const struct query *query, GError 
             if (buckets[i].process != process)
                 continue;
             settle(&finder, &shares[i]);
-            buckets[i].counts.peak_bytes = shares[i].at_peak;
+            buckets[i].counts.peak_bytes = (double)shares[i].at_peak;
         }
     }
     return true;

@@ -200,7 +200,7 @@ GArray *rows_gather(const struct profile *profile, unsigned keys, enum metric me
 }
 
 static bool counts_for(const struct row *row, enum metric metric) {
-    return metric == METRIC_CPU ? row->inclusive_ns : counts_get(&row->counts, metric);
+    return metric == METRIC_CPU ? row->inclusive_ns != 0 : counts_get(&row->counts, metric) != 0;
 }
 
 GArray *rows_group(const struct profile *profile, unsigned keys, enum metric metric) {

@@ -28,8 +28,8 @@ struct metric_info {
     const char *title;  /* on the page */
     const char *column; /* its extra column in text; NULL if every table has the figure anyway */
     const char *pprof_name;
-    enum metric_unit unit;
     size_t member; /* its offset in struct counts: a uint64_t for a time, and otherwise a double */
+    enum metric_unit unit;
     bool needs_frees;                        /* it is unknown for a heap whose frees are not seen */
     bool needs_all_events;                   /* it is unknown in a sample by bytes */
     bool is_in_diffs;                        /* a comparison's JSON and page show its difference */

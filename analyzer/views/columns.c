@@ -68,7 +68,7 @@ void columns_print(const struct columns *columns, const struct counts *counts) {
     bool is_live = columns->metric == METRIC_LEAKED; /* then the count is of live blocks too */
     if (columns->metric == METRIC_CPU)
         return print_cells(columns, PLAIN, format_time(value).text,
-                           format_share(value, columns->whole_ns).text, "", "", "");
+                           format_share(value, (double)columns->whole_ns).text, "", "", "");
     print_cells(columns, PLAIN, metric_format(columns->metric)(value).text,
                 format_amount(is_live ? counts->live_blocks : counts->allocations).text,
                 format_size(counts->bytes).text,

@@ -89,9 +89,11 @@ static void print_titles(const struct printer *printer, const char *rest) {
 }
 
 static void print_cost(const struct printer *printer, const struct counts *counts) {
-    print_cells(printer, PLAIN, format_time(counts->nanoseconds).text,
-                format_share(counts->nanoseconds, printer->compilation->whole.nanoseconds).text,
-                format_amount(counts->allocations).text, format_size(counts->bytes).text);
+    print_cells(
+        printer, PLAIN, format_time((double)counts->nanoseconds).text,
+        format_share((double)counts->nanoseconds, (double)printer->compilation->whole.nanoseconds)
+            .text,
+        format_amount(counts->allocations).text, format_size(counts->bytes).text);
 }
 
 static void print_rest(const struct printer *printer, const struct counts *rest, size_t count) {

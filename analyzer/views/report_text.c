@@ -47,8 +47,8 @@ static void print_row(const struct table *table, const struct row *row) {
     g_autofree char *what = row_what_within(table->profile, table->keys, row,
                                             fits_terminal ? table->what_width : G_MAXINT);
     columns_print(&table->columns, &row->counts);
-    print_total(table, PLAIN, format_time(row->inclusive_ns).text,
-                format_share(row->inclusive_ns, table->columns.whole_ns).text);
+    print_total(table, PLAIN, format_time((double)row->inclusive_ns).text,
+                format_share((double)row->inclusive_ns, (double)table->columns.whole_ns).text);
     print(PLACE, "%s", where);
     if (*what)
         print(DIM, "%*s%s",

@@ -9,18 +9,18 @@ enum setting_kind { SETTING_IS_FLAG, SETTING_IS_SIZE, SETTING_IS_TEXT };
 
 struct setting {
     const char *variable;
+    char short_option;
     enum setting_kind kind;
     const char *option;   /* without its dashes; NULL if there is only the variable */
     const char *argument; /* what the help calls the option's value */
     const char *help;
-    char short_option;
     uint64_t least; /* the smallest size, other than 0 for none */
 };
 
-/* X(NAME, the members of struct setting after `variable`). The variable is ALLOCTRACE_NAME. */
+/* X(NAME, the members of struct setting from `kind` on). The variable is ALLOCTRACE_NAME. */
 #define TRACE_SETTINGS(X)                                                                          \
     X(OUTPUT, SETTING_IS_TEXT, "output", "FILE",                                                   \
-      "Write the trace here; takes %p pid, %n program, %h host, %r MPI rank", 'o')                 \
+      "Write the trace here; takes %p pid, %n program, %h host, %r MPI rank", .short_option = 'o') \
     X(ALLOCATOR, SETTING_IS_TEXT, "allocator", "NAME",                                             \
       "Run the program on jemalloc, tcmalloc or mimalloc")                                         \
     X(PAUSED, SETTING_IS_FLAG, "paused", NULL,                                                     \
@@ -42,7 +42,7 @@ struct setting {
 enum setting_id { TRACE_SETTINGS(SETTING_NUMBER) SETTING_COUNT };
 
 static inline const struct setting *setting_at(enum setting_id id) {
-#define SETTING_ROW(name, ...) {"ALLOCTRACE_" #name, __VA_ARGS__},
+#define SETTING_ROW(name, ...) {"ALLOCTRACE_" #name, .kind = __VA_ARGS__},
     static const struct setting settings[] = {TRACE_SETTINGS(SETTING_ROW)};
     return &settings[id];
 }
