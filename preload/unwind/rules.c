@@ -49,9 +49,10 @@ bool rules_find_fde(uintptr_t address, struct fde *fde) {
     return found;
 }
 
-/* Where stacks begin with no table to say so: the loader's entry point, which runs the libraries'
- * constructors; that of a program from an old toolchain; and a fiber, which makecontext has return
- * to the very start of a function. */
+/* True for code that is the outermost frame of a stack but has no unwind table to say so. There are
+ * three kinds: the loader's entry point, which runs the libraries' constructors; the entry point of
+ * a program from an old toolchain; and the bottom of a fiber, whose return address makecontext sets
+ * to the first byte of a function in libc. */
 static bool is_entry_point(uintptr_t address) {
     struct image image;
     struct fde next;

@@ -1,15 +1,17 @@
-/* One step outward by a small rule, never into memory that cannot be read. */
+/* Steps from a frame to its caller by a rule of elf/rule.h, without ever touching memory that
+ * cannot be read. */
 #ifndef PRELOAD_STEP_H
 #define PRELOAD_STEP_H
 
 #include "unwind/rules.h"
 
-/* Pages that were seen to be readable. A stack's bounds would not do: fibers bring their own. */
+/* A cache of the pages that were found readable. Checking against the thread's stack would not do,
+ * since fibers have stacks of their own. */
 struct readable_pages {
     uintptr_t last_byte[256];
 };
 
-/* For a word that is aligned, so that it lies on one page. */
+/* True if the word at `address` can be read. It must be aligned, so that it lies on one page. */
 INLINE bool readable(struct readable_pages *pages, uintptr_t address) {
     uintptr_t *known = &pages->last_byte[(address >> PAGE_BITS) % COUNT_OF(pages->last_byte)];
     uintptr_t last_byte = (address | (PAGE_BYTES - WORD)) + (WORD - 1);
@@ -21,8 +23,8 @@ INLINE bool readable(struct readable_pages *pages, uintptr_t address) {
     return true;
 }
 
-/* The same, given an aligned word that is readable: most frames end on the page where they begin.
- */
+/* Like `readable`, but faster if `address` is on the page of `known`, an aligned word that is
+ * readable. Most frames end on the page where they begin. */
 INLINE bool readable_beside(struct readable_pages *pages, uintptr_t address, uintptr_t known) {
     return likely(!((address ^ known) & ~(uintptr_t)(PAGE_BYTES - WORD))) ||
            readable(pages, address);
@@ -30,8 +32,9 @@ INLINE bool readable_beside(struct readable_pages *pages, uintptr_t address, uin
 
 INLINE uintptr_t word_at(uintptr_t address) { return *(const uintptr_t *)address; }
 
-/* Moves `frame`, just below whose stack pointer memory is readable, to its caller. False, with
- * `frame` spoilt, if the rule is not one for stepping or leads astray. */
+/* Moves `frame` to its caller. The word just below its stack pointer must be readable. Returns
+ * false if the rule gives no way to step, or leads to a bad address; `frame` may then hold
+ * garbage. */
 INLINE bool step(struct readable_pages *pages, struct frame *frame, uint32_t rule) {
     uintptr_t cfa, fp_slot = 0;
     enum rule_kind kind = rule_kind(rule);
