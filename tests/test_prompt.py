@@ -79,7 +79,7 @@ def test_julias_repl(space, julia):
 
 EXPRESSIONS = (ROOT / "tests/julia/expressions.txt").read_text().splitlines()
 # For these @allocations measures something else: it drops a value that nothing uses, counts the
-# compiling of a closure, or varies from call to call. The audit still compares each of them with
+# compiling of a closure, dispatches otherwise on a type or function, or varies. The audit still compares each of them with
 # Julia's counter, over the very call that was measured, and reports a difference as a gap.
 INCOMPARABLE = (ROOT / "tests/julia/incomparable.txt").read_text().splitlines()
 
@@ -91,8 +91,7 @@ def compare_at_the_prompt(space, julia, expressions):
     different = {}
     for text in expressions:
         repl.paste(f"ours = @alloctrace {text};")
-        repl.paste(f"theirs = @allocations {text};")
-        repl.paste('println("counts ", theirs, " ", ours.allocations, " ", gaps())')
+        repl.paste(f'println("counts ", (@allocations {text}), " ", ours.allocations, " ", gaps())')
         repl.child.expect(r"counts (\d+) (\d+) (\d+)\s")
         theirs, ours, gaps = repl.child.match.groups()
         if gaps != "0" or (ours != theirs and text not in INCOMPARABLE):

@@ -51,10 +51,15 @@ function is_plain_call(expr, passes = is_atom)
     return all(passes, expr.args) && !broadcasts
 end
 
+# Syntax that stands for a call. Julia 1.12 infers none of it in a top-level statement that assigns
+# a global, so in `result = @alloctrace x[2:end]` it would box what it otherwise does not.
+const CALL_LIKE = (:call, :ref, :., :string, :vect, :vcat, :hcat, :comprehension)
+
 "With `apart`, a call gets its arguments by value, so that no global makes it box its result."
 function measurement(source::LineNumberNode, expr, apart::Bool, passes = is_atom)
-    if apart && Meta.isexpr(expr, :call)
-        parts = is_plain_call(expr, passes) ? expr.args : [Expr(:->, :(), Expr(:block, source, expr))]
+    if apart && Meta.isexpr(expr, CALL_LIKE)
+        is_plain = expr.head == :call && is_plain_call(expr, passes)
+        parts = is_plain ? expr.args : [Expr(:->, :(), Expr(:block, source, expr))]
         return esc(Expr(:call, measure_call, parts...))
     end
     # The user's function gets code, and IR, of its own. Base's are inlined as they would be in
