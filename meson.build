@@ -11,9 +11,10 @@ if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
   error('alloctrace needs Linux on x86-64.')
 endif
 cc = meson.get_compiler('c')
-if not cc.has_function('_dl_find_object')
-  error('alloctrace needs glibc 2.35 or newer.')
+if not cc.has_function('renameat2')
+  error('alloctrace needs glibc 2.28 or newer.')
 endif
+dl = cc.find_library('dl')
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -32,6 +33,7 @@ public_headers = include_directories('preload/include')
 
 # Both products are defined here so that they lie at the top of the build folder.
 subdir('preload')
+preload_sources += files('preload/elf/link_maps.c')
 subdir('analyzer')
 
 # Whatever a preload links replaces the program's own copy. So it links libc alone: Capstone, zstd and
@@ -56,6 +58,7 @@ if get_option('b_sanitize') == 'none'
       dependency('libzstd', static: true),
       libunwind.partial_dependency(compile_args: true),
       dependency('libxxhash', static: true),
+      dl,
     ],
     gnu_symbol_visibility: 'hidden',
     link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections', '-Wl,-z,now,-z,nodelete'],
@@ -95,7 +98,7 @@ if get_option('tests') and get_option('b_sanitize') == 'none'
   foreach folder, names : {
     'arch': ['decoder', 'instructions'],
     'base': ['maps', 'sys', 'threads'],
-    'elf': ['detour', 'dynamic', 'eh_frame', 'image', 'loader', 'patch', 'prologue', 'stubs'],
+    'elf': ['detour', 'dynamic', 'eh_frame', 'image', 'link_maps', 'loader', 'patch', 'prologue', 'stubs'],
   }
     foreach name : names
       patcher_sources += 'preload' / folder / name + '.c'
@@ -106,7 +109,7 @@ if get_option('tests') and get_option('b_sanitize') == 'none'
     patcher_sources,
     include_directories: [public_headers, 'preload'],
     c_args: '-mno-red-zone',
-    dependencies: [dependency('capstone', static: true, include_type: 'system'), dependency('threads')],
+    dependencies: [dependency('capstone', static: true, include_type: 'system'), dependency('threads'), dl],
   )
 endif
 

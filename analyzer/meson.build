@@ -163,7 +163,7 @@ page_files.set('PAGE_SCRIPTS', ', '.join(page_macros))
 configure_file(output: 'page_files.h', configuration: page_files)
 
 analyzer_libraries = [
-  dependency('glib-2.0', version: '>= 2.70'),
+  dependency('glib-2.0', version: '>= 2.68'),
   dependency('libdw'),
   dependency('libzstd'),
   dependency('yajl'),
@@ -172,6 +172,8 @@ analyzer_libraries = [
   dependency('zlib'),
   cc.find_library('deflate', has_headers: 'libdeflate.h'),
   cc.find_library('m'),
+  cc.find_library('rt'), # this and libdl are part of libc since glibc 2.34
+  dl,
 ]
 analyzer_headers = [public_headers, include_directories('.')]
 analyzer_arguments = [

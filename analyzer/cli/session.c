@@ -35,14 +35,25 @@ static void remove_folder(const char *folder) {
     g_rmdir(folder);
 }
 
+/* glibc has closefrom only since 2.34. */
+static void close_all(void) {
+    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
+    int highest = STDERR_FILENO;
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        highest = MAX(highest, (int)g_ascii_strtoull(name, NULL, 10));
+    g_clear_pointer(&listing, g_dir_close);
+    for (int fd = 0; fd <= highest; fd++)
+        close(fd);
+}
+
 /* Removes the folder once this process has ended. The analyzer will exec the interpreter, so that
  * the terminal and signals work as usual. A detached process must therefore do the removing. */
 static void remove_when_gone(const char *folder) {
-    enum { PATIENCE_MS = 1000 };
+    enum { PATIENCE_MS = 1000, PIDFD_OPEN = 434 }; /* without that call, it polls */
     pid_t session = getpid(), child = fork();
     if (child == 0 && setsid() > 0 && fork() == 0) {
-        closefrom(0);
-        struct pollfd end = {(int)syscall(SYS_pidfd_open, session, 0), POLLIN};
+        close_all();
+        struct pollfd end = {(int)syscall(PIDFD_OPEN, session, 0), POLLIN};
         while (kill(session, 0) == 0 && poll(&end, 1, PATIENCE_MS) <= 0)
             continue;
         remove_folder(folder);
@@ -82,8 +93,10 @@ static int become(const char *program, const char *const *ours, char **arguments
         return EXIT_ERROR;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add(words, program);
-    g_strv_builder_addv(words, (const char **)ours);
-    g_strv_builder_addv(words, (const char **)arguments);
+    for (; *ours; ours++)
+        g_strv_builder_add(words, *ours);
+    for (; *arguments; arguments++)
+        g_strv_builder_add(words, *arguments);
     g_auto(GStrv) argv = g_strv_builder_end(words);
     execv(program, argv);
     g_set_error(error, ALLOCTRACE_ERROR, 0, "cannot run %s: %s. Try: alloctrace doctor %s", program,

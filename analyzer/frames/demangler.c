@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -50,7 +51,7 @@ static void give_up(int signal, siginfo_t *info, void *context) {
 static bool start_timer(timer_t *timer) {
     struct sigaction action = {.sa_sigaction = give_up, .sa_flags = SA_SIGINFO | SA_NODEFER};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM};
-    event._sigev_un._tid = gettid();
+    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
     if (sigaction(SIGVTALRM, &action, NULL) || timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer))
         return false;
     timer_settime(*timer, 0, &(struct itimerspec){{0, PATIENCE_NS}, {0, PATIENCE_NS}}, NULL);

@@ -278,8 +278,10 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
         blocks_deinit(&replayer->heaps[i].blocks);
         if (!replayer->regions.chosen)
             replayer->heaps[i].totals.countable = 0;
-        if (replayer->heaps[i].ranges)
-            g_tree_remove_all(replayer->heaps[i].ranges);
+        if (replayer->heaps[i].ranges) {
+            g_tree_unref(replayer->heaps[i].ranges);
+            replayer->heaps[i].ranges = ranges_new();
+        }
     }
     GHashTableIter each;
     g_hash_table_iter_init(&each, replayer->mappings);

@@ -6,6 +6,8 @@
 
 static const struct frame_rule rules[] = {
     {PART_MODULE, FRAME_LIBRARY | FRAME_SYSTEM,
+     /* Before glibc 2.34, parts of libc are libraries of their own. */
+     "*/libpthread.so.*|*/libdl.so.*|*/librt.so.*|*/libc-2.*.so|*/libpthread-2.*.so|"
      "*/libc.so.*|*/libstdc++.so*|*/libc++.so*|*/libc++abi.so*|*/libgcc_s.so*|"
      "*/libgfortran*.so*|*/libquadmath*.so*|*/libgnat-*|*/libgnarl-*|*/libobjc.so*"},
     /* An OpenMP runtime keeps its teams of threads until the program ends. */

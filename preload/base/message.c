@@ -31,6 +31,17 @@ void message_write(const char *line) {
         write_quietly(line, strlen(line));
 }
 
+/* glibc 2.32 replaced the table with the function. */
+const char *describe_error(int error) __asm__("strerrordesc_np") __attribute__((weak));
+extern const char *const error_texts[] __asm__("_sys_errlist") __attribute__((weak));
+
+const char *message_for_error(int error) {
+    const char *text = describe_error                     ? describe_error(error)
+                       : error >= 0 && error <= EHWPOISON ? error_texts[error]
+                                                          : NULL;
+    return text ? text : "unknown error";
+}
+
 void message(const char *format, ...) {
     char line[1024] = "alloctrace: ";
     size_t length = strlen(line);

@@ -10,4 +10,7 @@ __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
 /* Like `message`, for a line of any length that already has its prefix and newline. */
 void message_write(const char *line);
 
+/* Like strerror, but in English and safe inside malloc. */
+const char *message_for_error(int error);
+
 #endif

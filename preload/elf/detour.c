@@ -8,6 +8,7 @@
 
 #include <linux/membarrier.h>
 
+#include "arch/thread_block.h"
 #include "base/sys.h"
 #include "base/threads.h"
 #include "elf/stubs.h"
@@ -20,7 +21,8 @@ static bool is_starting = true;
 void detour_end_start_up(void) { is_starting = false; }
 
 bool detour_is_alone(void) {
-    return is_starting && &__libc_single_threaded && __libc_single_threaded;
+    return is_starting && (&__libc_single_threaded ? __libc_single_threaded
+                                                   : !thread_block_read(THREAD_BLOCK_HAS_THREADS));
 }
 
 static bool is_in_one_block(uintptr_t place, size_t size) {

@@ -51,8 +51,7 @@ void *dynamic_address(const struct link_map *module, Elf64_Sxword tag) {
      * vDSO's is. The bias wraps around if a module was linked above where it lies, so only the
      * module's bounds can tell whether it has been added. */
     uintptr_t address = dynamic_value(module, tag);
-    struct image image;
-    bool is_final = !address || (image_find(address, &image) && image.module == module);
+    bool is_final = !address || image_module_covers(module, address);
     return (void *)(is_final ? address : address + module->l_addr);
 }
 

@@ -1,20 +1,40 @@
 #include "elf/image.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "base/maps.h"
 #include "base/sys.h"
+#include "elf/link_maps.h"
+
+/* _dl_find_object and its result, which are declared here because headers before glibc 2.35 lack
+ * them. The reference is weak, so the running libc decides whether the function is used. */
+struct found_object {
+    uint64_t flags;
+    uintptr_t start, end;
+    const struct link_map *module;
+    const uint8_t *unwind_index;
+    uint64_t reserved[7];
+};
+int find_object(uintptr_t address, struct found_object *found) __asm__("_dl_find_object")
+    __attribute__((weak));
 
 bool image_find(uintptr_t address, struct image *image) {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (!find_object)
+        return link_maps_find(address, image);
+    struct found_object found;
+    if (find_object(address, &found) != 0)
         return false;
-    *image = (struct image){found.dlfo_link_map, (uintptr_t)found.dlfo_map_start,
-                            (uintptr_t)found.dlfo_map_end, found.dlfo_eh_frame};
+    *image = (struct image){found.module, found.start, found.end, found.unwind_index};
     return true;
+}
+
+bool image_module_covers(const struct link_map *module, uintptr_t address) {
+    if (!find_object)
+        return link_maps_covers(module, address);
+    struct found_object found;
+    return find_object(address, &found) == 0 && found.module == module;
 }
 
 static const Elf64_Phdr *segments_of(const struct image *image, size_t *count) {

@@ -17,8 +17,11 @@ static inline bool image_contains(const struct image *image, uintptr_t address) 
     return address - image->start < image->end - image->start;
 }
 
-/* Finds the module around an address. Takes no lock, and is safe in a signal handler. */
+/* Finds the module around an address. Never waits, and is safe in a signal handler. */
 bool image_find(uintptr_t address, struct image *image);
+
+/* Whether `address` lies within `module`, which must stay loaded. */
+bool image_module_covers(const struct link_map *module, uintptr_t address);
 
 /* Returns the module's build id and sets `*size`. Returns NULL if it has none. */
 const uint8_t *image_build_id(const struct image *image, size_t *size);

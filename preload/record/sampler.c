@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/message.h"
 #include "record/call.h"
 #include "record/events.h"
 #include "record/pause.h"
@@ -103,7 +104,7 @@ void sampler_start_thread(void) {
     if (result < 0) {
         catalog_note(
             "A thread has no CPU samples, because the kernel gave no timer: %s. See ulimit -i.",
-            strerrordesc_np((int)-result));
+            message_for_error((int)-result));
         return;
     }
     thread.lane->timer = timer + 1;

@@ -59,6 +59,10 @@ static bool is_shared(const stack_t *programs) {
     return false;
 }
 
+#ifndef AT_MINSIGSTKSZ /* old headers lack it */
+#define AT_MINSIGSTKSZ 51
+#endif
+
 /* A sample may interrupt a handler. So the stack needs room for two signal frames, and as much as a
  * third for the handler's own use. glibc's SIGSTKSZ is the size of four. */
 static bool can_take_samples(const stack_t *programs) {

@@ -15,9 +15,8 @@ static uint32_t last_epoch;
 void tracer_new_epoch(void) { STORE(tracer.epoch, ADD(last_epoch, 1)); }
 
 static const char *describe(int error) {
-    const char *text =
-        error == STOP_AT_MAX_SIZE ? "it has reached ALLOCTRACE_MAX_SIZE" : strerrordesc_np(error);
-    return text ? text : "unknown error";
+    return error == STOP_AT_MAX_SIZE ? "it has reached ALLOCTRACE_MAX_SIZE"
+                                     : message_for_error(error);
 }
 
 void tracer_stop(int error) {

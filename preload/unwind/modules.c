@@ -26,6 +26,8 @@ void modules_mark_interpreter(const struct link_map *module) { interpreter = mod
 
 void modules_init(void) {
     image_find(_r_debug.r_brk, &loader_image);
+    /* An old linker leaves a gap after the loader's code, in which other modules may lie. */
+    loader_image.end = image_code_end(&loader_image, _r_debug.r_brk);
     image_find((uintptr_t)modules_init, &tracer_image);
 }
 

@@ -8,7 +8,7 @@
 
 enum { MAX_MODULES = 16384 };
 
-/* The loader and the tracer themselves. */
+/* The loader, up to the end of its code, and the tracer itself. */
 extern struct image loader_image, tracer_image;
 
 void modules_init(void);

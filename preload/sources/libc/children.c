@@ -2,6 +2,7 @@
  * a signal, cannot note that in its own trace, so the process that waits for it does. The sender of
  * a signal notes that too, which tells a pool's shutdown from a crash. */
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -14,6 +15,7 @@
 static struct {
     __typeof__(wait4) *wait4;
     __typeof__(waitid) *waitid;
+    __typeof__(waitpid) *waitpid; /* set only before glibc 2.31 */
 } next;
 
 static void note(uint64_t unix_ns, enum process_event event, pid_t pid, int value) {
@@ -22,16 +24,19 @@ static void note(uint64_t unix_ns, enum process_event event, pid_t pid, int valu
                     TEXT(""));
 }
 
-static pid_t traced_wait4(pid_t pid, int *status, int options, struct rusage *usage) {
-    upcalls.resolve();
-    int unwanted = 0;
-    status = status ? status : &unwanted;
-    pid_t child = next.wait4(pid, status, options, usage);
+static pid_t note_ending(pid_t child, const int *status) {
     if (child > 0 && WIFEXITED(*status))
         note(clock_ns(CLOCK_REALTIME), PROCESS_EXITED, child, WEXITSTATUS(*status));
     else if (child > 0 && WIFSIGNALED(*status))
         note(clock_ns(CLOCK_REALTIME), PROCESS_KILLED, child, WTERMSIG(*status));
     return child;
+}
+
+static pid_t traced_wait4(pid_t pid, int *status, int options, struct rusage *usage) {
+    upcalls.resolve();
+    int unwanted = 0;
+    status = status ? status : &unwanted;
+    return note_ending(next.wait4(pid, status, options, usage), status);
 }
 
 EXPORT __typeof__(wait4) wait4 __attribute__((alias("traced_wait4")));
@@ -41,10 +46,14 @@ EXPORT pid_t wait3(int *status, int options, struct rusage *usage) {
 }
 
 static pid_t traced_waitpid(pid_t pid, int *status, int options) {
-    return traced_wait4(pid, status, options, NULL);
+    if (!next.waitpid)
+        return traced_wait4(pid, status, options, NULL);
+    int unwanted = 0;
+    status = status ? status : &unwanted;
+    return note_ending(next.waitpid(pid, status, options), status);
 }
 
-static pid_t traced_wait(int *status) { return traced_wait4(-1, status, 0, NULL); }
+static pid_t traced_wait(int *status) { return traced_waitpid(-1, status, 0); }
 
 EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
     upcalls.resolve();
@@ -87,15 +96,25 @@ static void resolve(void) {
     RESOLVE_NEXT(next, waitid);
 }
 
+/* Before glibc 2.31, a thread cannot be cancelled in wait4, so waitpid itself must still be called.
+ * libpthread then has a waitpid and a wait of its own too. */
+static bool patch_waitpid(const struct link_map *libc) {
+    if (strverscmp(gnu_get_libc_version(), "2.31") >= 0)
+        return patch_replace(dynamic_find_in(libc, "waitpid"), traced_waitpid);
+    const struct link_map *threads = dynamic_module_named("libpthread.so");
+    return patch_named(libc, "waitpid", traced_waitpid, (void **)&next.waitpid) &&
+           (!threads || (patch_replace(dynamic_find_in(threads, "waitpid"), traced_waitpid) &&
+                         patch_replace(dynamic_find_in(threads, "wait"), traced_wait)));
+}
+
 /* system and pclose call libc's own waitpid, which only a patch can catch. Another preload's wait4
  * might call it too, and would then never return. */
 static void install(void) {
     const struct link_map *libc = dynamic_module_named("libc.so");
     bool is_patched = patch_replace(dynamic_find_in(libc, "kill"), traced_kill);
-    if (dynamic_find_next("wait4").module == libc) {
-        is_patched &= patch_replace(dynamic_find_in(libc, "waitpid"), traced_waitpid);
-        is_patched &= patch_replace(dynamic_find_in(libc, "wait"), traced_wait);
-    }
+    if (dynamic_find_next("wait4").module == libc)
+        is_patched &=
+            patch_waitpid(libc) && patch_replace(dynamic_find_in(libc, "wait"), traced_wait);
     if (!is_patched)
         catalog_note("libc's code could not be patched, so a process that was ended by its parent, "
                      "or replaced by an untraced program, may be reported as crashed. Under "

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "arch/thread_block.h"
 #include "base/environment.h"
 #include "elf/patch.h"
 #include "sources/libc/hooks.h"
@@ -39,9 +40,14 @@ static const char *obstacle_to(const char *path, char *const *variables) {
                  "ALLOCTRACE_ variables.";
 }
 
+/* Before glibc 2.34, this function is in libpthread. */
+#pragma weak pthread_getcpuclockid
+
 /* libc learns the new thread id after fork, but not after vfork or in posix_spawn. It shows the id
  * that it knows in the number of the thread's CPU clock. */
 static bool may_share_parents_memory(void) {
+    if (!pthread_getcpuclockid)
+        return thread_block_read(THREAD_BLOCK_TID) != sys_tid();
     clockid_t clock = 0;
     return pthread_getcpuclockid(pthread_self(), &clock) != 0 ||
            (uint32_t) ~(clock >> 3) != sys_tid();

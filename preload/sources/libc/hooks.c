@@ -7,8 +7,7 @@
 
 enum { MAX_SYMBOLS = 32 };
 
-void hooks_divert_libc(const struct hook *hooks, size_t count) {
-    const struct link_map *libc = dynamic_module_named("libc.so");
+static void divert(const struct link_map *libc, const struct hook *hooks, size_t count) {
     struct redirection redirections[MAX_SYMBOLS];
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
@@ -24,11 +23,26 @@ void hooks_divert_libc(const struct hook *hooks, size_t count) {
                     hooks[0].name);
 }
 
+void hooks_divert_libc(const struct hook *hooks, size_t count) {
+    divert(dynamic_module_named("libc.so"), hooks, count);
+}
+
 void hooks_divert_if_next(const struct hook *hooks, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (dynamic_find_next(hooks[i].name).module != dynamic_module_named("libc.so"))
+    const struct link_map *next = dynamic_find_next(hooks[0].name).module;
+    for (size_t i = 1; i < count; i++)
+        if (dynamic_find_next(hooks[i].name).module != next)
             return;
-    hooks_divert_libc(hooks, count);
+    /* Before glibc 2.34, a part of libc is in libpthread. */
+    if (next &&
+        (next == dynamic_module_named("libc.so") || next == dynamic_module_named("libpthread.so")))
+        divert(next, hooks, count);
+}
+
+void hooks_clear_weak_references(const char *const *names, size_t count) {
+    struct redirection redirections[MAX_SYMBOLS];
+    for (size_t i = 0; i < count; i++)
+        redirections[i] = (struct redirection){dynamic_find_in(tracer_image.module, names[i])};
+    patch_weak_references(redirections, count);
 }
 
 void hooks_withdraw_unbacked(const char *const *names, size_t count) {

@@ -28,6 +28,10 @@ void hooks_divert_libc(const struct hook *hooks, size_t count);
  * without end. */
 void hooks_divert_if_next(const struct hook *hooks, size_t count);
 
+/* Clears the weak references that are bound to these symbols of ours, but keeps the symbols for
+ * modules that are loaded later. */
+void hooks_clear_weak_references(const char *const *names, size_t count);
+
 /* Withdraws each of our symbols that no later library defines. A program that asks whether the
  * function exists then gets the answer that it would get untraced, and a plug-in that brings its
  * own definition binds to that. */

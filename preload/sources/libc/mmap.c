@@ -6,6 +6,10 @@
 #include "sources/libc/blocks.h"
 #include "sources/libc/hooks.h"
 
+#ifndef MREMAP_DONTUNMAP /* old headers lack it */
+#define MREMAP_DONTUNMAP 4
+#endif
+
 /* Unmapping this much may end a peak of resident memory, which is sampled first. */
 enum { LARGE_MAPPING = 16 << 20 };
 

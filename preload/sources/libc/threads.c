@@ -30,9 +30,21 @@ static void *run_sampled(void *page) {
     return start.function(start.argument);
 }
 
+/* Before glibc 2.34, the functions of threads are in libpthread, which a plug-in may bring in
+ * later. Returns false if it is not loaded yet. It is never unloaded. */
+static bool find_thread_functions(void) {
+    upcalls.resolve();
+    if (LOAD(next.pthread_create))
+        return true;
+    const struct link_map *library = dynamic_module_named("libpthread.so");
+    next.thrd_create = dynamic_find_in(library, "thrd_create").address;
+    next.pthread_setname_np = dynamic_find_in(library, "pthread_setname_np").address;
+    STORE(next.pthread_create, dynamic_find_in(library, "pthread_create").address);
+    return library;
+}
+
 /* NULL if the thread is to start as it is. */
 static struct start *prepare(thread_function *function, void *argument) {
-    upcalls.resolve();
     struct start *start = samples ? pages_map(PAGE_BYTES) : NULL;
     if (start)
         *start = (struct start){function, argument};
@@ -48,6 +60,8 @@ static int finish(struct start *start, int error) {
 
 static int traced_create(pthread_t *thread, const pthread_attr_t *attributes,
                          thread_function *function, void *argument) {
+    if (!find_thread_functions())
+        return ENOSYS;
     struct start *start = prepare(function, argument);
     return start ? finish(start, next.pthread_create(thread, attributes, run_sampled, start))
                  : next.pthread_create(thread, attributes, function, argument);
@@ -57,13 +71,16 @@ EXPORT __typeof__(pthread_create) pthread_create __attribute__((alias("traced_cr
 
 /* Its threads return an int, in the same register. */
 EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument) {
+    if (!find_thread_functions())
+        return thrd_error;
     struct start *start = prepare((void *)function, argument);
     return start ? finish(start, next.thrd_create(thread, (void *)run_sampled, start))
                  : next.thrd_create(thread, function, argument);
 }
 
 EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
-    upcalls.resolve();
+    if (!find_thread_functions())
+        return ENOSYS;
     int error = next.pthread_setname_np(thread, name);
     if (!error)
         thread_rename(thread, name);
@@ -90,6 +107,10 @@ static void resolve(void) {
 }
 
 static void install(void) {
+    /* A program may test a weak reference to learn whether it has libpthread. */
+    static const char *const names[] = {"pthread_create", "thrd_create", "pthread_setname_np"};
+    if (!next.pthread_create)
+        hooks_clear_weak_references(names, COUNT_OF(names));
     samples = sampler_is_wanted();
     if (!samples)
         return;
