@@ -4,7 +4,6 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
 from harness import BUILD, ROOT, Workspace, answers, functions, line_of
 
 SCRIPTS = ROOT / "tests/julia"
@@ -214,26 +213,6 @@ def test_stripped_runtime(space, julia):
         "allocations"
     ]
     assert space.totals("--phase", "program")["allocations"] < 1000
-
-
-@pytest.mark.parametrize(
-    ("function", "code", "reason"),
-    [
-        ("ijl_ver_minor", b"\xb8\x63\0\0\0\xc3", "Julia 1.99 is traced at the malloc level only"),
-        ("jl_stop_alloc_profile", b"\x90\x90\xc3", "hook was not found"),
-    ],
-    ids=["version", "hook"],
-)
-def test_unknown_julia_runs_unharmed(space, julia, function, code, reason):
-    julia, library = own_copy(space, julia)
-    listing = space.run("objdump", f"--disassemble={function}", "--file-offsets", library).stdout
-    with library.open("r+b") as file:
-        file.seek(int(re.search(r"File Offset: (0x\w+)", listing)[1], 16))
-        file.write(code)
-    assert trace_julia(space, julia, "-e", "print(sum(zeros(10^6)))") == "0.0"
-    report = space.report("--by", "size")
-    assert any(reason in note for note in report["notes"])
-    assert [row["heap"] for row in report["rows"] if row["size"] == 8 * 10**6] == ["malloc"]
 
 
 def test_forked_julia_keeps_its_names(space, julia):

@@ -44,7 +44,10 @@ static uint32_t type_of(const void *object) {
 }
 
 /* All threads stand still, and have written their tags. After this the objects may be gone. */
-static void before_collection(int full) { heap_settle_types(); }
+static void before_collection(int full) {
+    julia_decide_layout();
+    heap_settle_types();
+}
 
 /* ---- Events ---- */
 
@@ -99,23 +102,19 @@ static size_t size_class(size_t size, size_t unit) {
     return size;
 }
 
-/* From 1.12 on, Julia counts what libc gave and not what it asked for. */
-static size_t counted_size(void *block, size_t size) {
-    return julia.minor_version >= 12 ? malloc_usable_size(block) : size;
-}
-
 /* The profiler's `size` has header and padding only if compiled code asked. */
-static size_t bytes_of(void *object, size_t size, uint32_t type, struct frame caller) {
+static size_t bytes_of(void *object, size_t size, uintptr_t tag, struct frame caller) {
     uintptr_t distance = (uintptr_t)object - thread.block;
     if (thread.block && (distance == 0 || distance == BIG_HEADER)) {
         heap_supersede(thread.event, caller);
-        return thread.resizes ? size : distance ? thread.size : counted_size(object, thread.size);
+        if (thread.resizes)
+            return size;
+        return !distance && julia.sizes.buffer_is_usable ? malloc_usable_size(object) : thread.size;
     }
     if (is_in(julia.pool_allocators, COUNT_OF(julia.pool_allocators), caller.pc))
         return size;
-    /* Before 1.12 a string's size is its length, without that word and the NUL, and it needs less
-     * alignment than other objects. */
-    if (julia.minor_version < 12 && julia_is_string(type))
+    /* A Julia that gives a string's length also aligns it less than other objects. */
+    if (julia.sizes.string_is_length && julia_is_string(tag))
         return size_class(OBJECT_HEADER + WORD + size + 1, WORD);
     return size_class(OBJECT_HEADER + size, size ? 16 : WORD);
 }
@@ -126,7 +125,7 @@ INLINE bool log_object(void *object, size_t size, uintptr_t tag, struct frame ca
     bool has_owner = is_buffer && (uintptr_t)object == thread.block && !thread.resizes;
     uint32_t type = is_buffer || is_late ? 0 : julia_type_id(tag, objects.id);
     size_t alignment = is_buffer && (uintptr_t)object == thread.block ? thread.alignment : 0;
-    size = bytes_of(object, size, type, caller);
+    size = bytes_of(object, size, tag, caller);
     thread.block = 0;
     if (!heap_picks(objects.id, size))
         return false;
@@ -158,7 +157,12 @@ void julia_record(void *object, size_t size, uintptr_t type) {
     (void)*((volatile const char *)__builtin_frame_address(0) - STACK_MARGIN);
     if (unlikely(allocations_off()) || (started() && !log_object(object, size, type, CALLER_FRAME)))
         pass_over(object, type, CALLER_FRAME);
-    if (*julia.profiler_flag != PROFILER_ON_FOR_US)
+    unsigned duties = LOAD(julia.duties);
+    if (likely(!duties))
+        return;
+    if (duties & DUTY_WATCH_STRINGS)
+        julia_watch_string(object, size, type);
+    if (duties & DUTY_PROFILE)
         julia.record(object, size, type);
 }
 
@@ -176,7 +180,7 @@ static void *log_libc_block(struct call call, void *block, size_t size, size_t o
         return block;
     struct attributes attributes = {.heap = runtime_blocks.id};
     if (is_counted(caller)) {
-        size = counted_size(block, size);
+        size = julia.sizes.counted_is_usable ? malloc_usable_size(block) : size;
         size -= old_size < size ? old_size : size;
         attributes.heap = objects.id;
     }

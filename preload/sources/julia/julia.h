@@ -1,4 +1,4 @@
-/* Julia 1.10 to 1.12.
+/* Julia, from 1.10 on. No part goes by the version's number: each looks at what this Julia has.
  *
  * Every allocation of the garbage collector tests the flag of Julia's own allocation profiler, and
  * then calls one function. We keep the flag set and take that function over. What the collector
@@ -13,10 +13,19 @@
 
 /* ---- attach.c: what is found in libjulia-internal ---- */
 
-/* Julia only ever sets its flag to 0 or 1, and tests it against 0. We make it store this value
- * where it would store 0. So the hook always runs, and 1 means that the program itself is
- * profiling. */
-enum { PROFILER_ON_FOR_US = 2 };
+/* The last sentence of every gap that an unknown Julia causes. */
+#define JULIA_REMEDY "Use a Julia that the manual lists."
+
+/* The work that the hook does only at times. One test of julia.duties skips all of it. */
+enum duty {
+    DUTY_PROFILE = 1,       /* the program is using Julia's profiler itself */
+    DUTY_WATCH_STRINGS = 2, /* it is not known yet what a string's size means */
+};
+
+/* A hooked function of Julia's. Its hook passes on all six registers that can hold arguments, so
+ * that a later Julia may add some. */
+typedef void *julia_function(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                             uintptr_t fifth, uintptr_t sixth);
 
 /* What Base.gc_num returns. @allocations is the growth of the sum of the four counts. */
 struct collector_numbers {
@@ -26,8 +35,7 @@ struct collector_numbers {
 };
 
 extern struct julia {
-    int minor_version;
-    int *profiler_flag;
+    unsigned duties;
     void (*record)(void *object, size_t size, uintptr_t type); /* the profiler's own */
 
     /* The functions that compiled code calls, and those that count what they get from libc. */
@@ -35,13 +43,60 @@ extern struct julia {
 
     uintptr_t buffer_tag;
     void *const *small_types;
-    const uintptr_t *task_type, *method_type;
+    const uintptr_t *task_type, *method_type, *string_type, *symbol_type;
     const char *const *file; /* of the top-level statement that is running */
     const int *line;
     void *(*current_task)(void);
-    struct collector_numbers (*collector_numbers)(void); /* NULL if this Julia has none */
+    struct collector_numbers (*collector_numbers)(void);
     void (*on_collection)(void (*callback)(int full), int enable);
+
+    struct {
+        /* Julia counts what libc gave and not what it asked for: for an array's buffer, and for a
+         * block from its counted allocators. */
+        bool buffer_is_usable, counted_is_usable;
+        /* The profiler is told a string's length, without the length's own word and the NUL. */
+        bool string_is_length;
+    } sizes;
+    intptr_t vector_length; /* the position of a vector's length, in words */
+    char version[24];       /* for messages, such as "1.12" */
 } julia;
+
+static inline void julia_set_duty(enum duty duty, bool is_due) {
+    if (is_due)
+        __atomic_fetch_or(&julia.duties, duty, __ATOMIC_SEQ_CST);
+    else
+        __atomic_fetch_and(&julia.duties, ~(unsigned)duty, __ATOMIC_SEQ_CST);
+}
+
+/* Takes the profiler's argument, which for a string is the type itself and never a small tag. */
+INLINE bool julia_is_string(uintptr_t type) { return type && type == *julia.string_type; }
+
+/* ---- profiler.c ---- */
+
+/* Makes the collector call julia_record for each object. Returns what went wrong, or NULL. */
+const char *julia_take_profiler(const struct link_map *module);
+
+/* ---- layout.c ---- */
+
+/* Returns the name of a symbol that the checks need and this Julia lacks, or NULL. */
+const char *julia_find_known_objects(const struct link_map *module);
+
+/* Whether types, modules and symbols are confirmed to be laid out as objects.h says. This may be
+ * asked while Julia is starting. */
+bool julia_can_read_types(void);
+
+/* Checks the layouts for good, and records a gap if one differs. Julia must have its types by now.
+ */
+void julia_decide_layout(void);
+
+/* Calls julia_decide_layout. True if methods, expressions and vectors are confirmed too. */
+bool julia_can_read_code(void);
+
+/* ---- sizes.c ---- */
+
+/* Fills julia.sizes in, but for what julia_watch_string learns from the first string. */
+void julia_probe_sizes(const struct link_map *module);
+void julia_watch_string(const void *object, size_t size, uintptr_t tag);
 
 /* ---- heap.c: the hooks ---- */
 
@@ -56,10 +111,7 @@ bool julia_types_reset(void);
  */
 uint32_t julia_type_id(uintptr_t tag, uint32_t heap);
 
-/* Whether the id is that of String. */
-bool julia_is_string(uint32_t id);
-
-/* The name of the function that a MethodInstance belongs to. */
+/* The name of the function that a MethodInstance belongs to; "" if it cannot be read. */
 const char *julia_function_name(uintptr_t instance);
 
 INLINE uintptr_t julia_tag_of(const void *object) {

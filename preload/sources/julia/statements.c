@@ -5,32 +5,17 @@
 
 #include "base/table.h"
 #include "elf/patch.h"
-#include "sources/julia/julia.h"
+#include "sources/julia/objects.h"
 #include "sources/public.h"
 #include "store/catalog.h"
 #include "store/tracer.h"
 
-/* The fields of Julia's objects, in words. */
-enum {
-    SYMBOL_TEXT = 3,
-    EXPR_HEAD = 0,
-    EXPR_ARGUMENTS = 1,
-    ARRAY_DATA = 0,
-    ARRAY_LENGTH_BEFORE_1_11 = 1,
-    ARRAY_LENGTH = 2,
-    LINE_NODE_LINE = 0,
-    LINE_NODE_FILE = 1,
-    METHOD_NAME = 0,
-    METHOD_FILE = 2,
-    METHOD_LINE = 3,
-};
-
 /* The first two bound the walk of an expression that contains itself. */
-enum { DEEPEST = 256, MOST_NODES = 1 << 20, LARGEST_FILE = 4 << 20, SMALL_TAG_LIMIT = 64 << 4 };
+enum { DEEPEST = 256, MOST_NODES = 1 << 20, LARGEST_FILE = 4 << 20 };
 
 typedef const uintptr_t *object;
 
-static struct { const uintptr_t *expr, *line_node, *symbol; } types;
+static struct { const uintptr_t *expr, *line_node; } types;
 
 struct statement {
     const char *file;
@@ -109,16 +94,17 @@ PUBLIC(void, julia_file, const char *path, int is_being_loaded) {
 
 static bool is_a(object value, const uintptr_t *type) {
     uintptr_t tag = value ? julia_tag_of(value) : 0;
-    return tag && (tag < SMALL_TAG_LIMIT ? (uintptr_t)julia.small_types[tag / WORD] : tag) == *type;
+    return tag && type_of_tag(tag) == *type;
 }
 
 static const char *text_of(uintptr_t symbol) {
-    return is_a((object)symbol, types.symbol) ? (const char *)((object)symbol + SYMBOL_TEXT) : "";
+    return is_a((object)symbol, julia.symbol_type) ? (const char *)((object)symbol + SYMBOL_TEXT)
+                                                   : "";
 }
 
 static size_t argument_count(object expr) {
     object array = (object)expr[EXPR_ARGUMENTS];
-    return array[julia.minor_version < 11 ? ARRAY_LENGTH_BEFORE_1_11 : ARRAY_LENGTH];
+    return array[julia.vector_length];
 }
 
 /* NULL if there is no such argument. */
@@ -173,7 +159,9 @@ static bool begins_file(const struct statement *statement) {
 }
 
 static void record_statement(object expr, const char *file, int line, const void *frame) {
-    if (!file || !tracer_start())
+    /* A later Julia may pass other arguments, so they are probed before they are read. */
+    if (!julia_can_read_code() || !object_type((uintptr_t)expr) ||
+        !sys_readable((uintptr_t)file & -(uintptr_t)WORD) || !tracer_start())
         return;
     struct statement statement = {file, (uint32_t)line, (uint32_t)line, .frame = frame};
     add_lines(&statement, expr, 0);
@@ -186,22 +174,34 @@ static void record_statement(object expr, const char *file, int line, const void
                     NUMBER(line), NUMBER(statement.last_line), TEXT(""));
 }
 
-typedef void *lowering(object expr, void *module, const char *file, int line, size_t world);
+/* Each function that lowers takes these four arguments and up to two more, which are passed on. */
+typedef void *lowering(object expr, void *module, const char *file, intptr_t line, uintptr_t fifth,
+                       uintptr_t sixth);
 static lowering *real_lower, *real_lower_and_warn;
 
-static void *lower(object expr, void *module, const char *file, int line, size_t world) {
-    record_statement(expr, file, line, __builtin_frame_address(0));
-    return real_lower(expr, module, file, line, world);
+static void *lower(object expr, void *module, const char *file, intptr_t line, uintptr_t fifth,
+                   uintptr_t sixth) {
+    record_statement(expr, file, (int)line, __builtin_frame_address(0));
+    return real_lower(expr, module, file, line, fifth, sixth);
 }
 
-static void *lower_and_warn(object expr, void *module, const char *file, int line, size_t unused) {
-    record_statement(expr, file, line, __builtin_frame_address(0));
-    return real_lower_and_warn(expr, module, file, line, unused);
+static void *lower_and_warn(object expr, void *module, const char *file, intptr_t line,
+                            uintptr_t fifth, uintptr_t sixth) {
+    record_statement(expr, file, (int)line, __builtin_frame_address(0));
+    return real_lower_and_warn(expr, module, file, line, fifth, sixth);
 }
 
-static void (*real_insert)(void *table, object method, void *signature);
+/* Older Julias have two ways into lowering, and later ones have one. */
+static bool follow_lowering(const struct link_map *module) {
+    if (dynamic_find_in(module, "ijl_expand_with_loc_warn").address)
+        return patch_named(module, "jl_expand_in_world", lower, (void **)&real_lower) &&
+               patch_named(module, "ijl_expand_with_loc_warn", lower_and_warn,
+                           (void **)&real_lower_and_warn);
+    return patch_named(module, "ijl_lower", lower, (void **)&real_lower) ||
+           patch_named(module, "jl_lower", lower, (void **)&real_lower);
+}
 
-static void insert_method(void *table, object method, void *signature) {
+static void record_method(object method) {
     const char *file = text_of(method[METHOD_FILE]);
     /* Revise reads an edited file itself, and evaluates the methods that differ. */
     bool is_included = file == latest.file;
@@ -212,16 +212,20 @@ static void insert_method(void *table, object method, void *signature) {
                            : file == latest.inner_file ? latest.inner_last_line
                                                        : 0),
                     TEXT(text_of(method[METHOD_NAME])));
-    real_insert(table, method, signature);
+}
+
+static julia_function *real_insert;
+
+static void *insert_method(uintptr_t table, uintptr_t method, uintptr_t third, uintptr_t fourth,
+                           uintptr_t fifth, uintptr_t sixth) {
+    if (julia_can_read_code() && object_type(method) == *julia.method_type)
+        record_method((object)method);
+    return real_insert(table, method, third, fourth, fifth, sixth);
 }
 
 bool julia_follow_statements(const struct link_map *module) {
     types.expr = dynamic_find_first("jl_expr_type").address;
     types.line_node = dynamic_find_first("jl_linenumbernode_type").address;
-    types.symbol = dynamic_find_first("jl_symbol_type").address;
-    return types.expr && types.line_node && types.symbol && table_reset(&files) &&
-           patch_named(module, "jl_expand_in_world", lower, (void **)&real_lower) &&
-           patch_named(module, "ijl_expand_with_loc_warn", lower_and_warn,
-                       (void **)&real_lower_and_warn) &&
+    return types.expr && types.line_node && table_reset(&files) && follow_lowering(module) &&
            patch_named(module, "ijl_method_table_insert", insert_method, (void **)&real_insert);
 }
