@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/memory.h"
+#include "cli/preload.h"
 #include "views/terminal.h"
 
 /* With LD_PRELOAD still exported, tracing the analyzer would replace the trace that it reads. */
@@ -25,8 +26,20 @@ static void print_help(FILE *stream) {
         "\nExamples:\n"
         "  alloctrace run -- ./prog arg\n"
         "  LD_PRELOAD=liballoctrace.so ./prog; alloctrace report alloctrace.prog.*.trace\n\n"
-        "Each command has its own --help.\n",
+        "Each command has its own --help. --preload-path prints where liballoctrace.so is.\n",
         stream);
+}
+
+static int print_preload_path(GError **error) {
+    g_autofree char *library = preload_find_library(error);
+    if (!library)
+        return EXIT_ERROR;
+    puts(library);
+    if (strchr(library, ' '))
+        terminal_complain("LD_PRELOAD cannot hold this path, which has a space. Use alloctrace "
+                          "record; or put the folder in LD_LIBRARY_PATH and the file's name in "
+                          "LD_PRELOAD.");
+    return 0;
 }
 
 static int dispatch(char **argv, GError **error) {
@@ -60,6 +73,8 @@ int main(int argc, char **argv) {
         print_help(stdout);
     } else if (strcmp(argv[1], "--version") == 0) {
         puts("alloctrace " ALLOCTRACE_VERSION);
+    } else if (strcmp(argv[1], "--preload-path") == 0) {
+        status = print_preload_path(&error);
     } else {
         status = dispatch(argv + 1, &error);
     }

@@ -8,9 +8,7 @@
 
 #define LIBRARY "liballoctrace.so"
 
-/* Looks for the preload beside this program, as in a build folder; then relative to it, as in an
- * installation that was moved; and then where it was installed. */
-static char *find_library(GError **error) {
+char *preload_find_library(GError **error) {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(program ? program : "");
     const char *const places[] = {LIBRARY, "../" ALLOCTRACE_LIBDIR "/" LIBRARY,
@@ -115,7 +113,7 @@ bool preload_set_variables(const struct recording *recording, GError **error) {
         return FAIL(error, "%s is a folder. Name a file in it: -o %s/app.trace", output, output);
     if (!find_allocator(preload_get(SETTING_ALLOCATOR), &allocator, error))
         return false;
-    g_autofree char *library = find_library(error);
+    g_autofree char *library = preload_find_library(error);
     if (!library)
         return false;
     if (strchr(library, ':'))

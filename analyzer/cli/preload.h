@@ -18,6 +18,10 @@ static inline void preload_set(enum setting_id id, const char *value) {
  * inherits. */
 bool preload_set_variables(const struct recording *recording, GError **error);
 
+/* Returns the preload's path. It looks beside this program, as in a build folder; then relative to
+ * it, as in an installation that was moved; and then where the preload was installed. */
+char *preload_find_library(GError **error);
+
 /* Returns the folder that holds alloctrace's module for "julia" or "python". */
 char *preload_find_module(const char *language, GError **error);
 
