@@ -1,7 +1,6 @@
 #include "frames/demangler.h"
 
 #include <glib.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "arch/machine.h"
+#include "frames/libiberty.h"
 
 enum {
     LONGEST_MANGLED = 32 << 10, /* the C++ demangler's use of the stack grows with the name */
