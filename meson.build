@@ -1,6 +1,5 @@
 project(
   'alloctrace',
-  'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 0.61',
@@ -10,7 +9,7 @@ project(
 if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
   error('alloctrace needs Linux on x86-64.')
 endif
-cc = meson.get_compiler('c')
+subdir('packaging/requirements')
 if not cc.has_function('renameat2')
   error('alloctrace needs glibc 2.28 or newer.')
 endif
@@ -29,6 +28,11 @@ if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
 endif
 
+# pip installs a wheel's data at the top of the environment, and meson-python maps datadir to that.
+for_wheel = get_option('wheel')
+library_folder = for_wheel ? get_option('datadir') / get_option('libdir') : get_option('libdir')
+data_folder = for_wheel ? get_option('datadir') / 'share' : get_option('datadir')
+
 public_headers = include_directories('preload/include')
 
 # Both products are defined here so that they lie at the top of the build folder.
@@ -40,12 +44,16 @@ subdir('analyzer')
 # xxHash are static and hidden, and libunwind is loaded into a namespace of its own.
 if get_option('b_sanitize') == 'none'
   libunwind = dependency('libunwind-generic')
+  libunwind_folder = get_option('libunwind_folder')
+  if libunwind_folder == ''
+    libunwind_folder = libunwind.get_variable('libdir')
+  endif
   shared_library(
     'alloctrace',
     preload_sources,
     include_directories: [public_headers, 'preload'],
     c_args: [
-      '-DLIBUNWIND_FOLDER="@0@"'.format(libunwind.get_variable('libdir')),
+      '-DLIBUNWIND_FOLDER="@0@"'.format(libunwind_folder),
       '-U_FILE_OFFSET_BITS', # these two would rename the functions that we define
       '-U_FORTIFY_SOURCE',
       '-falign-loops=32', # or the checks' loop costs a tenth more in some builds than in others
@@ -64,6 +72,7 @@ if get_option('b_sanitize') == 'none'
     link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections', '-Wl,-z,now,-z,nodelete'],
     override_options: ['optimization=2', 'b_lto=false'],
     install: true,
+    install_dir: library_folder,
   )
 endif
 
@@ -80,7 +89,7 @@ bindings = meson.project_source_root() / 'bindings'
 run_command('ln', '-sfn', bindings, meson.project_build_root() / 'bindings', check: true)
 install_subdir(
   'bindings',
-  install_dir: get_option('datadir') / 'alloctrace',
+  install_dir: data_folder / 'alloctrace',
   strip_directory: true,
   exclude_directories: ['python/alloctrace/__pycache__'],
 )
