@@ -15,6 +15,7 @@ static const struct frame_rule rules[] = {
     {PART_FILE, FRAME_LIBRARY, "*/AllocTrace/src/*"},
     {PART_RUNTIME_NAME, FRAME_COMPILER,
      "jl_type_infer|jl_compile_method_internal|ijl_compile_*|ijl_expand*|jl_expand*|ijl_lower|"
+     "jl_lower|jl_frontend_lower|"
      "jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse|ijl_method_def|ijl_method_table_insert|ijl_"
      "generic_function_def|jl_declare_const_gf|ijl_declare_*|ijl_new_datatype|jl_f__structtype|jl_"
      "f__typebody|jl_f__setsuper"},
@@ -40,7 +41,8 @@ static const struct frame_rule rules[] = {
 
 static const struct stage_rule stages[] = {
     {STAGE_FRONTEND, PART_RUNTIME_NAME,
-     "ijl_expand*|jl_expand*|ijl_lower|jl_fl_lower|ijl_macroexpand*|ijl_parse*|jl_parse"},
+     "ijl_expand*|jl_expand*|ijl_lower|jl_lower|jl_fl_lower|jl_frontend_lower|ijl_macroexpand*|"
+     "ijl_parse*|jl_parse"},
     {STAGE_INFERENCE, PART_RUNTIME_NAME, "jl_type_infer"},
     {STAGE_LOWERING, PART_RUNTIME_NAME, "jl_emit_code*|emit_function"},
     {STAGE_OPT, PART_RUNTIME_NAME, "NewPM::*|*OptimizerT*::operator()", "[setting passes up]"},
