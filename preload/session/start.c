@@ -49,6 +49,8 @@ static void begin_image(void) {
     forks_watch();
     if (run_is_new())
         settings_check_flags();
+    for (const struct source *const *source = all_sources; *source; source++)
+        may_trace &= !((*source)->disowns_program && (*source)->disowns_program());
 }
 
 static void begin_child(void) {

@@ -28,6 +28,8 @@ struct source {
     /* Once for each module, if stray code is still without a name after that. It may be slow. */
     void (*search_module)(const struct link_map *module);
 
+    /* In a new program: true if it only starts the user's program, and so is to get no trace. */
+    bool (*disowns_program)(void);
     /* In a forked child: true if it runs none of the user's code, and so is to get no trace. */
     bool (*disowns_child)(void);
     /* Before the trace is marked as ended. `is_abrupt` is set if this may be a signal handler. */

@@ -148,6 +148,7 @@ static void at_exit(bool is_abrupt) {
 
 const struct source julia_source = {
     .on_module = attach,
+    .disowns_program = julia_is_launcher,
     .disowns_child = julia_is_probe,
     .at_exit = at_exit,
 };

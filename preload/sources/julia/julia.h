@@ -145,6 +145,9 @@ bool julia_follow_statements(const struct link_map *module);
 /* In a forked child: true only if it is certainly the probe. */
 bool julia_is_probe(void);
 
+/* True in juliaup's `julia`, and in the `juliaup` that it starts for its own upkeep. */
+bool julia_is_launcher(void);
+
 /* ---- compiler.c ---- */
 
 bool julia_follow_compiler(const struct link_map *module);
