@@ -122,10 +122,15 @@ static void adopt_namespace(void *library) {
 
 bool reference_load(void) {
     Lmid_t namespace;
-    void *base = dlmopen(LM_ID_NEWLM, LIBUNWIND_FOLDER "/" LIBUNWIND_BASE_FILE, RTLD_LAZY);
-    void *remote = base && dlinfo(base, RTLD_DI_LMID, &namespace) == 0
-                       ? dlmopen(namespace, LIBUNWIND_FOLDER "/" LIBUNWIND_REMOTE_FILE, RTLD_LAZY)
-                       : NULL;
+    /* A program may bring a glibc of its own. The namespace must get that libc too, since no other
+     * works with the program's loader. */
+    const struct link_map *programs_libc = dynamic_module_named("libc.so");
+    void *libc = programs_libc ? dlmopen(LM_ID_NEWLM, programs_libc->l_name, RTLD_LAZY) : NULL;
+    void *base = libc && dlinfo(libc, RTLD_DI_LMID, &namespace) == 0
+                     ? dlmopen(namespace, LIBUNWIND_FOLDER "/" LIBUNWIND_BASE_FILE, RTLD_LAZY)
+                     : NULL;
+    void *remote =
+        base ? dlmopen(namespace, LIBUNWIND_FOLDER "/" LIBUNWIND_REMOTE_FILE, RTLD_LAZY) : NULL;
     if (!remote || !BIND(remote, create_addr_space) || !BIND(remote, set_caching_policy) ||
         !BIND(remote, flush_cache) || !BIND(remote, init_remote) || !BIND(remote, step) ||
         !BIND(remote, get_reg) || !BIND(remote, dwarf_search_unwind_table) || !confine(remote)) {
@@ -138,7 +143,7 @@ bool reference_load(void) {
                                  .get_dyn_info_list_addr = get_dyn_info_list_addr,
                                  .access_mem = access_mem,
                                  .access_reg = access_reg};
-    adopt_namespace(base);
+    adopt_namespace(libc);
     unw_addr_space_t space = api.create_addr_space(&accessors, 0);
     if (space)
         api.set_caching_policy(space, UNW_CACHE_GLOBAL);
