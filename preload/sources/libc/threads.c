@@ -1,5 +1,8 @@
 /* Hooks on threads: their names, and for CPU samples their start and their signal stacks. */
+#include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <threads.h>
 
 #include "record/sampler.h"
@@ -106,6 +109,19 @@ static void resolve(void) {
     RESOLVE_NEXT(next, pthread_setname_np);
 }
 
+/* As libpthread is loaded, it takes over the signal that samples use. So it must be loaded before
+ * they begin. It is taken from libc's folder, since a program may bring a glibc of its own. */
+static void load_libpthread(void) {
+    const char *libc = dynamic_module_named("libc.so")->l_name, *slash = strrchr(libc, '/');
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%.*slibpthread.so.0", slash ? (int)(slash + 1 - libc) : 0,
+                   libc);
+    if (dlopen(path, RTLD_LAZY))
+        find_thread_functions();
+    while (dlerror())
+        continue;
+}
+
 static void install(void) {
     /* A program may test a weak reference to learn whether it has libpthread. */
     static const char *const names[] = {"pthread_create", "thrd_create", "pthread_setname_np"};
@@ -114,6 +130,8 @@ static void install(void) {
     samples = sampler_is_wanted();
     if (!samples)
         return;
+    if (!next.pthread_create)
+        load_libpthread();
     hooks_divert_if_next(&(struct hook){"pthread_create", traced_create}, 1);
     hooks_divert_if_next(&(struct hook){"sigaltstack", traced_sigaltstack}, 1);
     pthread_atfork(NULL, NULL, sampler_start_thread);
