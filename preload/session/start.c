@@ -107,7 +107,8 @@ void session_start(void) {
 static void prepare_stacks(void) {
     if (!reference_load())
         catalog_note("libunwind could not be loaded from " LIBUNWIND_FOLDER ", so stacks "
-                     "through unusual frames are cut. Install libunwind8.");
+                     "through unusual frames are cut. Install libunwind8; or, if the tracer came "
+                     "in a wheel or a tarball, preload it from its own folder.");
     if (setting_is_on(SETTING_VERIFY))
         events_extras |= EXTRA_VERIFY;
     if (setting_text(SETTING_COMPILER_STACKS) && !setting_is_on(SETTING_COMPILER_STACKS))
