@@ -1,16 +1,17 @@
 """One measurement, and the questions that can be asked of it. The analyzer answers them all."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from typing import Any
 
 from .regions import is_present, process
 from .typed import keep_typed_source
-
-Subject = Callable[..., Any] | str
 
 GAP_LABEL = "Gap: "
 
@@ -23,6 +24,11 @@ def _path(name: str) -> str:
     function = process[f"alloctrace_v1_{name}_path"]
     function.restype = ctypes.c_char_p
     return os.fsdecode(function())
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    """Before Python 3.11, code does not know its qualified name, so the trace has the plain one."""
+    return function.__qualname__ if sys.version_info >= (3, 11) else function.__name__
 
 
 class Result:
@@ -40,7 +46,7 @@ class Result:
         self._show = show
         self._serial = 0
 
-    def __enter__(self) -> "Result":
+    def __enter__(self) -> Result:
         if not is_present():
             raise TracerError(
                 "Python is not running under the tracer. Start it with: alloctrace python; "
@@ -70,7 +76,7 @@ class Result:
             return "Result(unfinished)"
         return f"Result(allocations={self.allocations}, bytes={self.bytes})"
 
-    def _run(self, command: str, *more: str) -> "subprocess.CompletedProcess[str]":
+    def _run(self, command: str, *more: str) -> subprocess.CompletedProcess[str]:
         region = f"--region=measurement {self._serial}@1"
         words = [_path("command"), command, _path("trace"), "--inline", region, *more]
         ran = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
@@ -90,19 +96,19 @@ class Result:
         ran = self._run("check", *limits)
         return ran.stdout if ran.returncode else None
 
-    def _look(self, command: str, subject: Subject) -> None:
-        name = subject if isinstance(subject, str) else subject.__qualname__
+    def _look(self, command: str, subject: Callable[..., Any] | str) -> None:
+        name = subject if isinstance(subject, str) else _name_of(subject)
         print(self._analyze(command, "--", name), end="")
 
-    def source(self, function: Subject) -> None:
+    def source(self, function: Callable[..., Any] | str) -> None:
         """Print its lines, as they were when it was measured, with what each allocated."""
         self._look("source", function)
 
-    def hidden(self, function: Subject) -> None:
+    def hidden(self, function: Callable[..., Any] | str) -> None:
         """Print the calls in it that allocated out of sight."""
         self._look("hidden", function)
 
-    def ir(self, function: Subject) -> None:
+    def ir(self, function: Callable[..., Any] | str) -> None:
         """Print a Numba function's LLVM IR, with what each instruction allocated."""
         self._look("ir", function)
 

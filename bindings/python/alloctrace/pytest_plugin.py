@@ -1,5 +1,7 @@
 """`@pytest.mark.limit_allocations(N)` fails a test that allocates more than N times."""
 
+from __future__ import annotations
+
 import functools
 import inspect
 from collections.abc import Callable
