@@ -103,3 +103,15 @@ def test_julia_without_the_hook_runs_unharmed(space, newest):
     report = space.report("--by", "size")
     assert any("hook was not found" in gap["text"] for gap in report["gaps"])
     assert [row["heap"] for row in report["rows"] if row["size"] == 8 * 10**6] == ["malloc"]
+
+
+@pytest.mark.parametrize("linking", ["-static", "-pie"])
+def test_juliaups_launcher_is_no_problem_and_is_not_traced(space, linking):
+    """juliaup's own builds are static. tests/soak_juliaup.py runs a real, dynamic one."""
+    launcher = space.build("launcher.c", linking, name="julia")
+    (space.folder / "juliaup").symlink_to("/bin/true")
+    output = space.cli("doctor", launcher).stdout
+    assert "juliaup's launcher" in output and "No problems" in output
+    assert "left no trace" in space.cli("run", "--", launcher, status=None).stderr
+    space.cli("record", "-o", "t.trace", "--", launcher, "/bin/true")
+    assert not space.report()["gaps"]

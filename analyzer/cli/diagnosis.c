@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <stdlib.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -33,9 +34,11 @@ struct contents {
     const char *sanitizer;
     const struct private_allocator *allocator;
     bool has_debug_data;
+    bool is_julia;
 };
 
 static void see_symbol(struct contents *contents, const char *name) {
+    contents->is_julia |= strcmp(name, "jl_load_repl") == 0;
     const char *sanitizer, *symbol;
     for (size_t i = 0; (sanitizer = sanitizer_at(i, &symbol)) && !contents->sanitizer; i++)
         if (strcmp(name, symbol) == 0)
@@ -74,10 +77,25 @@ static struct contents read_contents(int fd) {
     return contents;
 }
 
+/* juliaup's launcher finds juliaup beside its own file. */
+static bool lies_beside_juliaup(const char *path) {
+    g_autofree char *file = realpath(path, NULL);
+    if (!patterns_match("*/julia|*/julialauncher", file))
+        return false;
+    g_autofree char *folder = g_path_get_dirname(file);
+    g_autofree char *juliaup = g_build_filename(folder, "juliaup", NULL);
+    return access(juliaup, X_OK) == 0;
+}
+
 static void examine(struct diagnosis *diagnosis, int fd, const struct stat *status) {
     const char *path = diagnosis->path;
     const char *obstacle = program_obstacle(fd, status, getuid(), getgid(), read_at);
     struct contents contents = read_contents(fd);
+    if (!contents.is_julia && lies_beside_juliaup(path)) {
+        diagnosis->advice = intern_printf(
+            "%s is juliaup's launcher. Tracing begins with the Julia that it starts.", path);
+        return;
+    }
     char magic[SELFMAG] = "";
     if (read_at(fd, magic, SELFMAG, 0) < 0 || memcmp(magic, ELFMAG, SELFMAG) != 0)
         obstacle = "is neither a Linux program nor a script that begins with #!. Name its "
