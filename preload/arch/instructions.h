@@ -49,6 +49,20 @@ static inline bool arch_sets_frame_pointer(const void *code, size_t size) {
     return memmem(code, size, "\x55\x48\x89\xe5", 4) || memmem(code, size, "\x55\x48\x8b\xec", 4);
 }
 
+/* Old toolchains run a library's constructors from two functions that have no unwind tables. _init
+ * only aligns the stack by a word, and makes three calls within INIT_CODE_SIZE bytes. The last is
+ * of a loop, which has a frame pointer. */
+enum { INIT_PROLOGUE_SIZE = 4, INIT_CODE_SIZE = 19, INIT_FRAME_SIZE = 2 * WORD };
+
+static inline bool arch_is_init_code(const void *start) {
+    return memcmp(start, "\x48\x83\xec\x08", 4) == 0; /* sub $8, %rsp */
+}
+
+/* True for the code to which a constructor returns in that loop. It reads one word. */
+static inline bool arch_is_constructor_loop(const void *code) {
+    return memcmp(code, "\x48\x8b\x03\x48\x83\xf8\xff", 7) == 0; /* load the next; compare to -1 */
+}
+
 /* A function with a frame pointer keeps its caller's frame pointer and its return address there.
  * The caller's stack pointer is just above those two words. */
 enum { FRAME_RECORD_SIZE = 2 * WORD };

@@ -4,6 +4,7 @@
 
 #include "arch/instructions.h"
 #include "elf/cfi.h"
+#include "elf/dynamic.h"
 #include "elf/stubs.h"
 #include "store/catalog.h"
 #include "store/stacks.h"
@@ -62,11 +63,23 @@ static bool is_entry_point(uintptr_t address) {
            find_module_fde(address + 1, &next);
 }
 
+static uint32_t old_constructors_rule(uintptr_t address) {
+    struct image image;
+    if (!image_find(address, &image) || !sys_readable(address + 1))
+        return RULE_NONE;
+    if (arch_is_constructor_loop((const void *)(address + 1)))
+        return rule_make(RULE_FP, FRAME_RECORD_SIZE, FRAME_RECORD_SIZE);
+    uintptr_t offset = dynamic_value(image.module, DT_INIT), init = image.module->l_addr + offset;
+    bool is_in_init = offset && address - init < INIT_CODE_SIZE &&
+                      arch_is_init_code((const void *)init) && address - init >= INIT_PROLOGUE_SIZE;
+    return is_in_init ? rule_make(RULE_SP, INIT_FRAME_SIZE, 0) : RULE_NONE;
+}
+
 static uint32_t module_rule(uintptr_t address) {
     struct fde fde;
     if (find_module_fde(address, &fde))
         return cfi_rule_at(&fde, address);
-    return is_entry_point(address) ? RULE_OUTERMOST : RULE_NONE;
+    return is_entry_point(address) ? RULE_OUTERMOST : old_constructors_rule(address);
 }
 
 static uint32_t jit_rule(uintptr_t pc) {
