@@ -7,6 +7,7 @@
 #include "elf/detour.h"
 
 #include <linux/membarrier.h>
+#include <pthread.h>
 
 #include "arch/thread_block.h"
 #include "base/sys.h"
@@ -18,7 +19,25 @@ extern char __libc_single_threaded __attribute__((weak));
 
 static bool is_starting = true;
 
-void detour_end_start_up(void) { is_starting = false; }
+/* The patch that is being written behind a closed gate, if `site` is set. */
+static struct {
+    uintptr_t site;
+    size_t size;
+    uint8_t bytes[LONGEST_PATCH];
+} pending;
+
+/* A child that is forked while a gate is closed has no thread that would open it. It also has no
+ * thread in the prologue, so the whole patch can be written at once. */
+static void finish_pending_patch(void) {
+    if (pending.site)
+        memcpy((void *)pending.site, pending.bytes, pending.size);
+    pending.site = 0;
+}
+
+void detour_end_start_up(void) {
+    is_starting = false;
+    pthread_atfork(NULL, NULL, finish_pending_patch);
+}
 
 bool detour_is_alone(void) {
     return is_starting && (&__libc_single_threaded ? __libc_single_threaded
@@ -132,11 +151,14 @@ static bool install_behind_gate(const struct prologue *shortest, uintptr_t hook,
 
     SYS(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
     memcpy(original, (const void *)(site + gate), SPIN_SIZE);
+    memcpy(pending.bytes, patch, pending.size = size);
+    STORE(pending.site, site);
     store_at_once(site + gate, SPIN_INSTRUCTION, SPIN_SIZE);
     synchronize_processors();
     /* A thread that sleeps in a system call may restart it, two bytes before its pc. */
     if (!threads_wait_until_outside(site + gate + 1, site + size + 2)) {
         store_at_once(site + gate, original, SPIN_SIZE);
+        STORE(pending.site, 0);
         return false;
     }
     size_t tail = gate + SPIN_SIZE;
@@ -147,6 +169,7 @@ static bool install_behind_gate(const struct prologue *shortest, uintptr_t hook,
         synchronize_processors();
         store_at_once(site + i, patch + i, 1);
     }
+    STORE(pending.site, 0);
     return true;
 }
 
