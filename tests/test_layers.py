@@ -15,12 +15,13 @@ def link(space, sanitizer, name, *layers):
     sources = [path for layer in layers for path in (ROOT / "preload" / layer).glob("*.c")]
     tests = ROOT / "tests/layers"
     flags = f"-g -D_GNU_SOURCE -fsanitize={sanitizer} -fno-sanitize-recover=all -Wno-tsan"
+    libraries = "pkg-config --cflags --libs capstone cmocka libzstd libxxhash"
     subprocess.run(
         [
             *f"cc {flags} -ffunction-sections -Wl,--gc-sections -o {name}".split(),
             *("-I", ROOT / "preload", "-I", ROOT / "preload/include"),
             *("-include", tests / "faults.h", tests / "faults.c", tests / f"{name}.c", *sources),
-            *("-lcmocka", "-lzstd", "-lxxhash"),
+            *subprocess.check_output(libraries.split(), text=True).split(),
         ],
         cwd=space.folder,
         check=True,

@@ -79,8 +79,8 @@ def test_julias_repl(space, julia):
 
 EXPRESSIONS = (ROOT / "tests/julia/expressions.txt").read_text().splitlines()
 # For these @allocations measures something else: it drops a value that nothing uses, counts the
-# compiling of a closure, dispatches otherwise on a type or function, or varies. The audit still compares each of them with
-# Julia's counter, over the very call that was measured, and reports a difference as a gap.
+# compiling of a closure, dispatches otherwise on a type or function, or varies. The audit still
+# compares each with Julia's counter, over the very call that was measured; a difference is a gap.
 INCOMPARABLE = (ROOT / "tests/julia/incomparable.txt").read_text().splitlines()
 
 
