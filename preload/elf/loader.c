@@ -33,6 +33,10 @@ static int tracer_owner;
 /* How many threads are taking, holding or releasing the lock for the tracer. */
 static unsigned takers;
 
+static uint64_t refusals;
+
+uint64_t loader_refusals(void) { return LOAD(refusals); }
+
 /* The recursive mutexes in the loader's global state that were held during dl_iterate_phdr. */
 struct held_locks {
     struct symbol state;
@@ -116,6 +120,7 @@ AFTER_FORK(drop_inherited_hold) {
     if (takers && (!list_lock->__data.__owner || list_lock->__data.__owner == tracer_owner))
         *list_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     tracer_owner = stuck_owner = 0;
+    refusals = 0;
     takers = 0;
 }
 
@@ -171,6 +176,7 @@ static bool begin_hold(struct loader_hold *hold, bool may_wait) {
     ADD(takers, -1);
     if (is_abandoned())
         return true;
+    ADD(refusals, may_wait);
     sys_restore_signals(hold->signal_mask);
     return false;
 }

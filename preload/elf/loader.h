@@ -33,6 +33,9 @@ struct loader_hold {
 bool loader_hold(struct loader_hold *hold);
 void loader_release(const struct loader_hold *hold);
 
+/* How many times loader_hold has failed for that reason. */
+uint64_t loader_refusals(void);
+
 /* Like loader_hold, but returns false at once if another thread has the lock. */
 bool loader_try_hold(struct loader_hold *hold);
 

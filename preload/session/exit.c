@@ -1,6 +1,8 @@
-/* Ends a process's trace, and tells the user where it is. Later events are still recorded. */
+/* Ends a process's trace, and tells the user where it is. Later events are still recorded,
+ * unless the trace has a spool. */
 #include "base/message.h"
 #include "base/settings.h"
+#include "elf/loader.h"
 #include "record/counters.h"
 #include "record/lanes.h"
 #include "session/session.h"
@@ -40,6 +42,11 @@ void session_exit(int status, bool is_abrupt) {
     struct readings before = counters_read();
     EACH_SOURCE(at_exit, is_abrupt);
     resident_sample(true);
+    if (loader_refusals())
+        catalog_note("A thread kept the loader's list of libraries locked, so the tracer could not "
+                     "look at it on %lu occasions. A runtime that was loaded then may have been "
+                     "noticed late.",
+                     loader_refusals());
     counters_record(NULL, MARK_END, &before);
     file_header->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     lanes_flush_idle();
