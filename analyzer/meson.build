@@ -122,6 +122,7 @@ analyzer_sources = files(
   'trace/family.c',
   'trace/input.c',
   'trace/origins.c',
+  'trace/spool.c',
   'trace/trace.c',
   'trace/witnesses.c',
   'views/advice.c',

@@ -1,6 +1,6 @@
+#include <alloctrace/spool.h>
 #include <errno.h>
 #include <glib/gstdio.h>
-#include <linux/magic.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -57,7 +57,7 @@ static void check_tracer(uint64_t *problems) {
 }
 
 static void check_folder(const char *folder, uint64_t *problems) {
-    enum { LITTLE = 256 << 20, LUSTRE_MAGIC = 0x0bd00bd0 };
+    enum { LITTLE = 256 << 20 };
     struct statfs system;
     if (access(folder, W_OK | X_OK) != 0 || statfs(folder, &system) != 0) {
         say(problems, PROBLEM, "A trace cannot be written in %s: %s. Name another place with -o.",
@@ -68,11 +68,11 @@ static void check_folder(const char *folder, uint64_t *problems) {
     if (room < LITTLE)
         say(problems, ADVICE, "%s has only %s free. Name another place with -o, or set --max-size.",
             folder, format_bytes(room).text);
-    else if (system.f_type == NFS_SUPER_MAGIC || system.f_type == FUSE_SUPER_MAGIC ||
-             system.f_type == LUSTRE_MAGIC)
-        say(problems, ADVICE,
-            "%s is not on a local disk, which may make tracing slow. Name another place with -o.",
-            folder);
+    else if (spool_is_needed_on((uint64_t)system.f_type))
+        say(problems, FINE,
+            "%s is on a shared file system, and has %s free. The latest events wait in a local "
+            "folder such as /tmp, where they stay if the whole job is killed.",
+            folder, format_bytes(room).text);
     else
         say(problems, FINE, "%s can take a trace, and has %s free.", folder,
             format_bytes(room).text);

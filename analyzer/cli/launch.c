@@ -11,6 +11,7 @@
 #include "cli/preload.h"
 #include "runtimes/runtimes.h"
 #include "trace/family.h"
+#include "trace/spool.h"
 #include "views/terminal.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
@@ -170,6 +171,8 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
         return FAIL(
             error, "%s left no trace. %s", argv[0],
             obstacle_or(argv[0], "Unless a message above says why, try: alloctrace doctor"));
+    for (guint i = 0; i < launch->traces->len; i++)
+        spool_collect(launch->traces->pdata[i]);
     struct trace_header header;
     if (find_own_trace(launch->traces, &header))
         note_ending(launch->traces->pdata[0], &header, launch);

@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "trace/family.h"
+#include "trace/spool.h"
 
 /* Returns 1 if the trace's program runs, 0 if not, and -1 after an error. */
 static int set_paused(const char *path, uint32_t paused, struct trace_header *header,
@@ -15,8 +16,14 @@ static int set_paused(const char *path, uint32_t paused, struct trace_header *he
         return FAIL(error, "cannot open %s: %s. Name the trace of a program that you are running.",
                     path, g_strerror(errno)) -
                1;
+    int spool = spool_open_of(fd, O_RDWR);
+    if (spool >= 0) {
+        close(fd);
+        fd = spool;
+    }
     int result = trace_read_header(fd, path, header, error)
-                     ? trace_is_being_written(fd) && header->ending == TRACE_RUNNING
+                     ? trace_is_being_written(fd) && header->ending == TRACE_RUNNING &&
+                           (spool >= 0 || !*header->spool)
                      : -1;
     /* A pause from outside leaves no mark among the events. */
     if (paused)

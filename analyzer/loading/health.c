@@ -11,6 +11,13 @@ static void check_file(struct profile *profile, const struct process *process,
         profile_gap(profile, process, GAP_FILE,
                     "Partial report: %s is cut short by %s. Copy it again, whole.", trace->path,
                     format_bytes(trace->missing_bytes).text);
+    /* Before an exec, the tracer ships all that it has. */
+    if (*trace->header.spool && trace->spool < 0 && trace->header.ending != TRACE_REPLACED)
+        profile_gap(
+            profile, process, GAP_FILE,
+            "Partial report: the latest events of %s are in %s on %s. Run alloctrace report "
+            "on that machine, which adds them to the trace once the program has ended.",
+            trace->path, trace->header.spool, trace->header.host);
     if (trace->damaged_parts)
         profile_gap(profile, process, GAP_FILE,
                     "Partial report: %s has damaged parts, which were left out (%s, the first at "

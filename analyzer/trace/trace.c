@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "trace/input.h"
+#include "trace/spool.h"
 
 struct indexer {
     struct trace *trace;
@@ -16,17 +17,38 @@ struct indexer {
     bool events_settled;
 };
 
-static bool read_exactly(const struct trace *trace, void *into, size_t size, uint64_t offset) {
+static bool read_file(const struct trace *trace, int fd, void *into, size_t size, uint64_t offset) {
     if (offset > trace->size || size > trace->size - offset)
         return false;
     for (size_t done = 0; done < size;) {
-        ssize_t got = pread(trace->fd, (char *)into + done, size - done,
-                            (off_t)(trace->base + offset + done));
+        ssize_t got =
+            pread(fd, (char *)into + done, size - done, (off_t)(trace->base + offset + done));
         if (got <= 0)
             return false;
         done += (size_t)got;
     }
     return true;
+}
+
+/* The file that the writer has mapped, and so has the current header and rings. */
+static int working_file(const struct trace *trace) {
+    return trace->spool >= 0 ? trace->spool : trace->fd;
+}
+
+static bool read_mapped(const struct trace *trace, void *into, size_t size, uint64_t offset) {
+    return read_file(trace, working_file(trace), into, size, offset);
+}
+
+/* Reads from a chunk that never changes. The writer may ship it and free it in the spool at any
+ * moment, so what was read there counts only if it is still unshipped afterwards. */
+static bool read_exactly(const struct trace *trace, void *into, size_t size, uint64_t offset) {
+    uint64_t shipped;
+    if (trace->spool >= 0 && offset >= trace->header.shipped &&
+        read_mapped(trace, into, size, offset) &&
+        read_mapped(trace, &shipped, sizeof shipped, offsetof(struct trace_header, shipped)) &&
+        offset >= shipped)
+        return true;
+    return read_file(trace, trace->fd, into, size, offset);
 }
 
 static bool read_header_at(int fd, uint64_t base, const char *path, struct trace_header *header,
@@ -56,7 +78,7 @@ static bool read_header_at(int fd, uint64_t base, const char *path, struct trace
     if (header->checksum != trace_header_checksum(header) || header->size < sizeof *header)
         return FAIL(
             error, "the header of %s is damaged. Copy the trace again, or record a new one.", path);
-    header->host[sizeof header->host - 1] = '\0';
+    header->host[sizeof header->host - 1] = header->spool[sizeof header->spool - 1] = '\0';
     return true;
 }
 
@@ -117,9 +139,9 @@ static void add_segment(struct indexer *indexer, struct segment segment) {
 static void index_chunks(struct indexer *indexer) {
     struct trace *trace = indexer->trace;
     struct stat status = {0};
-    read_exactly(trace, &trace->header.end, sizeof trace->header.end,
-                 offsetof(struct trace_header, end));
-    fstat(trace->fd, &status);
+    read_mapped(trace, &trace->header.end, sizeof trace->header.end,
+                offsetof(struct trace_header, end));
+    fstat(working_file(trace), &status);
     uint64_t end = MIN(trace->header.end, trace->base ? trace->size : (uint64_t)status.st_size);
     trace->missing_bytes = trace->header.end - end;
     while (indexer->position < end) {
@@ -142,19 +164,29 @@ static void index_chunks(struct indexer *indexer) {
         trace_count_damage(trace, indexer->position);
 }
 
+/* A spool has only the rings that were made since it was. */
+static bool read_ring(const struct trace *trace, const struct segment *segment, void *into,
+                      size_t size, uint64_t offset) {
+    struct trace_chunk chunk;
+    bool is_in_spool = trace->spool >= 0 &&
+                       read_mapped(trace, &chunk, sizeof chunk, segment->offset - sizeof chunk) &&
+                       chunk.magic == TRACE_CHUNK_MAGIC;
+    return read_file(trace, is_in_spool ? trace->spool : trace->fd, into, size, offset);
+}
+
 /* Copies what the ring holds. It tries again if a live writer begins a new segment meanwhile. */
 static GBytes *copy_ring(const struct trace *trace, const struct segment *segment,
                          struct trace_ring *ring) {
     enum { ATTEMPTS = 100 };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct trace_ring before, after;
-        if (!read_exactly(trace, &before, sizeof before, segment->offset) ||
-            !read_exactly(trace, ring, sizeof *ring, segment->offset) ||
+        if (!read_ring(trace, segment, &before, sizeof before, segment->offset) ||
+            !read_ring(trace, segment, ring, sizeof *ring, segment->offset) ||
             sizeof *ring + ring->used > segment->chunk.stored_size)
             return NULL;
         g_autofree uint8_t *bytes = g_malloc(ring->used + 1);
-        if (!read_exactly(trace, bytes, ring->used, segment->offset + sizeof *ring) ||
-            !read_exactly(trace, &after, sizeof after, segment->offset))
+        if (!read_ring(trace, segment, bytes, ring->used, segment->offset + sizeof *ring) ||
+            !read_ring(trace, segment, &after, sizeof after, segment->offset))
             return NULL;
         if (after.sequence == before.sequence)
             return g_bytes_new_take(g_steal_pointer(&bytes), ring->used);
@@ -256,19 +288,22 @@ struct trace *trace_open(const char *path, GError **error) {
 }
 
 struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error) {
+    if (!base)
+        spool_collect(path);
     int fd = input_open(path, error);
     if (fd < 0)
         return NULL;
     struct trace *trace = g_new(struct trace, 1);
     *trace = (struct trace){.path = g_strdup(path),
                             .fd = fd,
+                            .spool = base ? -1 : spool_open_of(fd, O_RDONLY),
                             .base = base,
                             .size = size,
                             .event_segments = segments_new(),
                             .catalog_segments = segments_new(),
                             .decompressor = ZSTD_createDCtx()};
-    trace->running = trace_is_being_written(fd);
-    if (!read_header_at(fd, base, path, &trace->header, error)) {
+    trace->running = trace_is_being_written(working_file(trace));
+    if (!read_header_at(working_file(trace), base, path, &trace->header, error)) {
         trace_close(trace);
         return NULL;
     }
@@ -288,6 +323,8 @@ void trace_close(struct trace *trace) {
     g_array_unref(trace->event_segments);
     g_array_unref(trace->catalog_segments);
     close(trace->fd);
+    if (trace->spool >= 0)
+        close(trace->spool);
     g_free(trace->path);
     g_free(trace);
 }

@@ -16,6 +16,7 @@ struct segment {
 struct trace {
     char *path;
     int fd;
+    int spool;           /* the descriptor of its spool, or -1: see <alloctrace/spool.h> */
     uint64_t base, size; /* the trace's part of the file; all offsets count from `base` */
     struct trace_header header;
     GArray *event_segments, *catalog_segments; /* of struct segment, by stream and sequence */

@@ -53,5 +53,6 @@ void session_exit(int status, bool is_abrupt) {
     catalog_flush();
     file_header->status = (uint8_t)status;
     STORE(file_header->ending, TRACE_EXITED);
+    file_ship(true);
     session_name_trace();
 }

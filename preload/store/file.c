@@ -1,63 +1,28 @@
 #include "store/file.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "arch/machine.h"
+#include "base/message.h"
 #include "base/settings.h"
 #include "store/birth.h"
 #include "store/clock.h"
 #include "store/run.h"
+#include "store/spool.h"
 #include "store/tracer.h"
 
 struct trace_header *file_header;
 
-static char path[PATH_MAX];
-static struct stat identity;
+static struct place trace;
+static char *const path = trace.path;
 static uint64_t max_size, sample_bytes;
-static int held = -1;
 
 const char *file_path(void) { return path; }
-
-static int open_existing(const char *name) {
-    return sys_open(name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-}
-
-static bool is_file(int fd, const struct stat *expected) {
-    struct stat status = {0};
-    SYS(SYS_fstat, fd, &status);
-    return status.st_dev == expected->st_dev && status.st_ino == expected->st_ino;
-}
-
-/* Locks the file. Returns false only if another writer has locked it, since not every file system
- * has locks. */
-static bool claim(int fd) {
-    long result = SYS(SYS_fcntl, fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
-    return result != -EAGAIN && result != -EACCES;
-}
-
-/* With `bytes` NULL, writes zeros. Returns 0 or an error number. */
-static int write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
-    static uint8_t zeros[16 * PAGE_BYTES];
-    /* A write beyond RLIMIT_FSIZE would not just fail, but raise SIGXFSZ. */
-    if (offset + size > sys_limit(RLIMIT_FSIZE))
-        return EFBIG;
-    for (size_t done = 0; done < size;) {
-        size_t part = bytes || size - done < sizeof zeros ? size - done : sizeof zeros;
-        long written = SYS(SYS_pwrite64, fd, bytes ? (const uint8_t *)bytes + done : zeros, part,
-                           offset + done);
-        if (written <= 0)
-            return written ? (int)-written : EIO;
-        done += (size_t)written;
-    }
-    return 0;
-}
 
 static int map_at(int fd, uint64_t offset, size_t size, void **mapped) {
     size_t lead = offset % PAGE_BYTES;
@@ -80,36 +45,27 @@ void file_abandon(void) {
         SYS(SYS_mmap, file_header, sizeof *file_header, PROT_READ,
             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
     file_header = NULL;
-    if (held >= 0 && is_file(held, &identity))
-        sys_close(held);
-    held = -1;
-}
-
-/* Gives the descriptor a high number, since programs expect the low ones to be theirs. */
-static int move_out_of_the_way(int fd) {
-    enum { HIGH_NUMBER = 900 };
-    uint64_t limit = sys_limit(RLIMIT_NOFILE);
-    for (int least = limit > HIGH_NUMBER ? HIGH_NUMBER : (int)limit - 1; least > fd; least--) {
-        long moved = SYS(SYS_fcntl, fd, F_DUPFD_CLOEXEC, least);
-        if (moved >= 0) {
-            sys_close(fd);
-            return (int)moved;
-        }
-    }
-    return fd;
+    place_let_go(&trace);
+    spool_abandon();
 }
 
 void file_hold(void) {
     uint64_t mask = lock_enter(&tracer.file_lock);
-    int fd = held >= 0 && is_file(held, &identity) ? -1 : open_existing(path);
-    if (fd >= 0)
-        held = move_out_of_the_way(fd);
+    place_hold(&trace);
+    if (spool_is_used())
+        place_hold(&spool);
     lock_leave(&tracer.file_lock, mask);
 }
 
 static int adopt(int fd) {
-    SYS(SYS_fstat, fd, &identity);
-    return map_at(fd, 0, sizeof *file_header, (void **)&file_header);
+    place_adopt(&trace, fd);
+    int working = spool_open(fd);
+    if (working < 0)
+        return -working;
+    int error = map_at(working, 0, sizeof *file_header, (void **)&file_header);
+    if (working != fd)
+        sys_close(working);
+    return error;
 }
 
 static long rename_unless_taken(const char *from, const char *to) {
@@ -140,12 +96,12 @@ static bool is_outdated(int fd) {
  * no writer. */
 static long install(const char *from) {
     long result = rename_unless_taken(from, path);
-    int fd = result == -EEXIST ? open_existing(path) : -1;
+    int fd = result == -EEXIST ? place_open_path(path) : -1;
     if (fd < 0)
         return result;
     struct stat status = {0};
-    if (sys_lstat(path, &status) == 0 && S_ISREG(status.st_mode) && is_outdated(fd) && claim(fd) &&
-        sys_lstat(path, &status) == 0 && is_file(fd, &status))
+    if (sys_lstat(path, &status) == 0 && S_ISREG(status.st_mode) && is_outdated(fd) &&
+        place_claim(fd) && sys_lstat(path, &status) == 0 && place_is_file(fd, &status))
         result = sys_rename(from, path);
     sys_close(fd);
     return result;
@@ -174,7 +130,7 @@ static int write_header(int fd, bool is_paused) {
     memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
     (void)snprintf(header.host, sizeof header.host, "%s", run_host());
     header.checksum = trace_header_checksum(&header);
-    return write_at(fd, &header, sizeof header, 0);
+    return place_write_at(fd, &header, sizeof header, 0);
 }
 
 /* The file gets its name only when it is locked and has a header, so two runs cannot share one. */
@@ -187,7 +143,7 @@ static int create(bool is_paused) {
     int fd = sys_open(draft, O_RDWR | O_CREAT | O_EXCL);
     if (fd < 0)
         return -fd;
-    claim(fd);
+    place_claim(fd);
     int error = write_header(fd, is_paused);
     if (!error)
         error = (int)-install(draft);
@@ -230,14 +186,14 @@ static void rename_after_exec(const char *earlier) {
 static bool resume_named(const char *host, enum trace_name name) {
     static char earlier[PATH_MAX];
     int fd =
-        run_trace_path(earlier, run_previous_program(), host, name) ? open_existing(earlier) : -1;
+        run_trace_path(earlier, run_previous_program(), host, name) ? place_open_path(earlier) : -1;
     if (fd < 0)
         return false;
     struct trace_header header = {0};
     sys_read_at(fd, &header, sizeof header, 0);
     bool ours = is_of_this_process(&header) && adopt(fd) == 0;
     if (ours) {
-        claim(fd);
+        place_claim(fd);
         STORE(file_header->ending, TRACE_RUNNING);
         file_header->rank = run_rank();
         (void)snprintf(file_header->host, sizeof file_header->host, "%s", run_host());
@@ -262,66 +218,55 @@ int file_open(bool forked, bool is_paused) {
         max_size = setting_size(SETTING_MAX_SIZE);
         sample_bytes = setting_size(SETTING_SAMPLE_BYTES);
     }
-    int error = !forked && run_previous_program() && resume() ? 0 : create(is_paused);
+    bool is_resumed = !forked && run_previous_program() && resume();
+    int error = is_resumed ? 0 : create(is_paused);
     if (error)
         return error;
     struct stat executable = {0};
     sys_stat("/proc/self/exe", &executable);
     file_header->executable = executable.st_ino;
     SYS(SYS_prctl, PR_GET_NAME, file_header->name);
+    if (is_resumed)
+        file_ship(false);
     return 0;
 }
 
-static int write_chunk(int fd, const struct trace_chunk *chunk, const void *payload,
-                       void **mapped) {
+static int write_chunk(int fd, struct trace_chunk *chunk, const void *payload, void **mapped) {
     uint64_t start = file_header->end, body = start + sizeof *chunk;
     uint64_t end = start + trace_chunk_span(chunk), padding = end - body - chunk->stored_size;
-    int error = !is_file(fd, &identity)      ? ESTALE
-                : max_size && end > max_size ? STOP_AT_MAX_SIZE
-                                             : 0;
+    if (mapped)
+        chunk->previous_ring = file_header->last_ring;
+    chunk->checksum = trace_chunk_checksum(chunk);
+    int error = max_size && end > max_size ? STOP_AT_MAX_SIZE : 0;
     if (!error)
-        error = write_at(fd, chunk, sizeof *chunk, start);
+        error = place_write_at(fd, chunk, sizeof *chunk, start);
     if (!error)
-        error = write_at(fd, payload, chunk->stored_size, body);
+        error = place_write_at(fd, payload, chunk->stored_size, body);
     if (!error && padding)
-        error = write_at(fd, NULL, padding, end - padding);
+        error = place_write_at(fd, NULL, padding, end - padding);
     if (!error && mapped)
         error = map_at(fd, body, chunk->stored_size, mapped);
     if (!error)
         STORE(file_header->end, end);
+    if (!error && mapped)
+        STORE(file_header->last_ring, start);
     return error;
 }
 
 struct addition {
-    const struct trace_chunk *chunk;
+    struct trace_chunk *chunk;
     const void *payload;
     void **mapped;
-    int error;
 };
 
-static void add_by_name(struct addition *addition) {
-    int fd = open_existing(path);
-    addition->error =
+static int open_and_add(void *argument) {
+    const struct addition *addition = argument;
+    const struct place *place = spool_is_used() ? &spool : &trace;
+    int fd = place_open(place);
+    int error =
         fd < 0 ? -fd : write_chunk(fd, addition->chunk, addition->payload, addition->mapped);
-    if (fd >= 0)
-        sys_close(fd);
-}
-
-static int add_in_place_of_another(void *addition) {
-    sys_close(0);
-    add_by_name(addition);
-    return 0;
-}
-
-/* Appends a chunk although the program has used up its descriptors. A short-lived thread gets a
- * copy of the descriptor table, closes descriptor 0 in that copy to make room, and does the work.
- * The calling thread waits for it. */
-static void add_without_descriptor(struct addition *addition) {
-    static _Alignas(16) uint8_t stack[16 << 10];
-    int program_errno = errno;
-    clone(add_in_place_of_another, stack + sizeof stack,
-          CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK, addition);
-    errno = program_errno;
+    place_close(place, fd);
+    return error;
 }
 
 static bool append(struct trace_chunk *chunk, const void *payload, void **mapped) {
@@ -329,19 +274,34 @@ static bool append(struct trace_chunk *chunk, const void *payload, void **mapped
         return false;
     chunk->magic = TRACE_CHUNK_MAGIC;
     chunk->payload_checksum = payload ? trace_checksum(payload, chunk->stored_size) : 0;
-    chunk->checksum = trace_chunk_checksum(chunk);
     lock_acquire(&tracer.file_lock);
-    struct addition addition = {chunk, payload, mapped};
-    if (held >= 0 && is_file(held, &identity))
-        addition.error = write_chunk(held, chunk, payload, mapped);
-    else
-        add_by_name(&addition);
-    if (addition.error == EMFILE)
-        add_without_descriptor(&addition);
+    /* The last shipment may have been made while this thread waited for the lock. */
+    int error = tracer_state() == TRACER_OFF
+                    ? ECANCELED
+                    : place_run(open_and_add, &(struct addition){chunk, payload, mapped});
+    int shipping_error = !error && spool_is_used() && spool_is_due(file_header)
+                             ? spool_flush(&trace, file_header, false)
+                             : 0;
     lock_release(&tracer.file_lock);
-    if (addition.error)
-        tracer_stop(addition.error);
-    return !addition.error;
+    if (error || shipping_error)
+        tracer_stop(error ? error : shipping_error);
+    return !error;
+}
+
+void file_ship(bool is_last) {
+    if (!spool_is_used())
+        return;
+    uint64_t mask = lock_enter(&tracer.file_lock);
+    int error = spool_is_used() ? spool_flush(&trace, file_header, is_last) : 0;
+    if (error)
+        message("cannot add to %s: %s. The rest of the trace is in %s, and alloctrace report reads "
+                "it from there on this machine.",
+                path, message_for_error(error), spool.path);
+    if (is_last) {
+        STORE(tracer.state, TRACER_OFF);
+        tracer_new_epoch();
+    }
+    lock_leave(&tracer.file_lock, mask);
 }
 
 bool file_append(struct trace_chunk *chunk, const void *payload) {

@@ -1,7 +1,4 @@
-/* Creates the trace file and appends chunks to it.
- *
- * Normally no descriptor stays open, since programs close, replace and count descriptors that they
- * do not own. Each append opens the path and checks that it is still the same file. The file has a
+/* Creates the trace file and appends chunks to it, or to its spool (store/spool.h). The file has a
  * lock, which tells other processes that it is being written, and which lasts as long as the header
  * is mapped. */
 #ifndef PRELOAD_FILE_H
@@ -36,6 +33,10 @@ bool file_append(struct trace_chunk *chunk, const void *payload);
 /* Like file_append, but the payload is zeros and is returned as a shared mapping. The zeros are
  * really written, so that a full disk is an error now and not a SIGBUS later. */
 void *file_append_mapped(struct trace_chunk *chunk);
+
+/* If the trace has a spool, brings the trace up to date with it. Nothing is recorded after the last
+ * shipment. */
+void file_ship(bool is_last);
 
 void file_unmap(void *payload, size_t size);
 

@@ -101,7 +101,10 @@ struct trace_header {
     char name[16];       /* the kernel's name for the process when that image began */
     uint32_t machine;    /* as in an ELF header; 0, in the first release, is x86-64 */
     uint32_t page_size;  /* 0, in the first release, is 4096 */
-    uint8_t reserved[176];
+    uint64_t last_ring;  /* the offset of the latest ring's chunk, or 0 */
+    uint64_t shipped;    /* the offset up to which the spool's chunks are in the trace */
+    char spool[128];     /* the path of the spool (see spool.h), or empty if the trace has all */
+    uint8_t reserved[32];
 };
 _Static_assert(sizeof(struct trace_header) == 512, "the header's layout is fixed");
 
@@ -126,7 +129,10 @@ struct trace_chunk {
     uint32_t thread;
     uint32_t payload_checksum; /* of the stored bytes; a ring has none */
     uint64_t first_stamp;
-    uint64_t last_stamp;
+    union {
+        uint64_t last_stamp;
+        uint64_t previous_ring; /* of a ring: the offset of the one before it, or 0 */
+    };
     uint32_t reserved;
     uint32_t checksum; /* of all above */
 };

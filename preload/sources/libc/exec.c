@@ -69,8 +69,11 @@ static void note_obstacle(const char *name, const char *obstacle) {
 }
 
 static bool change_ending(uint32_t from, uint32_t to) {
-    return __atomic_compare_exchange_n(&file_header->ending, &from, to, false, __ATOMIC_SEQ_CST,
-                                       __ATOMIC_SEQ_CST);
+    if (!__atomic_compare_exchange_n(&file_header->ending, &from, to, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST))
+        return false;
+    file_ship(false);
+    return true;
 }
 
 /* Every exec is taken for one into an untraced program, until a traced one takes the trace up.
