@@ -68,7 +68,7 @@ build_fuzzers() {
 
 CONDA_FOLDER=${XDG_CACHE_HOME:-$HOME/.cache}/alloctrace
 
-# conda_install PACKAGE VERSION FILE
+# conda_install PACKAGE VERSION FILE [OTHER_PACKAGE...]
 # Prints the path of that file of the package, if it is there or micromamba or conda can install it.
 conda_install() {
     local prefix=$CONDA_FOLDER/$1-$2 conda
@@ -76,7 +76,7 @@ conda_install() {
     if [[ -n $conda && ! -e $prefix/$3 ]]; then
         say "Installing $1 $2 into $prefix"
         "$conda" create --quiet --yes --prefix "$prefix" --override-channels \
-            --channel conda-forge "$1=$2" >/dev/null || say "That failed."
+            --channel conda-forge "$1=$2" "${@:4}" >/dev/null || say "That failed."
     fi
     [[ ! -e $prefix/$3 ]] || echo "$prefix/$3"
 }
@@ -85,6 +85,13 @@ conda_install() {
 install_itt() {
     ITT_PREFIX=$(conda_install ittapi-static 3 lib/libittnotify.a)
     export ITT_PREFIX=${ITT_PREFIX%/lib/*}
+}
+
+# Sets OLD_GLIBC_PREFIX to a folder with glibc 2.28, compilers for it and libunwind, or to none.
+install_old_glibc() {
+    OLD_GLIBC_PREFIX=$(conda_install sysroot_linux-64 2.28 bin/x86_64-conda-linux-gnu-g++ \
+        gxx_impl_linux-64=12 libunwind)
+    export OLD_GLIBC_PREFIX=${OLD_GLIBC_PREFIX%/bin/*}
 }
 
 # from_conda_forge PROGRAM VERSION...

@@ -16,6 +16,8 @@
 
 #include "case.h"
 
+enum { CLOSE_RANGE = 436 }; /* glibc 2.28 has neither the function nor its number */
+
 enum { MANY = 200000 }; /* enough to fill several rings */
 
 static void answer(const char *function, long count) {
@@ -87,8 +89,8 @@ static void become_daemon(void) {
     int ended[2];
     CHECK(pipe(ended) == 0);
     if (fork() == 0) {
-        CHECK(setsid() > 0 && dup2(ended[1], 100) == 100 && close_range(0, 99, 0) == 0);
-        CHECK(close_range(101, ~0U, 0) == 0 && open("own", O_WRONLY | O_CREAT, 0600) == 0);
+        CHECK(setsid() > 0 && dup2(ended[1], 100) == 100 && syscall(CLOSE_RANGE, 0, 99, 0) == 0);
+        CHECK(syscall(CLOSE_RANGE, 101, ~0U, 0) == 0 && open("own", O_WRONLY | O_CREAT, 0600) == 0);
         for (int fd = 1; fd <= 3; fd++)
             CHECK(dup(0) == fd);
         CHECK(chdir("/") == 0);
