@@ -168,7 +168,7 @@ analyzer_libraries = [
   dependency('libdw'),
   dependency('libzstd'),
   dependency('yajl'),
-  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  cc.find_library('iberty'),
   dependency('libxxhash'),
   dependency('zlib'),
   cc.find_library('deflate', has_headers: 'libdeflate.h'),
@@ -178,7 +178,6 @@ analyzer_libraries = [
 ]
 analyzer_headers = [public_headers, include_directories('.')]
 analyzer_arguments = [
-  '-DHAVE_DECL_BASENAME',
   '-DALLOCTRACE_VERSION="@0@"'.format(meson.project_version()),
   '-DALLOCTRACE_LIBDIR="@0@"'.format(get_option('libdir')),
   '-DALLOCTRACE_DATADIR="@0@"'.format(get_option('datadir')),
