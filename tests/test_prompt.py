@@ -156,7 +156,9 @@ def test_pkg_test(space, julia):
 
 
 @pytest.mark.parametrize(
-    "python", [sys.executable, *CONDA_PYTHONS[-2:]], ids=lambda path: Path(path).parts[-3]
+    "python",
+    [sys.executable, *(path for path in CONDA_PYTHONS if re.search(r"/python-3\.1[35]/", path))],
+    ids=lambda path: Path(path).parts[-3],
 )
 def test_pythons_prompt(space, python):
     repl = Terminal(space, "python", env={"ALLOCTRACE_PYTHON": python, "PYTHONMALLOC": "malloc"})

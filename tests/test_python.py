@@ -3,21 +3,33 @@
 import json
 import re
 import shutil
+import struct
 import sys
+from pathlib import Path
 
 import pytest
 from harness import CONDA_PYTHONS, PYTHON, line_of
 
-KNOWN = ["/usr/bin/python3", sys.executable, *(p for p in CONDA_PYTHONS if "python-3.10" not in p)]
+FREE_THREADED = ["freethreading-3.13", "freethreading-3.14"]
+BUILDS = ["system", "3.9", "3.10", "3.12", "3.13", "3.14", "3.15", *FREE_THREADED]
 
 
-@pytest.fixture(
-    params=KNOWN + [None] * (not CONDA_PYTHONS), ids=lambda path: str(path).split("/")[-3:][0]
-)
+def find_python(build):
+    if build == "system":
+        return sys.executable
+    found = [path for path in CONDA_PYTHONS if f"/python-{build}/" in path]
+    if not found:
+        pytest.skip(f"No Python {build}. Install micromamba; then run scripts/test.")
+    return found[0]
+
+
+@pytest.fixture
 def python(request):
-    if not request.param:
-        pytest.skip("No other Pythons. Install micromamba; then run scripts/test.")
-    return request.param
+    return find_python(request.param)
+
+
+def on(*builds):
+    return pytest.mark.parametrize("python", builds, indirect=True)
 
 
 def python_frames(row):
@@ -30,10 +42,13 @@ def rows_at(space, script, marker, *options):
     return [row for row in rows if (row["frames"][0]["file"], row["frames"][0]["line"]) == place]
 
 
-def test_stacks_equal_pythons_own(analyzed, python):
-    expected = json.loads(analyzed.trace(python, PYTHON / "frames.py").stdout)
-    expected |= json.loads((analyzed.folder / "child.json").read_text())
-    rows = analyzed.report("--by", "stack,size", "--children", "--phase", "program")["rows"]
+def check_stacks(space, python, env=None):
+    """Returns the report."""
+    expected = json.loads(space.trace(python, PYTHON / "frames.py", env=env).stdout)
+    expected |= json.loads((space.folder / "child.json").read_text())
+    focus = ("--focus", "^allocate$")
+    report = space.report("--by", "stack,size", "--children", "--phase", "program", *focus)
+    rows = report["rows"]
     assert len(expected) == 58
     for size, stack in expected.items():
         assert stack in [python_frames(row) for row in rows if row["size"] == int(size)], size
@@ -43,7 +58,21 @@ def test_stacks_equal_pythons_own(analyzed, python):
     names = [frame["function"] or "" for frame in sorting]
     (qsort,) = (i for i, name in enumerate(names) if name.startswith("qsort"))
     assert names.index("allocate") + 1 == names.index("compare") < qsort < names.index("<module>")
-    assert not any(re.search(r"/(lib)?python[\d.]*(\.so.*)?$", f["module"] or "") for f in sorting)
+    assert not any(re.search(r"/(lib)?python[\d.t]*(\.so.*)?$", f["module"] or "") for f in sorting)
+    return report
+
+
+@on(*BUILDS)
+def test_stacks_equal_pythons_own(space, python):
+    report = check_stacks(space, python)
+    assert not re.search("JIT|untested|no Python lines", " ".join(report["notes"]))
+    assert not report["gaps"]
+
+
+@on("3.9")
+def test_stacks_of_a_stripped_build(analyzed, python):
+    analyzed.run("strip", "-o", "python3", python)
+    check_stacks(analyzed, "./python3", {"PYTHONHOME": str(Path(python).parents[1])})
 
 
 def test_the_interpreters_frames_are_shown_on_request(space):
@@ -57,16 +86,19 @@ def test_the_interpreters_frames_are_shown_on_request(space):
     assert names[names.index("<module>") + 1 :].count("PyEval_EvalCode") == 1
 
 
+@on("3.9", "system", "3.15")
 def test_imports_of_installed_modules_are_start_up(space, python):
     (space.folder / "site-packages").mkdir()
     shutil.copy(PYTHON / "imported.py", space.folder / "site-packages")
     script = shutil.copy(PYTHON / "objects.py", space.folder)
     space.trace(python, "-B", script, env={"PYTHONPATH": str(space.folder / "site-packages")})
-    for phase, size in (("startup", 3_000_001), ("program", 3_000_002)):
+    header = 32 if "3.15" in python else 0  # From 3.15 on, a bytearray keeps its data in a bytes.
+    for phase, size in (("startup", 3_000_001 + header), ("program", 3_000_002 + header)):
         rows = space.report("--by", "size", "--phase", phase)["rows"]
-        assert [row["size"] for row in rows if row["size"] // 10 == 300_000] == [size]
+        assert [row["size"] for row in rows if row["size"] // 100 == 30_000] == [size]
 
 
+@on("3.9", "3.15")
 @pytest.mark.parametrize("allocator", ["pymalloc", "malloc"])
 def test_small_objects(space, python, allocator):
     space.trace(python, "-B", PYTHON / "objects.py", env={"PYTHONMALLOC": allocator})
@@ -83,16 +115,82 @@ def test_small_objects(space, python, allocator):
         assert "are not counted" in notes and "PYTHONMALLOC=malloc" in notes
 
 
-def test_an_unknown_version_has_native_frames_and_says_so(space):
-    old = [path for path in CONDA_PYTHONS if "python-3.10" in path]
-    if not old:
-        pytest.skip("No Python 3.10. Install micromamba; then run scripts/test.")
-    space.trace(old[0], "-B", PYTHON / "objects.py")
+def as_later_version(space, python, damage=None):
+    """Copies the Python, and makes the table of offsets that it publishes say 3.40."""
+    image = bytearray(Path(python).read_bytes())
+    (head,) = re.finditer(rb"xdebugpy..\x0f\x03\0{12}", image, re.S)
+    image[head.start() + 10] = 40
+    if damage:
+        at = image.index(damage, head.end(), head.end() + 2000)
+        image[at : at + len(damage)] = bytes(len(damage))
+    (space.folder / "python3").write_bytes(image)
+    (space.folder / "python3").chmod(0o755)
+    return {"PYTHONHOME": str(Path(python).parents[1])}
+
+
+@on("3.15")
+def test_a_later_version_is_traced_and_called_untested(space, python):
+    report = check_stacks(space, "./python3", as_later_version(space, python))
+    assert any("Python 3.40 is untested" in note for note in report["notes"])
+
+
+@on("3.15")
+def test_offsets_that_do_not_fit_leave_native_frames_and_a_gap(space, python):
+    names_of_code = struct.pack("3Q", 112, 120, 128)
+    env = as_later_version(space, python, damage=names_of_code)
+    script = "print(len(bytes(3_000_000)))"
+    assert space.trace("./python3", "-c", script, env=env).stdout == "3000000\n"
     report = space.report("--by", "stack,size")
-    (row,) = (row for row in report["rows"] if row["size"] == 3_000_002)
+    (row,) = (row for row in report["rows"] if row["size"] == sys.getsizeof(b"") + 3_000_000)
     assert "_PyEval_EvalFrameDefault" in [frame["function"] for frame in row["frames"]]
     assert not python_frames(row)
-    assert any("no Python lines" in note and "3.11" in note for note in report["notes"])
+    assert any("no Python lines" in gap["text"] for gap in report["gaps"])
+
+
+@pytest.mark.parametrize(
+    ("python", "options", "guards"),
+    [(FREE_THREADED[0], [], 0), (FREE_THREADED[1], [], 0), (FREE_THREADED[1], ["-Xdev"], 24)],
+    indirect=["python"],
+)
+def test_free_threaded_objects_count_once_with_their_frees(space, python, options, guards):
+    script = PYTHON / "free_threads.py"
+    line, count, size = json.loads(space.run(python, script, "tracemalloc").stdout)
+    assert (line, count) == (line_of(script, "# large"), 2000)
+    space.trace(python, *options, script)
+    report = space.report("--by", "line,size", "--focus", "^work$")
+    assert not report["gaps"]
+
+    def totals(marker, least):
+        rows = [
+            row
+            for row in report["rows"]
+            if row["frames"][0]["line"] == line_of(script, marker) and row["size"] >= least
+        ]
+        keys = ("allocations", "bytes", "leaked_bytes", "kept_bytes")
+        return [sum(row.get(key, 0) for row in rows) for key in keys]
+
+    size += count * guards
+    assert totals("# large", 5000) == [count, size, 0, 0]
+    assert totals("# small", 100) == [count, size - count * 4900, 0, 0]
+    grown, _, *live = totals("# grown", 30_000)
+    assert (grown, live) == (count, [0, 0])
+    assert "allocator linked" not in space.cli("doctor", python).stdout
+
+
+@on("3.9")
+def test_the_module_runs_on_the_oldest_version(space, python):
+    (space.folder / "measured.py").write_text(
+        "import alloctrace\n"
+        "class Maker:\n"
+        "    def make(self):\n"
+        "        return bytes(9000)\n"
+        "with alloctrace.trace(show=False) as result:\n"
+        "    Maker().make()\n"
+        "result.source(Maker.make)\n"
+    )
+    env = {"ALLOCTRACE_PYTHON": python, "PYTHONDONTWRITEBYTECODE": "1"}
+    output = space.cli("python", "measured.py", env=env).stdout
+    assert re.search(r"1 +8.8 KiB +4 +return bytes", output)
 
 
 def test_arrays_are_charged_to_their_lines_in_greenlets_too(space):

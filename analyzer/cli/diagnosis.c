@@ -71,7 +71,9 @@ static struct contents read_contents(int fd) {
                 patterns_match("liblsan.so*", elf_strptr(elf, header.sh_link, tag.d_un.d_val)))
                 see_symbol(&contents, "__lsan_init");
     }
-    unsigned kinds = private_allocators_in(elf) & ~(1U << ALLOCATOR_CPYTHON);
+    /* A usual Python does not use its mimalloc, and the preload hooks a free-threaded one's. */
+    unsigned kinds =
+        private_allocators_in(elf) & ~(1U << ALLOCATOR_CPYTHON | 1U << ALLOCATOR_FREE_THREADED);
     contents.allocator = kinds ? &private_allocators[__builtin_ctz(kinds)] : NULL;
     elf_end(elf);
     return contents;

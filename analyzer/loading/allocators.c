@@ -97,6 +97,10 @@ static void add_mappings(GArray *usages, struct symbolizer *symbolizer,
         kinds ? kind_at(symbolizer, catalog, caller, kinds) : ALLOCATOR_KINDS;
     if (kind == ALLOCATOR_KINDS)
         return;
+    /* A preload that follows a free-threaded Python's frames hooks its allocator too, or else
+     * reports that gap itself. */
+    if (kind == ALLOCATOR_FREE_THREADED && code.flags & MODULE_INTERPRETER)
+        return;
     struct usage *usage = usage_for(usages, code.path, kind);
     usage->bytes += mappings->most;
     usage->is_more_than_set_up |= code.flags & MODULE_PROGRAM ||

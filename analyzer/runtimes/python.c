@@ -43,8 +43,10 @@ static void classify(struct frame *frame) {
     if (patterns_match("<frozen importlib._bootstrap>", frame->file) &&
         patterns_match("_find_and_load|_install*|_setup", frame->name))
         frame->traits |= FRAME_STARTUP;
-    if (patterns_match("zipimporter.__init__",
-                       frame->name)) /* asked whether the script is an archive */
+    /* Python asks whether the script is an archive. Before 3.11, a method's name lacks its class.
+     */
+    if (patterns_match("<frozen zipimport>", frame->file) &&
+        patterns_match("zipimporter.__init__|__init__", frame->name))
         frame->traits |= FRAME_STARTUP;
     if (patterns_match("<frozen getpath>|<frozen importlib._bootstrap*", frame->file) &&
         patterns_match("<module>", frame->name))

@@ -15,7 +15,8 @@ def note(size, frame):
     stack = []
     while frame:
         code = frame.f_code
-        stack.append([code.co_qualname, code.co_filename, frame.f_lineno])
+        name = getattr(code, "co_qualname", code.co_name)
+        stack.append([name, code.co_filename, frame.f_lineno])
         frame = frame.f_back
     expected[size] = stack
     return size

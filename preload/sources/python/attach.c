@@ -1,3 +1,5 @@
+#include "arch/decoder.h"
+#include "elf/eh_frame.h"
 #include "elf/patch.h"
 #include "record/heap.h"
 #include "sources/python/python.h"
@@ -5,64 +7,7 @@
 #include "store/catalog.h"
 #include "unwind/modules.h"
 
-enum { OLDEST_MINOR = 11 };
-
-#define VERSION_3(minor) [(minor)-OLDEST_MINOR]
-
-static const struct python_layout layouts[] = {
-    VERSION_3(11) = {.current_frame = 56,
-                     .frame_in_c_frame = 8,
-                     .frame_code = 32,
-                     .frame_previous = 48,
-                     .frame_owner = 69,
-                     .frame_is_entry = 68,
-                     .code_first_line = 72,
-                     .code_first_traceable = 168,
-                     .code_bytecode = 184,
-                     .ascii_text = 48,
-                     .compact_text = 72},
-    VERSION_3(12) = {.current_frame = 56,
-                     .frame_in_c_frame = 0,
-                     .frame_code = 0,
-                     .frame_previous = 8,
-                     .frame_owner = 70,
-                     .frame_is_entry = 0,
-                     .code_first_line = 68,
-                     .code_first_traceable = 176,
-                     .code_bytecode = 192,
-                     .ascii_text = 40,
-                     .compact_text = 56},
-    VERSION_3(13) = {.current_frame = 72,
-                     .frame_in_c_frame = -1,
-                     .frame_code = 0,
-                     .frame_previous = 8,
-                     .frame_owner = 70,
-                     .frame_is_entry = 0,
-                     .code_first_line = 68,
-                     .code_first_traceable = 184,
-                     .code_bytecode = 200,
-                     .ascii_text = 40,
-                     .compact_text = 56},
-    VERSION_3(14) = {.current_frame = 72,
-                     .frame_in_c_frame = -1,
-                     .frame_code = 0,
-                     .frame_previous = 8,
-                     .frame_owner = 74,
-                     .frame_is_entry = 0,
-                     .code_first_line = 68,
-                     .code_first_traceable = 192,
-                     .code_bytecode = 208,
-                     .ascii_text = 40,
-                     .compact_text = 56},
-};
-
 struct python python;
-
-/* A free-threaded build, or one that traces references, has longer objects. */
-static bool has_usual_objects(void) {
-    const char *name = *(const char **)((char *)python.code_type + TYPE_NAME);
-    return sys_readable((uintptr_t)name) && strcmp(name, "code") == 0;
-}
 
 /* A program that embeds Python may have its own copy of the type, and that one counts. */
 static void *find_code_type(const struct link_map *module) {
@@ -71,30 +16,50 @@ static void *find_code_type(const struct link_map *module) {
     return bound ? *bound : dynamic_find_in(module, "PyCode_Type").address;
 }
 
+/* A compiler may move a function's cold code far away, where a stripped build has no name for it.
+ * That part is where a conditional branch out of the function leads. */
+static bool find_loop_parts(const struct link_map *module) {
+    struct symbol loop = dynamic_find_in(module, "_PyEval_EvalFrameDefault");
+    uintptr_t start = (uintptr_t)loop.address, cursor = start;
+    python.loop_parts[0] = (struct code_range){start, loop.size};
+    struct fde_index index;
+    struct fde cold;
+    if (!fde_index_init(&index, python.image.unwind_index))
+        return loop.size != 0;
+    for (struct instruction each; decoder_next(&cursor, start + loop.size, &each);)
+        if (each.flow == FLOW_BRANCH && each.target - start >= loop.size &&
+            fde_index_find(&index, each.target, &cold)) {
+            python.loop_parts[1] = (struct code_range){cold.start, cold.size};
+            break;
+        }
+    return loop.size != 0;
+}
+
 /* Returns what went wrong, or NULL. */
 static const char *follow_frames(const struct link_map *module) {
-    const unsigned long *version = dynamic_find_in(module, "Py_Version").address;
-    size_t index =
-        version && *version >> 24 == 3 ? (*version >> 16 & 0xff) - OLDEST_MINOR : SIZE_MAX;
-    if (index >= COUNT_OF(layouts))
-        return "only CPython 3.11 to 3.14 are known";
     if (python.dealloc_code)
         return "another Python is loaded already";
+    struct python_layout layout;
+    const char *obstacle = python_layout_find(&layout, module);
+    if (obstacle)
+        return obstacle;
     python = (struct python){
-        .layout = layouts[index],
+        .layout = layout,
         .code_type = find_code_type(module),
         .thread_state = dynamic_find_in(module, "PyGILState_GetThisThreadState").address,
         .line_at = dynamic_find_in(module, "PyCode_Addr2Line").address,
-        .is_finalizing =
-            dynamic_find_in(module, index < 2 ? "_Py_IsFinalizing" : "Py_IsFinalizing").address,
+        .is_finalizing = dynamic_find_in(module, layout.minor_version < 13 ? "_Py_IsFinalizing"
+                                                                           : "Py_IsFinalizing")
+                             .address,
         .allocator_name = dynamic_find_in(module, "_PyMem_GetCurrentAllocatorName").address,
     };
     if (!python.code_type || !python.thread_state || !python.line_at || !python.is_finalizing ||
-        !image_find((uintptr_t)python.line_at, &python.image))
+        !image_find((uintptr_t)python.line_at, &python.image) ||
+        (layout.style == FRAMES_AS_OBJECTS && !find_loop_parts(module)))
         return "it lacks functions that we need";
-    if (!has_usual_objects())
-        return "it is a free-threaded or debugging build";
-    void **destructor = (void **)((char *)python.code_type + TYPE_DEALLOC);
+    if (layout.is_free_threaded)
+        python.line_at = python_line_at;
+    void **destructor = (void **)((char *)python.code_type + layout.object_header + TYPE_DEALLOC);
     python.dealloc_code = *destructor;
     if (!patch_bytes(destructor, &(void *){python_forget_code}, WORD) ||
         !stacks_annotate_all_with(python_annotate))
@@ -112,6 +77,10 @@ static void attach(const struct link_map *module) {
                     "Stacks show this Python's own C frames and no Python lines, because %s. "
                     "Use a Python that the manual lists.",
                     obstacle);
+    else if (python.layout.is_free_threaded && !(python.counts_all = python_hook_mimalloc(module)))
+        catalog_gap(GAP_ALLOCATOR,
+                    "This free-threaded Python's allocator could not be hooked, so its objects are "
+                    "not counted. Use a Python that has the GIL.");
 }
 
 const struct source python_source = {.on_module = attach};

@@ -11,6 +11,9 @@ struct known_script {
     struct stack stack;
 };
 
+/* Offsets that only 3.11 has. */
+enum { FRAME_ENTRY_FLAG = 68, C_FRAME_PREVIOUS = 16 };
+
 enum { MEETING_PLACES = 256, RECENT_NODES = 1024 };
 
 /* The thread's last Python stack. If it is all zeros, nothing is remembered. */
@@ -35,28 +38,34 @@ INLINE uintptr_t follow(struct readable_pages *pages, uintptr_t object, intptr_t
 
 INLINE bool frame_is_readable(struct readable_pages *pages, uintptr_t frame) {
     return frame && readable(pages, frame) &&
-           readable_beside(pages, frame + FRAME_LAST_WORD, frame);
+           readable_beside(pages, frame + python.layout.frame_last_word, frame);
 }
 
-/* Whether C called the interpreter's loop to run this frame, or those inside it. */
-INLINE bool is_entry(uintptr_t frame) {
+INLINE bool is_entry(uintptr_t frame, enum frame_style style) {
+    enum { FIRST_ENTRY_OWNER = 3 };
     const uint8_t *bytes = (const uint8_t *)frame;
-    return python.layout.frame_is_entry ? bytes[python.layout.frame_is_entry]
-                                        : bytes[python.layout.frame_owner] >= FIRST_ENTRY_OWNER;
+    if (style == FRAMES_WITH_ENTRIES)
+        return bytes[python.layout.frame_owner] >= FIRST_ENTRY_OWNER;
+    return style == FRAMES_AS_OBJECTS || bytes[FRAME_ENTRY_FLAG];
 }
 
-/* The instruction, which is even, with is_entry in its lowest bit. */
-INLINE uintptr_t instruction_of(uintptr_t frame, size_t entry_flag) {
-    uintptr_t instruction = word_at(frame + FRAME_INSTRUCTION);
-    return entry_flag ? instruction | ((const uint8_t *)frame)[entry_flag] : instruction;
+/* A value that changes whenever the frame's sites may. An instruction's address is even, which
+ * leaves its lowest bit for the flag of an entry. */
+INLINE uintptr_t instruction_of(uintptr_t frame, enum frame_style style) {
+    uintptr_t field = frame + python.layout.frame_instruction;
+    if (style == FRAMES_AS_OBJECTS)
+        return python_indexed_instruction(word_at(frame + python.layout.frame_code),
+                                          *(const int *)field >> python.layout.frame_index_shift);
+    return word_at(field) |
+           (style == FRAMES_WITH_FLAGS ? ((const uint8_t *)frame)[FRAME_ENTRY_FLAG] : 0);
 }
 
 /* Returns the innermost frame that has changed, or whose caller has; the root if none has. */
 INLINE const struct known_script *check(const struct known_script *known,
-                                        const struct known_script *root, size_t entry_flag) {
+                                        const struct known_script *root, enum frame_style style) {
     const size_t previous = python.layout.frame_previous;
     while (known != root &&
-           instruction_of(known->frame.address, entry_flag) == known->frame.instruction &&
+           instruction_of(known->frame.address, style) == known->frame.instruction &&
            word_at(known->frame.address + previous) == known[-1].frame.address)
         known--;
     return known;
@@ -66,17 +75,35 @@ INLINE uint16_t *meeting_place(struct memory *memory, uintptr_t frame) {
     return &memory->index_at[frame / WORD % MEETING_PLACES];
 }
 
-static uint32_t site_of(uintptr_t frame) {
-    enum { REFERENCE_TAGS = 3 };
-    return python_site(word_at(frame + python.layout.frame_code) & ~(uintptr_t)REFERENCE_TAGS,
-                       word_at(frame + FRAME_INSTRUCTION));
+/* Given an instruction in a thread's copy of the bytecode, returns the same one in the code object
+ * itself. The array of copies begins with its length. */
+static uintptr_t in_original(struct readable_pages *pages, uintptr_t frame, uintptr_t code,
+                             uintptr_t instruction) {
+    intptr_t index = *(const int32_t *)(frame + python.layout.frame_copy);
+    if (index == 0)
+        return instruction;
+    uintptr_t copies = follow(pages, code, python.layout.code_copies);
+    uintptr_t copy = follow(pages, copies, (1 + index) * WORD);
+    return copy ? instruction - copy + code + python.layout.code_bytecode : 0;
 }
 
-static struct stack add_frame(struct stack stack, struct script_frame frame, bool *failed) {
-    bool enters = is_entry(frame.address);
+INLINE uint32_t site_of(struct readable_pages *pages, struct script_frame frame,
+                        enum frame_style style) {
+    enum { REFERENCE_TAGS = 3 };
+    uintptr_t code = word_at(frame.address + python.layout.frame_code) & ~(uintptr_t)REFERENCE_TAGS;
+    if (style == FRAMES_WITH_FLAGS)
+        frame.instruction &= ~(uintptr_t)1;
+    if (style == FRAMES_WITH_ENTRIES && unlikely(python.layout.frame_copy))
+        frame.instruction = in_original(pages, frame.address, code, frame.instruction);
+    return python_site(code, frame.instruction);
+}
+
+INLINE struct stack add_frame(struct readable_pages *pages, struct stack stack,
+                              struct script_frame frame, enum frame_style style, bool *failed) {
+    bool enters = is_entry(frame.address, style);
     uint32_t sites[] = {enters ? stacks_site(SITE_ENTRY, 0, 0) : SITE_UNSHOWN, SITE_UNSHOWN};
-    if (!enters || python.layout.frame_is_entry)
-        sites[1] = site_of(frame.address);
+    if (!enters || style != FRAMES_WITH_ENTRIES)
+        sites[1] = site_of(pages, frame, style);
     for (size_t i = 0; i < COUNT_OF(sites); i++) {
         if (sites[i] == SITE_UNSHOWN)
             continue;
@@ -88,12 +115,13 @@ static struct stack add_frame(struct stack stack, struct script_frame frame, boo
 
 /* Makes the remembered stack consist of its `kept` outermost frames, and inside them the `count`
  * frames that were just walked. */
-__attribute__((noinline)) static struct stack remember(struct memory *memory, size_t kept,
-                                                       size_t count) {
+INLINE struct stack remember_in(enum frame_style style, struct memory *memory,
+                                struct readable_pages *pages, size_t kept, size_t count) {
     bool failed = false;
     for (memory->depth = kept; count-- > 0 && !failed;) {
         struct script_frame frame = memory->walked[count];
-        struct stack stack = add_frame(memory->known[memory->depth].stack, frame, &failed);
+        struct stack stack =
+            add_frame(pages, memory->known[memory->depth].stack, frame, style, &failed);
         memory->known[++memory->depth] = (struct known_script){frame, stack};
         *meeting_place(memory, frame.address) = (uint16_t)memory->depth;
     }
@@ -103,24 +131,58 @@ __attribute__((noinline)) static struct stack remember(struct memory *memory, si
     return stacks_cut(CUT_BUSY);
 }
 
+/* Each style has its own copy of remember_in, which stays out of the walk's loop. */
+#define REMEMBER_AS(name, style)                                                                   \
+    __attribute__((noinline)) static struct stack name(                                            \
+        struct memory *memory, struct readable_pages *pages, size_t kept, size_t count) {          \
+        return remember_in(style, memory, pages, kept, count);                                     \
+    }
+REMEMBER_AS(remember_with_entries, FRAMES_WITH_ENTRIES)
+REMEMBER_AS(remember_with_flags, FRAMES_WITH_FLAGS)
+REMEMBER_AS(remember_as_objects, FRAMES_AS_OBJECTS)
+
 INLINE struct stack walk(struct memory *memory, struct readable_pages *pages, uintptr_t frame,
-                         size_t entry_flag) {
+                         enum frame_style style) {
+    __typeof__(remember_with_entries) *remember =
+        style == FRAMES_WITH_ENTRIES ? remember_with_entries
+        : style == FRAMES_WITH_FLAGS ? remember_with_flags
+                                     : remember_as_objects;
     size_t count = 0, limit = memory->depth + 1; /* no frame from `limit` on can be met */
     for (; count < TRACE_MAX_DEPTH && frame_is_readable(pages, frame);
          frame = word_at(frame + python.layout.frame_previous)) {
         size_t index = *meeting_place(memory, frame);
         if (index < limit && memory->known[index].frame.address == frame &&
             index + count <= TRACE_MAX_DEPTH) {
-            limit =
-                (size_t)(check(&memory->known[index], memory->known, entry_flag) - memory->known);
+            limit = (size_t)(check(&memory->known[index], memory->known, style) - memory->known);
             if (limit == 0)
-                return count ? remember(memory, index, count) : memory->known[index].stack;
+                return count ? remember(memory, pages, index, count) : memory->known[index].stack;
         }
-        memory->walked[count++] = (struct script_frame){frame, instruction_of(frame, entry_flag)};
+        memory->walked[count++] = (struct script_frame){frame, instruction_of(frame, style)};
     }
     memory->known[0].stack =
         count == TRACE_MAX_DEPTH && frame ? stacks_cut(CUT_TOO_DEEP) : (struct stack){0};
-    return remember(memory, 0, count);
+    return remember(memory, pages, 0, count);
+}
+
+/* Each style gets a copy of the walk, so that no frame pays for the choice. */
+INLINE struct stack walk_any_style(struct memory *memory, struct readable_pages *pages,
+                                   uintptr_t frame) {
+    if (python.layout.style == FRAMES_WITH_ENTRIES)
+        return walk(memory, pages, frame, FRAMES_WITH_ENTRIES);
+    if (python.layout.style == FRAMES_WITH_FLAGS)
+        return walk(memory, pages, frame, FRAMES_WITH_FLAGS);
+    return walk(memory, pages, frame, FRAMES_AS_OBJECTS);
+}
+
+/* Does the job of find_loops where frames are objects, which do not lie on the machine stack. */
+static void find_loops_by_code(struct walker *walker, uint32_t newest_node) {
+    for (const struct known_frame *known = &walker->known[walker->depth];
+         known > walker->known && known->stack.node > newest_node; known--) {
+        uintptr_t pc = known->frame.pc & ~PC_INTERRUPTED;
+        for (size_t i = 0; i < COUNT_OF(python.loop_parts); i++)
+            if (pc - python.loop_parts[i].start < python.loop_parts[i].size)
+                stacks_site(SITE_LOOP, 0, rules_find(known->frame.pc).site);
+    }
 }
 
 /* Marks the machine frames that are the interpreter's loop, for which a stripped build may have no
@@ -129,17 +191,23 @@ INLINE struct stack walk(struct memory *memory, struct readable_pages *pages, ui
 SLOW static void find_loops(struct walker *walker, uint32_t newest_node, uintptr_t frame,
                             uintptr_t c_frame) {
     const struct known_frame *known = &walker->known[walker->depth], *outermost = &walker->known[1];
-    bool is_real = false;
+    enum frame_style style = python.layout.style;
+    if (style == FRAMES_AS_OBJECTS) {
+        find_loops_by_code(walker, newest_node);
+        return;
+    }
+    bool is_real = false, has_flags = style == FRAMES_WITH_FLAGS;
     for (size_t count = 0; count < TRACE_MAX_DEPTH && frame_is_readable(&walker->pages, frame);
          count++, frame = word_at(frame + python.layout.frame_previous)) {
+        struct script_frame both = {frame, instruction_of(frame, style)};
         /* A true entry frame has a real Python frame inside it. */
-        is_real = is_entry(frame) && !python.layout.frame_is_entry ? is_real
-                                                                   : site_of(frame) != SITE_UNSHOWN;
-        if (!is_entry(frame))
+        is_real = is_entry(frame, style) && !has_flags
+                      ? is_real
+                      : site_of(&walker->pages, both, style) != SITE_UNSHOWN;
+        if (!is_entry(frame, style))
             continue;
-        uintptr_t address = python.layout.frame_is_entry ? c_frame : frame;
-        c_frame =
-            python.layout.frame_is_entry ? follow(&walker->pages, c_frame, C_FRAME_PREVIOUS) : 0;
+        uintptr_t address = has_flags ? c_frame : frame;
+        c_frame = has_flags ? follow(&walker->pages, c_frame, C_FRAME_PREVIOUS) : 0;
         while (known > outermost && known[-1].frame.sp <= address)
             known--;
         if (known == outermost || known->stack.node <= newest_node)
@@ -176,10 +244,7 @@ uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, u
         find_loops(walker, memory->newest_node, frame, first);
         memory->newest_node = node;
     }
-    size_t entry_flag = python.layout.frame_is_entry;
-    uint32_t scripts = (entry_flag ? walk(memory, &walker->pages, frame, entry_flag)
-                                   : walk(memory, &walker->pages, frame, 0))
-                           .node;
+    uint32_t scripts = walk_any_style(memory, &walker->pages, frame).node;
     struct recent_node *recent = &memory->recent[(node ^ scripts * 7) % RECENT_NODES];
     if (unlikely(recent->machine != node || recent->scripts != scripts))
         *recent = (struct recent_node){

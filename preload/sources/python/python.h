@@ -1,48 +1,30 @@
-/* CPython 3.11 to 3.14. Its frames are read in place, with no need of the GIL. */
+/* CPython, from 3.9 on. Its frames are read in place, with no need of the GIL. */
 #ifndef PRELOAD_PYTHON_H
 #define PRELOAD_PYTHON_H
 
 #include "elf/image.h"
 #include "record/contexts.h"
 #include "record/thread.h"
+#include "sources/python/layout.h"
 #include "store/tracer.h"
 
 /* ---- attach.c ---- */
 
-/* Offsets in bytes, which differ between versions. */
-struct python_layout {
-    uint8_t current_frame;   /* in the thread's state; before 3.13, a C frame that leads to it */
-    int8_t frame_in_c_frame; /* negative if there are no C frames */
-    uint8_t frame_code, frame_previous, frame_owner;
-    uint8_t frame_is_entry; /* 0 from 3.12 on, where an entry is a frame of its own */
-    uint8_t code_first_line, code_first_traceable, code_bytecode;
-    uint8_t ascii_text, compact_text;
-};
-
-enum {
-    OBJECT_TYPE = 8,
-    OBJECT_LENGTH = 16,
-    TYPE_NAME = 24,
-    TYPE_DEALLOC = 48,
-    C_FRAME_PREVIOUS = 16, /* in 3.11 */
-    FRAME_INSTRUCTION = 56,
-    FRAME_LAST_WORD = 72,
-    CODE_FILE = 112,
-    CODE_QUALIFIED_NAME = 128,
-    CODE_UNIT = 2,
-    STRING_STATE = 32,
-    FIRST_ENTRY_OWNER = 3,
-};
-
 extern struct python {
     struct python_layout layout;
     struct image image;
+    bool counts_all; /* the hooks of heap.c see its objects of every size */
     void *code_type;
     void *(*thread_state)(void);
     int (*line_at)(const void *code, int offset);
     int (*is_finalizing)(void);
     const char *(*allocator_name)(void);
     void (*dealloc_code)(void *code);
+    /* With FRAMES_AS_OBJECTS: the loop's code, and the part of it that the compiler set apart as
+     * cold. */
+    struct code_range {
+        uintptr_t start, size;
+    } loop_parts[2];
 } python;
 
 /* ---- places.c: from an instruction to its site ---- */
@@ -56,6 +38,17 @@ enum { SITE_UNSHOWN = UINT32_MAX };
 /* Whether this process has the tables that python_site needs. They are made at the first call. */
 bool python_places_ready(void);
 
+/* With FRAMES_AS_OBJECTS, code objects may share their bytecode, so an instruction's address does
+ * not tell its function. This value stands in for the address. Its high bits hold the instruction's
+ * index plus INDEX_BIAS, which keeps it apart from every true address. An index that is too large
+ * for those bits becomes LAST_INDEX, whose line is unknown. */
+enum { INDEX_BIT = 44, INDEX_BIAS = 16, LAST_INDEX = (1 << (64 - INDEX_BIT)) - INDEX_BIAS - 1 };
+
+INLINE uintptr_t python_indexed_instruction(uintptr_t code, int index) {
+    return (uintptr_t)((index < LAST_INDEX ? index : LAST_INDEX) + INDEX_BIAS) << INDEX_BIT |
+           code / WORD;
+}
+
 /* The site of an instruction in a code object, announced if it is new; 0 on failure. */
 uint32_t python_site(uintptr_t code, uintptr_t instruction);
 
@@ -65,6 +58,17 @@ void python_forget_code(void *code);
 /* ---- frames.c ---- */
 
 uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, uint32_t node);
+
+/* ---- line_table.c ---- */
+
+/* Does what PyCode_Addr2Line does from 3.11 on. A free-threaded Python may lock the code object in
+ * that function, which a thread must not do while it runs foreign code or a signal handler. */
+int python_line_at(const void *code, int offset);
+
+/* ---- heap.c ---- */
+
+/* Has the blocks of a free-threaded Python's mimalloc recorded. False if that is not possible. */
+bool python_hook_mimalloc(const struct link_map *module);
 
 /* ---- run.c ---- */
 
