@@ -177,6 +177,29 @@ def test_free_threaded_objects_count_once_with_their_frees(space, python, option
     assert "allocator linked" not in space.cli("doctor", python).stdout
 
 
+RESTARTING_HOST = """#include <dlfcn.h>
+int main(int count, char **arguments) {
+    void *python = dlopen(arguments[1], RTLD_NOW | RTLD_GLOBAL);
+    for (int i = 2; i < count; i++) {
+        ((void (*)(void))dlsym(python, "Py_Initialize"))();
+        ((int (*)(const char *))dlsym(python, "PyRun_SimpleString"))(arguments[i]);
+        ((void (*)(void))dlsym(python, "Py_Finalize"))();
+    }
+}
+"""
+
+
+@on(FREE_THREADED[1])
+def test_a_free_threaded_python_that_is_embedded_and_started_twice(space, python):
+    (space.folder / "host.c").write_text(RESTARTING_HOST)
+    library = Path(python).parents[1] / "lib/libpython3.14t.so"
+    scripts = ["bytearray(5_000_000)", "\nbytearray(7_000_000)"]
+    space.trace(space.build(space.folder / "host.c"), library, *scripts)
+    rows = space.report("--by", "line,size")["rows"]
+    large = [(r["frames"][0]["line"], r["size"], r["allocations"]) for r in rows if r["size"] > 4e6]
+    assert sorted(large) == [(1, 5_000_001, 1), (2, 7_000_001, 1)]
+
+
 @on("3.9")
 def test_the_module_runs_on_the_oldest_version(space, python):
     (space.folder / "measured.py").write_text(

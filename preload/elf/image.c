@@ -113,7 +113,8 @@ uintptr_t image_code_end(const struct image *image, uintptr_t address) {
     return 0;
 }
 
-void *image_find_data(const struct image *image, const void *const *words, size_t count) {
+static void *find_words(const struct image *image, const void *const *words, size_t count,
+                        bool is_writable) {
     size_t segment_count, finds = 0, size = count * WORD;
     const Elf64_Phdr *segments = segments_of(image, &segment_count);
     uintptr_t found = 0;
@@ -124,13 +125,21 @@ void *image_find_data(const struct image *image, const void *const *words, size_
             continue;
         for (uintptr_t at = (start + WORD - 1) & -(uintptr_t)WORD; at + size <= end; at += WORD) {
             if (memcmp((const void *)at, words, size) == 0 &&
-                image_protection(image, at) & PROT_WRITE) {
+                (bool)(image_protection(image, at) & PROT_WRITE) == is_writable) {
                 found = at;
                 finds++;
             }
         }
     }
     return finds == 1 ? (void *)found : NULL;
+}
+
+void *image_find_data(const struct image *image, const void *const *words, size_t count) {
+    return find_words(image, words, count, true);
+}
+
+void *image_find_constants(const struct image *image, const void *const *words, size_t count) {
+    return find_words(image, words, count, false);
 }
 
 void image_path(const struct image *image, char *path, size_t capacity) {

@@ -36,6 +36,9 @@ uintptr_t image_code_end(const struct image *image, uintptr_t address);
  * place holds them. */
 void *image_find_data(const struct image *image, const void *const *words, size_t count);
 
+/* The same search, in the data that the loader relocated and then made read-only. */
+void *image_find_constants(const struct image *image, const void *const *words, size_t count);
+
 /* The absolute path of the module's file, whatever the current folder has become. */
 void image_path(const struct image *image, char *path, size_t capacity);
 

@@ -3,7 +3,7 @@
  * are put in front of that allocator, through Python's interface for that. The blocks count as the
  * heap "malloc", as they do in a usual build under PYTHONMALLOC=malloc. */
 #include "record/heap.h"
-#include "elf/dynamic.h"
+#include "elf/patch.h"
 #include "record/call.h"
 #include "sources/libc/blocks.h"
 #include "sources/python/python.h"
@@ -101,13 +101,20 @@ static bool hook_if_untouched(void) {
     return true;
 }
 
-/* PYTHONMALLOC and -X dev make Python set its allocators anew as it starts, which removes the
- * hooks. Python asks for its first arena after that, to hold its first frame. */
+/* Python sets its allocators anew if it starts under PYTHONMALLOC or -X dev, or for a second time,
+ * which removes the hooks. It asks for an arena after that, to hold its first frame, while it still
+ * has one thread. */
 static void *allocate_arena(void *context, size_t size) {
-    static bool has_checked;
-    if (!__atomic_exchange_n(&has_checked, true, __ATOMIC_RELAXED))
-        hook_if_untouched();
+    hook_if_untouched();
     return real_arenas.allocate(context, size);
+}
+
+/* A Python that starts for a second time first restores its state from a constant copy. */
+static void hook_arenas_after_restart(void) {
+    const void *words[] = {real_arenas.context, real_arenas.allocate, real_arenas.free};
+    struct arena_allocator *copy = image_find_constants(&python.image, words, COUNT_OF(words));
+    if (copy)
+        patch_bytes(&copy->allocate, &(void *){allocate_arena}, WORD);
 }
 
 bool python_hook_mimalloc(const struct link_map *module) {
@@ -122,5 +129,6 @@ bool python_hook_mimalloc(const struct link_map *module) {
         return false;
     get_arenas(&real_arenas);
     set_arenas(&(struct arena_allocator){real_arenas.context, allocate_arena, real_arenas.free});
+    hook_arenas_after_restart();
     return true;
 }
