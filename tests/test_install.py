@@ -52,7 +52,7 @@ def test_meson_install(space, clone):
 
 
 def test_package(space, clone):
-    tarball, package = space.run(clone / "scripts/package").stdout.split()
+    tarball, package = space.run(clone / "scripts/package", "deb").stdout.split()
     assert "/meson.build\n" in space.run("tar", "-tf", tarball).stdout
     assert "libdw1" in space.run("dpkg-deb", "--field", package, "Depends").stdout
     space.run("dpkg-deb", "--extract", package, "root")
