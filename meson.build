@@ -37,7 +37,6 @@ public_headers = include_directories('preload/include')
 
 # Both products are defined here so that they lie at the top of the build folder.
 subdir('preload')
-preload_sources += files('preload/elf/link_maps.c')
 subdir('analyzer')
 
 # Whatever a preload links replaces the program's own copy. So it links libc alone: Capstone, zstd and

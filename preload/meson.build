@@ -17,6 +17,7 @@ preload_sources = files(
   'elf/dynamic.c',
   'elf/eh_frame.c',
   'elf/image.c',
+  'elf/link_maps.c',
   'elf/loader.c',
   'elf/patch.c',
   'elf/prologue.c',
