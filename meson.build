@@ -3,7 +3,7 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 0.61',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: ['warning_level=2', 'buildtype=debugoptimized'],
 )
 
 if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
@@ -16,6 +16,7 @@ endif
 dl = cc.find_library('dl')
 
 add_project_arguments(
+  '--std=gnu11', # older Mesons ignore a default c_std if project() names no language
   '-D_GNU_SOURCE',
   '-Wshadow',
   '-Wmissing-prototypes',
