@@ -1,5 +1,6 @@
 """From addresses to functions, files and lines."""
 
+import pexpect
 import pytest
 from harness import PROGRAMS, functions, line_of
 
@@ -43,7 +44,11 @@ def test_very_long_name_is_demangled(analyzed):
     analyzed.trace(analyzed.build("containers.cpp"))
     (row,) = analyzed.report("--focus", "long_name")["rows"]
     assert functions(row)[0].startswith("long_name<APairWith") and len(functions(row)[0]) > 5000
-    assert max(map(len, analyzed.cli("report", "t.trace").stdout.splitlines())) <= 140
+    assert "APairWith" not in analyzed.cli("report", "t.trace").stdout
+    # Only on a terminal are lines cut to a width.
+    options = {"cwd": analyzed.folder, "env": {"NO_COLOR": "1"}, "dimensions": (24, 140)}
+    shown = pexpect.run(f"{analyzed.analyzer} report t.trace", encoding="utf-8", **options)
+    assert "long_name" in shown and max(map(len, shown.splitlines())) <= 140
 
 
 def test_cxx_without_debug_data(analyzed):
