@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import test_python
-from harness import CONDA_PYTHONS, PYTHON
+from harness import PYTHON
 from old_glibc import SYSTEM, OldWorkspace
 from test_cpu import (
     test_hotspots,
@@ -99,8 +99,9 @@ def test_finding_modules_during_dlclose_and_samples(space):
         space.check_answers(space.trace(*command, env={"ALLOCTRACE_CPU": "1"}).stdout)
 
 
-@pytest.mark.parametrize("python", CONDA_PYTHONS[-2:], ids=lambda path: path.split("/")[-3])
-def test_stacks_equal_pythons_own(space, python):
+@pytest.mark.parametrize("build", ["3.13", "3.14"])
+def test_stacks_equal_pythons_own(space, build):
+    python = test_python.find_python(build)
     command = *space.under_loader(python), PYTHON / "frames.py"
     expected = json.loads(space.trace(*command).stdout)
     report = space.report("--by", "stack,size", "--phase", "program")
@@ -110,8 +111,8 @@ def test_stacks_equal_pythons_own(space, python):
         assert stack in map(test_python.python_frames, rows), size
 
 
-@pytest.mark.parametrize("python", CONDA_PYTHONS[-1:], ids=lambda path: path.split("/")[-3])
-def test_python_counts_in_a_late_module_and_threads(space, python):
+def test_python_counts_in_a_late_module_and_threads(space):
+    python = test_python.find_python("3.14")
     code = """if True:
         import concurrent.futures, ctypes
         malloc = ctypes.CDLL(None).malloc

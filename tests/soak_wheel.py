@@ -5,8 +5,8 @@ import shutil
 import sys
 
 import pytest
-from harness import CONDA_PYTHONS
 from test_install import check_installed, clone  # noqa: F401
+from test_python import find_python
 from wheels import CACHE, HOME, TOOLCHAIN, Account, copy_packages
 
 GLIBC_VERSION = "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))"
@@ -45,7 +45,7 @@ def test_bare_debian(space, release, glibc):
 def test_glibc_2_28(space):
     """The system is the sysroot alone, with conda's Python."""
     wheel, _ = copy_packages(space.folder)
-    python = CONDA_PYTHONS[-1]
+    python = find_python("3.14")
     sysroot = TOOLCHAIN / "x86_64-conda-linux-gnu/sysroot"
     user = Account(space.folder, sysroot, python, shown=[python.removesuffix("/bin/python")])
     assert user.run("python", "-c", GLIBC_VERSION).stdout == "glibc 2.28\n"
@@ -57,7 +57,7 @@ def test_glibc_2_28(space):
 @pytest.mark.parametrize("option", ["--user", "--target=.local"])
 def test_outside_a_venv(space, option):
     wheel, _ = copy_packages(space.folder)
-    python = CONDA_PYTHONS[-1]
+    python = find_python("3.14")
     user = Account(space.folder, python=python, shown=[python.removesuffix("/bin/python")])
     user.run("python", "-m", "pip", "install", "--no-index", option, wheel.name)
     # The command is not on the PATH yet.
