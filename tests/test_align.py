@@ -15,11 +15,15 @@ def test_asked_and_received(analyzed):
     for name, requested in (("plain", None), ("asks_64", 64), ("lucky", 64), ("asks_256", 256)):
         assert (rows[name]["requested"], rows[name]["received"]) == (requested, least[name][0])
         assert rows[name]["usual"] >= rows[name]["received"]
-    # Blocks that lie 5,008 bytes apart have each alignment in turn.
-    assert (rows["plain"]["large_below_32"], rows["plain"]["large_below_64"]) == (20, 30)
+    _, below_32, below_64 = least["plain"]
+    assert 0 < below_32 < below_64
+    assert (rows["plain"]["large_below_32"], rows["plain"]["large_below_64"]) == (
+        below_32,
+        below_64,
+    )
     assert rows["asks_64"]["large_below_64"] == 0
     assert 0 < rows["asks_64"]["padding_bytes"] < 40 * 64
-    assert "20 large missed 32" in analyzed.cli("align", "t.trace").stdout
+    assert f"{below_32} large missed 32" in analyzed.cli("align", "t.trace").stdout
 
     verdicts = {
         name: row["required"] for name, row in rows_of(analyzed, "--require", "128").items()

@@ -1,4 +1,5 @@
-/* Prints "function least" for each, with the least alignment of the addresses that it got. */
+/* Prints "function least" for each, with the least alignment of the addresses that it got, and
+ * then how many of them were no multiple of 32, and of 64. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,15 +9,18 @@
 enum { ROUNDS = 40, LARGE = 5000 };
 
 static uintptr_t all_bits;
+static int below_32, below_64;
 
 static void *seen(void *block) {
     all_bits |= (uintptr_t)block;
+    below_32 += (uintptr_t)block % 32 != 0;
+    below_64 += (uintptr_t)block % 64 != 0;
     return block;
 }
 
 static void print_least(const char *name) {
-    printf("%s %lu\n", name, all_bits & -all_bits);
-    all_bits = 0;
+    printf("%s %lu %d %d\n", name, all_bits & -all_bits, below_32, below_64);
+    all_bits = below_32 = below_64 = 0;
 }
 
 CASE void plain(void) {
