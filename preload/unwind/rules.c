@@ -82,6 +82,12 @@ static uint32_t module_rule(uintptr_t address) {
     return is_entry_point(address) ? RULE_OUTERMOST : old_constructors_rule(address);
 }
 
+bool rules_is_without_table(uintptr_t pc) {
+    struct fde fde;
+    return !find_module_fde(instruction_of(pc), &fde) &&
+           old_constructors_rule(instruction_of(pc)) != RULE_NONE;
+}
+
 static uint32_t jit_rule(uintptr_t pc) {
     struct fde fde;
     if (jit_find_fde(instruction_of(pc), &fde))

@@ -32,6 +32,9 @@ bool rules_find_fde(uintptr_t address, struct fde *fde);
 /* Returns only the rule for `pc`. Unlike rules_find, this also works while tracing is off. */
 uint32_t rules_peek(uintptr_t pc);
 
+/* True for code in a module whose rule comes from its instructions, as it has no unwind table. */
+bool rules_is_without_table(uintptr_t pc);
+
 struct landmark rules_learn(uintptr_t pc);
 
 INLINE struct landmark rules_unpack(uint64_t value) {

@@ -167,7 +167,13 @@ uint32_t walker_walk(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_
 }
 
 void walker_verify(struct walker *walker, struct frame caller, uint32_t node) {
-    uint32_t expected = walk_by_reference(walker, caller);
+    struct stack root;
+    size_t count = reference_walk(walker, caller, &root);
+    /* libunwind stops where there is no unwind table, and so cannot judge a stack that the walker
+     * has followed further. */
+    if (count && rules_is_without_table(walker->walked[count - 1].frame.pc))
+        return;
+    uint32_t expected = count ? intern(walker->walked, count, root) : 0;
     if (expected) {
         ADD(file_header->stacks_verified, 1);
         ADD(file_header->stacks_different, expected != node);
