@@ -2,7 +2,7 @@
 
 /* All zeros if there is no way to the frame's caller. */
 static struct frame outer_frame(struct readable_pages *pages, struct frame frame) {
-    return step(pages, &frame, rules_find(frame.pc).rule) ? frame : (struct frame){0};
+    return frame.pc && step(pages, &frame, rules_find(frame.pc).rule) ? frame : (struct frame){0};
 }
 
 void late_type_note_maker(struct late_type *late, struct readable_pages *pages,
