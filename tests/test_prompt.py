@@ -108,7 +108,8 @@ def test_varied_expressions_at_the_prompt(space, julia):
     )
     for text in "rand(100)", "delegate(2000)":
         assert "Test Failed" in repl.type(f"@test_allocations 0 {text}")
-    assert "Test Passed" in repl.type("@test_allocations 0 sum(x)")
+    output = repl.type("@test_allocations 0 sum(x)")
+    assert "Test Passed" in output, output
     paused = "(AllocTrace.pause(); rand(9); AllocTrace.resume())"
     output = repl.type(f"@test_allocations 0 {paused}")
     assert "Test Failed" in output and "Tracing was paused" in output

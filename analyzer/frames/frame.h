@@ -34,7 +34,8 @@ enum frame_trait {
     /* Not code, but a sign that the frames below ran as a task or on a worker. */
     FRAME_SPAWN = 1 << 20,
     FRAME_COLLECTOR = 1 << 21, /* all below it is garbage collection */
-    /* In our Julia or Python module. Below it only compilation counts, until a FRAME_COMPILED. */
+    /* In our Julia or Python module, or other work of the prompt around a measurement. Below it
+     * only compilation counts, until a FRAME_COMPILED. */
     FRAME_HARNESS = 1 << 22,
     FRAME_LOSES_CALLERS = 1 << 27, /* its compiler may drop inlined frames from the debug data */
     FRAME_HANDS_OUT = 1 << 28, /* what system code allocates below it is for the caller to free */

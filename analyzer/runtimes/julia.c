@@ -31,6 +31,8 @@ static const struct frame_rule rules[] = {
      "binding|jl_resolve_*"},
     {PART_RUNTIME_NAME, FRAME_STARTUP,
      "ijl_init|ijl_init_*|julia_init|jl_init_root_task|jl_init_stack_limits|ijl_atexit_hook"},
+    /* The prompt works out hints on another thread, which may still be at it in a measurement. */
+    {PART_NAME, FRAME_HARNESS, "*check_show_hint*|*check_for_hint*"},
     {PART_RUNTIME_NAME, FRAME_COLLECTOR,
      "ijl_gc_collect|jl_*gc*_threadfun|jl_safepoint_wait_gc|jl_gc_wait_for_the_world"},
     {PART_RUNTIME_NAME, FRAME_PROGRAM, "jl_toplevel_eval_flex|jl_interpret_toplevel_thunk"},
