@@ -20,7 +20,7 @@ struct found_object {
 int find_object(uintptr_t address, struct found_object *found) __asm__("_dl_find_object")
     __attribute__((weak));
 
-bool image_find(uintptr_t address, struct image *image) {
+static bool look_up(uintptr_t address, struct image *image) {
     if (!find_object)
         return link_maps_find(address, image);
     struct found_object found;
@@ -28,6 +28,21 @@ bool image_find(uintptr_t address, struct image *image) {
         return false;
     *image = (struct image){found.module, found.start, found.end, found.unwind_index};
     return true;
+}
+
+static bool is_still_mapped(const struct image *image) {
+    return image->module == _r_debug.r_map ||
+           (sys_readable(image->start) &&
+            memcmp((const void *)image->start, ELFMAG, SELFMAG) == 0 &&
+            (!image->unwind_index || sys_readable((uintptr_t)image->unwind_index)));
+}
+
+/* dlclose unmaps a module before the loader forgets it, and another thread may map code of its own
+ * there in between. The state is read first: an unloading that begins later cannot have freed an
+ * address that is already in use. */
+bool image_find(uintptr_t address, struct image *image) {
+    bool is_unloading = LOAD(_r_debug.r_state) == RT_DELETE;
+    return look_up(address, image) && (!is_unloading || is_still_mapped(image));
 }
 
 bool image_module_covers(const struct link_map *module, uintptr_t address) {
