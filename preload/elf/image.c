@@ -30,10 +30,13 @@ static bool look_up(uintptr_t address, struct image *image) {
     return true;
 }
 
+static bool starts_with_elf_header(const struct image *image) {
+    return sys_readable(image->start) && memcmp((const void *)image->start, ELFMAG, SELFMAG) == 0;
+}
+
 static bool is_still_mapped(const struct image *image) {
     return image->module == _r_debug.r_map ||
-           (sys_readable(image->start) &&
-            memcmp((const void *)image->start, ELFMAG, SELFMAG) == 0 &&
+           (starts_with_elf_header(image) &&
             (!image->unwind_index || sys_readable((uintptr_t)image->unwind_index)));
 }
 
@@ -61,7 +64,7 @@ static const Elf64_Phdr *segments_of(const struct image *image, size_t *count) {
     }
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)image->start;
     *count = 0;
-    if (!sys_readable(image->start) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+    if (!starts_with_elf_header(image) ||
         header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_BYTES)
         return NULL;
     *count = header->e_phnum;
