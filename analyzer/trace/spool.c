@@ -36,7 +36,8 @@ int spool_open_of(int trace_fd, int flags) {
     return open_spool(trace_fd, flags, &(struct trace_header){0});
 }
 
-/* Between two images of a process, nobody holds the lock. The process is known by its pid then. */
+/* During an exec the spool is unlocked although its writer lives. So a spool is collected only if
+ * no process has the writer's pid. */
 static bool may_be_in_exec(const struct trace_header *header) {
     g_autofree char *folder = g_strdup_printf("/proc/%u", header->pid);
     return g_file_test(folder, G_FILE_TEST_EXISTS);

@@ -63,6 +63,8 @@ static bool is_entry_point(uintptr_t address) {
            find_module_fde(address + 1, &next);
 }
 
+/* The rule for the two functions from which old toolchains run a library's constructors, which
+ * arch/instructions.h describes. RULE_NONE for any other code. */
 static uint32_t old_constructors_rule(uintptr_t address) {
     struct image image;
     if (!image_find(address, &image) || !sys_readable(address + 1))
