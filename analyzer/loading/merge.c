@@ -114,6 +114,7 @@ static void add_buckets(struct merger *merger, const struct process *process,
             continue;
         struct bucket bucket = {
             .counts = counts_of(cell),
+            .sizes = cell->tally.sizes,
             .wrapper = stack.wrapper,
             .path = stack.path,
             .cell = i,

@@ -37,6 +37,7 @@ struct job {
  * here. */
 struct bucket {
     struct counts counts;
+    struct sizes sizes;          /* they mean nothing in a bucket of CPU samples */
     const struct frame *wrapper; /* see struct resolved_stack */
     uint32_t path, cell;
     uint8_t phase;

@@ -20,8 +20,10 @@ static uint32_t change_cell(struct replayer *replayer, const struct cell_key *ke
                             GUINT_TO_POINTER(recent));
     uint32_t number =
         recent ? GPOINTER_TO_UINT(g_hash_table_lookup(replayer->cell_numbers, key)) : 0;
-    return number ? number
-                  : g_array_append_vals(replayer->cells, &(struct cell){.key = *key}, 1)->len;
+    if (number)
+        return number;
+    struct cell cell = {.key = *key, .tally.sizes.least = UINT64_MAX};
+    return g_array_append_val(replayer->cells, cell)->len;
 }
 
 static struct alignment alignment_of(const struct event *event) {
@@ -138,8 +140,11 @@ HOT void play_free(struct replayer *replayer, const struct event *event, bool pl
         return;
     }
     struct block block = blocks_take(&heap->blocks, event->address);
-    if (block.address)
-        count_free(replayer, event, &block, block.size, true, plain);
+    if (!block.address)
+        return;
+    count_free(replayer, event, &block, block.size, true, plain);
+    if (G_UNLIKELY(event->resized) && (plain || (heap->wanted && !heap->sample_bytes)))
+        thread_of(replayer, event->thread)->resized_from = 1 + block.size;
 }
 
 HOT uint32_t plain_cell_for(struct replayer *replayer, const struct event *event) {
@@ -149,9 +154,22 @@ HOT uint32_t plain_cell_for(struct replayer *replayer, const struct event *event
     return *number - 1;
 }
 
+/* The extremes soon stop changing, so branches cost less here than MIN and MAX, which store. */
+HOT void count_size(struct sizes *sizes, uint64_t size, uint64_t resized_from) {
+    if (G_UNLIKELY(size < sizes->least))
+        sizes->least = size;
+    if (G_UNLIKELY(size > sizes->greatest))
+        sizes->greatest = size;
+    if (G_UNLIKELY(resized_from))
+        ++*(size >= resized_from ? &sizes->grown : &sizes->shrunk);
+}
+
 HOT void play_allocation(struct replayer *replayer, const struct event *event, bool plain) {
     struct heap_state *heap = heap_of(replayer, plain ? HEAP_MALLOC : event->heap);
     struct thread_state *thread = thread_of(replayer, event->thread);
+    uint64_t resized_from = thread->resized_from;
+    if (G_UNLIKELY(resized_from))
+        thread->resized_from = 0;
     if (RARE(heap->ranges))
         ranges_release(heap->ranges, event->address, event->size, replayer->page_size, release,
                        replayer);
@@ -181,6 +199,7 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         struct tally *tally = &cell_at(replayer, block.cell)->tally;
         tally->allocations++;
         tally->bytes += block.size;
+        count_size(&tally->sizes, event->size, resized_from);
         if (RARE(heap->sample_bytes)) {
             estimate_add(&cell_at(replayer, block.cell)->estimate, event->size, block.weight);
             tally->rounding_bytes += estimate_round((double)event->usable * block.weight);
@@ -224,6 +243,8 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         struct cell *cell = cell_at(replayer, block.cell);
         settle_peak(replayer, cell);
         cell->tally.live_bytes += block.size;
+        if (G_UNLIKELY(cell->tally.live_bytes > cell->tally.sizes.most_live))
+            cell->tally.sizes.most_live = cell->tally.live_bytes;
         replayer->wanted.live += excluded == BEFORE_WINDOW ? 0 : block.size;
         note_peak(replayer);
         if (RARE(replayer->watcher))

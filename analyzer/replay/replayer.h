@@ -23,6 +23,7 @@ struct heap_state {
 
 struct thread_state {
     uint64_t last_address; /* its last allocation in a wanted heap */
+    uint64_t resized_from; /* while it is in realloc: 1 + the size of the old block */
     bool wanted, freed_range;
 };
 

@@ -6,10 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "query/sizes.h"
+
 /* The members mean what those of struct counts do. */
 struct tally {
     uint64_t allocations, bytes, frees, temporary, peak_bytes;
     uint64_t live_bytes; /* now */
+    struct sizes sizes;
     uint64_t rounding_bytes, live_rounding_bytes, padding_bytes, nanoseconds;
     bool frees_unknown;
 };

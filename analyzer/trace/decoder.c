@@ -1,8 +1,11 @@
 #include "trace/decoder.h"
 
 static void set_attribute(struct event *event, unsigned tag, uint64_t value) {
-    event->is_plain = false;
+    event->is_plain &= tag == TAG_RESIZED;
     switch (tag) {
+    case TAG_RESIZED:
+        event->resized = value;
+        break;
     case TAG_HEAP:
         event->heap = (uint32_t)value;
         break;

@@ -16,7 +16,9 @@ struct event {
     uint8_t mark;        /* not 0 in a mark; see TAG_MARK */
     uint8_t phase;       /* enum trace_phase */
     bool is_free, frees_all, moved, superseded;
-    bool is_plain; /* it has no attribute and no phase, and so is of the malloc heap */
+    bool resized; /* see TAG_RESIZED */
+    /* It has no phase and no attribute but `resized`, and so is of the malloc heap. */
+    bool is_plain;
 };
 
 /* Marks a function that runs once for each event. */

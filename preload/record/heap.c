@@ -54,11 +54,22 @@ void heap_begin_resize(uint32_t heap, const void *block, struct frame caller) {
         event_end(lane, put_time(lane, lane->at, true));
 }
 
-void heap_free_resized(const void *block, struct attributes attributes, struct frame caller) {
+INLINE void log_late_free(const void *block, struct attributes attributes, bool is_resized,
+                          struct frame caller) {
     struct lane *lane =
         allocations_thinned() && self.resizes_unrecorded ? NULL : event_begin(caller);
-    if (lane)
-        event_end(lane, put_attributes(put_free(lane, lane->at, block), attributes));
+    if (!lane)
+        return;
+    uint8_t *at = put_attributes(put_free(lane, lane->at, block), attributes);
+    event_end(lane, put_tagged(at, TAG_RESIZED, is_resized));
+}
+
+void heap_free_resized(const void *block, struct attributes attributes, struct frame caller) {
+    log_late_free(block, attributes, true, caller);
+}
+
+void heap_free_afterwards(const void *block, struct attributes attributes, struct frame caller) {
+    log_late_free(block, attributes, false, caller);
 }
 
 void heap_pass_to_kernel(const void *block, uint32_t argument, struct frame caller) {

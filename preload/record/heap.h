@@ -71,9 +71,11 @@ INLINE void heap_free(const void *block, struct attributes attributes, struct fr
 }
 
 /* A function that frees only if it succeeds, such as realloc, takes the free's stamp before the
- * real call, and logs the free after it. */
+ * real call, and logs the free after it: with heap_free_resized if it logs the resized block next,
+ * and otherwise with heap_free_afterwards. */
 void heap_begin_resize(uint32_t heap, const void *block, struct frame caller);
 void heap_free_resized(const void *block, struct attributes attributes, struct frame caller);
+void heap_free_afterwards(const void *block, struct attributes attributes, struct frame caller);
 
 /* Logs that the block is passed to a kernel, as that RECORD_ARGUMENT. */
 void heap_pass_to_kernel(const void *block, uint32_t argument, struct frame caller);

@@ -180,6 +180,7 @@ enum event_tag {
                      tracer's */
     TAG_ALL,      /* a free of every block in its heap */
     TAG_MARK,     /* no allocation: the thread's region begins or ends, as an enum region_mark */
+    TAG_RESIZED,  /* a free by realloc: the thread's next allocation is the same block, resized */
 
     /* State of the thread from here to the end of the segment, each a varint. */
     TAG_FIRST_STATE = 0x60,

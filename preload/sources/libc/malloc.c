@@ -51,8 +51,10 @@ INLINE void *resized(const struct allocator *allocator, struct call call, const 
                      void *block, size_t size, struct frame caller) {
     if (!call_end(call))
         return block;
-    if (old && (block || size == 0))
+    if (old && block)
         heap_free_resized(old, NO_ATTRIBUTES, caller);
+    else if (old && size == 0)
+        heap_free_afterwards(old, NO_ATTRIBUTES, caller);
     if (block)
         log_from(allocator, block, size, 0, caller);
     return block;

@@ -33,7 +33,7 @@ static void *traced_mmap(void *address, size_t length, int protection, int flags
     if (protection & PROT_EXEC && !(flags & MAP_ANONYMOUS))
         upcalls.code_mapped(fd);
     if (replaces)
-        heap_free_resized(pages, range_of(length), CALLER_FRAME);
+        heap_free_afterwards(pages, range_of(length), CALLER_FRAME);
     if (flags & MAP_ANONYMOUS)
         heap_allocate_rarely(pages, length, range_of(0), CALLER_FRAME);
     return pages;
@@ -45,7 +45,7 @@ static int traced_munmap(void *pages, size_t length) {
         resident_sample(false);
     int result = next.munmap(pages, length);
     if (call_end(call) && result == 0)
-        heap_free_resized(pages, range_of(length), CALLER_FRAME);
+        heap_free_afterwards(pages, range_of(length), CALLER_FRAME);
     return result;
 }
 
@@ -60,7 +60,7 @@ static void *traced_mremap(void *old, size_t old_length, size_t length, int flag
     void *pages = next.mremap(old, old_length, length, flags, wanted);
     if (!call_end(call) || pages == MAP_FAILED)
         return pages;
-    heap_free_resized(old, range_of(flags & MREMAP_DONTUNMAP ? 0 : old_length), CALLER_FRAME);
+    heap_free_afterwards(old, range_of(flags & MREMAP_DONTUNMAP ? 0 : old_length), CALLER_FRAME);
     heap_allocate_rarely(pages, length, (struct attributes){.heap = HEAP_MMAP, .moved = true},
                          CALLER_FRAME);
     return pages;
