@@ -4,7 +4,7 @@
 _alloctrace() {
     local word=${COMP_WORDS[COMP_CWORD]} choices=
     case ${COMP_WORDS[COMP_CWORD - 1]} in
-    --by) choices='line function stack type thread region module size process' ;;
+    --by) choices='line function stack type thread region module size process cause' ;;
     --metric) choices='allocations bytes peak leaked temporary cpu' ;;
     --phase) choices='startup compile program all' ;;
     --format) choices='pprof folded speedscope csv events' ;;

@@ -71,3 +71,17 @@ GPtrArray *functions_find(const struct profile *profile, const char *wanted, GEr
     g_ptr_array_sort(matches, compare_texts);
     return g_steal_pointer(&matches);
 }
+
+bool functions_focus(struct profile *profile, const char *wanted, GError **error) {
+    g_autoptr(GPtrArray) functions = functions_find(profile, wanted, error);
+    if (!functions)
+        return false;
+    g_autofree bool *is_under = g_new0(bool, profile->paths->len);
+    for (guint i = 1; i < profile->paths->len; i++) {
+        const struct path *path = path_at(profile->paths, i);
+        is_under[i] =
+            is_under[path->parent] || g_ptr_array_find(functions, path->frame->function, NULL);
+    }
+    profile_keep_paths(profile, is_under);
+    return true;
+}

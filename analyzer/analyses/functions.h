@@ -8,6 +8,9 @@
  * whether they allocated or not. If no function matches, the error suggests similar names. */
 GPtrArray *functions_find(const struct profile *profile, const char *wanted, GError **error);
 
+/* Keeps only what was allocated under those functions. */
+bool functions_focus(struct profile *profile, const char *wanted, GError **error);
+
 /* Returns "Near matches: a, b" with names from the set `known`, or NULL if no name is near. Names
  * in `on_stacks` come first. */
 char *functions_near(GHashTable *known, GHashTable *on_stacks, const char *wanted);

@@ -43,7 +43,7 @@ struct command {
 extern const struct command run_command, record_command, report_command, tree_command,
     source_command, hidden_command, ir_command, align_command, compile_time_command, pause_command,
     resume_command, pack_command, doctor_command, julia_command, python_command, kernel_command,
-    answer_command, diff_command, check_command, html_command, export_command;
+    answer_command, why_command, diff_command, check_command, html_command, export_command;
 
 /* `argv[0]` is the command's name. Prints the help and exits if that was asked for. */
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,
@@ -73,6 +73,11 @@ struct profile *command_load(char *const *traces, const struct query *query,
 
 /* As command_load with `follows_calls`, for a view of calls. It refuses the metric of CPU time. */
 struct profile *command_load_calls(char *const *traces, const struct query *query, GError **error);
+
+/* As command_load, for a command whose arguments are "TRACE... [FUNC]". Only what was allocated
+ * under FUNC is kept. It refuses the metric of CPU time. */
+struct profile *command_load_under(struct invocation *invocation, struct load_options options,
+                                   GError **error);
 
 /* Runs a command whose arguments are "TRACE... SUBJECT". */
 int command_view_subject(struct invocation *invocation, subject_view *view, bool follows_calls,

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/numbers.h"
+#include "profile/explain.h"
 #include "profile/gaps.h"
 #include "profile/matching.h"
 #include "profile/rows.h"
@@ -16,7 +17,8 @@ static void process_free(gpointer pointer) {
 struct profile *profile_new(const struct query *query) {
     struct profile *profile = g_new(struct profile, 1);
     *profile =
-        (struct profile){.processes = g_ptr_array_new_with_free_func(process_free),
+        (struct profile){.explainer = explainer_new(profile, query),
+                         .processes = g_ptr_array_new_with_free_func(process_free),
                          .buckets = g_array_new(false, false, sizeof(struct bucket)),
                          .paths = paths_new(),
                          .other_heaps = g_hash_table_new(NULL, NULL),
@@ -34,6 +36,7 @@ struct profile *profile_new(const struct query *query) {
 }
 
 void profile_free(struct profile *profile) {
+    explainer_free(profile->explainer);
     symbolizer_free(profile->symbolizer);
     g_ptr_array_unref(profile->processes);
     g_array_unref(profile->buckets);
@@ -118,6 +121,10 @@ void profile_filter(struct profile *profile, const struct filters *filter, bool 
                     "The stack is cut in %s allocation%s: --by stack shows where, and why.",
                     format_amount(profile->cut_allocations).text,
                     plural_amount(profile->cut_allocations));
+}
+
+void profile_keep_paths(struct profile *profile, const bool *is_kept) {
+    keep_buckets(profile, ALL_PHASES, is_kept, NULL);
 }
 
 void profile_fold_phases(struct profile *profile) {

@@ -42,6 +42,8 @@ struct bucket {
     uint32_t path, cell;
     uint8_t phase;
     bool cut, collects;
+    bool is_explained; /* this and `cause` are for profile/explain.c; call bucket_cause */
+    const struct cause *cause;
     const char *heap, *type;
     const struct process *process;
     struct thread thread; /* this and the later members are set only if the query groups by them */
@@ -101,6 +103,7 @@ struct profile {
     const struct bucket *part;
     unsigned unshown; /* the traits of frames that are in the paths, but that views leave out */
     struct symbolizer *symbolizer;
+    struct explainer *explainer;
 };
 
 /* The query's folders must outlive the profile. */
@@ -109,6 +112,9 @@ void profile_free(struct profile *profile);
 
 /* Drops the buckets that the filters' phases and patterns leave out, and adds up the rest. */
 void profile_filter(struct profile *profile, const struct filters *filter, bool folds_phases);
+
+/* Drops the buckets whose path is false in `is_kept`, and adds up the rest. */
+void profile_keep_paths(struct profile *profile, const bool *is_kept);
 
 /* Splits the profile into parts, one for each region, thread or process among `keys`, greatest
  * first. If `keys` has none of those, the one part is the whole. Parts share the profile's

@@ -1,11 +1,11 @@
 #include "profile/rows.h"
 
 #include "base/containers.h"
-#include "runtimes/runtimes.h"
+#include "profile/explain.h"
 
 /* Only the members that the query groups by are set. */
 struct row_key {
-    const void *place, *caller, *module, *type, *process, *region;
+    const void *place, *caller, *module, *type, *process, *region, *cause, *subject;
     uint64_t stack, size, tid, requested;
 };
 
@@ -56,6 +56,11 @@ static struct row_key key_of(const struct profile *profile, const struct bucket 
         .region = bucket->region,
         .tid = bucket->thread.tid,
     };
+    const struct cause *cause = keys & BY_CAUSE ? bucket_cause(profile, bucket) : NULL;
+    if (cause) {
+        key.cause = cause->name;
+        key.subject = keys & BY_SUBJECT ? cause->subject : NULL;
+    }
     if (frame) {
         key.place = keys & BY_LINE       ? frame->line_key
                     : keys & BY_FUNCTION ? frame->function_key
@@ -81,17 +86,6 @@ static void row_add(struct row *row, struct member *member, enum metric metric) 
         row->leader = bucket;
 }
 
-/* Returns why the bucket's allocations happened, if its stack proves that; or NULL. */
-static const char *bucket_cause(const struct profile *profile, const struct bucket *bucket) {
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    uint32_t charged = path_charged(profile->paths, bucket->path);
-    for (uint32_t at = bucket->path; at > charged; at = path_at(profile->paths, at)->parent)
-        g_ptr_array_insert(frames, 0, (gpointer)path_at(profile->paths, at)->frame);
-    struct evidence evidence = {(const void *)frames->pdata, frames->len, bucket->wrapper,
-                                bucket->type};
-    return runtimes_explain(bucket->heap, &evidence);
-}
-
 static void share_deinit(gpointer share) {
     g_ptr_array_unref(((struct cause_share *)share)->buckets);
 }
@@ -112,7 +106,9 @@ GArray *row_shares(const struct profile *profile, const struct row *row) {
         const struct bucket *bucket = member->bucket;
         if (row->counts.allocations ? !bucket->counts.allocations : !bucket->counts.nanoseconds)
             continue;
-        struct cause_share *share = share_for(shares, bucket_cause(profile, bucket));
+        const struct cause *cause = bucket_cause(profile, bucket);
+        struct cause_share *share = share_for(shares, cause ? cause->name : NULL);
+        share->is_likely |= cause && cause->is_likely;
         counts_add(&share->counts, &bucket->counts);
         g_ptr_array_add(share->buckets, (gpointer)bucket);
     }

@@ -22,7 +22,8 @@ struct row {
 
 /* The buckets of a row that have the same cause. */
 struct cause_share {
-    const char *cause; /* NULL for the buckets whose cause is not proved */
+    const char *cause; /* its name; NULL for the buckets whose cause is not known */
+    bool is_likely;    /* it is not proved for some of them */
     struct counts counts;
     GPtrArray *buckets; /* greatest first */
 };

@@ -16,6 +16,8 @@
     X(BY_MODULE, "module")                                                                         \
     X(BY_SIZE, "size")                                                                             \
     X(BY_PROCESS, "process")                                                                       \
+    X(BY_CAUSE, "cause")                                                                           \
+    X(BY_SUBJECT, NULL)                                                                            \
     X(BY_ALIGNMENT, NULL)                                                                          \
     X(BY_JOB, NULL)
 

@@ -1,8 +1,7 @@
-/* Julia: which frames are whose, what they are called, and why they allocate. */
+/* Julia: which frames are whose, and what they are called. */
 #include "base/intern.h"
 #include "base/patterns.h"
 #include "runtimes/julia_calls.h"
-#include "runtimes/julia_causes.h"
 #include "runtimes/julia_packages.h"
 #include "runtimes/julia_types.h"
 #include "runtimes/runtimes.h"
@@ -177,6 +176,5 @@ const struct runtime julia_runtime = {
                   "NAME\\(.*\\)(?:::\\S+)?\\s*(?:where\\b.*)?=(?!=)",
     .heap = "julia",
     .type_name = julia_type_name,
-    .explain = julia_explain,
     .explain_allocator = julia_explain_allocator,
 };

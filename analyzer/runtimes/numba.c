@@ -97,13 +97,6 @@ static void classify(struct frame *frame) {
     }
 }
 
-static const char *explain(const struct evidence *evidence) {
-    for (size_t i = 0; i < evidence->count; i++)
-        if (patterns_match("NRT_adapt_*_from_python", evidence->frames[i]->name))
-            return "unboxing an array argument";
-    return g_strcmp0(evidence->type, "reallocation") == 0 ? "a list's or set's growth" : NULL;
-}
-
 const struct runtime numba_runtime = {
     .rules = rules,
     .calls = calls,
@@ -111,5 +104,4 @@ const struct runtime numba_runtime = {
     .demangle = numba_demangle,
     .classify = classify,
     .heap = "nrt",
-    .explain = explain,
 };

@@ -184,8 +184,3 @@ const char *runtimes_type_name(const char *heap, const char *recorded) {
     const struct runtime *owner = owner_of(heap);
     return recorded && owner->type_name ? owner->type_name(recorded) : recorded;
 }
-
-const char *runtimes_explain(const char *heap, const struct evidence *evidence) {
-    const struct runtime *owner = owner_of(heap);
-    return owner->explain ? intern(owner->explain(evidence)) : NULL;
-}

@@ -64,14 +64,6 @@ struct stage_rule {
     bool yields; /* the rule does not apply inside a stage of LLVM's that began further out */
 };
 
-/* What is known of an allocation, to say why it happened. */
-struct evidence {
-    const struct frame *const *frames; /* those inside the charged frame, outermost first */
-    size_t count;
-    const struct frame *wrapper; /* the entry wrapper that made the allocation, or NULL */
-    const char *type;
-};
-
 /* Describes one runtime. Any member may be NULL. Each list of rules ends with a rule that has no
  * patterns. */
 struct runtime {
@@ -95,10 +87,9 @@ struct runtime {
      * for them. */
     const char *programs, *variable, *value;
 
-    const char *heap; /* the heap that type_name and explain are for */
+    const char *heap; /* the heap that type_name is for */
     bool keeps_sizes; /* the replay groups that heap by size, for a size_argument */
     const char *(*type_name)(const char *recorded);
-    const char *(*explain)(const struct evidence *evidence);
     /* Explains a call of one of its allocators, from the call's text and its measured type, which
      * may be NULL. */
     char *(*explain_allocator)(const char *callee, const char *text, const char *type);
@@ -155,8 +146,5 @@ const char *runtimes_pass_name(const struct frame *frame);
 const char *runtimes_job_name(const char *recorded);
 
 const char *runtimes_type_name(const char *heap, const char *recorded);
-
-/* Says why an allocation happened. Returns NULL unless the evidence proves a cause. */
-const char *runtimes_explain(const char *heap, const struct evidence *evidence);
 
 #endif

@@ -58,14 +58,6 @@ static void classify(struct frame *frame) {
     frame->line = 0;
 }
 
-static const char *explain(const struct evidence *evidence) {
-    for (size_t i = 0; i < evidence->count; i++)
-        if (evidence->frames[i]->traits & FRAME_SPAWN ||
-            patterns_match("TVMBackendParallelLaunch", evidence->frames[i]->name))
-            return "in a parallel loop";
-    return NULL;
-}
-
 const struct runtime tvm_runtime = {
     .rules = rules,
     .calls = calls,
@@ -74,6 +66,5 @@ const struct runtime tvm_runtime = {
     .classify = classify,
     .lineless_producer = PRODUCER,
     .heap = "tvm",
-    .explain = explain,
     .keeps_sizes = true,
 };

@@ -91,12 +91,16 @@ static void put_causes(struct json *json, const struct profile *profile, const s
     g_autoptr(GArray) shares = row_shares(profile, row);
     const struct cause_share *all = (const void *)shares->data;
     json_text(json, "cause", shares->len == 1 ? all->cause : NULL);
+    if (shares->len == 1 && all->cause)
+        json_bool(json, "likely", all->is_likely);
     if (shares->len < 2)
         return;
     json_array(json, "causes");
     for (guint i = 0; i < shares->len; i++) {
         json_object(json, NULL);
         json_text(json, "cause", all[i].cause);
+        if (all[i].cause)
+            json_bool(json, "likely", all[i].is_likely);
         json_counts(json, &all[i].counts);
         json_end_object(json);
     }
@@ -110,7 +114,7 @@ void json_row_keys(struct json *json, const struct profile *profile, const struc
     json_text(json, "type", row->type);
     json_number_if(json, "thread", leader->thread.tid, leader->thread.tid);
     json_text(json, "region", leader->region);
-    if (keys & (BY_LINE | BY_FUNCTION | BY_STACK))
+    if (keys & (BY_LINE | BY_FUNCTION | BY_STACK | BY_CAUSE))
         put_causes(json, profile, row);
     if (keys & BY_THREAD)
         json_text(json, "thread_name", leader->thread.name);

@@ -45,6 +45,12 @@ char *row_where(const struct profile *profile, unsigned keys, const struct row *
     } else if (keys & BY_TYPE) {
         add_type(text, row->type ? row->type : "(no type)", "  ");
     }
+    if (keys & BY_CAUSE && !(keys & (BY_LINE | BY_FUNCTION | BY_STACK))) {
+        g_autoptr(GArray) shares = row_shares(profile, row);
+        const struct cause_share *share = shares->len ? (const void *)shares->data : NULL;
+        add_word(text, share && share->cause ? share->cause : "(no known cause)");
+        g_string_append(text, share && share->is_likely ? " (likely)" : "");
+    }
     return g_string_free(text, false);
 }
 
@@ -89,7 +95,8 @@ static char *describe_share(const struct profile *profile, const struct cause_sh
     if (share->cause ? is_alone && !is_brief : !is_brief || !*way)
         add_types(text, share->buckets);
     if (share->cause) {
-        g_string_append_printf(text, "%s%s", text->len ? ": " : "", share->cause);
+        g_string_append_printf(text, "%s%s%s", text->len ? ": " : "",
+                               share->is_likely ? "likely " : "", share->cause);
         return g_string_free(text, false);
     }
     bool ends_in_types = text->len && !*way;

@@ -13,6 +13,8 @@ void view_report_json(const struct profile *profile, const struct query *query);
 void report_print_rows(const struct profile *profile, const struct query *query);
 void report_put_rows(struct json *json, const struct profile *profile, const struct query *query);
 
+void view_why(const struct profile *profile, const struct query *query);
+
 void view_check(const struct verdicts *verdicts, const struct query *query);
 
 /* Prints what the Julia and Python modules read: a line of four totals, a line of HTML, and the

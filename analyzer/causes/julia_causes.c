@@ -1,15 +1,12 @@
-#include "runtimes/julia_causes.h"
-
+/* The causes in Julia that a stack and a type show. */
 #include "base/patterns.h"
+#include "causes/causes.h"
 #include "runtimes/julia_calls.h"
 #include "runtimes/telling.h"
 
-static bool is_machinery(const struct frame *frame) { return frame->traits & FRAME_MACHINERY; }
-
 /* Returns the index of the first frame from `from` on that matches none of the patterns. */
 static size_t skip(const struct evidence *evidence, size_t from, const char *patterns) {
-    while (from < evidence->count && (is_machinery(evidence->frames[from]) ||
-                                      patterns_match(patterns, evidence->frames[from]->name)))
+    while (from < evidence->count && patterns_match(patterns, evidence->frames[from]->name))
         from++;
     return from;
 }
@@ -32,7 +29,7 @@ static bool is_storage_of(const struct evidence *evidence, const char *patterns)
         const struct frame *frame = evidence->frames[i];
         if (patterns_match(patterns, frame->name))
             return true;
-        if (!is_machinery(frame) && !frame_only_gets_storage(frame) &&
+        if (!frame_only_gets_storage(frame) &&
             !patterns_match("zeros|copy|resize!|*_growend!*|ijl_array_grow_*", frame->name))
             return false;
     }
@@ -45,22 +42,22 @@ static bool is_result_of(const struct evidence *evidence, const char *outer, con
            is_at(evidence, skip(evidence, skip(evidence, 0, outer), helpers), "similar");
 }
 
-const char *julia_explain(const struct evidence *evidence) {
+const struct cause *julia_cause(const struct evidence *evidence) {
     if (g_strcmp0(evidence->type, "Core.Box") == 0)
-        return "a captured variable";
+        return cause_new("a captured variable");
     if (evidence->wrapper)
-        return "a result boxed for dynamic dispatch";
+        return cause_new("a result boxed for dynamic dispatch");
     if (is_at(evidence, 0, "ijl_box_*") || patterns_match(JULIA_PRIMITIVE_TYPES, evidence->type))
-        return "a value boxed for a dynamic call or an untyped place";
+        return cause_new("a value boxed for a dynamic call or an untyped place");
     if (is_storage_of(evidence, "rehash!"))
-        return "a hash table's growth";
+        return cause_new("a hash table's growth");
     if (passes(evidence, "_growend!|_growbeg!|_growat!|ijl_array_grow_*"))
-        return "an array's growth";
+        return cause_new("an array's growth");
     if (is_storage_of(evidence, "unaliascopy"))
-        return "a copy in case arrays overlap (unaliascopy)";
+        return cause_new("a copy in case arrays overlap (unaliascopy)");
     if (is_result_of(evidence, "getindex", "_getindex|_unsafe_getindex"))
-        return "a slice's copy";
+        return cause_new("a slice's copy");
     if (is_result_of(evidence, "materialize", "copy"))
-        return "a broadcast's result";
+        return cause_new("a broadcast's result");
     return NULL;
 }
