@@ -59,6 +59,7 @@ preload_sources = files(
   'sources/julia/profiler.c',
   'sources/julia/sizes.c',
   'sources/julia/statements.c',
+  'sources/julia/timers.c',
   'sources/julia/types.c',
   'sources/libc/allocator.c',
   'sources/libc/children.c',

@@ -243,7 +243,15 @@ enum record_kind {
                        it, trace_text_hash, count of lines, text: its contents, or nothing */
     RECORD_EXTENT,  /* enum extent_kind, text file, first line, last line or 0, text name: code that
                        is being defined from the file's latest version */
+    RECORD_TIMER,   /* stamp, node, task, enum timer_kind, allocations, bytes: Julia code read the
+                       collector's counters. Node 0 says that readings are left out from here on. */
+    RECORD_TIMER_SOURCE, /* text: Julia's timing.jl, which defines @time and its kin */
+    RECORD_TIMER_CALL,   /* text file, line, the first line of its statement, text macro: a call of
+                            @time or its kin, in code that is about to be lowered */
 };
+
+/* What the program read: Base.gc_num or Base.gc_bytes. The record has both figures either way. */
+enum timer_kind { TIMER_ALL, TIMER_BYTES };
 
 enum extent_kind {
     EXTENT_STATEMENT,

@@ -63,7 +63,7 @@ static const char *find_interface(const struct link_map *module) {
 
 static bool count_allocations(uint64_t *allocations) {
     struct collector_numbers now = julia.collector_numbers();
-    *allocations = now.from_malloc + now.from_realloc + now.from_pools + now.big_objects;
+    *allocations = julia_allocations_in(&now);
     return true;
 }
 
@@ -97,6 +97,10 @@ static const char *hook_collector(const struct link_map *module) {
     if (!julia.file || !julia.line)
         add_gap(GAP_UNNAMED, "jl_filename or jl_lineno is missing, so interpreted top-level code "
                              "has no lines");
+    if (!julia_follow_timers(module))
+        catalog_note("In Julia %s, the counters could not be hooked, so @time and its kin are not "
+                     "listed. " JULIA_REMEDY,
+                     julia.version);
     julia_keep_regions_in_tasks();
     counters_add(&counter, true, 0);
     STORE(is_hooked, true);

@@ -12,7 +12,7 @@
 #include "sources/libc/blocks.h"
 #include "store/catalog.h"
 
-enum { BIG_HEADER = 64, OBJECT_HEADER = 8, STACK_MARGIN = 8 << 10 };
+enum { BIG_HEADER = 64, OBJECT_HEADER = 8 };
 
 /* Julia 1.10 passes this for every object of compiled code, which writes the tag afterwards. */
 #define TAG_NOT_YET_KNOWN 0xdeadaa03
@@ -153,8 +153,7 @@ INLINE void pass_over(const void *object, uintptr_t type, struct frame caller) {
 }
 
 void julia_record(void *object, size_t size, uintptr_t type) {
-    /* Julia turns a stack overflow into an exception. Let that happen here, with no lock held. */
-    (void)*((volatile const char *)__builtin_frame_address(0) - STACK_MARGIN);
+    julia_check_stack();
     if (unlikely(allocations_off()) || (started() && !log_object(object, size, type, CALLER_FRAME)))
         pass_over(object, type, CALLER_FRAME);
     unsigned duties = LOAD(julia.duties);

@@ -29,10 +29,24 @@ typedef void *julia_function(uintptr_t first, uintptr_t second, uintptr_t third,
 
 /* What Base.gc_num returns. @allocations is the growth of the sum of the four counts. */
 struct collector_numbers {
-    int64_t bytes[3];
+    int64_t recent_bytes, deferred_bytes, freed_bytes;
     uint64_t from_malloc, from_realloc, from_pools, big_objects;
-    uint64_t others[64]; /* more than any version has */
+    uint64_t frees, collector_ns;
+    int64_t earlier_bytes; /* allocated before the last collection */
+    uint64_t others[64];   /* more than any version has */
 };
+
+static inline uint64_t julia_allocations_in(const struct collector_numbers *numbers) {
+    return numbers->from_malloc + numbers->from_realloc + numbers->from_pools +
+           numbers->big_objects;
+}
+
+/* Julia turns a stack overflow into an exception. A hook calls this first, so that an overflow
+ * happens while it holds no lock. */
+INLINE void julia_check_stack(void) {
+    enum { MARGIN = 8 << 10 };
+    (void)*((volatile const char *)__builtin_frame_address(0) - MARGIN);
+}
 
 extern struct julia {
     unsigned duties;
@@ -139,6 +153,10 @@ void julia_keep_regions_in_tasks(void);
 /* ---- statements.c ---- */
 
 bool julia_follow_statements(const struct link_map *module);
+
+/* ---- timers.c ---- */
+
+bool julia_follow_timers(const struct link_map *module);
 
 /* ---- probe.c ---- */
 

@@ -28,6 +28,7 @@ enum {
     EXPR_ARGUMENTS = 1,
     LINE_NODE_LINE = 0,
     LINE_NODE_FILE = 1,
+    QUOTE_NODE_VALUE = 0,
     METHOD_NAME = 0,
     METHOD_FILE = 2,
     METHOD_LINE = 3,

@@ -15,7 +15,7 @@ enum { DEEPEST = 256, MOST_NODES = 1 << 20, LARGEST_FILE = 4 << 20 };
 
 typedef const uintptr_t *object;
 
-static struct { const uintptr_t *expr, *line_node; } types;
+static struct { const uintptr_t *expr, *line_node, *quote_node; } types;
 
 struct statement {
     const char *file;
@@ -128,7 +128,32 @@ static void add_line(struct statement *statement, const char *file, uint32_t lin
         statement->inner_last_line = line;
 }
 
+/* The name in a macro call, without the module of `Base.@time`. */
+static const char *macro_name(object call) {
+    object name = argument(call, 0);
+    name = has_head(name, ".") ? argument(name, 1) : name;
+    return text_of(is_a(name, types.quote_node) ? name[QUOTE_NODE_VALUE] : (uintptr_t)name);
+}
+
+/* Compiled code does not tell which timing macro was written, since one expands to another. */
+static void record_timer_call(const struct statement *statement, object call) {
+    static const char *const timers[] = {"@time",     "@timed",     "@timev",
+                                         "@showtime", "@allocated", "@allocations"};
+    object place = argument(call, 1);
+    if (!is_a(place, types.line_node))
+        return;
+    const char *name = macro_name(call), *file = text_of(place[LINE_NODE_FILE]);
+    uint32_t line = (uint32_t)place[LINE_NODE_LINE];
+    bool is_in_statement = statement->first_line && strcmp(file, statement->file) == 0;
+    for (size_t i = 0; i < COUNT_OF(timers); i++)
+        if (strcmp(name, timers[i]) == 0)
+            CATALOG_ADD(RECORD_TIMER_CALL, TEXT(file), NUMBER(line),
+                        NUMBER(is_in_statement ? statement->first_line : line), TEXT(name));
+}
+
 static void add_lines(struct statement *statement, object value, int depth) {
+    if (has_head(value, "macrocall"))
+        record_timer_call(statement, value);
     if (is_a(value, types.line_node))
         add_line(statement, text_of(value[LINE_NODE_FILE]), (uint32_t)value[LINE_NODE_LINE]);
     else if (is_a(value, types.expr) && depth < DEEPEST)
@@ -226,6 +251,8 @@ static void *insert_method(uintptr_t table, uintptr_t method, uintptr_t third, u
 bool julia_follow_statements(const struct link_map *module) {
     types.expr = dynamic_find_first("jl_expr_type").address;
     types.line_node = dynamic_find_first("jl_linenumbernode_type").address;
-    return types.expr && types.line_node && table_reset(&files) && follow_lowering(module) &&
+    types.quote_node = dynamic_find_first("jl_quotenode_type").address;
+    return types.expr && types.line_node && types.quote_node && table_reset(&files) &&
+           follow_lowering(module) &&
            patch_named(module, "ijl_method_table_insert", insert_method, (void **)&real_insert);
 }
