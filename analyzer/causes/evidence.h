@@ -8,6 +8,7 @@
 #include "causes/cause.h"
 #include "frames/frame.h"
 #include "query/counts.h"
+#include "query/sizes.h"
 
 struct evidence {
     /* The whole stack from the outermost frame on, without a runtime's machinery. */
@@ -20,6 +21,7 @@ struct evidence {
     const struct frame *wrapper; /* the entry wrapper that made the allocations, or NULL */
     const char *heap, *type;
     const struct counts *counts;
+    const struct sizes *sizes;
 
     /* Use evidence_line or evidence_line_at. */
     const char *(*read_line)(void *reader, const char *file, const struct file_version *version,

@@ -85,6 +85,7 @@ static const struct cause *find_cause(const struct profile *profile, const struc
         .heap = bucket->heap,
         .type = bucket->type,
         .counts = &bucket->counts,
+        .sizes = &bucket->sizes,
         .read_line = read_line,
         .reader = profile->explainer,
     };
