@@ -154,6 +154,44 @@ void debug_info_list_inlined(struct debug_info *info, GHashTable *symbols) {
         visit_unit(info->all_units->pdata[i], list_if_inlined, symbols);
 }
 
+struct search {
+    GHashTable *functions;
+    GHashTable *names; /* from libdw's strings to the names of their functions */
+    GArray *spans;
+};
+
+static bool is_wanted(struct search *search, Dwarf_Die *call) {
+    const char *symbol = symbol_of(call) ? symbol_of(call) : text_of(call, DW_AT_name);
+    if (symbol && !g_hash_table_contains(search->names, symbol))
+        g_hash_table_insert(search->names, (gpointer)symbol,
+                            (gpointer)runtimes_function_of(intern(symbol)));
+    return g_hash_table_contains(search->functions, g_hash_table_lookup(search->names, symbol));
+}
+
+static void search_scope(Dwarf_Die *scope, int depth, struct search *search) {
+    Dwarf_Die die;
+    if (depth == DEEPEST_NESTING || dwarf_child(scope, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_inlined_subroutine && is_wanted(search, &die))
+            add_ranges(search->spans, &die, NULL);
+        else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block)
+            search_scope(&die, depth + 1, search);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void search_function(Dwarf_Die *function, void *search) {
+    search_scope(function, 0, search);
+}
+
+void debug_info_find_inlined(struct debug_info *info, GHashTable *functions, GArray *spans) {
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    struct search search = {functions, names, spans};
+    for (guint i = 0; i < info->all_units->len; i++)
+        visit_unit(info->all_units->pdata[i], search_function, &search);
+}
+
 static const char *function_name(struct debug_info *info, Dwarf_Die *die) {
     const char *symbol = symbol_of(die);
     if (!symbol)

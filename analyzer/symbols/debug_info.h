@@ -20,4 +20,8 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
 /* Adds to the set the interned symbol, or else name, of each function that was inlined. */
 void debug_info_list_inlined(struct debug_info *info, GHashTable *symbols);
 
+/* Appends a span for each range of code that came from inlining a function. `functions` is the set
+ * of the interned names that runtimes_function_of gives for those functions. */
+void debug_info_find_inlined(struct debug_info *info, GHashTable *functions, GArray *spans);
+
 #endif

@@ -236,6 +236,40 @@ static uint64_t laid_out(const struct object *object, uint64_t address) {
     return address;
 }
 
+/* The inverse of laid_out. */
+static uint64_t ran_at(const struct object *object, uint64_t address) {
+    for (guint i = 0; object->sections && i < object->sections->len; i++) {
+        const struct span *span = &g_array_index(object->sections, struct span, i);
+        uint64_t distance = address - laid_out(object, span->start);
+        if (distance < span->end - span->start)
+            return span->start + distance;
+    }
+    return address;
+}
+
+GArray *object_function_spans(struct object *object) {
+    GArray *spans = spans_new();
+    for (guint i = 0; i < object->symbols->len; i++) {
+        const struct span *span = &g_array_index(object->symbols, struct span, i);
+        uint64_t start = ran_at(object, span->start);
+        spans_add(spans, start, start + (span->end - span->start), intern(span->value), span->rank);
+    }
+    spans_sort(spans);
+    return spans;
+}
+
+void object_find_inlined(struct object *object, GHashTable *functions, GArray *spans) {
+    guint first = spans->len;
+    if (object->debug_info)
+        debug_info_find_inlined(object->debug_info, functions, spans);
+    for (guint i = first; i < spans->len; i++) {
+        struct span *span = &g_array_index(spans, struct span, i);
+        uint64_t size = span->end - span->start;
+        span->start = ran_at(object, span->start + object->debug_bias);
+        span->end = span->start + size;
+    }
+}
+
 void object_pack(struct object *object, const GList *offsets, bool inlined_too, GByteArray *bytes) {
     g_autoptr(GHashTable) inlined = g_hash_table_new(NULL, NULL);
     if (inlined_too && object->debug_info)

@@ -33,6 +33,13 @@ void object_frames(struct object *object, uint64_t offset, GArray *frames);
 /* The symbol around `offset`, or NULL. */
 const char *object_symbol_at(struct object *object, uint64_t offset);
 
+/* Returns new, sorted spans of the functions' interned symbols, at the offsets that object_frames
+ * takes. */
+GArray *object_function_spans(struct object *object);
+
+/* As debug_info_find_inlined, with the offsets that object_frames takes. */
+void object_find_inlined(struct object *object, GHashTable *functions, GArray *spans);
+
 /* Where the file was found; NULL for a JIT's object, or a packed one. */
 const char *object_path(const struct object *object);
 

@@ -42,8 +42,12 @@ static const struct span *find_among(const struct span *all, size_t count, uint6
     return NULL;
 }
 
+const struct span *spans_find_span(const GArray *spans, uint64_t address) {
+    return find_among((const void *)spans->data, spans->len, address);
+}
+
 const void *spans_find(const GArray *spans, uint64_t address) {
-    const struct span *span = find_among((const void *)spans->data, spans->len, address);
+    const struct span *span = spans_find_span(spans, address);
     return span ? span->value : NULL;
 }
 

@@ -21,6 +21,9 @@ void spans_sort(GArray *spans);
 /* The value of the span around `address` that starts last; or NULL. */
 const void *spans_find(const GArray *spans, uint64_t address);
 
+/* As spans_find, but returns the span itself. */
+const struct span *spans_find_span(const GArray *spans, uint64_t address);
+
 /* As spans_find, but NULL also if several spans are around the address. */
 const void *spans_find_only(const GArray *spans, uint64_t address);
 

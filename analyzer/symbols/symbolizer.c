@@ -246,6 +246,10 @@ GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer) {
     return names;
 }
 
+struct modules *symbolizer_modules(struct symbolizer *symbolizer) {
+    return &symbolizer->modules;
+}
+
 const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address) {
     for (guint i = 0; i < symbolizer->modules.files->len; i++) {
         struct module *module = symbolizer->modules.files->pdata[i];

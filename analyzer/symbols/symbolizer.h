@@ -45,6 +45,9 @@ unsigned symbolizer_allocators(struct symbolizer *symbolizer, const struct code 
  * stacks have passed through. */
 GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer);
 
+/* For symbols/machine_code.c, which looks at the same modules. */
+struct modules *symbolizer_modules(struct symbolizer *symbolizer);
+
 /* The symbol at an address in a module that stacks have passed through; or NULL. */
 const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address);
 

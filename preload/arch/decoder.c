@@ -1,33 +1,7 @@
 #include "arch/decoder.h"
 
-#include <capstone.h>
+#include <alloctrace/capstone_x86.h>
 #include <stdio.h>
-
-/* Capstone has a table of all the machines that it knows, which would link megabytes of their code
- * and tables. These definitions take the place of every machine but x86. */
-#define LEAVE_OUT(machine)                                                                         \
-    cs_err machine##_global_init(void) __attribute__((alias("no_such_machine")));                  \
-    cs_err machine##_option(void) __attribute__((alias("no_such_machine")));
-
-static cs_err no_such_machine(void) { return CS_ERR_ARCH; }
-
-LEAVE_OUT(AArch64)
-LEAVE_OUT(ARM)
-LEAVE_OUT(BPF)
-LEAVE_OUT(EVM)
-LEAVE_OUT(M680X)
-LEAVE_OUT(M68K)
-LEAVE_OUT(MOS65XX)
-LEAVE_OUT(Mips)
-LEAVE_OUT(PPC)
-LEAVE_OUT(RISCV)
-LEAVE_OUT(SH)
-LEAVE_OUT(Sparc)
-LEAVE_OUT(SystemZ)
-LEAVE_OUT(TMS320C64x)
-LEAVE_OUT(TRICORE)
-LEAVE_OUT(WASM)
-LEAVE_OUT(XCore)
 
 /* Capstone's heap. It keeps a handle and an index for good, and frees any other block before it
  * asks for the next. */
