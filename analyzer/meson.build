@@ -7,6 +7,7 @@ analyzer_sources = files(
   'analyses/functions.c',
   'analyses/history.c',
   'analyses/lines.c',
+  'analyses/packages.c',
   'analyses/qualified.c',
   'analyses/reasons.c',
   'arch/machine.c',

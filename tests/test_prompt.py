@@ -68,13 +68,33 @@ def test_julias_repl(space, julia):
         assert repl.type(f"ir({name}, f)").count("define double @julia_f_") == 1
         assert "cut" not in output
     assert "directly" in repl.type("hidden(before, f)")
+    assert "a slice's copy" in repl.type("why(before, f)")
+    assert re.search(r"-\d+ .* went +REPL.* f", repl.type("diff(before, after)"))
+    output = repl.type("tree(before; focus = f)")
+    assert "getindex" in output and "REPL.jl" not in output
     repl.type('html(before, "page.html")')
     assert "x[2:end]" in (space.folder / "page.html").read_text()
+    # The package lies where Pkg would install it, and so is not the user's own code.
+    installed = space.folder / "depot/packages/Tally/abcde"
+    shutil.copytree(ROOT / "tests/julia/packages/Tally", installed)
+    repl.paste(f'include("{installed}/src/Tally.jl");')
+    output = repl.type(f'include("{ROOT}/tests/julia/queries.jl")')
+    assert "all agree" in output and "WARNING" not in output, output
     repl.leave()
     for subject, text in ("f", fast), ("f@1", slow), ("f@2", fast):
         (listing,) = space.json("source", "t.trace", subject)["listings"]
         assert listing["typed"] == text
     assert "only 2 definitions" in space.cli("source", "t.trace", "f@3", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "python",
+    [sys.executable, *(path for path in CONDA_PYTHONS if "/python-3.9/" in path)],
+    ids=lambda path: Path(path).parts[-3],
+)
+def test_pythons_queries(space, python):
+    env = {"ALLOCTRACE_PYTHON": python, "PYTHONMALLOC": "malloc"}
+    assert space.cli("python", ROOT / "tests/python/queries.py", env=env).stdout == "all agree\n"
 
 
 EXPRESSIONS = (ROOT / "tests/julia/expressions.txt").read_text().splitlines()
@@ -197,6 +217,8 @@ def test_notebook(space, monkeypatch):
         "%%alloctrace result\nrelax(u)",
         "from numba.core.runtime import rtsys\nprint(rtsys.get_allocation_stats().alloc)",
         "result.source(relax); result.ir(relax)",
+        "%%alloctrace --focus relax --by function\nrelax(u); np.ones(9000);",
+        "%%alloctrace again --why --focus relax\nrelax(u);",
     ]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(text) for text in cells])
     nbclient.NotebookClient(notebook, kernel_name="alloctrace", timeout=200).execute()
@@ -211,6 +233,9 @@ def test_notebook(space, monkeypatch):
     assert "compiler: " in table.data["text/plain"]
     text = "".join(output.text for output in notebook.cells[3].outputs)
     assert re.search(r" 2 .* 9 +hot = u\[u > 0.5\]", text) and "NRT_MemInfo_alloc" in text
+    table = notebook.cells[4].outputs[0].data["text/html"]
+    assert "relax" in table and "In[1]:9" not in table and "ones" not in table
+    assert re.search(r"line +hot = u", notebook.cells[5].outputs[0].text)
 
 
 LIMITS = """import unittest

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "frames/names.h"
+#include "profile/explain.h"
 #include "runtimes/runtimes.h"
 
 const char *changes_name(const struct frame *frame) {
@@ -32,6 +33,8 @@ static char *key_of(const struct profile *profile, unsigned keys, const struct r
         : keys & BY_PROCESS ? bucket->process->program
                             : NULL,
         keys & BY_PROCESS ? bucket->process->rank : 0, keys & BY_SIZE ? bucket->size : 0);
+    const struct cause *cause = keys & BY_CAUSE ? bucket_cause(profile, bucket) : NULL;
+    g_string_append_printf(key, " %p", cause ? cause->name : NULL);
     for (uint32_t at = keys & BY_STACK ? bucket->path : 0; at; at = path_at(paths, at)->parent)
         g_string_append_printf(key, "%p", changes_name(path_at(paths, at)->frame));
     return g_string_free(key, false);

@@ -5,7 +5,7 @@
 static int run(struct invocation *invocation, GError **error) {
     struct query *query = &invocation->query;
     query->show.is_inline = true;
-    query->show.metric = METRIC_ALLOCATIONS;
+    query->show.metric = query->show.has_metric ? query->show.metric : METRIC_ALLOCATIONS;
     query->show.has_metric = true;
     struct profile *profile =
         command_load(invocation->arguments, query, (struct load_options){0}, error);

@@ -46,7 +46,12 @@ static int run(struct invocation *invocation, GError **error) {
     for (guint side = 0; side < SIDES && (side == OLD || profiles[OLD]); side++) {
         char *trace = traces[MIN(side, trace_count - 1)],
              *region = regions ? regions[MIN(side, region_count - 1)] : NULL;
-        g_ptr_array_add(titles, g_strconcat(trace, region ? ", region " : NULL, region, NULL));
+        /* A prompt has one trace, whose name the user never sees. */
+        g_ptr_array_add(
+            titles,
+            query->show.is_inline && region
+                ? g_strndup(region, strlen(region) - (g_str_has_suffix(region, "@1") ? 2 : 0))
+                : g_strconcat(trace, region ? ", region " : NULL, region, NULL));
         /* If the old trace has only CPU samples, then CPU time is what is compared. */
         if (side == NEW)
             query->show.metric = profiles[OLD]->metric;

@@ -53,7 +53,9 @@ static bool mark_matches(const GArray *paths, const GRegex *pattern,
 
 bool *paths_matching(const GArray *paths, const GRegex *pattern) {
     bool *marks = g_new0(bool, paths->len);
-    if (!mark_matches(paths, pattern, function_matches, marks))
+    if (g_str_has_prefix(g_regex_get_pattern(pattern), "(?#list)"))
+        mark_matches(paths, pattern, frame_matches, marks);
+    else if (!mark_matches(paths, pattern, function_matches, marks))
         mark_matches(paths, pattern, place_matches, marks);
     return marks;
 }

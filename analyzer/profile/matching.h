@@ -9,7 +9,9 @@
 bool frame_matches(const GRegex *pattern, const struct frame *frame);
 
 /* Returns, for each path, whether the pattern matches one of its frames. Files and modules are
- * tried only if the pattern matches no function at all. The caller frees the array. */
+ * tried only if the pattern matches no function at all, or if it begins with the comment
+ * (?#list), as the Julia and Python modules' lists of functions and packages do. The caller frees
+ * the array. */
 bool *paths_matching(const GArray *paths, const GRegex *pattern);
 
 /* True if the pattern matches a frame, or a known function that allocated nothing. */

@@ -1,5 +1,6 @@
 /* CPython: its C frames are replaced by Python's frames, and what a library's import runs is
  * start-up. */
+#include "base/intern.h"
 #include "base/patterns.h"
 #include "runtimes/runtimes.h"
 
@@ -61,7 +62,17 @@ static char *library_folder(const char *module) {
                : NULL;
 }
 
+/* Returns the top-level module that an installed file or a file of the standard library is in. */
+static const char *package_of(const char *file) {
+    if (!patterns_match("*/site-packages/*.py|*/dist-packages/*.py|*/lib/python3.*/*.py", file))
+        return NULL;
+    const char *installed = g_strrstr(file, "-packages/"), *standard = strstr(file, "/python3.");
+    const char *slash = strchr(installed ? installed : standard + 1, '/');
+    return slash ? intern_printf("%.*s", (int)strcspn(slash + 1, "/."), slash + 1) : NULL;
+}
+
 const struct runtime python_runtime = {.definition = "^\\s*(?:async\\s+)?def\\s+NAME\\s*[([]",
                                        .rules = rules,
                                        .classify = classify,
+                                       .package_of = package_of,
                                        .library_folder = library_folder};

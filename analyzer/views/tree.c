@@ -118,14 +118,23 @@ static void show(const struct tree *tree, const GArray *walkers, size_t depth, c
     }
 }
 
-static const struct frame **frames_of(const GArray *paths, uint32_t path, bool by_line,
-                                      bool bottom_up) {
+/* Returns the path outside the outermost frame of the user's own code, or 0 if there is none. */
+static uint32_t outside_own_code(const GArray *paths, uint32_t path) {
+    uint32_t outside = 0;
+    for (uint32_t at = path_at(paths, path)->own; at; at = path_at(paths, outside)->own)
+        outside = path_at(paths, at)->parent;
+    return outside;
+}
+
+/* Lists the frames from `path` outward, up to but without the path `top`. */
+static const struct frame **frames_of(const GArray *paths, uint32_t top, uint32_t path,
+                                      bool by_line, bool bottom_up) {
     size_t count = 0;
-    for (uint32_t at = path; at; at = path_at(paths, at)->parent)
+    for (uint32_t at = path; at != top; at = path_at(paths, at)->parent)
         count++;
     const struct frame **frames = g_new0(const struct frame *, count + 1);
     size_t index = 0;
-    for (uint32_t at = path; at; at = path_at(paths, at)->parent, index++) {
+    for (uint32_t at = path; at != top; at = path_at(paths, at)->parent, index++) {
         const struct frame *frame = path_at(paths, at)->frame;
         frames[bottom_up ? index : count - 1 - index] =
             by_line ? frame->line_key : frame->function_key;
@@ -141,7 +150,9 @@ static void show_part(struct json *json, const struct profile *profile, const st
         const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
         if (!bucket->path || !counts_get(&bucket->counts, profile->metric))
             continue;
-        struct walker walker = {bucket, frames_of(profile->paths, bucket->path,
+        /* At a prompt, the frames outside the user's code are the prompt's own. */
+        uint32_t top = query->show.is_inline ? outside_own_code(profile->paths, bucket->path) : 0;
+        struct walker walker = {bucket, frames_of(profile->paths, top, bucket->path,
                                                   !(query->show.keys & BY_FUNCTION), bottom_up)};
         g_ptr_array_add(owned, walker.frames);
         g_array_append_val(walkers, walker);
@@ -171,7 +182,7 @@ void view_tree(const struct profile *profile, const struct query *query, bool bo
     if (json)
         json_array(json, "rows");
     else
-        summary_print(profile);
+        (query->show.is_inline ? summary_print_inline : summary_print)(profile);
     g_autoptr(GPtrArray) parts = profile_split(profile, query->show.keys, profile->metric);
     for (guint i = 0; i < parts->len; i++)
         show_part(json, parts->pdata[i], query, bottom_up);

@@ -5,15 +5,18 @@ from __future__ import annotations
 import ctypes
 import os
 import subprocess
-import sys
 import tempfile
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
+from .options import name_of, query_words
 from .regions import is_present, process
 from .typed import keep_typed_source
 
 GAP_LABEL = "Gap: "
+
+if TYPE_CHECKING:
+    Subject = Callable[..., Any] | str  # a function, or its name
 
 
 class TracerError(RuntimeError):
@@ -26,9 +29,34 @@ def _path(name: str) -> str:
     return os.fsdecode(function())
 
 
-def _name_of(function: Callable[..., Any]) -> str:
-    """Before Python 3.11, code does not know its qualified name, so the trace has the plain one."""
-    return function.__qualname__ if sys.version_info >= (3, 11) else function.__name__
+def _run(command: str, *words: str) -> subprocess.CompletedProcess[str]:
+    ran = subprocess.run(
+        [_path("command"), command, _path("trace"), "--inline", *words],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    if ran.returncode not in (0, 1):  # 1 is a check that has failed
+        raise TracerError(ran.stderr.strip())
+    return ran
+
+
+class Report(str):
+    """The text that was printed for a result. Call it to print the report with other options.
+
+    Each keyword is an option of `alloctrace report`, with `_` for `-`, as in
+    `result.report(own=json, by=("function", "type"), limit=30)`. `own`, `focus` and `ignore` take a
+    module, a class, a function, a regular expression, or several of those.
+    """
+
+    serial: int
+
+    def __call__(self, **options: object) -> None:
+        print(_run("report", *query_words([self.serial], options)).stdout, end="")
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """A pickled copy is plain text, since another process has no such measurement."""
+        return str, (str(self),)
 
 
 class Result:
@@ -39,7 +67,7 @@ class Result:
     compile_allocations: int
     compile_bytes: int
     gaps: list[str]  # what the figures may have missed
-    report: str
+    report: Report
     table: str  # the same as HTML
 
     def __init__(self, show: bool) -> None:
@@ -63,7 +91,9 @@ class Result:
         self._end()
         if raised:
             return
-        totals, self.table, self.report = self._analyze("answer").split("\n", 2)
+        totals, self.table, text = self._analyze("answer", {}).split("\n", 2)
+        self.report = Report(text)
+        self.report.serial = self._serial
         numbers = map(int, totals.split())
         self.allocations, self.bytes, self.compile_allocations, self.compile_bytes = numbers
         lines = self.report.splitlines()
@@ -76,16 +106,15 @@ class Result:
             return "Result(unfinished)"
         return f"Result(allocations={self.allocations}, bytes={self.bytes})"
 
-    def _run(self, command: str, *more: str) -> subprocess.CompletedProcess[str]:
-        region = f"--region=measurement {self._serial}@1"
-        words = [_path("command"), command, _path("trace"), "--inline", region, *more]
-        ran = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
-        if ran.returncode not in (0, 1):  # 1 is a check that has failed
-            raise TracerError(ran.stderr.strip())
-        return ran
+    def _analyze(self, command: str, options: Mapping[str, object], *more: str) -> str:
+        return _run(command, *query_words([self._serial], options), *more).stdout
 
-    def _analyze(self, command: str, *more: str) -> str:
-        return self._run(command, *more).stdout
+    def tabulate(self, **options: object) -> tuple[str, str]:
+        """The report under these options, as HTML and as text."""
+        if not options:
+            return self.table, str(self.report)
+        _, table, text = self._analyze("answer", options).split("\n", 2)
+        return table, text
 
     def doubt(self, allocations: int, bytes: int | None = None) -> str | None:
         """Why a gap keeps the figures from proving these limits, as `alloctrace check` says."""
@@ -93,31 +122,43 @@ class Result:
             return None
         limits = [f"--max-allocations={allocations}"]
         limits += [] if bytes is None else [f"--max-bytes={bytes}"]
-        ran = self._run("check", *limits)
+        ran = _run("check", *query_words([self._serial], {}), *limits)
         return ran.stdout if ran.returncode else None
 
-    def _look(self, command: str, subject: Callable[..., Any] | str) -> None:
-        name = subject if isinstance(subject, str) else _name_of(subject)
-        print(self._analyze(command, "--", name), end="")
+    def _look(self, command: str, subject: Subject | None, options: Mapping[str, object]) -> None:
+        more = [] if subject is None else ["--", name_of(subject)]
+        print(self._analyze(command, options, *more), end="")
 
-    def source(self, function: Callable[..., Any] | str) -> None:
+    def why(self, function: Subject | None = None, **options: object) -> None:
+        """Print the cause and the remedy for each leading line. The options are `report`'s."""
+        self._look("why", function, options)
+
+    def tree(self, **options: object) -> None:
+        """Print the call tree. It takes the options of `report`, and `bottom_up=True`."""
+        self._look("tree", None, options)
+
+    def diff(self, new: Result, **options: object) -> None:
+        """Print what grew, shrank, came and went, from this result to `new`."""
+        print(_run("diff", *query_words([self._serial, new._serial], options)).stdout, end="")
+
+    def source(self, function: Subject, **options: object) -> None:
         """Print its lines, as they were when it was measured, with what each allocated."""
-        self._look("source", function)
+        self._look("source", function, options)
 
-    def hidden(self, function: Callable[..., Any] | str) -> None:
+    def hidden(self, function: Subject, **options: object) -> None:
         """Print the calls in it that allocated out of sight."""
-        self._look("hidden", function)
+        self._look("hidden", function, options)
 
-    def ir(self, function: Callable[..., Any] | str) -> None:
-        """Print a Numba function's LLVM IR, with what each instruction allocated."""
-        self._look("ir", function)
+    def ir(self, function: Subject, **options: object) -> None:
+        """Print a Numba function's LLVM IR, or with `asm=True` its machine code, with counts."""
+        self._look("ir", function, options)
 
-    def html(self, path: str | os.PathLike[str] | None = None) -> str:
+    def html(self, path: str | os.PathLike[str] | None = None, **options: object) -> str:
         """Write a page with the flame graph, source and IR, and return its path."""
         if path is None:
             descriptor, path = tempfile.mkstemp(".html", "alloctrace-")
             os.close(descriptor)
-        self._analyze("html", f"--output={os.fspath(path)}")
+        self._analyze("html", options, f"--output={os.fspath(path)}")
         return os.path.abspath(path)
 
 

@@ -2,6 +2,7 @@
 Asks alloctrace from Julia. Start Julia with `alloctrace julia`; then:
 
     result = @alloctrace f(x)
+    why(result); report(result; own = JSON); tree(result); diff(old, result)
     source(result, f); hidden(result, f); ir(result, f); html(result)
     @test_allocations 0 f(x)
 
@@ -26,6 +27,7 @@ function __init__()
         address[] = ccall(:dlsym, Ptr{Cvoid}, (Ptr{Cvoid}, Cstring), C_NULL, "alloctrace_v1_$name")
     end
     ispresent() || return
+    export_common_names()
     atexit(keep_typed_source)
     keep_package_files()
 end
@@ -33,12 +35,15 @@ end
 include("regions.jl")
 include("files.jl")
 include("measure.jl")
+include("options.jl")
 include("results.jl")
+include("views.jl")
 
 for signature in ((pause,), (resume,), (begin_region, String), (end_region,), (start_measuring,),
                   (stop_measuring,), (conclude, UInt32, Any), (announce, Result),
                   (source, Result, Any), (keep_typed_source,), (keep_package_files,),
-                  (keep_new_package, Base.PkgId))
+                  (keep_new_package, Base.PkgId), (export_common_names,), (why, Result),
+                  (report, Result), (tree, Result), (diff, Result, Result))
     precompile(signature[1], signature[2:end])
 end
 
