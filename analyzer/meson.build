@@ -84,6 +84,7 @@ analyzer_sources = files(
   'mapping/mapping.c',
   'mapping/matcher.c',
   'mapping/measuring.c',
+  'page/causes.c',
   'page/page.c',
   'page/stacks.c',
   'profile/explain.c',
@@ -160,7 +161,8 @@ analyzer_main = files('cli/main.c')
 
 # The page's files, as C strings.
 page_files = configuration_data()
-page_scripts = ['format', 'dom', 'stacks', 'flame', 'history', 'details', 'sections', 'main']
+page_scripts = ['format', 'dom', 'outline', 'stacks', 'flame', 'history', 'causes', 'details']
+page_scripts += ['sections', 'main']
 page_macros = []
 foreach name : page_scripts + ['index.html', 'page.css']
   file = name.contains('.') ? name : name + '.js'

@@ -1,5 +1,7 @@
 """The page, in Chromium."""
 
+import re
+
 import pytest
 from harness import PROGRAMS, ROOT, WORKLOADS
 from playwright.sync_api import expect, sync_playwright
@@ -133,6 +135,49 @@ def test_julia(space, julia, visit):
     page.locator("#sites").get_by_role("button", name="sum_of_diff_1").first.click()
     expect(page.locator("#details .hot").first).to_contain_text("diff(")
     expect(page.locator("#details")).to_contain_text("@julia_")
+
+
+CAUSES = """halve(x) = sum(x[1:50])
+@noinline scale(x) = [2x]
+dispatch(items) = foreach(item -> scale(item), items)
+const data, items = rand(100), Any[1.5, 2, 3f0]
+for _ in 1:300; halve(data); end
+for _ in 1:20; dispatch(items); end
+"""
+
+
+def leftmost_names(page):
+    """What the page says of each box on the way down from the root, by the widest children."""
+    page.focus("#flame")
+    page.keyboard.press("Escape")
+    return page.evaluate("""() => Array.from({length: 60}, () => {
+        flame.dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowDown"}));
+        return pointed.textContent.replace(/^.*?: /, "");
+    })""")
+
+
+def test_own_code_types_dispatch_and_causes(space, julia, visit):
+    (space.folder / "causes.jl").write_text(CAUSES)
+    space.julia(julia, "causes.jl")
+    page = visit(page_of(space, "--focus", "^halve$"))
+    names = leftmost_names(page)
+    assert "causes.jl" in names[0] and any(name.startswith("getindex") for name in names)
+    assert re.match(r"(Vector|Memory)\{Float64\}$", names[-1])
+    page.keyboard.press("Enter")
+    card = page.locator("#causes .cause").first
+    expect(card.locator("h3")).to_have_text(re.compile(r"300 causes.jl:1 +halve"))
+    expect(card.locator(".why")).to_contain_text("a slice's copy")
+    page.check("#hide-libraries")
+    *own, leaf = dict.fromkeys(leftmost_names(page))
+    assert all("causes.jl" in name for name in own) and "{Float64}" in leaf
+    for control in "#hide-libraries", "#from-own", "#types":
+        page.uncheck(control)
+    whole = leftmost_names(page)
+    assert "causes.jl" not in whole[0] and "{Float64}" not in whole[-1]
+
+    page = visit(page_of(space, "--focus", "^scale$"))
+    marked = {name.split()[0]: "called dynamically" in name for name in leftmost_names(page)}
+    assert marked["scale"] and not marked["foreach"]
 
 
 def test_differential_flame_graph(analyzed, visit):

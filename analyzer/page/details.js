@@ -90,10 +90,10 @@ function irListing(data, hosts, linkTo) {
     : element("h3", {}, "There is no IR for it. For native code, see --ir.");
 }
 
-export function showDetails(stacks, id, format, choose) {
+export function showDetails(stacks, id, { name: metric, format }, choose) {
   const { data } = stacks;
   const described = data.functions[id];
-  const { lines, calls } = stacks.inside(id);
+  const { lines, calls } = stacks.inside(id, metric);
   const linkTo = (name) => {
     const target = data.functions.findIndex((each) => each.function === name);
     return target < 0 ? `${name} ` : link(`${data.functions[target].name} `, () => choose(target));

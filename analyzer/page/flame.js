@@ -7,9 +7,7 @@ const THINNEST = 0.75;
 const DEEPEST = 800;
 
 export class Flame {
-  constructor(stacks, onChoose) {
-    this.stacks = stacks;
-    this.functions = stacks.data.functions;
+  constructor(onChoose) {
     this.onChoose = onChoose;
     this.canvas = byId("flame");
     this.canvas.addEventListener("pointermove", (event) =>
@@ -21,9 +19,11 @@ export class Flame {
     addEventListener("resize", () => this.draw());
   }
 
-  show(metric, format, inverted) {
+  show(branches, format) {
     this.format = format;
-    this.root = this.stacks.choose(metric, inverted);
+    this.branches = branches;
+    this.functions = branches.functions;
+    this.root = branches.root;
     this.search(byId("search").value, this.root);
   }
 
@@ -32,7 +32,7 @@ export class Flame {
     this.matches = this.functions.map(
       ({ name, place }) => text && `${name} ${place}`.toLowerCase().includes(wanted),
     );
-    const sum = text ? this.stacks.under(this.matches) : 0;
+    const sum = text ? this.branches.under(this.matches) : 0;
     byId("matches").textContent = text
       ? `matches: ${this.format(sum)}, ${formatShare(sum, this.root.width)}`
       : "";
@@ -46,7 +46,7 @@ export class Flame {
 
   choose(branch) {
     this.zoom(branch);
-    if (branch.parent) this.onChoose(branch.id);
+    this.onChoose(branch);
   }
 
   move(branch) {
@@ -60,15 +60,15 @@ export class Flame {
 
   press(event) {
     const { cursor } = this;
-    const siblings = cursor.parent ? this.stacks.children(cursor.parent) : [];
+    const siblings = cursor.parent ? this.branches.children(cursor.parent) : [];
     const next = {
       ArrowUp: cursor.parent,
-      ArrowDown: this.stacks.children(cursor)[0],
+      ArrowDown: this.branches.children(cursor)[0],
       ArrowLeft: siblings[siblings.indexOf(cursor) - 1],
       ArrowRight: siblings[siblings.indexOf(cursor) + 1],
     };
     if (event.key === "Enter") this.choose(cursor);
-    else if (event.key === "Escape") this.zoom(this.root);
+    else if (event.key === "Escape") this.choose(this.root);
     else if (!(event.key in next)) return;
     event.preventDefault();
     const target = next[event.key];
@@ -91,7 +91,13 @@ export class Flame {
     const place = branch.parent ? this.functions[branch.id].place : "";
     const values = branch.values.map(this.format).join(" → ");
     const share = branch.values.length > 1 ? "" : `, ${formatShare(branch.width, this.root.width)}`;
-    byId("pointed").textContent = `${values}${share}: ${this.nameOf(branch)} ${place}`;
+    const how = this.functions[branch.id]?.isType
+      ? "allocated in a dynamic call"
+      : "called dynamically";
+    const part = branch.dynamic < branch.width ? ` (${this.format(branch.dynamic)})` : "";
+    const dynamic = branch.dynamic ? `, ${how}${part}` : "";
+    const name = `${this.nameOf(branch)} ${place}`.trimEnd();
+    byId("pointed").textContent = `${values}${share}: ${name}${dynamic}`;
   }
 
   layOut(whole) {
@@ -103,7 +109,7 @@ export class Flame {
       const box = pending.pop();
       boxes.push(box);
       let { x } = box;
-      for (const branch of box.branch.depth < DEEPEST ? this.stacks.children(box.branch) : []) {
+      for (const branch of box.branch.depth < DEEPEST ? this.branches.children(box.branch) : []) {
         const width = (branch.width / this.zoomed.width) * whole;
         if (width < THINNEST) break;
         pending.push({ branch, x, width });
@@ -113,13 +119,15 @@ export class Flame {
     return boxes;
   }
 
-  // The user's own code is warm and libraries are cool. In a comparison, red grew and blue shrank.
+  // The user's own code is warm, libraries are cool and types are green. In a comparison, red grew
+  // and blue shrank.
   colourOf({ id, values, width }, isDark) {
     const shade = (hue, strength) => `hsl(${hue} ${strength}% ${isDark ? 34 : 78}%)`;
     if (this.matches[id]) return shade(290, 75);
     const change = (values.at(-1) - values[0]) / (width || 1);
     if (values.length > 1)
       return shade(change > 0 ? 4 : 215, change ? 25 + 70 * Math.abs(change) : 0);
+    if (this.functions[id]?.isType) return shade(140, 40);
     return this.functions[id]?.own
       ? shade(18 + ((id * 37) % 26), 85)
       : shade(205 + ((id * 37) % 20), 22);
@@ -143,15 +151,19 @@ export class Flame {
       const y = branch.depth * ROW;
       pen.fillStyle = this.colourOf(branch, isDark);
       pen.fillRect(x, y, Math.max(width - 1, THINNEST), ROW - 1);
+      if (branch.dynamic) {
+        pen.fillStyle = isDark ? "#ff7b72" : "#c4161c";
+        pen.fillRect(x, y, Math.max(((width - 1) * branch.dynamic) / branch.width, THINNEST), 3);
+      }
       if (branch === this.cursor) pen.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW - 2);
       const room = Math.floor((width - 8) / 7);
-      const name = this.nameOf(branch);
+      const name = `${branch.dynamic ? "↯ " : ""}${this.nameOf(branch)}`;
       pen.fillStyle = ink;
       if (room > 2)
         pen.fillText(
           name.length > room ? `${name.slice(0, room - 1)}…` : name,
           x + 4,
-          y + 13,
+          y + 14,
           width - 8,
         );
     }

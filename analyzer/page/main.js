@@ -1,30 +1,53 @@
 // Ties the parts to the controls. The analyzer joins the modules into one, without their imports.
+import { showCauses } from "./causes.js";
 import { showDetails } from "./details.js";
 import { byId, element } from "./dom.js";
 import { Flame } from "./flame.js";
 import { metricsOf } from "./format.js";
 import { showHistory } from "./history.js";
 import { showChanges, showCompilation, showSites, showSpread, showSummary } from "./sections.js";
-import { Stacks } from "./stacks.js";
+import { Branches, Stacks } from "./stacks.js";
 
 function start(data) {
   const metrics = metricsOf(data);
   const metricNamed = (name) => metrics.find((metric) => metric.name === name);
   const stacks = new Stacks(data);
-  const flame = new Flame(stacks, (id) => choose(id, false));
+  const flame = new Flame(chooseBranch);
+  const chosenMetric = () => metricNamed(byId("metric").value);
   let chosen = -1;
+
+  function showFunction(id) {
+    chosen = id;
+    showDetails(stacks, id, chosenMetric(), choose);
+  }
 
   function choose(id, takesFocus = true) {
     if (data.titles || id < 0) return;
-    chosen = id;
-    showDetails(stacks, id, metricNamed(byId("metric").value).format, choose);
+    showFunction(id);
+    showCauses(data, data.functions[id].name, stacks.through(id), chosenMetric(), choose);
     if (takesFocus) byId("details").firstChild.focus();
   }
 
+  // A type has no code, so the function that is nearest to it in the graph is shown.
+  function chooseBranch(branch) {
+    if (data.titles) return;
+    const under = flame.branches.stacksOf(branch);
+    showCauses(data, flame.nameOf(branch), under, chosenMetric(), choose);
+    const beside = flame.branches.inverted ? flame.branches.children(branch)[0] : branch.parent;
+    const { id } = (flame.functions[branch.id]?.isType && beside) || branch;
+    if (data.functions[id]) showFunction(id);
+  }
+
   function redraw() {
-    const metric = byId("metric").value;
-    flame.show(metric, metricNamed(metric).format, byId("invert").checked);
-    choose(chosen, false);
+    const choices = {
+      inverted: byId("invert").checked,
+      startsAtOwn: byId("from-own").checked,
+      hidesLibraries: byId("hide-libraries").checked,
+      showsTypes: byId("types").checked,
+    };
+    flame.show(new Branches(data, chosenMetric().name, choices), chosenMetric().format);
+    if (chosen < 0) chooseBranch(flame.root);
+    else choose(chosen, false);
   }
 
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
@@ -39,10 +62,11 @@ function start(data) {
     ...metrics.map(({ name, title }) => element("option", { value: name }, title)),
   );
   byId("metric").value = (metricNamed(data.metric) ?? metrics[0]).name;
-  byId("metric").addEventListener("change", redraw);
-  byId("invert").addEventListener("change", redraw);
+  for (const control of ["metric", "invert", "from-own", "hide-libraries", "types"])
+    byId(control).addEventListener("change", redraw);
+  byId("types").parentElement.hidden = !data.types.length;
   byId("search").addEventListener("input", () => flame.search(byId("search").value));
-  byId("reset").addEventListener("click", () => flame.zoom(flame.root));
+  byId("reset").addEventListener("click", () => flame.choose(flame.root));
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === byId("search")) return;
     event.preventDefault();

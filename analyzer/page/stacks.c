@@ -3,14 +3,21 @@
 #include "analyses/changes.h"
 #include "base/containers.h"
 #include "base/intern.h"
+#include "page/causes.h"
+#include "runtimes/runtimes.h"
 #include "views/text.h"
+
+/* What is known of a node besides its line. outline.js has the same bits. */
+enum { MARK_OWN = 1, MARK_DYNAMIC = 2, MARK_BITS = 2 };
 
 struct tree {
     bool joins;
     GHashTable *by_name; /* the frame that stands for each name, in a comparison */
     GHashTable *function_numbers, *line_numbers, *node_numbers;
     GPtrArray *functions, *lines;
-    GPtrArray *nodes; /* each is (parent << 32 | line), except the root */
+    GPtrArray *nodes; /* each is (parent << 32 | line << MARK_BITS | marks), except the root */
+    GHashTable *type_numbers;
+    GPtrArray *types;
 };
 
 static const struct frame *line_of(struct tree *tree, const struct frame *frame) {
@@ -25,6 +32,17 @@ static const struct frame *line_of(struct tree *tree, const struct frame *frame)
         g_hash_table_insert(tree->by_name, (gpointer)frame->function_key, (gpointer)first);
     }
     return first;
+}
+
+/* True if the frame that ends the path was called through a runtime's dispatch. */
+static bool is_called_dynamically(const GArray *paths, const struct path *path) {
+    if (path->frame->traits & FRAME_MACHINERY)
+        return false;
+    while ((path = path_at(paths, path->parent))->frame && path->frame->traits & FRAME_MACHINERY)
+        if (path->frame->traits & FRAME_WRAPPER ||
+            runtimes_call(path->frame->symbol)->kind == CALL_DISPATCHES)
+            return true;
+    return false;
 }
 
 /* Adds each path that a bucket's stack passes through to the tree. Returns the nodes by path. */
@@ -47,14 +65,31 @@ static uint32_t *add_paths(struct tree *tree, const struct profile *profile) {
             outer->frame->function == path->frame->function)
             nodes[i] = nodes[outer->parent];
         uint64_t line = intern_index(tree->line_numbers, tree->lines, line_of(tree, path->frame));
-        nodes[i] = intern_index(tree->node_numbers, tree->nodes,
-                                GSIZE_TO_POINTER((uint64_t)nodes[i] << 32 | line));
+        unsigned marks = (path->own == i ? MARK_OWN : 0) |
+                         (is_called_dynamically(paths, path) ? MARK_DYNAMIC : 0);
+        nodes[i] =
+            intern_index(tree->node_numbers, tree->nodes,
+                         GSIZE_TO_POINTER((uint64_t)nodes[i] << 32 | line << MARK_BITS | marks));
     }
     return nodes;
 }
 
+/* Writes each bucket's type, and whether it is a result that was boxed for a dynamic call. */
+static void put_types(struct json *json, struct tree *tree, const struct profile *profile) {
+    const struct bucket *buckets = (const void *)profile->buckets->data;
+    json_array(json, "types");
+    for (guint i = 0; i < profile->buckets->len; i++)
+        json_number_if(
+            json, NULL, buckets[i].type,
+            buckets[i].type ? intern_index(tree->type_numbers, tree->types, buckets[i].type) : 0);
+    json_end_array(json);
+    json_array(json, "boxed");
+    for (guint i = 0; i < profile->buckets->len; i++)
+        json_number(json, NULL, buckets[i].wrapper && buckets[i].wrapper->traits & FRAME_MACHINERY);
+    json_end_array(json);
+}
+
 static void put_counts(struct json *json, const struct profile *profile, const uint32_t *nodes) {
-    json_object(json, NULL);
     json_array(json, "nodes");
     for (guint i = 0; i < profile->buckets->len; i++)
         json_number(json, NULL, nodes[g_array_index(profile->buckets, struct bucket, i).path]);
@@ -70,7 +105,6 @@ static void put_counts(struct json *json, const struct profile *profile, const u
         }
         json_end_array(json);
     }
-    json_end_object(json);
 }
 
 const char *page_source_key(const struct frame *frame) {
@@ -78,15 +112,23 @@ const char *page_source_key(const struct frame *frame) {
     return version ? intern_printf("%s %" G_GUINT64_FORMAT, frame->file, version) : frame->file;
 }
 
+/* Writes one field of each node: the bits of `mask`, after a shift. */
+static void put_node_column(struct json *json, const char *key, const GPtrArray *nodes, int shift,
+                            uint32_t mask) {
+    json_array(json, key);
+    for (guint i = 0; i < nodes->len; i++)
+        json_number(json, NULL, GPOINTER_TO_SIZE(nodes->pdata[i]) >> shift & mask);
+    json_end_array(json);
+}
+
 static void put_tables(struct json *json, struct tree *tree) {
-    for (int half = 0; half < 2; half++) {
-        json_array(json, half ? "node_lines" : "node_parents");
-        for (guint i = 0; i < tree->nodes->len; i++)
-            json_number(json, NULL,
-                        i ? (uint32_t)(GPOINTER_TO_SIZE(tree->nodes->pdata[i]) >> (half ? 0 : 32))
-                          : 0);
-        json_end_array(json);
-    }
+    put_node_column(json, "node_parents", tree->nodes, 32, UINT32_MAX);
+    put_node_column(json, "node_lines", tree->nodes, MARK_BITS, UINT32_MAX >> MARK_BITS);
+    put_node_column(json, "node_marks", tree->nodes, 0, MARK_OWN | MARK_DYNAMIC);
+    json_array(json, "types");
+    for (guint i = 0; i < tree->types->len; i++)
+        json_text(json, NULL, tree->types->pdata[i]);
+    json_end_array(json);
     json_array(json, "lines");
     for (guint i = 0; i < tree->lines->len; i++) {
         const struct frame *line = tree->lines->pdata[i];
@@ -109,7 +151,6 @@ static void put_tables(struct json *json, struct tree *tree) {
         json_text(json, "file", function->file);
         json_text(json, "source", page_source_key(function));
         json_number(json, "first_line", function->function_line);
-        json_bool(json, "own", !(function->traits & FRAME_LIBRARY));
         json_end_object(json);
     }
     json_end_array(json);
@@ -122,14 +163,21 @@ GPtrArray *page_put_stacks(struct json *json, const struct profile *const *profi
     g_autoptr(GHashTable) node_numbers = g_hash_table_new(hash_number, NULL);
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
-    struct tree tree = {count > 1,    by_name,      function_numbers,
-                        line_numbers, node_numbers, g_ptr_array_new(),
-                        lines,        nodes};
+    g_autoptr(GHashTable) type_numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) types = g_ptr_array_new();
+    struct tree tree = {
+        count > 1, by_name, function_numbers, line_numbers, node_numbers, g_ptr_array_new(),
+        lines,     nodes,   type_numbers,     types};
     g_ptr_array_add(nodes, NULL);
     json_array(json, "sides");
     for (size_t i = 0; i < count; i++) {
         g_autofree uint32_t *node_of_path = add_paths(&tree, profiles[i]);
+        json_object(json, NULL);
         put_counts(json, profiles[i], node_of_path);
+        put_types(json, &tree, profiles[i]);
+        if (!tree.joins)
+            page_put_causes(json, profiles[i]);
+        json_end_object(json);
     }
     json_end_array(json);
     put_tables(json, &tree);
