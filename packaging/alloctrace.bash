@@ -7,7 +7,7 @@ _alloctrace() {
     --by) choices='line function stack type thread region module size process cause' ;;
     --metric) choices='allocations bytes peak leaked temporary cpu' ;;
     --phase) choices='startup compile program all' ;;
-    --format) choices='pprof folded speedscope csv events' ;;
+    --format) choices='pprof folded speedscope csv sarif events' ;;
     --allocator) choices='jemalloc tcmalloc mimalloc' ;;
     --)
         mapfile -t COMPREPLY < <(compgen -c -- "$word")

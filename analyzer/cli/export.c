@@ -8,21 +8,24 @@
 static char *format, *output_path;
 
 static const GOptionEntry options[] = {
-    {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "pprof, folded, speedscope, csv or events",
-     "NAME"},
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
+     "pprof, folded, speedscope, csv, sarif or events", "NAME"},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
      "Write here, and not to standard output; for events, a folder", "FILE"},
     {0},
 };
 
-enum { PPROF, FOLDED, SPEEDSCOPE, CSV, EVENTS };
+enum { PPROF, FOLDED, SPEEDSCOPE, CSV, SARIF, EVENTS };
 
 static bool export(const struct profile *profile, const struct query *query, int kind,
                    GError **error) {
     static exporter *const exporters[] = {export_pprof, export_folded, export_speedscope,
-                                          export_csv};
+                                          export_csv, export_sarif};
     if (kind == EVENTS)
         return export_events(profile, query, output_path, error);
+    if (kind == SARIF && profile->metric == METRIC_CPU)
+        return FAIL(error, "--format sarif holds allocations, and not CPU time. For that, use "
+                           "pprof or speedscope.");
     struct output output;
     if (!output_init(&output, output_path, error))
         return false;
@@ -31,7 +34,8 @@ static bool export(const struct profile *profile, const struct query *query, int
 }
 
 static int run(struct invocation *invocation, GError **error) {
-    static const char *const names[] = {"pprof", "folded", "speedscope", "csv", "events", NULL};
+    static const char *const names[] = {"pprof", "folded", "speedscope", "csv",
+                                        "sarif", "events", NULL};
     struct query *query = &invocation->query;
     int kind;
     if (!parse_choice("format", format ? format : "", names, &kind, error))
@@ -42,7 +46,9 @@ static int run(struct invocation *invocation, GError **error) {
                     kind == EVENTS ? "folder" : "file");
         return EXIT_ERROR;
     }
-    struct load_options needs = {.keeps_both = kind != FOLDED && kind != SPEEDSCOPE,
+    struct load_options needs = {.keeps_both =
+                                     kind != FOLDED && kind != SPEEDSCOPE && kind != SARIF,
+                                 .folds_phases = kind == SARIF && !query->filter.phases,
                                  .keeps_cells = kind == EVENTS};
     struct profile *profile =
         profile_load(invocation->arguments, query, needs, terminal_progress, error);
@@ -59,6 +65,7 @@ const struct command export_command = {
     .summary = "Write the profile for another tool.",
     .examples = "  alloctrace export app.trace --format pprof -o app.pb.gz\n"
                 "  alloctrace export app.trace --format folded --metric bytes | flamegraph.pl\n"
+                "  alloctrace export app.trace --format sarif -o app.sarif\n"
                 "  alloctrace export ranks/ --format events -o tables\n",
     .fewest_arguments = 1,
     .queries = true,

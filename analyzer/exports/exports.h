@@ -6,7 +6,7 @@
 
 /* These write to standard output. */
 typedef void exporter(const struct profile *profile, const struct query *query);
-exporter export_pprof, export_folded, export_speedscope, export_csv;
+exporter export_pprof, export_folded, export_speedscope, export_csv, export_sarif;
 
 /* Writes two tables for each process into the folder, and makes the folder if it is missing. */
 bool export_events(const struct profile *profile, const struct query *query, const char *folder,

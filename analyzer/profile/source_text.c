@@ -4,9 +4,7 @@
 
 enum { LARGEST_SOURCE = 64 << 20 };
 
-/* Applies the first --source-map whose OLD is the file or a folder above it. NULL if no map
- * fits. */
-static char *mapped_path(char *const *maps, const char *file) {
+char *source_mapped_path(char *const *maps, const char *file) {
     for (; maps && *maps; maps++) {
         const char *new = strchr(*maps, '=');
         size_t length = (size_t)(new - *maps);
@@ -57,7 +55,7 @@ static struct source read_present(const struct profile *profile, const struct qu
     const struct typed_source *typed = source_typed(profile, file);
     if (typed)
         return (struct source){g_strdup(typed->text), strlen(typed->text)};
-    g_autofree char *mapped = file ? mapped_path(query->places.source_maps, file) : NULL;
+    g_autofree char *mapped = file ? source_mapped_path(query->places.source_maps, file) : NULL;
     struct source source = mapped ? read_file(profile, mapped, true) : (struct source){0};
     for (guint i = 0; !source.text && i < profile->bundles->len; i++) {
         const struct cursor *fields =

@@ -15,6 +15,10 @@ struct source {
 /* Returns the source that was typed under that file name, or NULL. */
 const struct typed_source *source_typed(const struct profile *profile, const char *file);
 
+/* Applies the first --source-map whose OLD is the file or a folder above it. The caller frees the
+ * result, which is NULL if no map fits. */
+char *source_mapped_path(char *const *maps, const char *file);
+
 /* `version` is that of a frame in the file, and may be NULL. */
 struct source source_read(const struct profile *profile, const struct query *query,
                           const char *file, const struct file_version *version);
