@@ -139,10 +139,10 @@ def test_julia(space, julia, visit):
 
 CAUSES = """halve(x) = sum(x[1:50])
 @noinline scale(x) = [2x]
-dispatch(items) = foreach(item -> scale(item), items)
+dispatch(items) = foreach(scale, items)
 const data, items = rand(100), Any[1.5, 2, 3f0]
 for _ in 1:300; halve(data); end
-for _ in 1:20; dispatch(items); end
+dispatch(items)
 """
 
 
@@ -177,7 +177,7 @@ def test_own_code_types_dispatch_and_causes(space, julia, visit):
 
     page = visit(page_of(space, "--focus", "^scale$"))
     marked = {name.split()[0]: "called dynamically" in name for name in leftmost_names(page)}
-    assert marked["scale"] and not marked["foreach"]
+    assert [name for name in marked if marked[name]] == ["scale"]
 
 
 def test_differential_flame_graph(analyzed, visit):

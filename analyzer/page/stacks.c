@@ -34,15 +34,19 @@ static const struct frame *line_of(struct tree *tree, const struct frame *frame)
     return first;
 }
 
-/* True if the frame that ends the path was called through a runtime's dispatch. */
+/* True if the frame that ends the path was called through a runtime's dispatch. Calls from Julia's
+ * interpreter of top-level statements do not count, since it makes all its calls that way. */
 static bool is_called_dynamically(const GArray *paths, const struct path *path) {
+    bool dispatches = false;
     if (path->frame->traits & FRAME_MACHINERY)
         return false;
-    while ((path = path_at(paths, path->parent))->frame && path->frame->traits & FRAME_MACHINERY)
-        if (path->frame->traits & FRAME_WRAPPER ||
-            runtimes_call(path->frame->symbol)->kind == CALL_DISPATCHES)
-            return true;
-    return false;
+    while ((path = path_at(paths, path->parent))->frame && path->frame->traits & FRAME_MACHINERY) {
+        if (path->frame->traits & FRAME_PROGRAM)
+            return false;
+        dispatches |= path->frame->traits & FRAME_WRAPPER ||
+                      runtimes_call(path->frame->symbol)->kind == CALL_DISPATCHES;
+    }
+    return dispatches;
 }
 
 /* Adds each path that a bucket's stack passes through to the tree. Returns the nodes by path. */
