@@ -18,6 +18,7 @@
     X(jit_interfaces)                                                                              \
     X(symbol_files)                                                                                \
     X(julia)                                                                                       \
+    X(julia_codegen)                                                                               \
     X(llvm)                                                                                        \
     X(python)                                                                                      \
     X(numba)                                                                                       \

@@ -248,6 +248,10 @@ enum record_kind {
     RECORD_TIMER_SOURCE, /* text: Julia's timing.jl, which defines @time and its kin */
     RECORD_TIMER_CALL,   /* text file, line, the first line of its statement, text macro: a call of
                             @time or its kin, in code that is about to be lowered */
+    /* The id of a MethodInstance, text: its method's name, text symbol, text: the symbol of its
+     * entry wrapper, text: an image's path, offset and size in that, text: see typed_format.h.
+     * Compiled code has the symbols, and code from an image has the rest. */
+    RECORD_TYPED,
 };
 
 /* What the program read: Base.gc_num or Base.gc_bytes. The record has both figures either way. */

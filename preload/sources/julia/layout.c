@@ -112,9 +112,13 @@ static int field_number(uintptr_t type, const char *name) {
     return 0;
 }
 
-static bool has_field_at(uintptr_t type, const char *name, size_t position) {
+intptr_t julia_field_offset(uintptr_t type, const char *name) {
     int number = field_number(type, name);
-    return number && field_offset(type, number) == position * WORD;
+    return number ? (intptr_t)field_offset(type, number) : -1;
+}
+
+static bool has_field_at(uintptr_t type, const char *name, size_t position) {
+    return julia_field_offset(type, name) == (intptr_t)(position * WORD);
 }
 
 /* Each of the checks below returns the name of the first type whose layout differs, or NULL. */

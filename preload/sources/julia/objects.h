@@ -38,6 +38,9 @@ enum {
 /* A tag below this is an offset into julia.small_types. Any other is the address of a type. */
 enum { SMALL_TAG_LIMIT = 64 << 4 };
 
+/* The offset in bytes of a type's field, by Julia's own account; -1 if it has no such field. */
+intptr_t julia_field_offset(uintptr_t type, const char *name);
+
 /* 0 if the word cannot be read. */
 static inline uintptr_t object_field(uintptr_t object, intptr_t index) {
     uintptr_t address = object + (uintptr_t)index * WORD;
