@@ -8,6 +8,7 @@
 #include <alloctrace/format.h>
 
 #include "base/sys.h"
+#include "base/varint.h"
 
 enum { RING_SMALL = 8 << 10, RING_LARGE = 64 << 10 };
 
@@ -34,13 +35,6 @@ bool ring_bypass(struct ring *ring, const void *bytes, size_t size);
 
 INLINE void ring_commit(const struct ring *ring, const uint8_t *end) {
     STORE(ring->shared->used, (uint32_t)(end - ring->shared->bytes));
-}
-
-INLINE uint8_t *put_varint(uint8_t *at, uint64_t value) {
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    return at;
 }
 
 enum { VARINT_MAX = 10 };

@@ -2,7 +2,7 @@
 
 #include "base/pages.h"
 #include "base/table.h"
-#include "store/ring.h"
+#include "base/varint.h"
 
 enum { FIRST_CAPACITY = 64 << 10, LONGEST_VARINT = 10 };
 

@@ -81,7 +81,7 @@ static term_id place_in_line_table(struct items table, int32_t index) {
     term_id place = 0;
     while (count < MOST_PLACES && !place) {
         uintptr_t entry = item_at(table, (size_t)index - 1);
-        if (!is_a(entry, JL_LINE_INFO))
+        if (!is_a(entry, JL_LINE_INFO) || !HAS_FIELD(LINE_INFO, inlined_at))
             break;
         place = terms_recall(entry);
         chain[count] = entry;
