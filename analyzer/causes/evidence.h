@@ -19,6 +19,7 @@ struct evidence {
     size_t count;
 
     const struct frame *wrapper; /* the entry wrapper that made the allocations, or NULL */
+    const struct frame *entry;   /* the function of a runtime that was called for them, or NULL */
     const char *heap, *type;
     const struct counts *counts;
     const struct sizes *sizes;

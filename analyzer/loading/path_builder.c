@@ -13,7 +13,7 @@ enum {
 };
 
 struct built_node {
-    const struct frame *wrapper;
+    const struct frame *wrapper, *entry;
     uint32_t path;
     uint32_t collector;   /* the path that called a garbage collector */
     uint32_t interpreter; /* the innermost node that runs a script whose line no frame shows */
@@ -104,6 +104,8 @@ static void add_frame(struct path_builder *builder, struct built_node *node,
         traits & FRAME_SYSTEM && (node->is_library_buffer || traits & FRAME_KEEPS_BUFFER);
     if (!(traits & FRAME_RUNTIME))
         node->wrapper = traits & FRAME_WRAPPER ? frame : NULL;
+    if (!(traits & FRAME_RUNTIME) || !node->entry)
+        node->entry = traits & FRAME_RUNTIME ? frame : NULL;
     if (traits & FRAME_TOP_LEVEL)
         node->interpreter = 0;
     bool keeps_all =
@@ -308,6 +310,7 @@ struct resolved_stack path_builder_stack(struct path_builder *builder, uint32_t 
                                   path->frame->traits & FRAME_ALLOCATOR;)
         node.path = path->parent;
     return (struct resolved_stack){.wrapper = node.wrapper,
+                                   .entry = node.entry,
                                    .path = node.path,
                                    .phase = phase_of(&node),
                                    .cut = node.traits & FRAME_CUT,

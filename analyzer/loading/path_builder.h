@@ -12,6 +12,8 @@
 struct resolved_stack {
     /* The entry wrapper that allocated, which the path leaves out; or NULL. */
     const struct frame *wrapper;
+    /* If a runtime allocated: the function of it that other code called, shown or not. */
+    const struct frame *entry;
     uint32_t path;
     uint8_t phase; /* enum trace_phase */
     bool cut;

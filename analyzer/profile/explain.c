@@ -82,6 +82,7 @@ static const struct cause *find_cause(const struct profile *profile, const struc
         .frames = stack + depth - inside,
         .count = inside,
         .wrapper = bucket->wrapper,
+        .entry = bucket->entry,
         .heap = bucket->heap,
         .type = bucket->type,
         .counts = &bucket->counts,

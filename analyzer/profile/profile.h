@@ -37,8 +37,8 @@ struct job {
  * here. */
 struct bucket {
     struct counts counts;
-    struct sizes sizes;          /* they mean nothing in a bucket of CPU samples */
-    const struct frame *wrapper; /* see struct resolved_stack */
+    struct sizes sizes;                  /* they mean nothing in a bucket of CPU samples */
+    const struct frame *wrapper, *entry; /* see struct resolved_stack */
     uint32_t path, cell;
     uint8_t phase;
     bool cut, collects;
