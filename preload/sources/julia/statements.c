@@ -202,7 +202,7 @@ static void record_statement(object expr, const char *file, int line, const void
 /* Each function that lowers takes these four arguments and up to two more, which are passed on. */
 typedef void *lowering(object expr, void *module, const char *file, intptr_t line, uintptr_t fifth,
                        uintptr_t sixth);
-static lowering *real_lower, *real_lower_and_warn;
+static lowering *real_lower, *real_lower_and_warn, *real_lower_in_module;
 
 static void *lower(object expr, void *module, const char *file, intptr_t line, uintptr_t fifth,
                    uintptr_t sixth) {
@@ -216,12 +216,22 @@ static void *lower_and_warn(object expr, void *module, const char *file, intptr_
     return real_lower_and_warn(expr, module, file, line, fifth, sixth);
 }
 
-/* Older Julias have two ways into lowering, and later ones have one. */
+/* Julia passes the line nodes between a module's statements here too. */
+static void *lower_in_module(object expr, void *module, const char *file, intptr_t line,
+                             uintptr_t fifth, uintptr_t sixth) {
+    if (object_type((uintptr_t)expr) != *types.line_node)
+        record_statement(expr, file, (int)line, __builtin_frame_address(0));
+    return real_lower_in_module(expr, module, file, line, fifth, sixth);
+}
+
+/* Older Julias have three ways into lowering, and later ones have one. */
 static bool follow_lowering(const struct link_map *module) {
     if (dynamic_find_in(module, "ijl_expand_with_loc_warn").address)
         return patch_named(module, "jl_expand_in_world", lower, (void **)&real_lower) &&
                patch_named(module, "ijl_expand_with_loc_warn", lower_and_warn,
-                           (void **)&real_lower_and_warn);
+                           (void **)&real_lower_and_warn) &&
+               patch_named(module, "ijl_expand_stmt_with_loc", lower_in_module,
+                           (void **)&real_lower_in_module);
     return patch_named(module, "ijl_lower", lower, (void **)&real_lower) ||
            patch_named(module, "jl_lower", lower, (void **)&real_lower);
 }
