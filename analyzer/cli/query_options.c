@@ -68,6 +68,20 @@ static bool parse_limit(const struct given *given, void *member, GError **error)
     return true;
 }
 
+static bool parse_file_line(const struct given *given, void *member, GError **error) {
+    const char *colon = strrchr(given->text, ':');
+    guint64 line;
+    if (!colon || colon == given->text ||
+        !g_ascii_string_to_unsigned(colon + 1, 10, 0, G_MAXUINT32, &line, NULL))
+        return FAIL(error, "--%s: '%s' is not FILE:LINE, as in model.jl:12. --by timed lists them.",
+                    given->name, given->text);
+    *(struct file_line *)member =
+        (struct file_line){g_strndup(given->text, (size_t)(colon - given->text)), (uint32_t)line};
+    return true;
+}
+
+static void release_file_line(void *member) { g_free(((struct file_line *)member)->file); }
+
 static bool parse_keys(const struct given *given, void *member, GError **error) {
     g_auto(GStrv) words = g_strsplit(given->text, ",", -1);
     for (char **word = words; *word; word++) {
@@ -155,6 +169,7 @@ static const struct option_type as_flag = {G_OPTION_ARG_NONE, parse_flag},
                                 as_keys = {ONCE, parse_keys, .choices = list_keys},
                                 as_metric = {ONCE, parse_metric, .choices = list_metrics},
                                 as_phases = {ONCE, parse_phases},
+                                as_file_line = {ONCE, parse_file_line, release_file_line},
                                 as_list = {REPEATED, parse_list, release_list},
                                 as_suppressions = {REPEATED, parse_suppressions,
                                                    release_suppressions},
@@ -183,7 +198,9 @@ static const struct query_option {
     {"thread", &as_names, AT(filter.threads), "Only these threads, by id or name", "ID[,ID]"},
     {"region", &as_list, offsetof(struct invocation, regions),
      "Only this region and those inside it; or only its entry N, or @last", "NAME[@N]"},
-    {"per-entry", &as_flag, AT(show.per_entry), "Divide by the number of the region's entries"},
+    {"timed", &as_file_line, AT(filter.timed),
+     "Only what Julia's @time, @allocated or the like counted there", "FILE:LINE"},
+    {"per-entry", &as_flag, AT(show.per_entry), "Divide by the entries of the region or the macro"},
     {"inline", &as_flag, AT(show.is_inline)},
     {"all-threads", &as_flag, AT(filter.takes_all_threads)},
     {"phase", &as_phases, AT(filter.phases), "Only startup, compile or program; or all", "NAME"},

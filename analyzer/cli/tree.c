@@ -11,8 +11,8 @@ static const GOptionEntry options[] = {
 static int run(struct invocation *invocation, GError **error) {
     if (invocation->query.show.keys & ~(unsigned)(BY_LINE | BY_FUNCTION | PART_KEYS)) {
         g_set_error(error, ALLOCTRACE_ERROR, 0,
-                    "--by: a tree goes by line or by function, and may be split by region, thread "
-                    "or process. Use report for the other keys.");
+                    "--by: a tree goes by line or by function, and may be split by region, thread, "
+                    "process or timed. Use report for the other keys.");
         return EXIT_ERROR;
     }
     struct profile *profile =

@@ -5,6 +5,7 @@
 #include "loading/phase_peak.h"
 #include "loading/query_check.h"
 #include "loading/suppressions.h"
+#include "loading/timed.h"
 #include "profile/gaps.h"
 #include "trace/family.h"
 #include "trace/input.h"
@@ -27,13 +28,31 @@ struct task {
     GThread *thread;
 };
 
+static void replay_trace(struct task *task) {
+    struct replayed_trace *replayed = &task->replayed;
+    replayed->result = replay(replayed->trace, &replayed->catalog, replayed->schedule, task->query,
+                              task->progress, NULL);
+}
+
+/* The replay of a trace with timing macros needs their schedule. That takes the symbolizer, which
+ * only the main thread may use. */
+static bool needs_schedule(const struct task *task) {
+    return task->replayed.catalog.timers.readings->len;
+}
+
 static gpointer read_trace(gpointer pointer) {
     struct task *task = pointer;
-    struct replayed_trace *replayed = &task->replayed;
-    catalog_init(&replayed->catalog, replayed->trace);
-    replayed->result =
-        replay(replayed->trace, &replayed->catalog, task->query, task->progress, NULL);
+    catalog_init(&task->replayed.catalog, task->replayed.trace);
+    if (!needs_schedule(task))
+        replay_trace(task);
     return NULL;
+}
+
+static void schedule_and_replay(struct profile *profile, struct task *task) {
+    struct replayed_trace *replayed = &task->replayed;
+    symbolizer_begin_trace(profile->symbolizer, &replayed->catalog, replayed->bundle);
+    replayed->schedule = timed_load(profile, &task->query->filter, &replayed->catalog);
+    replay_trace(task);
 }
 
 static void finish_tasks(struct loader *loader, guint left) {
@@ -43,7 +62,10 @@ static void finish_tasks(struct loader *loader, guint left) {
             g_thread_join(task->thread);
         else
             read_trace(task);
+        if (needs_schedule(task))
+            schedule_and_replay(loader->merger.profile, task);
         merge(&loader->merger, &task->replayed);
+        g_clear_pointer(&task->replayed.schedule, g_array_unref);
         replay_result_deinit(&task->replayed.result);
         catalog_deinit(&task->replayed.catalog);
         trace_close(task->replayed.trace);
@@ -185,7 +207,8 @@ static bool load_all(struct loader *loader, char *const *paths, GError **error) 
                      format_count(loader->left_out).text,
                      loader->left_out == 1 ? "process is" : "processes are",
                      loader->left_out == 1 ? "it" : "them");
-    return fine && query_check(&loader->merger, error);
+    return fine && query_check(&loader->merger, error) &&
+           timed_conclude(loader->merger.profile, &loader->merger.query->filter, error);
 }
 
 struct profile *profile_load(char *const *paths, const struct query *query,
@@ -215,7 +238,9 @@ struct profile *profile_load(char *const *paths, const struct query *query,
     profile->has_cpu_samples = loader.merger.found.any_cpu_samples &&
                                (options.keeps_both || profile->metric == METRIC_CPU);
     profile->only_cpu_samples = !loader.merger.found.any_allocations;
-    if (query->show.per_entry)
+    if (query->show.per_entry && !query->filter.region && !(query->show.keys & BY_REGION))
+        timed_divide(profile, &query->filter);
+    else if (query->show.per_entry)
         divide_by_entries(&loader.merger);
     if (query->filter.suppressions)
         suppressions_apply(profile, query->filter.suppressions);

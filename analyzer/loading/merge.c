@@ -130,6 +130,7 @@ static void add_buckets(struct merger *merger, const struct process *process,
                         : CATALOG_GET(catalog->heaps, struct heap, cell->key.heap).name,
             .type = types[MIN(cell->key.type, catalog->types->len)],
             .process = process,
+            .nest = profile->timed->nests->pdata[cell->key.nest],
             .thread = CATALOG_GET(catalog->threads, struct thread, cell->key.thread),
             .size = cell->key.size,
             .alignment = cell->key.alignment,
@@ -187,6 +188,7 @@ static void keep_for_rerun(struct process *process, const struct replayed_trace 
     process->base = replayed->trace->base;
     process->size = replayed->trace->size;
     process->cells = g_array_ref(replayed->result.cells);
+    process->schedule = replayed->schedule ? g_array_ref(replayed->schedule) : NULL;
     process->resident = g_array_new(false, false, sizeof(struct resident_point));
     for (guint i = 0; i < catalog->memory->len; i++) {
         struct memory_usage usage = g_array_index(catalog->memory, struct memory_usage, i);

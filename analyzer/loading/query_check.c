@@ -46,7 +46,8 @@ bool query_check(const struct merger *merger, GError **error) {
                     "those, or leave the @ out.",
                     query->filter.region, format_count(merger->found.most_named_entries).text,
                     plural(merger->found.most_named_entries));
-    if (query->show.per_entry && !query->filter.region && !(query->show.keys & BY_REGION))
+    if (query->show.per_entry && !query->filter.region && !query->filter.timed.file &&
+        !(query->show.keys & BY_REGION))
         return FAIL(error, "--per-entry: of which region? Add --region NAME, or --by region.");
     if (metrics[merger->profile->metric].needs_all_events && merger->profile->sample_bytes)
         return FAIL(error,

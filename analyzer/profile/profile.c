@@ -11,6 +11,7 @@ static void process_free(gpointer pointer) {
     struct process *process = pointer;
     g_clear_pointer(&process->cells, g_array_unref);
     g_clear_pointer(&process->resident, g_array_unref);
+    g_clear_pointer(&process->schedule, g_array_unref);
     g_free(process);
 }
 
@@ -27,6 +28,7 @@ struct profile *profile_new(const struct query *query) {
                          .owned = g_ptr_array_new_with_free_func(g_free),
                          .regions = g_hash_table_new(NULL, NULL),
                          .typed = g_array_new(false, false, sizeof(struct typed_source)),
+                         .timed = timed_new(),
                          .gaps = g_ptr_array_new_with_free_func(g_free),
                          .notes = g_ptr_array_new(),
                          .metric = query->show.metric,
@@ -49,6 +51,7 @@ void profile_free(struct profile *profile) {
     g_ptr_array_unref(profile->bundles);
     g_hash_table_unref(profile->regions);
     g_array_unref(profile->typed);
+    timed_free(profile->timed);
     g_free(profile);
 }
 

@@ -4,6 +4,7 @@
 #define ANALYZER_PROFILE_PROFILE_H
 
 #include "profile/paths.h"
+#include "profile/timed.h"
 #include "replay/replay.h"
 #include "symbols/symbolizer.h"
 
@@ -25,6 +26,7 @@ struct process {
     /* The rest is for a rerun, and is set only with `keeps_cells`. */
     uint64_t base, size; /* the trace's part of its file */
     GArray *cells, *resident;
+    GArray *schedule; /* see replay/schedule.h; NULL if no timing macro ran */
 };
 
 /* The compilation of one function, which may run inside that of another. */
@@ -46,6 +48,7 @@ struct bucket {
     const struct cause *cause;
     const char *heap, *type;
     const struct process *process;
+    const struct nest *nest; /* the timing macros that were running; or NULL */
     struct thread thread; /* this and the later members are set only if the query groups by them */
     uint64_t size;
     const char *region;
@@ -103,6 +106,7 @@ struct profile {
     const struct bucket *part;
     unsigned unshown; /* the traits of frames that are in the paths, but that views leave out */
     struct symbolizer *symbolizer;
+    struct timed *timed;
     struct explainer *explainer;
 };
 
@@ -116,7 +120,7 @@ void profile_filter(struct profile *profile, const struct filters *filter, bool 
 /* Drops the buckets whose path is false in `is_kept`, and adds up the rest. */
 void profile_keep_paths(struct profile *profile, const bool *is_kept);
 
-/* Splits the profile into parts, one for each region, thread or process among `keys`, greatest
+/* Splits the profile into parts, one for each value of the PART_KEYS among `keys`, greatest
  * first. If `keys` has none of those, the one part is the whole. Parts share the profile's
  * memory. */
 GPtrArray *profile_split(const struct profile *profile, unsigned keys, enum metric metric);

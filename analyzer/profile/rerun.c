@@ -41,7 +41,7 @@ bool rerun(const struct profile *profile, const struct query *query, const struc
     }
     struct rerun rerun = {&catalog, buckets, by_cell, see, context};
     struct replay_result result =
-        replay(trace, &catalog, query, NULL, &(struct watcher){pass_on, &rerun});
+        replay(trace, &catalog, process->schedule, query, NULL, &(struct watcher){pass_on, &rerun});
     replay_result_deinit(&result);
     catalog_deinit(&catalog);
     trace_close(trace);

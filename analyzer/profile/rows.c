@@ -5,7 +5,7 @@
 
 /* Only the members that the query groups by are set. */
 struct row_key {
-    const void *place, *caller, *module, *type, *process, *region, *cause, *subject;
+    const void *place, *caller, *module, *type, *process, *region, *nest, *cause, *subject;
     uint64_t stack, size, tid, requested;
 };
 
@@ -54,6 +54,7 @@ static struct row_key key_of(const struct profile *profile, const struct bucket 
         .size = keys & BY_SIZE ? bucket->size : 0,
         .requested = bucket->alignment.requested,
         .region = bucket->region,
+        .nest = keys & BY_TIMED && bucket->nest ? bucket->nest->key : NULL,
         .tid = bucket->thread.tid,
     };
     const struct cause *cause = keys & BY_CAUSE ? bucket_cause(profile, bucket) : NULL;

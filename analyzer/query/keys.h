@@ -17,6 +17,7 @@
     X(BY_SIZE, "size")                                                                             \
     X(BY_PROCESS, "process")                                                                       \
     X(BY_CAUSE, "cause")                                                                           \
+    X(BY_TIMED, "timed")                                                                           \
     X(BY_SUBJECT, NULL)                                                                            \
     X(BY_ALIGNMENT, NULL)                                                                          \
     X(BY_JOB, NULL)
@@ -32,6 +33,6 @@ enum group_key { GROUP_KEYS(KEY_BIT) };
 static const char *const group_key_names[] = {GROUP_KEYS(KEY_NAME)};
 
 /* The keys that split a view into parts, each of which is shown by itself. */
-#define PART_KEYS ((unsigned)(BY_REGION | BY_THREAD | BY_PROCESS))
+#define PART_KEYS ((unsigned)(BY_REGION | BY_THREAD | BY_PROCESS | BY_TIMED))
 
 #endif

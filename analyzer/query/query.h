@@ -14,6 +14,11 @@
 
 enum { ALL_PHASES = (1 << PHASE_COUNT) - 1, LIMIT_UNSET = -1 };
 
+struct file_line {
+    char *file;
+    uint32_t line;
+};
+
 /* Which allocations count. A member that is NULL or 0 filters nothing. */
 struct filters {
     GRegex *focus, *ignore;
@@ -22,6 +27,7 @@ struct filters {
     char *region;
     uint64_t region_entry;  /* one entry of the region: counted from 1, or ENTRY_LAST */
     bool takes_all_threads; /* that entry also holds what other threads do while it is open */
+    struct file_line timed; /* where one of Julia's timing macros is called */
     unsigned phases;        /* a bit for each enum trace_phase */
     double from, to;        /* in seconds since the process began */
     bool has_to;

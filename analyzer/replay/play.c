@@ -33,9 +33,22 @@ static struct alignment alignment_of(const struct event *event) {
         (uint16_t)(1U << (g_bit_storage(MIN(event->size, LARGE_BUFFER)) - 1))};
 }
 
+static inline struct heap_state *heap_of(const struct replayer *replayer, uint32_t id) {
+    return &replayer->heaps[MIN(id, replayer->heap_count)];
+}
+
+/* A timing macro has what it counts itself, and CPU time. It has other heaps only on request. */
+static inline struct period period_of(struct replayer *replayer, const struct event *event) {
+    if (G_LIKELY(!replayer->schedule.schedule) ||
+        !(event->cpu_sample || heap_of(replayer, event->heap)->is_timed))
+        return (struct period){0};
+    return schedule_at(&replayer->schedule, event->stamp);
+}
+
 static inline enum exclusion exclusion_of(struct replayer *replayer, const struct event *event) {
     bool is_wanted = regions_include(&replayer->regions, event) &&
-                     replayer->threads[MIN(event->thread, replayer->thread_count)].wanted;
+                     replayer->threads[MIN(event->thread, replayer->thread_count)].wanted &&
+                     (!replayer->query->filter.timed.file || period_of(replayer, event).is_chosen);
     return event->stamp < replayer->from ? BEFORE_WINDOW : is_wanted ? INCLUDED : FILTERED_OUT;
 }
 
@@ -50,18 +63,15 @@ static inline uint32_t cell_for(struct replayer *replayer, const struct event *e
                            .phase = event->phase,
                            .contexts = {event->contexts[0] & replayer->context_masks[0],
                                         event->contexts[1] & replayer->context_masks[1]},
+                           .nest = period_of(replayer, event).nest,
                            .is_cpu_sample = event->cpu_sample != 0,
-                           .excluded = excluded};
+                           .excluded = (uint16_t)excluded};
     if (G_UNLIKELY(keys & BY_ALIGNMENT))
         key.alignment = alignment_of(event);
     uint32_t *recent = &replayer->recent_cells[MIN(key.node, replayer->node_count)];
     if (G_UNLIKELY(!*recent || !cell_keys_equal(&cell_at(replayer, *recent - 1)->key, &key)))
         *recent = change_cell(replayer, &key, *recent);
     return *recent - 1;
-}
-
-static inline struct heap_state *heap_of(const struct replayer *replayer, uint32_t id) {
-    return &replayer->heaps[MIN(id, replayer->heap_count)];
 }
 
 static inline struct thread_state *thread_of(const struct replayer *replayer, uint32_t id) {

@@ -55,6 +55,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
             .sample_bytes = i == HEAP_MMAP ? 0 : sample_bytes,
             .wanted = filters_want_heap(&query->filter, heap),
             .by_size = query->show.keys & BY_SIZE || runtimes_keep_sizes(heap.name),
+            .is_timed = query->filter.heaps || g_strcmp0(heap.name, TIMED_HEAP) == 0,
             .level = heap.flags & HEAP_ON_REQUEST ? &replayer->on_request : &replayer->usual,
             .ranges = heap.flags & HEAP_RANGES ? ranges_new() : NULL,
         };
@@ -134,6 +135,7 @@ static bool has_plain_events(const struct replayer *replayer) {
     return heap->wanted && !heap->by_size && !heap->sample_bytes && !heap->ranges &&
            heap->flags & HEAP_FREES_KNOWN && !replayer->watcher && !query->filter.threads &&
            !query->filter.region && !(has_regions && replayer->regions.misses_begins) &&
+           !query->filter.timed.file && !(heap->is_timed && replayer->schedule.schedule) &&
            !replayer->from && !(query->show.keys & (BY_THREAD | BY_ALIGNMENT)) &&
            !replayer->context_masks[CONTEXT_REGION] && !replayer->context_masks[CONTEXT_JOB];
 }
@@ -165,12 +167,14 @@ static void finish_cells(struct replayer *replayer) {
 }
 
 static struct replay_result play(struct trace *trace, const struct catalog *catalog,
-                                 const struct query *query, uint64_t region_entry,
-                                 progress_function *progress, const struct watcher *watcher) {
+                                 const GArray *schedule, const struct query *query,
+                                 uint64_t region_entry, progress_function *progress,
+                                 const struct watcher *watcher) {
     enum { BATCHES_PER_PROGRESS = 4096 };
     struct replayer replayer;
     replayer_init(&replayer, catalog, query, trace->header.sample_bytes);
     replayer.watcher = watcher;
+    replayer.schedule.schedule = schedule;
     replayer.page_size = page_size_of(&trace->header);
     regions_init(&replayer.regions, trace, catalog, &query->filter, region_entry);
     if (has_plain_events(&replayer))
@@ -210,15 +214,16 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
 }
 
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
-                            const struct query *query, progress_function *progress,
-                            const struct watcher *watcher) {
-    struct replay_result result = play(trace, catalog, query, query->filter.region_entry, progress,
-                                       query->filter.region_entry == ENTRY_LAST ? NULL : watcher);
+                            const GArray *schedule, const struct query *query,
+                            progress_function *progress, const struct watcher *watcher) {
+    struct replay_result result =
+        play(trace, catalog, schedule, query, query->filter.region_entry, progress,
+             query->filter.region_entry == ENTRY_LAST ? NULL : watcher);
     uint64_t count = result.regions.seen;
     if (query->filter.region_entry != ENTRY_LAST || !count)
         return result;
     replay_result_deinit(&result);
-    return play(trace, catalog, query, count, progress, watcher);
+    return play(trace, catalog, schedule, query, count, progress, watcher);
 }
 
 void replay_result_deinit(struct replay_result *result) {

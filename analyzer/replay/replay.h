@@ -7,6 +7,7 @@
 #include "query/query.h"
 #include "replay/estimates.h"
 #include "replay/regions.h"
+#include "replay/schedule.h"
 #include "trace/catalog.h"
 
 enum { LARGE_BUFFER = 1024 };
@@ -19,7 +20,7 @@ struct alignment {
 
 enum exclusion {
     INCLUDED,
-    FILTERED_OUT,  /* by thread or region; the block counts only towards the whole process's peak */
+    FILTERED_OUT,  /* by thread, region or macro; the block counts only towards the whole peak */
     BEFORE_WINDOW, /* made before --from: the block is no part of the window's peak either */
 };
 
@@ -30,8 +31,9 @@ struct cell_key {
     uint32_t node, heap, type, thread;
     struct alignment alignment;
     uint32_t contexts[CONTEXT_KINDS];
-    uint16_t phase, is_cpu_sample;
-    uint32_t excluded; /* enum exclusion */
+    uint32_t nest; /* see struct period */
+    uint8_t phase, is_cpu_sample;
+    uint16_t excluded; /* enum exclusion */
 };
 
 struct cell {
@@ -113,10 +115,10 @@ typedef void progress_function(const char *activity, double fraction);
 bool filters_want_heap(const struct filters *filter, struct heap heap);
 bool filters_want_thread(const struct filters *filter, struct thread thread);
 
-/* `progress` and `watcher` may be NULL. Several replays may run at once. */
+/* `schedule`, `progress` and `watcher` may be NULL. Several replays may run at once. */
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
-                            const struct query *query, progress_function *progress,
-                            const struct watcher *watcher);
+                            const GArray *schedule, const struct query *query,
+                            progress_function *progress, const struct watcher *watcher);
 void replay_result_deinit(struct replay_result *result);
 
 #endif

@@ -12,6 +12,7 @@ struct level {
 struct heap_state {
     unsigned flags;
     bool wanted, by_size;
+    bool is_timed; /* its blocks belong to the timing macros that are running */
     struct heap_totals totals;
     uint64_t sample_bytes;
     uint32_t uncounted_type; /* a type that the runtime's own counter leaves out, or UINT32_MAX */
@@ -37,6 +38,7 @@ struct replayer {
     struct heap_state *heaps;
     struct thread_state *threads;
     struct regions regions;
+    struct schedule_reader schedule;
     uint32_t context_masks[CONTEXT_KINDS];
     uint32_t node_count, heap_count, thread_count; /* each array has one more, for unknown ids */
     uint64_t page_size;                            /* of the traced process */

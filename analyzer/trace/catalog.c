@@ -288,6 +288,10 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
         return origins_read_version(&catalog->origins, fields);
     case RECORD_EXTENT:
         return origins_read_extent(&catalog->origins, fields);
+    case RECORD_TIMER:
+    case RECORD_TIMER_CALL:
+    case RECORD_TIMER_SOURCE:
+        return timers_read(&catalog->timers, (enum record_kind)kind, fields);
     case RECORD_IMAGE:
         return read_image(catalog, fields);
     case RECORD_MEMORY:
@@ -352,6 +356,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .start_stamp = trace->header.start_stamp,
     };
     origins_init(&catalog->origins, trace->header.start_unix_ns);
+    timers_init(&catalog->timers);
     const struct heap built_in[HEAP_FIRST_DECLARED] = {
         [HEAP_MALLOC] = {intern("malloc"), HEAP_FREES_KNOWN},
         [HEAP_MMAP] = {intern("mmap"), HEAP_FREES_KNOWN | HEAP_RANGES | HEAP_ON_REQUEST},
@@ -383,6 +388,7 @@ void catalog_deinit(struct catalog *catalog) {
     g_array_unref(catalog->processes);
     g_ptr_array_unref(catalog->ir_texts);
     origins_deinit(&catalog->origins);
+    timers_deinit(&catalog->timers);
 }
 
 uint64_t catalog_stamp_at(const struct catalog *catalog, double seconds) {

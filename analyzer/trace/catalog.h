@@ -4,6 +4,7 @@
 #define ANALYZER_TRACE_CATALOG_H
 
 #include "trace/origins.h"
+#include "trace/timers.h"
 #include "trace/trace.h"
 
 /* A program that the process ran. Each exec adds one. */
@@ -117,6 +118,7 @@ struct catalog {
     GPtrArray *ir_texts;                                                            /* of GBytes */
     GArray *processes; /* of struct process_record, by time */
     struct origins origins;
+    struct timers timers;
     struct allocator_figures allocator;
     uint64_t start_stamp;
     double seconds_per_stamp;

@@ -5,10 +5,28 @@
 
 enum { SCHEMA = 1 };
 
+void json_timed_place(struct json *json, const struct timed_macro *macro) {
+    json_text(json, "file", macro->place.file);
+    json_number(json, "line", macro->place.line);
+    json_text(json, "macro", macro->place.macro);
+}
+
+static void put_nest(struct json *json, const struct nest *nest) {
+    json_array(json, "timed");
+    for (uint32_t i = 0; nest && i < nest->count; i++) {
+        json_object(json, NULL);
+        json_timed_place(json, nest->members[i].macro);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 void json_part(struct json *json, const struct profile *part, unsigned keys) {
     const struct bucket *bucket = part->part;
     if (bucket && keys & BY_REGION)
         json_text(json, "region", bucket->region);
+    if (bucket && keys & BY_TIMED)
+        put_nest(json, bucket->nest);
     if (bucket && keys & BY_THREAD) {
         json_number(json, "thread", bucket->thread.tid);
         json_text(json, "thread_name", bucket->thread.name);
@@ -118,6 +136,8 @@ void json_row_keys(struct json *json, const struct profile *profile, const struc
         put_causes(json, profile, row);
     if (keys & BY_THREAD)
         json_text(json, "thread_name", leader->thread.name);
+    if (keys & BY_TIMED)
+        put_nest(json, leader->nest);
     if (keys & BY_SIZE)
         json_number(json, "size", leader->size);
     if (keys & BY_PROCESS) {

@@ -18,6 +18,9 @@ void json_caveats(struct json *json, const struct profile *const *profiles, size
 void json_part(struct json *json, const struct profile *part, unsigned keys);
 void json_counts(struct json *json, const struct counts *counts);
 
+/* Adds the "file", "line" and "macro" of a timing macro to the open object. */
+void json_timed_place(struct json *json, const struct timed_macro *macro);
+
 void json_frame(struct json *json, const struct frame *frame);
 
 /* Writes an array of the frames from the path `bottom` outward, up to but without the path

@@ -1,6 +1,7 @@
 #include "profile/rows.h"
 #include "views/json.h"
 #include "views/terminal.h"
+#include "views/timed.h"
 #include "views/views.h"
 
 static void put_row(struct json *json, const struct profile *profile, const struct row *row,
@@ -28,6 +29,7 @@ void report_put_rows(struct json *json, const struct profile *profile, const str
 
 void view_report_json(const struct profile *profile, const struct query *query) {
     struct json *json = json_begin(profile);
+    timed_put(json, profile, query);
     report_put_rows(json, profile, query);
     json_end(json);
 }

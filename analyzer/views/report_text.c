@@ -1,77 +1,13 @@
 #include "views/advice.h"
 #include "views/row.h"
 #include "views/summary.h"
+#include "views/table.h"
 #include "views/text.h"
+#include "views/timed.h"
 #include "views/views.h"
 
 /* With the summary above them and the hint below, these fill 24 lines. */
-enum { USUAL_ROWS = 12, LEADERS_BY_COUNT = 7, USUAL_STACKS = 3 };
-
-struct table {
-    const struct profile *profile;
-    unsigned keys;
-    struct columns columns;
-    size_t where_width, what_width;
-};
-
-/* Returns the width of the column of inclusive CPU time, or 0 if the table has no such column. */
-static size_t total_width(const struct table *table) {
-    bool has_total = table->columns.metric == METRIC_CPU && table->keys & (BY_LINE | BY_FUNCTION) &&
-                     !(table->keys & BY_STACK);
-    return has_total ? columns_width(&table->columns) - 2 : 0;
-}
-
-static void print_total(const struct table *table, enum style style, const char *time,
-                        const char *share) {
-    if (total_width(table))
-        print(style, "%*s  %6s  ", (int)total_width(table) - 10, time, share);
-}
-
-static void print_stack(const struct table *table, uint32_t path) {
-    const GArray *paths = table->profile->paths;
-    for (uint32_t at = path; at; at = path_at(paths, at)->parent) {
-        const struct frame *frame = path_at(paths, at)->frame;
-        g_autofree char *text = text_frame(frame);
-        columns_print(&table->columns, NULL);
-        print(path_at(paths, at)->own == at ? PLAIN : DIM, "  %s%s", text,
-              frame->inlined ? " (inlined)" : "");
-        newline();
-    }
-}
-
-static void print_row(const struct table *table, const struct row *row) {
-    g_autofree char *whole_where = row_where(table->profile, table->keys, row);
-    bool fits_terminal = terminal_is_output();
-    g_autofree char *where =
-        text_abbreviate(whole_where, fits_terminal ? table->where_width : G_MAXINT);
-    g_autofree char *what = row_what_within(table->profile, table->keys, row,
-                                            fits_terminal ? table->what_width : G_MAXINT);
-    columns_print(&table->columns, &row->counts);
-    print_total(table, PLAIN, format_time((double)row->inclusive_ns).text,
-                format_share((double)row->inclusive_ns, (double)table->columns.whole_ns).text);
-    print(PLACE, "%s", where);
-    if (*what)
-        print(DIM, "%*s%s",
-              (int)(table->where_width - MIN(text_width(where), table->where_width) + 2), "", what);
-    newline();
-    if (table->keys & BY_STACK)
-        print_stack(table, row->leader->path);
-}
-
-static void fit_widths(struct table *table, const struct row *rows, size_t count) {
-    size_t room = terminal_width() - MIN(columns_width(&table->columns) + total_width(table) + 2,
-                                         terminal_width() / 2);
-    size_t what_width = 0;
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *where = row_where(table->profile, table->keys, &rows[i]),
-                        *what = row_what(table->profile, table->keys, &rows[i]);
-        table->where_width = MAX(table->where_width, text_width(where));
-        what_width = MAX(what_width, text_width(what));
-    }
-    table->where_width =
-        MAX(MIN(table->where_width, room - MIN(what_width, room / 3)), strlen("where"));
-    table->what_width = what_width ? room - table->where_width : 0;
-}
+enum { USUAL_ROWS = 12, LEADERS_BY_COUNT = 7, USUAL_STACKS = 3, ROWS_AFTER_TIMED = 3 };
 
 /* Moves the greatest rows by bytes up behind the first `by_count` rows, unless they are among
  * those. Returns how many it moved. */
@@ -89,16 +25,6 @@ static size_t promote_by_bytes(GArray *rows, size_t by_count, size_t most) {
         }
     }
     return promoted;
-}
-
-static void print_rest(const struct table *table, const struct row *rows, size_t count) {
-    struct counts rest = {0};
-    for (size_t i = 0; i < count; i++)
-        counts_add(&rest, &rows[i].counts);
-    columns_print(&table->columns, &rest);
-    print_total(table, PLAIN, "", "");
-    print(DIM, "in %s more row%s (--limit 0 shows all)", format_count(count).text, plural(count));
-    newline();
 }
 
 /* Whether the charged function allocates in a call that was not inlined. */
@@ -137,7 +63,18 @@ static void print_hint(const struct table *table, const struct row *first) {
     newline();
 }
 
-static void print_table(const struct profile *profile, const struct query *query, bool has_hint) {
+static void print_timed_hint(const struct profile *profile, const struct timed_macro *macro) {
+    const struct process *first = profile->processes->pdata[0];
+    g_autofree char *trace = text_for_shell(first->trace),
+                    *position = text_for_shell(macro->position);
+    newline();
+    print(PLAIN, "Next: alloctrace why %s --timed %s%s", trace, position,
+          profile->has_children && profile->processes->len > 1 ? " --children" : "");
+    newline();
+}
+
+static void print_table(const struct profile *profile, const struct query *query, size_t usual_rows,
+                        bool has_hint) {
     struct table table = {profile, query->show.keys ? query->show.keys : BY_LINE,
                           columns_for(profile, profile->metric)};
     table.columns.rounding = profile->totals.rounding_bytes > 0;
@@ -157,7 +94,7 @@ static void print_table(const struct profile *profile, const struct query *query
     size_t limit = query->show.limit > 0    ? (size_t)query->show.limit
                    : query->show.limit == 0 ? rows->len
                    : table.keys & BY_STACK  ? USUAL_STACKS
-                                            : USUAL_ROWS;
+                                            : usual_rows;
     size_t shown = MIN(limit, rows->len), by_count = shown;
     if (!query->show.has_metric && profile->metric != METRIC_CPU && limit < rows->len) {
         by_count = (limit * LEADERS_BY_COUNT + USUAL_ROWS - 1) / USUAL_ROWS;
@@ -166,30 +103,33 @@ static void print_table(const struct profile *profile, const struct query *query
             shown = by_count = limit;
     }
     const struct row *all = (const void *)rows->data;
-    fit_widths(&table, all, shown);
-    columns_print_titles(&table.columns);
-    print_total(&table, DIM, "total", "share");
-    print(DIM, "%-*s%s", table.what_width ? (int)table.where_width + 2 : 0, "where",
-          table.what_width ? "what" : "");
-    newline();
+    table_fit(&table, all, shown);
+    table_print_titles(&table);
     for (size_t i = 0; i < shown; i++) {
         if (i == by_count) {
             print(DIM, "  and by bytes:");
             newline();
         }
-        print_row(&table, &all[i]);
+        table_print_row(&table, &all[i]);
     }
     if (shown < rows->len)
-        print_rest(&table, all + shown, rows->len - shown);
+        table_print_rest(&table, all + shown, rows->len - shown);
     if (has_hint)
         print_hint(&table, &all[0]);
 }
 
 void report_print_rows(const struct profile *profile, const struct query *query) {
-    print_table(profile, query, false);
+    print_table(profile, query, USUAL_ROWS, false);
 }
 
 void view_report_text(const struct profile *profile, const struct query *query) {
     (query->show.is_inline ? summary_print_inline : summary_print)(profile);
-    print_table(profile, query, !query->show.is_inline);
+    if (!timed_leads(profile, query))
+        return print_table(profile, query, USUAL_ROWS, !query->show.is_inline);
+    const struct timed_macro *greatest = timed_print(profile, query);
+    print(BOLD, "The whole run");
+    newline();
+    print_table(profile, query, ROWS_AFTER_TIMED, !greatest);
+    if (greatest)
+        print_timed_hint(profile, greatest);
 }

@@ -104,6 +104,13 @@ char *text_part(const struct bucket *bucket, unsigned keys) {
     if (keys & BY_THREAD)
         g_string_append_printf(text, "thread %u %s  ", bucket->thread.tid,
                                bucket->thread.name ? bucket->thread.name : "");
+    if (keys & BY_TIMED && !bucket->nest)
+        g_string_append(text, "(not timed)  ");
+    for (uint32_t i = 0; keys & BY_TIMED && bucket->nest && i < bucket->nest->count; i++) {
+        const struct timed_macro *macro = bucket->nest->members[i].macro;
+        g_string_append_printf(text, "%s %s%s", macro->position, macro->place.macro,
+                               i + 1 < bucket->nest->count ? " / " : "  ");
+    }
     if (keys & BY_REGION)
         g_string_append(text, bucket->region ? bucket->region : "(no region)");
     return g_strchomp(g_string_free(text, false));
