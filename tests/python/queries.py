@@ -75,6 +75,10 @@ assert [row["allocations"] for row in changes] == [7]
 assert asked(few.tree)["rows"][0]["frames"][0]["file"].endswith("queries.py")
 assert "bytes(9000)" in printed(more.why, focus=blocks, limit=1)
 
+with alloctrace.trace(show=False) as encoded:
+    json.dumps([9000 * "x"], indent=1)
+assert "encoder.py:" in printed(encoded.report, own=json)
+
 assert "Unknown option --onw" in refusal(onw=shlex)
 assert "sys has no file" in refusal(own=sys)
 assert "and not a float" in refusal(focus=1.5)

@@ -21,8 +21,8 @@ def name_of(function: Callable[..., Any] | str) -> str:
     return function.__qualname__ if sys.version_info >= (3, 11) else function.__name__
 
 
-def _module_pattern(module: ModuleType) -> str:
-    """Matches a package's folders, which hold its compiled extensions too, or a module's file."""
+def _module_pattern(module: ModuleType, only_python: bool) -> str:
+    """Matches a module's file, or a package's files: with `only_python`, not its extensions."""
     places = [os.path.join(folder, "") for folder in vars(module).get("__path__", ())]
     places = places or list(filter(None, [vars(module).get("__file__")]))
     if not places:
@@ -33,16 +33,18 @@ def _module_pattern(module: ModuleType) -> str:
     # Native code has its real path in the trace, and Python's code the path that was imported.
     real = [os.path.realpath(place) + "/" * place.endswith("/") for place in places]
     names = dict.fromkeys([*places, *real, f"<frozen {module.__name__}>"])
-    return "|".join("^" + re.escape(name) + "$" * (not name.endswith("/")) for name in names)
+    inside = r".*\.py$" if only_python else ""
+    return "|".join(f"^{re.escape(name)}{inside if name.endswith('/') else '$'}" for name in names)
 
 
-def _pattern(value: object) -> str:
+def _pattern(option: str, value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, re.Pattern):
         return f"(?i){value.pattern}" if value.flags & re.IGNORECASE else str(value.pattern)
     if isinstance(value, ModuleType):
-        return _module_pattern(value)
+        # The innermost frame in an extension is mostly its allocator, which tells nothing.
+        return _module_pattern(value, only_python=option == "own")
     if isinstance(value, type):
         methods = (getattr(value, name) for name in vars(value))
         names = [name_of(each) for each in methods if hasattr(each, "__code__")]
@@ -68,7 +70,7 @@ def _option_words(name: str, value: object) -> list[str]:
     if name in PATTERN_OPTIONS:
         # Without the comment, the analyzer tries files and packages only if no function matches.
         comment = "(?#list)" if len(values) > 1 else ""
-        return [f"{option}={comment}" + "|".join(f"(?:{_pattern(each)})" for each in values)]
+        return [f"{option}={comment}" + "|".join(f"(?:{_pattern(name, each)})" for each in values)]
     return [f"{option}=" + ",".join(map(str, values))]
 
 
