@@ -60,6 +60,7 @@ const char *runtimes_pass_name(const struct frame *frame) {
 }
 
 const char *runtimes_job_name(const char *recorded) {
+    recorded = intern_printf("%.*s", (int)strcspn(recorded, "\n"), recorded);
     const char *name = runtimes_callee_name(recorded);
     return strstr(recorded, "_Z") || name_is_mangled(recorded) ? name_shorten(name) : name;
 }

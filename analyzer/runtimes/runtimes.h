@@ -142,7 +142,7 @@ const char *runtimes_package_of(const char *file);
 
 const char *runtimes_pass_name(const struct frame *frame);
 
-/* The short name of a function that is being compiled, from its symbol or its name. */
+/* The short name of a function that is being compiled, from its symbol or its job's name. */
 const char *runtimes_job_name(const char *recorded);
 
 const char *runtimes_type_name(const char *heap, const char *recorded);

@@ -103,12 +103,17 @@ void context_switch(enum context_kind kind, struct context *context) {
 
 struct context *context_begin_job(const char *name, size_t size) {
     struct context *outer = self.contexts[CONTEXT_JOB];
-    bool stays =
-        !size || (outer && (outer->depth == DEEPEST ||
-                            (strncmp(outer->name, name, size) == 0 && !outer->name[size])));
-    if (!stays)
-        context_switch(CONTEXT_JOB, context_named(CONTEXT_JOB, outer, name, size));
+    if (!size || (outer && strncmp(outer->name, name, size) == 0 && !outer->name[size]))
+        return outer;
+    /* At the greatest depth, a job takes the place of the one that it runs in. */
+    struct context *parent = outer && outer->depth == DEEPEST ? outer->parent : outer;
+    context_switch(CONTEXT_JOB, context_named(CONTEXT_JOB, parent, name, size));
     return outer;
+}
+
+void context_add_fact(const char *lines) {
+    if (self.contexts[CONTEXT_JOB] && *lines)
+        context_id(context_named(CONTEXT_JOB, self.contexts[CONTEXT_JOB], lines, strlen(lines)));
 }
 
 static void (*load_region)(void), (*store_region)(void);

@@ -12,6 +12,7 @@ struct context {
     struct context *parent;
     struct context *older; /* the context that was made before this one */
     void *companion;       /* for the use of whoever named it */
+    uintptr_t frame;       /* likewise */
     uint64_t stamp;        /* when it was announced */
     uint32_t id;           /* 0 until this process's trace has it */
     uint32_t depth, space;
@@ -39,6 +40,11 @@ void context_switch(enum context_kind kind, struct context *context);
 /* Notes that the thread now compiles the function of that name, unless the name is empty. Returns
  * the job to switch back to afterwards. */
 struct context *context_begin_job(const char *name, size_t size);
+
+/* Records facts about the thread's job, as lines that each begin with a line break, a key and a
+ * space; docs/trace-format.md lists the keys. The job is then in the trace even if it has no event.
+ */
+void context_add_fact(const char *lines);
 
 void context_begin_region(const char *name);
 void context_end_region(void);

@@ -9,9 +9,11 @@
 /* llvm::orc::SimpleCompiler::operator()(llvm::Module &), which turns final IR into machine code. */
 #define COMPILE "_ZN4llvm3orc14SimpleCompilerclERNS_6ModuleE"
 
-/* llvm::PassManager<Function>::run, which optimizes, and FPPassManager::runOnFunction, which
- * generates code. */
+/* llvm::PassManager<Function>::run and its like for a module, which optimize, and
+ * FPPassManager::runOnFunction, which generates code. */
 #define OPTIMIZE "_ZN4llvm11PassManagerINS_8FunctionENS_15AnalysisManagerIS1_JEEEJEE3runERS1_RS3_"
+#define OPTIMIZE_MODULE                                                                            \
+    "_ZN4llvm11PassManagerINS_6ModuleENS_15AnalysisManagerIS1_JEEEJEE3runERS1_RS3_"
 #define GENERATE "_ZN4llvm13FPPassManager13runOnFunctionERNS_8FunctionE"
 
 /* LLVM's C interface: X(result, name, parameters). All its references are pointers. */
@@ -41,6 +43,7 @@ static struct {
     INTERFACE(MEMBER)
     void *(*compile)(void *result, void *compiler, void *module);
     void *(*optimize)(void *result, void *passes, void *function, void *analyses);
+    void *(*optimize_module)(void *result, void *passes, void *module, void *analyses);
     bool (*generate)(void *passes, void *function);
 } llvm;
 
@@ -86,10 +89,45 @@ static struct context *begin_job(void *function) {
     return context_begin_job(name, size);
 }
 
+/* True for the small functions that Julia puts beside the one that a module was made for. */
+static bool is_adapter(void *function) {
+    static const char *const prefixes[] = {"jfptr_",  "tojlinvoke", "jlplt_",
+                                           "jlcapi_", "j_",         "j1_"};
+    size_t size = 0;
+    const char *name = llvm.GetValueName2(function, &size);
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (size >= strlen(prefixes[i]) && memcmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+/* Work on a whole module is for its function, if it defines just one. Returns the outer job. */
+static struct context *begin_module_job(void *module) {
+    void *only = NULL;
+    for (void *each = llvm.GetFirstFunction(module); each; each = llvm.GetNextFunction(each)) {
+        if (!llvm.GetFirstBasicBlock(each) || is_adapter(each))
+            continue;
+        if (only)
+            return thread_context(CONTEXT_JOB);
+        only = each;
+    }
+    return only ? begin_job(only) : thread_context(CONTEXT_JOB);
+}
+
 static void *compile(void *result, void *compiler, void *module) {
     if (tracer_start())
         keep(module);
-    return llvm.compile(result, compiler, module);
+    struct context *outer = begin_module_job(module);
+    result = llvm.compile(result, compiler, module);
+    context_switch(CONTEXT_JOB, outer);
+    return result;
+}
+
+static void *optimize_module(void *result, void *passes, void *module, void *analyses) {
+    struct context *outer = begin_module_job(module);
+    result = llvm.optimize_module(result, passes, module, analyses);
+    context_switch(CONTEXT_JOB, outer);
+    return result;
 }
 
 static void *optimize(void *result, void *passes, void *function, void *analyses) {
@@ -118,6 +156,8 @@ static void attach(const struct link_map *module) {
         catalog_note("The JIT in %s could not be hooked, so the trace has none of its IR.",
                      *module->l_name ? module->l_name : "the executable");
     else if (!patch_named(module, OPTIMIZE, optimize, (void **)&llvm.optimize) ||
+             !patch_named(module, OPTIMIZE_MODULE, optimize_module,
+                          (void **)&llvm.optimize_module) ||
              !patch_named(module, GENERATE, generate, (void **)&llvm.generate))
         catalog_note("LLVM's passes could not be hooked, so some are charged to no function.");
 }

@@ -118,6 +118,7 @@ static void ask_for_jit_objects(void) {
 }
 
 static void attach(const struct link_map *module) {
+    julia_follow_generator(module);
     /* libjulia exports these names too, as jumps that may not be bound yet. */
     int (*major)(void) = dynamic_find_in(module, "ijl_ver_major").address;
     int (*minor)(void) = dynamic_find_in(module, "ijl_ver_minor").address;

@@ -125,6 +125,9 @@ bool julia_types_reset(void);
  */
 uint32_t julia_type_id(uintptr_t tag, uint32_t heap);
 
+/* Writes as much of the type's name as fits; "" if types cannot be read. */
+void julia_spell_type(uintptr_t type, char *text, size_t size);
+
 /* The name of the function that a MethodInstance belongs to; "" if it cannot be read. */
 const char *julia_function_name(uintptr_t instance);
 
@@ -169,5 +172,8 @@ bool julia_is_launcher(void);
 /* ---- compiler.c ---- */
 
 bool julia_follow_compiler(const struct link_map *module);
+
+/* Takes any module, and hooks it if it is libjulia-codegen. */
+void julia_follow_generator(const struct link_map *module);
 
 #endif

@@ -137,6 +137,16 @@ static void add_value(uintptr_t value, int depth) {
     }
 }
 
+void julia_spell_type(uintptr_t type, char *text, size_t size) {
+    *text = '\0';
+    if (!julia_can_read_types() || !catalog_lock())
+        return;
+    name.length = 0;
+    add_value(type, 0);
+    (void)snprintf(text, size, "%s", name.text);
+    catalog_unlock();
+}
+
 const char *julia_function_name(uintptr_t instance) {
     if (!julia_can_read_code())
         return "";

@@ -21,11 +21,13 @@ static struct {
 /* For jobs.py. */
 EXPORT struct context *alloctrace_numba_begin(const char *function);
 EXPORT void alloctrace_numba_end(struct context *outer);
+EXPORT void alloctrace_numba_fact(const char *lines);
 
 struct context *alloctrace_numba_begin(const char *function) {
     return context_begin_job(function, strlen(function));
 }
 void alloctrace_numba_end(struct context *outer) { context_switch(CONTEXT_JOB, outer); }
+void alloctrace_numba_fact(const char *lines) { context_add_fact(lines); }
 
 /* Numba makes its engine before it compiles anything. */
 static void *hook_CreateMCJITCompiler(void *module, void *machine, uintptr_t third,
