@@ -19,7 +19,7 @@ def mixed(julia, tmp_path_factory):
 
 
 def what(space, function):
-    (words,) = re.findall(rf"\.jl:\d+  {function} +(.*)", space.text)
+    (words,) = re.findall(rf"\.jl:\d+  {function} +(.*)", space.text.split("The whole run")[-1])
     return words
 
 
