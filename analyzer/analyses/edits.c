@@ -4,10 +4,11 @@
 #include "profile/explain.h"
 #include "profile/source_text.h"
 
-/* Edits follow one another from the start of a remedy, joined by "and" or the like. */
+/* Edits follow one another from the start of a remedy, joined by "and" or the like. A condition may
+ * come after them, but no further step. */
 #define EDIT_PATTERN                                                                               \
     "\\G(?:^|[,;]?(?: and| then)* )replace `(.+?)` with `(.*?)` \\(([^`]+?):(\\d+)\\)"
-#define FURTHER_STEP_PATTERN "^(?:[,;.]? (?:and|then|after|once|if|with)\\b|;(?! or))"
+#define FURTHER_STEP_PATTERN "^(?:[,;.]? (?:and|then|after|once|with)\\b|;(?! or))"
 
 enum { GROUP_OLD = 1, GROUP_NEW, GROUP_FILE, GROUP_LINE };
 

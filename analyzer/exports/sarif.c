@@ -289,10 +289,10 @@ static void put_invocation(const struct sarif *sarif, double unplaced) {
         put_notification(json, note_is_gap(sarif->profile, notes->pdata[i]) ? "warning" : "note",
                          notes->pdata[i]);
     if (unplaced) {
-        const char *text = intern_printf(
-            "Left out, for lack of a line in a file of yours: %s allocation%s. Build with -g, or "
-            "name a library with --own.",
-            format_amount(unplaced).text, plural_amount(unplaced));
+        const char *text = intern_printf("Left out, for lack of a line in a file of yours: %s "
+                                         "allocation%s. Native code needs -g, "
+                                         "and a library must be named with --own.",
+                                         format_amount(unplaced).text, plural_amount(unplaced));
         put_notification(json, "note", text);
         terminal_complain("%s", text);
     }
