@@ -167,6 +167,9 @@ def test_own_code_types_dispatch_and_causes(space, julia, visit):
     card = page.locator("#causes .cause").first
     expect(card.locator("h3")).to_have_text(re.compile(r"300 causes.jl:1 +halve"))
     expect(card.locator(".why")).to_contain_text("a slice's copy")
+    why = space.json("why", "t.trace", "halve")["rows"][0]
+    expect(card.locator(".change")).to_have_text(why["subject"])
+    expect(card.locator(".fix")).to_have_text(why["remedy"].replace("`", ""))
     page.check("#hide-libraries")
     *own, leaf = dict.fromkeys(leftmost_names(page))
     assert all("causes.jl" in name for name in own) and "{Float64}" in leaf
