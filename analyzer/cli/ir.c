@@ -6,16 +6,18 @@
 #include "analyses/qualified.h"
 #include "base/patterns.h"
 #include "cli/command.h"
+#include "cli/ir_assembly.h"
 #include "frames/names.h"
 #include "loading/ir_input.h"
 #include "trace/family.h"
 #include "views/advice.h"
 
 static char **ir_paths;
-static gboolean full;
+static gboolean full, assembly;
 
 static const GOptionEntry options[] = {
     IR_OPTION(&ir_paths),
+    {"asm", 0, 0, G_OPTION_ARG_NONE, &assembly, "Show machine code, which needs no IR"},
     {"full", 0, 0, G_OPTION_ARG_NONE, &full, "Print every instruction"},
     {0},
 };
@@ -98,6 +100,12 @@ static bool show(struct ir *ir, const struct profile *profile, const struct quer
 }
 
 static int run(struct invocation *invocation, GError **error) {
+    if (assembly && ir_paths) {
+        g_set_error(error, ALLOCTRACE_ERROR, 0, "--asm reads no IR. Leave out --asm or --ir.");
+        return EXIT_ERROR;
+    }
+    if (assembly)
+        return ir_run_assembly(invocation, full, error);
     g_autoptr(GPtrArray) traces = g_ptr_array_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     char *wanted =
@@ -136,6 +144,7 @@ const struct command ir_command = {
     .summary = "Show a function's LLVM IR, with what each instruction allocates.",
     .examples = "  alloctrace ir demo.trace sum_of_diff_1\n"
                 "  alloctrace ir app.trace render_frame --ir render.ll\n"
+                "  alloctrace ir app.trace render_frame --asm\n"
                 "  alloctrace ir render.ll render_frame\n"
                 "  julia -e 'using InteractiveUtils; @code_llvm diff([1.0])' | alloctrace ir -\n",
     .queries = true,

@@ -68,7 +68,10 @@ const char *advice_for_missing_ir(const struct profile *profile, const char *wan
         }
     }
     bool is_jax_function = of_function == PYTHON && of_program == JAX;
-    return ir_advice[is_on_stacks && !is_jax_function ? of_function : of_program];
+    enum language language = is_on_stacks && !is_jax_function ? of_function : of_program;
+    bool has_machine_code = language != PYTHON && language != JAX;
+    return intern_printf("%s%s", ir_advice[language],
+                         has_machine_code ? " Machine code needs no IR: add --asm." : "");
 }
 
 static const char *reason_for_zero(const struct profile *profile, enum metric metric) {
