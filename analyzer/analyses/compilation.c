@@ -78,9 +78,11 @@ static struct function_cost *function_named(GArray *functions, GHashTable *numbe
                                             const char *name) {
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
     if (!number) {
-        number =
-            g_array_append_vals(functions, &(struct function_cost){name, .passes = passes_new()}, 1)
-                ->len;
+        number = g_array_append_vals(functions,
+                                     &(struct function_cost){name, .passes = passes_new(),
+                                                             .specializations = g_ptr_array_new()},
+                                     1)
+                     ->len;
         g_hash_table_insert(numbers, (gpointer)name, GUINT_TO_POINTER(number));
     }
     return &g_array_index(functions, struct function_cost, number - 1);
@@ -88,40 +90,51 @@ static struct function_cost *function_named(GArray *functions, GHashTable *numbe
 
 static void add_bucket(struct compilation *compilation, GHashTable *numbers,
                        const struct bucket *bucket, struct progress progress) {
-    enum { DEEPEST = 256 };
+    const struct caller *caller = specializations_add(&compilation->specializations, bucket);
     counts_add(&compilation->whole, &bucket->counts);
     counts_add(&compilation->stages[progress.stage ? progress.stage : STAGE_OTHER],
                &bucket->counts);
-    struct function_cost *function =
-        function_named(compilation->functions, numbers, bucket->job->name);
+    struct function_cost *function = function_named(compilation->functions, numbers, caller->name);
     counts_add(&function->own, &bucket->counts);
     if (progress.stage >= STAGE_OPT) {
         counts_add(&compilation->llvm, &bucket->counts);
         add_pass(compilation->passes, progress, &bucket->counts);
         add_pass(function->passes, progress, &bucket->counts);
     }
-    int depth = 0;
-    for (const struct job *job = bucket->job;
-         (job->name || job == bucket->job) && depth++ < DEEPEST; job = job->outer) {
-        function = function_named(compilation->functions, numbers, job->name);
+    do {
+        function = function_named(compilation->functions, numbers, caller->name);
         bucket_count_once(&function->with_callees, &function->last, bucket);
-        if (!job->outer)
-            break;
+        caller = caller->outer;
+    } while (caller && caller->name);
+}
+
+static void list_specializations(struct compilation *compilation, GHashTable *numbers) {
+    const GPtrArray *all = compilation->specializations.all;
+    specializations_sort(&compilation->specializations, compilation->metric);
+    for (guint i = 0; i < all->len; i++) {
+        struct specialization *specialization = all->pdata[i];
+        if (specialization->signature)
+            g_ptr_array_add(function_named(compilation->functions, numbers, specialization->name)
+                                ->specializations,
+                            specialization);
     }
 }
 
-static void count_definitions(GArray *functions, GHashTable *numbers, const struct ir *ir) {
+static void count_definitions(struct compilation *compilation, GHashTable *numbers,
+                              const struct ir *ir) {
     for (guint i = 0; i < ir->functions->len; i++) {
         struct ir_function *definition = ir->functions->pdata[i];
         struct frame frame = runtimes_frame_of(definition->symbol);
         bool is_wrapper = frame.traits & FRAME_MACHINERY ? frame.function == definition->symbol
                                                          : frame_is_wrapper(&frame);
-        guint number =
-            GPOINTER_TO_UINT(g_hash_table_lookup(numbers, runtimes_job_name(definition->symbol)));
+        const struct specialization *known =
+            g_hash_table_lookup(compilation->specializations.by_symbol, definition->symbol);
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(
+            numbers, known ? known->name : runtimes_job_name(definition->symbol)));
         if (!number || is_wrapper || ir_is_copy(definition) || !ir_parse(definition, NULL))
             continue;
         struct function_cost *function =
-            &g_array_index(functions, struct function_cost, number - 1);
+            &g_array_index(compilation->functions, struct function_cost, number - 1);
         function->times_compiled++;
         for (guint n = 0; n < definition->instructions->len; n++)
             function->instructions +=
@@ -133,7 +146,9 @@ void compilation_init(struct compilation *compilation, const struct profile *pro
                       const struct ir *ir, enum metric metric) {
     *compilation =
         (struct compilation){.passes = passes_new(),
+                             .metric = metric,
                              .functions = g_array_new(false, false, sizeof(struct function_cost))};
+    specializations_init(&compilation->specializations);
     g_autofree struct progress *progress = follow_paths(profile->paths);
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->buckets->len; i++) {
@@ -146,7 +161,8 @@ void compilation_init(struct compilation *compilation, const struct profile *pro
         if (bucket->phase == PHASE_STARTUP)
             counts_add(&compilation->startup, &bucket->counts);
     }
-    count_definitions(compilation->functions, numbers, ir);
+    list_specializations(compilation, numbers);
+    count_definitions(compilation, numbers, ir);
     double in_passes = 0;
     for (guint i = 0; i < compilation->passes->len; i++) {
         const struct pass_cost *pass = &g_array_index(compilation->passes, struct pass_cost, i);
@@ -161,8 +177,13 @@ void compilation_init(struct compilation *compilation, const struct profile *pro
 }
 
 void compilation_deinit(struct compilation *compilation) {
-    for (guint i = 0; i < compilation->functions->len; i++)
-        g_array_unref(g_array_index(compilation->functions, struct function_cost, i).passes);
+    for (guint i = 0; i < compilation->functions->len; i++) {
+        struct function_cost *function =
+            &g_array_index(compilation->functions, struct function_cost, i);
+        g_array_unref(function->passes);
+        g_ptr_array_unref(function->specializations);
+    }
+    specializations_deinit(&compilation->specializations);
     g_array_unref(compilation->functions);
     g_array_unref(compilation->passes);
 }

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_ANALYSES_COMPILATION_H
 #define ANALYZER_ANALYSES_COMPILATION_H
 
+#include "analyses/specializations.h"
 #include "ir/ir.h"
 #include "profile/profile.h"
 #include "runtimes/runtimes.h"
@@ -18,6 +19,7 @@ struct function_cost {
     const char *name; /* NULL for work that belongs to no one function */
     struct counts own, with_callees;
     GArray *passes;
+    GPtrArray *specializations; /* those whose signature is known, greatest first */
     uint64_t times_compiled, instructions;
     const struct bucket *last;
 };
@@ -28,6 +30,8 @@ struct compilation {
     struct counts running, startup; /* start-up is a part of running */
     GArray *passes;                 /* they add up to `llvm` */
     GArray *functions;
+    struct specializations specializations;
+    enum metric metric;
     bool hides_passes; /* few of LLVM's passes have names, as in a stripped LLVM */
 };
 

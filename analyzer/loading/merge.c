@@ -55,15 +55,8 @@ static GSList **list_uses(struct profile *profile, const struct catalog *catalog
     return lists;
 }
 
-/* Returns the jobs by context id, with one more for unknown ids. A job with no name means no
- * job. */
 static const struct job *list_jobs(struct profile *profile, const struct catalog *catalog) {
-    struct job *jobs = g_new0(struct job, catalog->contexts->len + 1);
-    for (guint i = 1; i < catalog->contexts->len; i++) {
-        struct context context = g_array_index(catalog->contexts, struct context, i);
-        if (context.name && !context.is_region)
-            jobs[i] = (struct job){runtimes_job_name(context.name), &jobs[context.parent]};
-    }
+    struct job *jobs = jobs_list(catalog);
     g_ptr_array_add(profile->owned, jobs);
     return jobs;
 }

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_PROFILE_PROFILE_H
 #define ANALYZER_PROFILE_PROFILE_H
 
+#include "profile/jobs.h"
 #include "profile/paths.h"
 #include "profile/timed.h"
 #include "replay/replay.h"
@@ -27,12 +28,6 @@ struct process {
     uint64_t base, size; /* the trace's part of its file */
     GArray *cells, *resident;
     GArray *schedule; /* see replay/schedule.h; NULL if no timing macro ran */
-};
-
-/* The compilation of one function, which may run inside that of another. */
-struct job {
-    const char *name;
-    const struct job *outer;
 };
 
 /* The sum of the allocations, or of the CPU samples, that share a stack and all the members

@@ -1,5 +1,4 @@
-#include "analyses/compilation.h"
-#include "views/json.h"
+#include "views/compile_costs.h"
 #include "views/summary.h"
 #include "views/text.h"
 #include "views/views.h"
@@ -11,19 +10,12 @@ static const enum stage order[] = {STAGE_FRONTEND, STAGE_INFERENCE, STAGE_LOWERI
 
 #define NO_FUNCTION "[no one function]"
 
-static void put_cost(struct json *json, const char *name, const struct counts *counts) {
-    json_text(json, "name", name);
-    json_seconds(json, "seconds", counts->nanoseconds);
-    json_amount(json, "allocations", true, counts->allocations);
-    json_amount(json, "bytes", true, counts->bytes);
-}
-
 static void put_passes(struct json *json, const GArray *passes, size_t count) {
     json_array(json, "passes");
     for (size_t i = 0; i < count; i++) {
         const struct pass_cost *pass = &g_array_index(passes, struct pass_cost, i);
         json_object(json, NULL);
-        put_cost(json, pass->name, &pass->counts);
+        costs_put(json, pass->name, &pass->counts);
         json_text(json, "phase", stage_name(pass->stage));
         json_bool(json, "is_pass", pass->is_pass);
         json_end_object(json);
@@ -31,8 +23,9 @@ static void put_passes(struct json *json, const GArray *passes, size_t count) {
     json_end_array(json);
 }
 
+/* Signatures and callers are many, and are written only with `is_whole`. */
 static void put_compilation(struct json *json, const struct query *query,
-                            const struct compilation *compilation) {
+                            const struct compilation *compilation, bool is_whole) {
     json_seconds(json, "seconds", compilation->whole.nanoseconds);
     json_seconds(json, "running_seconds", compilation->running.nanoseconds);
     json_seconds(json, "startup_seconds", compilation->startup.nanoseconds);
@@ -41,7 +34,7 @@ static void put_compilation(struct json *json, const struct query *query,
     json_array(json, "phases");
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
         json_object(json, NULL);
-        put_cost(json, stage_name(order[i]), &compilation->stages[order[i]]);
+        costs_put(json, stage_name(order[i]), &compilation->stages[order[i]]);
         json_end_object(json);
     }
     json_end_array(json);
@@ -52,59 +45,32 @@ static void put_compilation(struct json *json, const struct query *query,
         const struct function_cost *function =
             &g_array_index(compilation->functions, struct function_cost, i);
         json_object(json, NULL);
-        put_cost(json, function->name ? function->name : NO_FUNCTION, &function->own);
-        json_seconds(json, "callee_seconds",
-                     function->with_callees.nanoseconds - function->own.nanoseconds);
-        json_amount(json, "callee_allocations", true,
-                    function->with_callees.allocations - function->own.allocations);
-        json_amount(json, "callee_bytes", true, function->with_callees.bytes - function->own.bytes);
+        costs_put_with_callees(json, function->name ? function->name : NO_FUNCTION, &function->own,
+                               &function->with_callees);
+        json_number(json, "specializations", function->specializations->len);
+        if (is_whole)
+            costs_put_signatures(json, function);
         json_number(json, "compiled", function->times_compiled);
         json_number_if(json, "instructions", function->times_compiled, function->instructions);
         put_passes(json, function->passes, function->passes->len);
         json_end_object(json);
     }
     json_end_array(json);
+    costs_put_constants(json, compilation);
+    if (is_whole)
+        costs_put_callers(json, compilation);
 }
 
-struct printer {
-    const struct profile *profile;
-    const struct query *query;
-    const struct compilation *compilation;
-};
-
-static void print_cells(const struct printer *printer, enum style style, const char *time,
-                        const char *share, const char *count, const char *bytes) {
-    if (printer->profile->has_cpu_samples)
-        print(style, "  %9s  %6s", time, share);
-    if (!printer->profile->only_cpu_samples)
-        print(style, "  %11s  %10s", count, bytes);
-    print(PLAIN, "  ");
-}
-
-static void print_titles(const struct printer *printer, const char *rest) {
-    newline();
-    print_cells(printer, DIM, "time", "share", "allocations", "bytes");
-    print(DIM, "%s", rest);
-    newline();
-}
-
-static void print_cost(const struct printer *printer, const struct counts *counts) {
-    print_cells(
-        printer, PLAIN, format_time((double)counts->nanoseconds).text,
-        format_share((double)counts->nanoseconds, (double)printer->compilation->whole.nanoseconds)
-            .text,
-        format_amount(counts->allocations).text, format_size(counts->bytes).text);
-}
-
-static void print_rest(const struct printer *printer, const struct counts *rest, size_t count) {
+static void print_rest(const struct cost_printer *printer, const struct counts *rest,
+                       size_t count) {
     if (!count)
         return;
-    print_cost(printer, rest);
+    costs_print(printer, rest);
     print(DIM, "in %s more (--limit 0 shows all)", format_count(count).text);
     newline();
 }
 
-static void print_headline(const struct printer *printer) {
+static void print_headline(const struct cost_printer *printer) {
     const struct compilation *all = printer->compilation;
     uint64_t whole = all->whole.nanoseconds + all->running.nanoseconds,
              inference = all->stages[STAGE_INFERENCE].nanoseconds;
@@ -129,19 +95,19 @@ static void print_headline(const struct printer *printer) {
     }
 }
 
-static void print_passes(const struct printer *printer) {
+static void print_passes(const struct cost_printer *printer) {
     const GArray *passes = printer->compilation->passes;
     size_t shown = query_rows_shown(printer->query, passes->len, USUAL_ROWS);
     struct counts rest = {0};
     if (passes->len)
-        print_titles(printer, "LLVM's pass, or [activity]");
+        costs_print_titles(printer, "LLVM's pass, or [activity]");
     for (size_t i = 0; i < passes->len; i++) {
         const struct pass_cost *pass = &g_array_index(passes, struct pass_cost, i);
         if (i >= shown) {
             counts_add(&rest, &pass->counts);
             continue;
         }
-        print_cost(printer, &pass->counts);
+        costs_print(printer, &pass->counts);
         print(PLACE, "%s", pass->name);
         print(DIM, "  %s", stage_name(pass->stage));
         newline();
@@ -154,16 +120,17 @@ static void print_passes(const struct printer *printer) {
     }
 }
 
-static void print_function(const struct printer *printer, const struct function_cost *function) {
+static void print_function(const struct cost_printer *printer,
+                           const struct function_cost *function) {
     g_autofree char *name =
         text_abbreviate(function->name ? function->name : NO_FUNCTION, WIDEST_NAME);
     struct counts callees = {
         .nanoseconds = function->with_callees.nanoseconds - function->own.nanoseconds,
         .allocations = function->with_callees.allocations - function->own.allocations};
-    print_cost(printer, &function->own);
-    print(PLAIN, "%11s  %8s  %12s  ",
-          printer->profile->has_cpu_samples ? format_time(callees.nanoseconds).text
-                                            : format_amount(callees.allocations).text,
+    costs_print(printer, &function->own);
+    guint count = function->specializations->len;
+    print(PLAIN, "%11s  %10s  %8s  %12s  ", costs_format(printer, &callees).text,
+          count ? format_count(count).text : "-",
           function->times_compiled ? format_count(function->times_compiled).text : "-",
           function->times_compiled ? format_count(function->instructions).text : "-");
     print(PLACE, "%s", name);
@@ -173,32 +140,44 @@ static void print_function(const struct printer *printer, const struct function_
     newline();
 }
 
-static void print_compilation(const struct printer *printer) {
+static void print_functions(const struct cost_printer *printer, const GPtrArray *functions) {
+    costs_print_titles(
+        printer,
+        " in callees  signatures  compiled  instructions  function, and its greatest passes");
+    size_t shown = query_rows_shown(printer->query, functions->len, USUAL_ROWS);
+    struct counts rest = {0};
+    for (size_t i = 0; i < functions->len; i++) {
+        const struct function_cost *function = functions->pdata[i];
+        if (i < shown)
+            print_function(printer, function);
+        else
+            counts_add(&rest, &function->own);
+    }
+    print_rest(printer, &rest, functions->len - shown);
+}
+
+static void print_compilation(const struct cost_printer *printer) {
     const struct compilation *compilation = printer->compilation;
     if (!counts_any(&compilation->whole)) {
         print(PLAIN, "Nothing was compiled by Julia, Numba, TVM or LLVM.");
         newline();
         return;
     }
-    print_titles(printer, "phase");
+    costs_print_titles(printer, "phase");
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-        print_cost(printer, &compilation->stages[order[i]]);
+        costs_print(printer, &compilation->stages[order[i]]);
         print(PLACE, "%s", stage_name(order[i]));
         newline();
     }
     print_passes(printer);
-    print_titles(printer, " in callees  compiled  instructions  function, and its greatest passes");
-    size_t shown = query_rows_shown(printer->query, compilation->functions->len, USUAL_ROWS);
-    struct counts rest = {0};
-    for (size_t i = 0; i < compilation->functions->len; i++) {
-        const struct function_cost *function =
-            &g_array_index(compilation->functions, struct function_cost, i);
-        if (i < shown)
-            print_function(printer, function);
-        else
-            counts_add(&rest, &function->own);
-    }
-    print_rest(printer, &rest, compilation->functions->len - shown);
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    for (guint i = 0; i < compilation->functions->len; i++)
+        g_ptr_array_add(functions, &g_array_index(compilation->functions, struct function_cost, i));
+    sort_pointers_by_counts(functions, offsetof(struct function_cost, own), compilation->metric);
+    print_functions(printer, functions);
+    costs_print_callers(printer);
+    costs_print_signatures(printer, functions);
+    costs_print_constants(printer);
 }
 
 void compile_time_put(struct json *json, const struct profile *profile, const struct ir *ir) {
@@ -206,7 +185,7 @@ void compile_time_put(struct json *json, const struct profile *profile, const st
     struct compilation compilation;
     compilation_init(&compilation, profile, ir,
                      profile->has_cpu_samples ? METRIC_CPU : METRIC_ALLOCATIONS);
-    put_compilation(json, &(struct query){.show.limit = MOST_ROWS}, &compilation);
+    put_compilation(json, &(struct query){.show.limit = MOST_ROWS}, &compilation, false);
     compilation_deinit(&compilation);
 }
 
@@ -222,13 +201,13 @@ void view_compile_time(const struct profile *profile, const struct query *query,
         const struct profile *part = i ? parts->pdata[i - 1] : profile;
         struct compilation compilation;
         compilation_init(&compilation, part, ir, metric);
-        struct printer printer = {part, query, &compilation};
+        struct cost_printer printer = {part, query, &compilation};
         if (json && i) {
             json_object(json, NULL);
             json_part(json, part, query->show.keys);
         }
         if (json) {
-            put_compilation(json, query, &compilation);
+            put_compilation(json, query, &compilation, true);
             i ? json_end_object(json) : json_array(json, "parts");
         } else {
             text_print_part(part, query->show.keys);
