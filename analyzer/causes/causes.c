@@ -9,6 +9,7 @@ static const struct {
     cause_finder *find;
 } families[] = {
     {"julia", julia_cause},
+    {"malloc", julia_pcre_cause},
     {"nrt", numba_cause},
     {"tvm", tvm_cause},
 };

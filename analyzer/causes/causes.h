@@ -11,6 +11,7 @@ typedef const struct cause *cause_finder(const struct evidence *evidence);
 cause_finder causes_find;
 
 cause_finder julia_cause;
+cause_finder julia_pcre_cause; /* what Julia's regex searches take from malloc */
 cause_finder numba_cause;
 cause_finder tvm_cause;
 

@@ -30,13 +30,50 @@ static bool is_formula(const struct syntax *node) {
            !(syntax_count(node) == 1 && node->first->kind == SYNTAX_NUMBER);
 }
 
-static bool is_formula_with_dots(const struct syntax *node) {
-    if (!is_formula(node))
+/* Counts the arrays that the formula may make: one for each operator that does not fuse. */
+static size_t count_results(const struct syntax *node) {
+    if (!is_in_formula(node) && !is_grouping(node))
+        return 0;
+    size_t count = is_in_formula(node) &&
+                   !(is_broadcast(node) && is_broadcast(syntax_user(node))) &&
+                   !(syntax_count(node) == 1 && node->first->kind == SYNTAX_NUMBER);
+    for (const struct syntax *child = node->first; child; child = child->next)
+        count += count_results(child);
+    return count;
+}
+
+/* True if the formula has a broadcast, for a NULL `sign`; or else that operator without a dot,
+ * where it could take an array. An array and a number cannot be added without a dot. */
+static bool formula_has(const struct syntax *node, const char *sign) {
+    if (!is_in_formula(node) && !is_grouping(node))
         return false;
-    SYNTAX_EACH(part, node)
-    if (is_broadcast(part))
-        return true;
-    return false;
+    bool takes_number = false;
+    for (const struct syntax *child = node->first; child; child = child->next) {
+        if (formula_has(child, sign))
+            return true;
+        takes_number |= child->kind == SYNTAX_NUMBER;
+    }
+    return sign ? syntax_is(node, SYNTAX_OPERATOR, sign) && !node->is_dotted &&
+                      !(takes_number && words_have("+ -", sign))
+                : is_broadcast(node);
+}
+
+/* Returns the line's one formula that passes formula_has. Sets `*count` to the number of them. */
+static const struct syntax *find_formula(const struct syntax *line, const char *sign,
+                                         size_t *count) {
+    const struct syntax *found = NULL;
+    *count = 0;
+    SYNTAX_EACH(node, line) {
+        /* A dotted assignment needs no array for its own broadcast. */
+        const struct syntax *user = node->parent;
+        bool is_in_place = !sign && syntax_is_assignment(user) && user->is_dotted &&
+                           is_broadcast(node) && count_results(node) == 1;
+        if (is_formula(node) && formula_has(node, sign) && !is_in_place) {
+            found = node;
+            ++*count;
+        }
+    }
+    return found && *count == 1 && !found->is_open ? found : NULL;
 }
 
 /* ---- Fusing a formula ---- */
@@ -75,18 +112,6 @@ static const char *add_dots(const struct syntax *node, const void *context) {
     return intern_printf("%s%s .%s %s%s", needs_parens ? "(" : "",
                          syntax_rewrite(left, add_dots, fusion), node->name,
                          syntax_rewrite(right, add_dots, fusion), needs_parens ? ")" : "");
-}
-
-/* Counts the arrays that the formula may make: one for each operator that does not fuse. */
-static size_t count_results(const struct syntax *node) {
-    if (!is_in_formula(node) && !is_grouping(node))
-        return 0;
-    size_t count = is_in_formula(node) &&
-                   !(is_broadcast(node) && is_broadcast(syntax_user(node))) &&
-                   !(syntax_count(node) == 1 && node->first->kind == SYNTAX_NUMBER);
-    for (const struct syntax *child = node->first; child; child = child->next)
-        count += count_results(child);
-    return count;
 }
 
 /* ---- Reducing a formula with no array ---- */
@@ -212,15 +237,19 @@ static const char *formula_edit(const struct julia_site *site, const struct synt
 }
 
 static const struct cause *formula_cause(const struct julia_site *site, bool is_dotted) {
-    const struct syntax *formula = site_find(site, is_dotted ? is_formula_with_dots : is_formula);
+    size_t count;
+    const struct syntax *formula =
+        find_formula(site->line, is_dotted ? NULL : site->operation, &count);
     const struct syntax *statement = site->line->first;
     /* In `total += x`, the operator is part of the assignment. */
     bool is_update = !is_dotted && syntax_is(statement, SYNTAX_OPERATOR, "+= -= *= /=") &&
                      !statement->is_dotted && !statement->is_open &&
                      *statement->name == *site->operation;
-    if (is_update && !formula) {
+    if (is_update && !count) {
         const struct syntax *value = statement->first->next;
         const char *name = syntax_text(statement->first);
+        /* With a dot, `*=` and `/=` would mean something else for two matrices, but the stack shows
+         * that this one scales an array. */
         const char *edit = site_edit(
             site, statement, intern_printf("%s .%s %s", name, statement->name, syntax_text(value)));
         if (edit)

@@ -116,8 +116,8 @@ static const struct cause *literal_cause(const struct julia_site *site) {
     if (literal && !length)
         return cause_new("an array made on each call", subject_of(literal),
                          intern_printf("%s makes a new array each time", quote_or(literal, NULL)),
-                         "make it once and `empty!` it before each use; or, if it mostly stays "
-                         "empty, make it only when it gets an element");
+                         "if it is not kept, make it once and `empty!` it before each use; if it "
+                         "mostly stays empty, make it only when it gets an element");
     const char *edit = NULL;
     if (literal && !is_typed) {
         bool needs_comma = length == 1 && !literal->has_commas;
@@ -251,7 +251,7 @@ static const struct cause *result_cause(const struct julia_site *site, const cha
     const char *edit = !call                   ? NULL
                        : site_is(site, "diff") ? edit_differences(site, call)
                                                : edit_to_lazy(site, call);
-    if (site_is(site, "sort reverse unique shuffle") && assignment &&
+    if (site_is(site, "sort reverse unique shuffle") && call && assignment &&
         syntax_text(syntax_child(call, 1)) == subject)
         edit = edit_if(
             site_edit(site, assignment,

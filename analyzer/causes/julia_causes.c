@@ -109,16 +109,47 @@ static bool is_in_package(const struct frame *frame) {
            !patterns_match("*/share/julia/*|*/stdlib/v1.*|*/base/*", frame->file);
 }
 
-/* Rewords a cause that was found below the function that the user's line called. That line cannot
- * be edited in the way that the cause's own remedy says. */
-static const struct cause *from_inside(const struct cause *cause, const struct frame *called,
-                                       const struct frame *package) {
-    const char *reason = intern_printf("inside `%s`, %s", called->name, cause->reason);
+/* Rewords a cause that was found below the function that the user's line called. */
+static const struct cause *from_inside(const struct cause *cause, const struct julia_site *site,
+                                       const char *called, bool is_package) {
+    struct julia_site outer = *site;
+    outer.line = site_line(site, site->frame->line);
+    const struct syntax *node =
+        words_have("iterate", called) ? site_iterable(&outer) : site_find_call(&outer, called);
+    const char *subject = node ? syntax_text(node) : called;
     const char *remedy =
-        package ? intern_printf("call `%s` less often, or see the package's own lines with --own",
-                                called->name)
-                : cause->remedy;
-    return cause_new(cause->name, called->name, reason, remedy, cause->is_likely);
+        is_package ? intern_printf(
+                         "call `%s` less often, or see the package's own lines with --own", called)
+                   : cause->remedy;
+    return cause_new(cause->name, subject, intern_printf("inside `%s`, %s", subject, cause->reason),
+                     remedy, cause->is_likely);
+}
+
+/* Julia charges a default argument to the first statement of its function. Returns the cause if the
+ * site's operation is found in such a default, or else NULL. */
+static const struct cause *default_argument_cause(const struct julia_site *site) {
+    struct frame frame = *site->frame;
+    frame.line = site_line_above(site, frame.line);
+    struct julia_site head = *site;
+    head.frame = &frame;
+    head.line = site_line(site, frame.line);
+    if (!syntax_is(head.line->first, SYNTAX_KEYWORD, "function"))
+        return NULL;
+    const struct cause *cause = operation_cause(&head);
+    SYNTAX_EACH(node, head.line) {
+        if (!cause || !syntax_is_assignment(node) ||
+            syntax_text(node->first->next) != cause->subject)
+            continue;
+        const struct syntax *name =
+            syntax_is(node->first, SYNTAX_OPERATOR, "::") ? node->first->first : node->first;
+        return cause_new(
+            "a default argument", syntax_text(name),
+            intern_printf("the default in %s (line %u) is made anew for each call that "
+                          "leaves it out",
+                          quote_or(node, NULL), frame.line),
+            "if the function does not change it, make the default a `const` or a tuple");
+    }
+    return NULL;
 }
 
 /* Tries each frame below the user's line as the operation, from the outermost on. */
@@ -143,10 +174,21 @@ static const struct cause *library_cause(const struct evidence *evidence) {
             .line = syntax_parse(is_direct ? evidence_line(evidence, evidence->charged) : NULL),
         };
         const struct cause *cause = operation_cause(&site);
-        if (cause)
-            return is_direct || !frames[called]->name ? cause
-                                                      : from_inside(cause, frames[called], package);
+        if (!cause)
+            continue;
+        if (!is_direct && frames[called]->name)
+            return from_inside(cause, &site, frames[called]->name, package);
+        const struct cause *of_default = cause->subject ? NULL : default_argument_cause(&site);
+        return of_default ? of_default : cause;
     }
+    return NULL;
+}
+
+const struct cause *julia_pcre_cause(const struct evidence *evidence) {
+    for (size_t i = 0; evidence->charged && i < evidence->count; i++)
+        if (patterns_match("create_match_data", evidence->frames[i]->name) &&
+            patterns_match("*pcre.jl", evidence->frames[i]->file))
+            return library_cause(evidence);
     return NULL;
 }
 

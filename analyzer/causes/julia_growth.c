@@ -138,6 +138,10 @@ static const struct cause *creation_cause(const struct julia_site *site, bool is
             syntax_count(call) == 2 && !syntax_is_assignment(call->first->next)
                 ? "read the data in place, by index or with `eachsplit`"
                 : "write to the final stream, or reuse one buffer after `truncate(io, 0)`");
+    /* The type may go by another name on the line, as in `table = D()`. */
+    const struct syntax *value = syntax_child(site->line->first, 1);
+    if (!call && assignment_of(value) && value->kind == SYNTAX_CALL && syntax_count(value) == 1)
+        call = value;
     return cause_new("a hash table made on each call", subject_of(call),
                      intern_printf("%s makes a new table each time", what),
                      "if it is not kept, make it once and `empty!` it before each use; for a few "

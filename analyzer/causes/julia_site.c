@@ -43,6 +43,9 @@ static const struct syntax *find(const struct syntax *line, syntax_test *fits, c
     SYNTAX_EACH(node, line) {
         if (fits ? !fits(node) : !syntax_is(node, SYNTAX_CALL, names) || node->is_dotted)
             continue;
+        /* The head of a short definition is not a call. */
+        if (!fits && syntax_is_assignment(node->parent) && node->parent->first == node)
+            continue;
         if (node->is_open || (found && syntax_text(found) != syntax_text(node)))
             return NULL;
         found = found ? found : node;
@@ -145,6 +148,12 @@ static size_t indentation(const struct julia_site *site, uint32_t number) {
     return text && (!text[width] || text[width] == '#') ? SIZE_MAX : width;
 }
 
+uint32_t site_line_above(const struct julia_site *site, uint32_t number) {
+    while (number > 1 && indentation(site, number - 1) == SIZE_MAX)
+        number--;
+    return number ? number - 1 : 0;
+}
+
 /* Returns the keyword that the line consists of, beyond macros that leave a loop serial. */
 static const struct syntax *block_head(const struct syntax *line) {
     const struct syntax *head = line->first;
@@ -172,6 +181,19 @@ struct julia_loop site_loop(const struct julia_site *site, uint32_t number) {
         break;
     }
     return (struct julia_loop){0};
+}
+
+const struct syntax *site_iterable(const struct julia_site *site) {
+    const struct syntax *head = block_head(site->line);
+    uint32_t number = site->frame->line;
+    if (syntax_text(site->line) == intern("end")) {
+        size_t width = indentation(site, number);
+        while (--number && indentation(site, number) > width)
+            continue;
+        head = block_head(site_line(site, number));
+    }
+    return syntax_is(head, SYNTAX_KEYWORD, "for") && !head->next ? syntax_child(head->first, 1)
+                                                                 : NULL;
 }
 
 /* True if the name stands where its line may assign to it or change its contents. */

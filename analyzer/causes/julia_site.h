@@ -81,6 +81,9 @@ const char *edit_and(const char *first, const char *second);
 
 const struct syntax *site_line(const struct julia_site *site, uint32_t number);
 
+/* Returns the number of the nearest line of code above line `number`, or 0. */
+uint32_t site_line_above(const struct julia_site *site, uint32_t number);
+
 struct julia_loop {
     uint32_t first, last;      /* the lines of its head and its `end`; 0 if there is no loop */
     const struct syntax *head; /* the `for` or `while` */
@@ -88,6 +91,10 @@ struct julia_loop {
 
 /* Returns the innermost serial loop around line `number`, within the same function. */
 struct julia_loop site_loop(const struct julia_site *site, uint32_t number);
+
+/* Returns what a `for` loop visits, if the site's line is its head or its `end`. Julia charges the
+ * step to the next element to the `end`. */
+const struct syntax *site_iterable(const struct julia_site *site);
 
 /* True if the loop may assign to a variable that the node mentions, or change its contents. */
 bool loop_changes(const struct julia_site *site, struct julia_loop loop, const struct syntax *node);

@@ -150,7 +150,17 @@ static const struct cause *match_cause(const struct julia_site *site) {
         "each match makes a RegexMatch, with vectors of its captures and their offsets",
         edit ? edit
              : "where the captures are not needed, use `occursin`, `startswith` or "
-               "`findnext`, which make none");
+               "`findnext`, which make no RegexMatch");
+}
+
+/* The block is PCRE's, from malloc. */
+static const struct cause *search_cause(const struct julia_site *site) {
+    const struct syntax *call = site_find_call(site, site->operation);
+    return cause_new(
+        "a regex search's workspace", syntax_text(call),
+        "each search takes a block from malloc for its results, even if it finds nothing",
+        "rule most texts out first by a character, or search for a string, a character "
+        "or a predicate in place of the regex");
 }
 
 /* Operations whose cause and remedy do not depend on the rest of the line. */
@@ -200,6 +210,8 @@ static const struct cause *printing_cause(const struct julia_site *site) {
 }
 
 const struct cause *julia_string_cause(const struct julia_site *site) {
+    if (site_passes(site, "create_match_data"))
+        return search_cause(site);
     if (site_is(site, "match") && site->frames[0]->file &&
         g_str_has_suffix(site->frames[0]->file, "regex.jl"))
         return match_cause(site);
@@ -216,15 +228,17 @@ const struct cause *julia_string_cause(const struct julia_site *site) {
         return printing_cause(site);
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
         /* `map`, `filter`, `replace`, `repeat` and `reverse` take arrays too. */
-        bool is_shared = site_is(site, "map filter replace repeat reverse normalize format");
+        bool is_shared =
+            site_is(site, "map filter replace _replace_ repeat reverse normalize format");
         if (!site_is(site, operations[i].functions) ||
             (is_shared && !patterns_match("*strings/*|*Printf.jl", site->frames[0]->file)) ||
             (site_is(site, "take!") && !patterns_match("*iobuffer.jl", site->frames[0]->file)))
             continue;
-        const struct syntax *call = site_find_call(site, site->operation);
+        /* Julia 1.12 loses the frame of `replace`. */
+        const char *name = site_is(site, "_replace_") ? "replace" : site->operation;
+        const struct syntax *call = site_find_call(site, name);
         return cause_new(operations[i].name, subject_of(call),
-                         intern_printf("%s %s",
-                                       quote_or(call, intern_printf("`%s`", site->operation)),
+                         intern_printf("%s %s", quote_or(call, intern_printf("`%s`", name)),
                                        operations[i].reason),
                          operations[i].remedy);
     }

@@ -84,3 +84,10 @@ function factorial_of(n)
     product
 end
 run() = factorial_of(60)
+
+# case: scalars_beside_arrays
+# cause: a temporary of array arithmetic | x - y
+const xs = collect(1.0:100)
+const ys = reverse(xs)
+gap(x, y, n) = 0.5 * maximum(x - y) / (n - 1)
+run() = gap(xs, ys, 3)

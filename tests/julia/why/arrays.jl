@@ -141,3 +141,16 @@ function positions(v)
     length(index)
 end
 run() = positions(xs)
+
+# case: default_argument
+# cause: a default argument | seen
+# remedy: make the default a `const`
+const last_seen = Ref{Any}()
+@noinline count_of(v) = (last_seen[] = v; length(v))
+function visit(x, seen = [])
+    # Julia charges the default to the next line.
+    x > 0 || return 0
+    count_of(seen)
+end
+const start = Ref(1)
+run() = visit(start[])

@@ -75,3 +75,23 @@ run() = number(sample[])
 # cause: a new task
 # remedy: larger share
 run() = sum(i -> fetch(Threads.@spawn 2i)::Int, 1:10)
+
+# case: lines
+# cause: a line that was read | eachline(io)
+# remedy: eachsplit
+function letters(io)
+    n = 0
+    for line in eachline(io)
+        n += length(line)
+    end
+    n
+end
+run() = letters(IOBuffer("a\nbb\nccc\n"))
+
+# case: regex_search
+# cause: a regex search's workspace | occursin(r"\d", line)
+# cause: string building | uppercase(line)
+# remedy: in place of the regex
+const sample = Ref("a12")
+shout(line) = occursin(r"\d", line) ? uppercase(line) : line
+run() = shout(sample[])
