@@ -198,6 +198,12 @@ static struct timer_site identify(const struct timer_sites *sites, guint index) 
     if (site.role == TIMER_ENDS)
         return site;
     const struct timer_call *call = find_call(timers, site.place, index);
+    /* A statement that is only a macro call may have a line of timing.jl as its own. */
+    if (!call && frame && frame->traits & FRAME_TOP_LEVEL && climber.script) {
+        struct timed_place running = place_of(climber.script, climber.script->line, line->macro);
+        call = find_call(timers, running, index);
+        site.place = call ? running : site.place;
+    }
     if (call) {
         site.place.line = call->line;
         site.place.macro = call->macro;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/patterns.h"
+
 static const struct extent *extent_at(const struct file_history *history, guint index) {
     return &g_array_index(history->extents, struct extent, index);
 }
@@ -80,7 +82,9 @@ static void replace_line(struct frame *frame, uint32_t line) {
 static void apply_to_frame(const struct origins *origins, const struct code *code,
                            struct frame *frames, guint index) {
     struct frame *frame = &frames[index];
-    const struct file_history *history = g_hash_table_lookup(origins->histories, frame->file);
+    /* Debug data puts "./" before the name of code that is in no file, such as "none". */
+    const char *file = patterns_match("./*", frame->file) ? intern(frame->file + 2) : frame->file;
+    const struct file_history *history = g_hash_table_lookup(origins->histories, file);
     if (!history)
         return;
     if (code->kind == CODE_SCRIPT) {
