@@ -69,7 +69,8 @@ void export_csv(const struct profile *profile, const struct query *query) {
     g_autoptr(GString) line = g_string_new("");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         printf("%s,", metrics[metric].key);
-    puts("heap,type,thread,region,process,size,function,file,line,module,stack");
+    printf("heap,type,thread,region,process,size,function,file,line,module,stack%s\n",
+           keys & BY_TIMED ? ",timed" : "");
     size_t shown = query_rows_shown(query, rows->len, SIZE_MAX);
     for (guint i = 0; i < shown; i++) {
         const struct row *row = &g_array_index(rows, struct row, i);
@@ -83,6 +84,9 @@ void export_csv(const struct profile *profile, const struct query *query) {
         add_number(line, keys & BY_PROCESS, row->leader->process->pid);
         add_number(line, keys & BY_SIZE, row->leader->size);
         add_place(line, profile, keys, row);
+        g_autofree char *macros = row->leader->nest ? text_part(row->leader, BY_TIMED) : NULL;
+        if (keys & BY_TIMED)
+            csv_add_text(line, macros);
         puts(g_string_truncate(line, line->len - 1)->str);
         terminal_progress_of_writing(i + 1, shown);
     }
