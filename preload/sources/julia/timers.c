@@ -11,7 +11,7 @@
 #include "store/catalog.h"
 
 /* The analyzer holds all readings in memory, so their number is bounded. */
-enum { MOST_READINGS = 4000000 };
+enum { MOST_READINGS = 2000000 };
 
 static julia_function *real_numbers, *real_bytes;
 static char timing_path[PATH_MAX];
