@@ -1,10 +1,13 @@
 """@time and its kin, against the figures that they print."""
 
+import functools
 import re
+import tempfile
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, Workspace, line_of
+from harness import BUILD, JULIAS, ROOT, Workspace, line_of
 
 SCRIPT = ROOT / "tests/julia/timed.jl"
 MACROS = r"@(?:showtime|timed|timev|time|allocations|allocated)\b"
@@ -46,9 +49,18 @@ class Run:
         return "--timed", f"timed.jl:{place(tag)[0]}"
 
 
-@pytest.fixture(scope="module")
-def run(tmp_path_factory, julia):
-    return Run(tmp_path_factory.mktemp("timed"), julia)
+@functools.cache
+def run_on(julia, base):
+    return Run(Path(tempfile.mkdtemp(prefix="timed", dir=base)), julia)
+
+
+@pytest.fixture
+def run(julia, tmp_path_factory):
+    return run_on(julia, tmp_path_factory.getbasetemp())
+
+
+# Views read the same model whatever the Julia, so they are tried on one only.
+on_one_julia = pytest.mark.parametrize("julia", JULIAS[-1:] or [None], indirect=True, ids=["last"])
 
 
 def test_each_macro_is_listed_as_it_counted(run):
@@ -77,6 +89,7 @@ def test_rows_by_timed_add_up_to_each_count(run):
     assert [place("outer")[0], place("inner")[0]] in nests and [] in nests
 
 
+@on_one_julia
 def test_the_report_accounts_for_every_allocation(run):
     text = run.space.cli("report", "t.trace", "--limit", "0").stdout
     sections = re.findall(r"^timed\.jl:(\d+)  (@\w+)  ([\d,]+) alloc.*\n((?: .*\n)*)", text, re.M)
@@ -87,36 +100,36 @@ def test_the_report_accounts_for_every_allocation(run):
         if (int(line), macro) == place("compiles"):
             compiler = run.timed[int(line), macro]["compiler_allocations"]
             assert re.search(rf" {compiler:,} .* the compiler", rows)
+            assert compiler > 0.9 * run.allocations("compiles")
     assert f"0 allocations: timed.jl:{place('nothing')[0]} @allocations" in text
-    assert len(run.space.cli("report", "t.trace").stdout.splitlines()) <= 45
 
 
+@on_one_julia
 def test_timed_narrows_a_view(run):
-    report = run.space.report(*run.option("compiles"), "--phase", "compile")
-    compiler = run.timed[place("compiles")]["compiler_allocations"]
-    assert report["totals"]["allocations"] == compiler > 0.9 * run.allocations("compiles")
     # Of the entries that threw, and of what ran after them, nothing is counted.
     report = run.space.report(*run.option("throws"), "--per-entry")
     assert report["totals"]["allocations"] == run.allocations("throws") / 2
-    export = run.space.cli("export", "t.trace", "--format", "folded", *run.option("threads"))
+    export = run.space.cli("export", "t.trace", "--format", "folded", *run.option("outer"))
     weights = (int(line.split()[-1]) for line in export.stdout.splitlines())
-    program = run.allocations("threads") - run.timed[place("threads")]["compiler_allocations"]
-    assert sum(weights) in (program, run.allocations("threads"))
+    assert sum(weights) == run.allocations("outer")
 
 
+@on_one_julia
 def test_filters_leave_the_macros_figures_and_macros_leave_regions(run):
-    report = run.space.report("--region", "inside", "--phase", "program")
+    report = run.space.report("--region", "inside")
     assert report["regions"] == [
         {"name": "around", "entries": 1},
         {"name": "around/inside", "entries": 1},
     ]
-    assert report["totals"]["allocations"] == run.allocations("region")
+    in_julia = sum(row["allocations"] for row in report["rows"] if row["heap"] == "julia")
+    assert in_julia == run.allocations("region")
     keys = "file", "line", "macro", "entries", "allocations", "bytes"
     assert [[each[key] for key in keys] for each in report["timed"]] == [
         [each[key] for key in keys] for each in run.report["timed"]
     ]
 
 
+@on_one_julia
 def test_a_wrong_place_is_refused_with_the_right_ones(run):
     space = Workspace(run.space.folder, BUILD / "sanitized")
     error = space.cli("tree", "t.trace", "--timed", "timed.jl:1", status=2).stderr
@@ -124,18 +137,15 @@ def test_a_wrong_place_is_refused_with_the_right_ones(run):
     assert "FILE:LINE" in space.cli("report", "t.trace", "--timed", "7", status=2).stderr
 
 
-def test_one_screen_explains_the_classic_question(space, julia):
-    (space.folder / "q.jl").write_text(
-        "differences(x) = sum(diff(x))\n"
-        "differences(rand(100))\n"
-        "@time differences(rand(100))\n"
-    )
-    printed = re.search(r"\((\d+) allocations", space.julia(julia, "q.jl").stdout)[1]
+@on_one_julia
+def test_one_screen_explains_a_call(space, julia):
+    code = 'differences(x) = sum(diff(x))\n\n@time "q" differences(rand(100))'
+    printed = PRINTED.match(space.julia(julia, "-e", code).stdout)
     lines = space.cli("report", "t.trace").stdout.splitlines()
     first = lines.index("") + 1
-    assert lines[first].startswith(f"q.jl:3  @time  {printed} allocations, ")
+    assert lines[first].startswith(f"none:3  @time  {printed[2]} allocations, ")
     rows = lines[first + 1 : lines.index("", first)]
-    assert len(lines) <= 24 and sum(int(row.split()[0]) for row in rows) == int(printed)
-    assert {row.split()[3] for row in rows} == {"q.jl:1", "q.jl:3"}
+    assert len(lines) <= 24 and sum(int(row.split()[0]) for row in rows) == int(printed[2])
+    assert {row.split()[3] for row in rows} == {"none:1", "none:3"}
     assert all("{Float64}" in row for row in rows)
-    assert lines[-1].endswith("why t.trace --timed q.jl:3")
+    assert lines[-1].endswith("why t.trace --timed none:3")

@@ -63,13 +63,15 @@ static void print_hint(const struct table *table, const struct row *first) {
     newline();
 }
 
+/* The macro must have a bucket. */
 static void print_timed_hint(const struct profile *profile, const struct timed_macro *macro) {
-    const struct process *first = profile->processes->pdata[0];
-    g_autofree char *trace = text_for_shell(first->trace),
+    const struct bucket *bucket = (const void *)profile->buckets->data;
+    while (!nest_weight(bucket->nest, macro))
+        bucket++;
+    g_autofree char *trace = text_for_shell(bucket->process->trace),
                     *position = text_for_shell(macro->position);
     newline();
-    print(PLAIN, "Next: alloctrace why %s --timed %s%s", trace, position,
-          profile->has_children && profile->processes->len > 1 ? " --children" : "");
+    print(PLAIN, "Next: alloctrace why %s --timed %s", trace, position);
     newline();
 }
 

@@ -41,8 +41,8 @@ char *text_type(const char *type) {
     return g_string_free(text, false);
 }
 
-/* Returns the frames from below `top` down to `bottom`, outermost first. It leaves out repeats, and
- * the final frames that only obtain storage. */
+/* Returns the frames from below `top` down to `bottom`, outermost first. It leaves out repeats, the
+ * frames of Julia's macros, and the final frames that only obtain storage. */
 static GPtrArray *frames_between(const struct profile *profile, uint32_t top, uint32_t bottom) {
     GPtrArray *frames = g_ptr_array_new();
     for (uint32_t at = bottom; at > top; at = path_at(profile->paths, at)->parent) {
@@ -50,7 +50,8 @@ static GPtrArray *frames_between(const struct profile *profile, uint32_t top, ui
         const struct frame *inner = frames->len ? frames->pdata[0] : NULL;
         bool repeats =
             inner && frame->name == inner->name && (frame->name || frame->offset == inner->offset);
-        if (!(frame->traits & profile->unshown) && !repeats)
+        bool is_nameless = g_strcmp0(frame->name, "macro expansion") == 0;
+        if (!(frame->traits & profile->unshown) && !repeats && !is_nameless)
             g_ptr_array_insert(frames, 0, (gpointer)frame);
     }
     while (frames->len > 1 && frame_only_gets_storage(frames->pdata[frames->len - 1]))

@@ -54,9 +54,14 @@ static GPtrArray *rank_macros(const struct profile *profile) {
     return ranked;
 }
 
-static struct section section_of(const struct profile *profile, const struct timed_macro *macro) {
+static GArray *group_rows(const struct profile *profile, GArray *buckets, unsigned keys) {
     struct profile part = *profile;
-    part.buckets = g_array_new(false, false, sizeof(struct bucket));
+    part.buckets = buckets;
+    return rows_group(&part, keys, profile->metric);
+}
+
+static struct section section_of(const struct profile *profile, const struct timed_macro *macro) {
+    GArray *buckets = g_array_new(false, false, sizeof(struct bucket));
     for (guint i = 0; i < profile->buckets->len; i++) {
         const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
         uint64_t weight = nest_weight(bucket->nest, macro);
@@ -64,15 +69,17 @@ static struct section section_of(const struct profile *profile, const struct tim
             continue;
         struct bucket counted = *bucket;
         counted.counts = nest_weigh(bucket->counts, weight);
-        g_array_append_val(part.buckets, counted);
+        g_array_append_val(buckets, counted);
     }
-    return (struct section){macro, part.buckets, rows_group(&part, SECTION_KEYS, profile->metric)};
+    return (struct section){macro, buckets, group_rows(profile, buckets, SECTION_KEYS)};
 }
 
 /* Deals the lines out in rounds, so that a short section leaves its share to the others. */
 static void share_lines(GArray *sections, int limit) {
     struct section *all = (struct section *)sections->data;
     size_t left = MAX(USUAL_LINES, FEWEST_ROWS * sections->len);
+    for (guint i = 0; i < sections->len; i++)
+        all[i].shown = 0;
     for (size_t round = 0; limit == LIMIT_UNSET && round < USUAL_LINES; round++)
         for (guint i = 0; i < sections->len && left; i++)
             if (all[i].shown < all[i].rows->len) {
@@ -86,6 +93,20 @@ static void share_lines(GArray *sections, int limit) {
         else if (all[i].shown + 1 == count) /* A line that sums up one row would save nothing. */
             all[i].shown = count;
     }
+}
+
+/* A section that has no room for a row of each type gets one for each line, which names its types.
+ */
+static void fit_sections(const struct profile *profile, GArray *sections, int limit) {
+    share_lines(sections, limit);
+    for (guint i = 0; limit == LIMIT_UNSET && i < sections->len; i++) {
+        struct section *section = &g_array_index(sections, struct section, i);
+        if (section->shown < section->rows->len) {
+            g_array_unref(section->rows);
+            section->rows = group_rows(profile, section->buckets, BY_LINE);
+        }
+    }
+    share_lines(sections, limit);
 }
 
 /* ---- Text ---- */
@@ -177,7 +198,7 @@ const struct timed_macro *timed_print(const struct profile *profile, const struc
             g_array_append_val(sections, section);
         }
     }
-    share_lines(sections, limit);
+    fit_sections(profile, sections, limit);
     print_sections(profile, sections);
     if (shown < ranked->len) {
         print(DIM, "%s more macro%s allocated (--limit 0 shows all)",

@@ -1,6 +1,6 @@
 # Each macro is on a line that ends in a tag, and the script prints what the macro counted as
 # "TAG FIGURE...". The macros that print for themselves get the tag as their message.
-import AllocTrace, Test
+import Test
 @noinline make(n) = [Ref(i) for i in 1:n]
 @noinline fail(n) = (make(n); error("on purpose"))
 say(tag, figures...) = println(join((tag, figures...), ' '))
@@ -105,11 +105,13 @@ module Inner
 @time "module" Main.make(32) # module
 end
 
+begin_region(name) = ccall(:alloctrace_v1_region_begin, Cvoid, (Cstring,), name)
+end_region() = ccall(:alloctrace_v1_region_end, Cvoid, ())
 function in_regions()
-    AllocTrace.@region "around" begin
-        make(33)
-        stats = @timed AllocTrace.@region "inside" make(34) # region
-    end
+    begin_region("around")
+    make(33)
+    stats = @timed (begin_region("inside"); make(34); end_region()) # region
+    end_region()
     say("region", stats)
 end
 in_regions()
