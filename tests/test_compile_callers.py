@@ -25,7 +25,7 @@ def check_sums(found):
 
 def test_julia(space, julia):
     code = """
-    @noinline @eval heavy(x) = $(foldl((sum, i) -> :(x > $i ? $sum + x : x - $i), 1:60; init=:x))
+    @eval @noinline heavy(x) = $(foldl((sum, i) -> :(x > $i ? $sum + x : x - $i), 1:60; init=:x))
     @noinline light(x) = x + x
     tiny(x) = x
     @noinline middle(x) = heavy(x) + light(tiny(x))
@@ -35,9 +35,7 @@ def test_julia(space, julia):
         println(f, "(", mi.specTypes.parameters[2], ")")
     end
     """
-    expected = space.julia(
-        julia, "-e", code.replace("@noinline @eval", "@eval @noinline")
-    ).stdout.split()
+    expected = space.julia(julia, "-e", code).stdout.split()
     found = space.json("compile-time", "t.trace")
     check_sums(found)
     functions = {row["name"]: row for row in found["functions"]}
@@ -53,6 +51,7 @@ def test_julia(space, julia):
     # Inference alone is all that an inlined callee costs, and it is not its caller's.
     assert rows["main", "middle", "tiny"]["allocations"] > 0
     assert heavy["allocations"] > 3 * functions["main"]["allocations"]
+    assert "llvm-opt" in {each["phase"] for each in functions["heavy"]["passes"]}
     assert not found["notes"]
 
 

@@ -16,6 +16,11 @@
     "_ZN4llvm11PassManagerINS_6ModuleENS_15AnalysisManagerIS1_JEEEJEE3runERS1_RS3_"
 #define GENERATE "_ZN4llvm13FPPassManager13runOnFunctionERNS_8FunctionE"
 
+/* llvm::ModuleToFunctionPassAdaptor::run. Julia 1.10 has its own copies of both pass managers' run,
+ * so only this shows which module it optimizes. */
+#define OPTIMIZE_EACH                                                                              \
+    "_ZN4llvm27ModuleToFunctionPassAdaptor3runERNS_6ModuleERNS_15AnalysisManagerIS1_JEEE"
+
 /* LLVM's C interface: X(result, name, parameters). All its references are pointers. */
 #define INTERFACE(X)                                                                               \
     X(void *, GetModuleContext, (void *module))                                                    \
@@ -44,6 +49,7 @@ static struct {
     void *(*compile)(void *result, void *compiler, void *module);
     void *(*optimize)(void *result, void *passes, void *function, void *analyses);
     void *(*optimize_module)(void *result, void *passes, void *module, void *analyses);
+    void *(*optimize_each)(void *result, void *adaptor, void *module, void *analyses);
     bool (*generate)(void *passes, void *function);
 } llvm;
 
@@ -130,6 +136,13 @@ static void *optimize_module(void *result, void *passes, void *module, void *ana
     return result;
 }
 
+static void *optimize_each(void *result, void *adaptor, void *module, void *analyses) {
+    struct context *outer = begin_module_job(module);
+    result = llvm.optimize_each(result, adaptor, module, analyses);
+    context_switch(CONTEXT_JOB, outer);
+    return result;
+}
+
 static void *optimize(void *result, void *passes, void *function, void *analyses) {
     struct context *outer = begin_job(function);
     result = llvm.optimize(result, passes, function, analyses);
@@ -158,6 +171,7 @@ static void attach(const struct link_map *module) {
     else if (!patch_named(module, OPTIMIZE, optimize, (void **)&llvm.optimize) ||
              !patch_named(module, OPTIMIZE_MODULE, optimize_module,
                           (void **)&llvm.optimize_module) ||
+             !patch_named(module, OPTIMIZE_EACH, optimize_each, (void **)&llvm.optimize_each) ||
              !patch_named(module, GENERATE, generate, (void **)&llvm.generate))
         catalog_note("LLVM's passes could not be hooked, so some are charged to no function.");
 }
