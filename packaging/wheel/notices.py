@@ -77,6 +77,7 @@ def write(folder: Path, packages: dict[str, Package], shared: dict[str, list[str
     uses = {name: list(files) for name, files in shared.items()}
     for name in "libcapstone", "xxhash", "zstd":
         uses.setdefault(name, []).append("part of liballoctrace.so")
+    uses["libcapstone"].append("part of alloctrace")
     notice = (HERE / "NOTICE").read_text()
     for name in sorted(uses):
         package = packages[name]
