@@ -69,4 +69,4 @@ def test_pasted_from_the_repl(analyzed, julia):
         for item in function["instructions"]
     ] == [("g", "may-allocate", "none", 1), ("f", "heap", "none", 1)]
     typed = output_of("display(@code_typed g())")
-    assert "@code_llvm" in analyzed.cli("ir", "-", input=typed, status=2).stderr
+    assert "invoke Main.f()" in analyzed.cli("ir", "-", input=typed).stdout

@@ -7,17 +7,19 @@
 #include "base/patterns.h"
 #include "cli/command.h"
 #include "cli/ir_assembly.h"
+#include "cli/ir_typed.h"
 #include "frames/names.h"
 #include "loading/ir_input.h"
 #include "trace/family.h"
 #include "views/advice.h"
 
 static char **ir_paths;
-static gboolean full, assembly;
+static gboolean typed, full, assembly;
 
 static const GOptionEntry options[] = {
     IR_OPTION(&ir_paths),
     {"asm", 0, 0, G_OPTION_ARG_NONE, &assembly, "Show machine code, which needs no IR"},
+    {"typed", 0, 0, G_OPTION_ARG_NONE, &typed, "Show Julia's typed code, as @code_typed does"},
     {"full", 0, 0, G_OPTION_ARG_NONE, &full, "Print every instruction"},
     {0},
 };
@@ -99,9 +101,36 @@ static bool show(struct ir *ir, const struct profile *profile, const struct quer
     return fine;
 }
 
+static bool has_typed_code(const struct ir *ir) {
+    for (guint i = 0; i < ir->modules->len; i++)
+        if (((const struct ir_module *)ir->modules->pdata[i])->is_typed_code)
+            return true;
+    return false;
+}
+
+static bool show_files(struct ir *ir, const struct query *query, const char *wanted,
+                       GError **error) {
+    return typed || has_typed_code(ir) ? ir_show_pasted_typed(ir, query, wanted, full, error)
+                                       : show(ir, NULL, query, name_in_ir(ir, wanted), error);
+}
+
+static bool show_traces(struct ir *ir, char **traces, const struct query *query, char *wanted,
+                        GError **error) {
+    if (typed && ir->modules->len)
+        return FAIL(error, "--typed takes a trace's typed code from the trace. Leave out the IR.");
+    struct profile *profile = command_load_calls(traces, query, error);
+    bool fine = profile && (!wanted || definitions_choose(profile, query, wanted, error)) &&
+                (typed ? ir_show_typed(profile, query, wanted, full, error)
+                       : ir_input_add_profile(ir, profile, !ir->modules->len, error) &&
+                             show(ir, profile, query, wanted, error));
+    g_clear_pointer(&profile, profile_free);
+    return fine;
+}
+
 static int run(struct invocation *invocation, GError **error) {
-    if (assembly && ir_paths) {
-        g_set_error(error, ALLOCTRACE_ERROR, 0, "--asm reads no IR. Leave out --asm or --ir.");
+    if (assembly && (ir_paths || typed)) {
+        g_set_error(error, ALLOCTRACE_ERROR, 0, "--asm reads no %s. Leave out --asm or %s.",
+                    typed ? "typed code" : "IR", typed ? "--typed" : "--ir");
         return EXIT_ERROR;
     }
     if (assembly)
@@ -120,20 +149,14 @@ static int run(struct invocation *invocation, GError **error) {
     if (!traces->len && !files->len)
         g_ptr_array_add(files, "-");
     struct ir *ir = ir_new();
-    struct profile *profile = NULL;
-    bool fine = true;
+    ir->takes_typed_code = !traces->len;
+    bool has_traces = traces->len, fine = true;
     for (guint i = 0; fine && i < files->len; i++)
         fine = ir_input_add_path(ir, files->pdata[i], error);
-    if (fine && traces->len) {
-        g_ptr_array_add(traces, NULL);
-        profile = command_load_calls((char **)traces->pdata, &invocation->query, error);
-        fine = profile &&
-               (!wanted || definitions_choose(profile, &invocation->query, wanted, error)) &&
-               ir_input_add_profile(ir, profile, !files->len, error);
-    }
+    g_ptr_array_add(traces, NULL);
     fine = fine &&
-           show(ir, profile, &invocation->query, profile ? wanted : name_in_ir(ir, wanted), error);
-    g_clear_pointer(&profile, profile_free);
+           (has_traces ? show_traces(ir, (char **)traces->pdata, &invocation->query, wanted, error)
+                       : show_files(ir, &invocation->query, wanted, error));
     ir_free(ir);
     return fine ? 0 : EXIT_ERROR;
 }
@@ -143,6 +166,7 @@ const struct command ir_command = {
     .arguments = "TRACE|FILE.ll|- [FUNC]",
     .summary = "Show a function's LLVM IR, with what each instruction allocates.",
     .examples = "  alloctrace ir demo.trace sum_of_diff_1\n"
+                "  alloctrace ir demo.trace sum_of_diff_1 --typed\n"
                 "  alloctrace ir app.trace render_frame --ir render.ll\n"
                 "  alloctrace ir app.trace render_frame --asm\n"
                 "  alloctrace ir render.ll render_frame\n"

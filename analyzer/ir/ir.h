@@ -51,13 +51,15 @@ struct ir_module {
     GHashTable *types;      /* an interned name to its definition */
     GArray *removed_breaks; /* of size_t: an offset for each line break; see ir/wrapped.h */
     const char *producer;
-    uint64_t hash; /* 0 unless the module is from a trace */
+    uint64_t hash;      /* 0 unless the module is from a trace */
+    bool is_typed_code; /* the text is the output of Julia's @code_typed, and has no functions */
 };
 
 /* All the IR that is at hand. Symbols are interned. */
 struct ir {
     GPtrArray *modules, *functions;
     GHashTable *by_symbol;
+    bool takes_typed_code; /* without this, the output of @code_typed is refused */
 };
 
 struct ir *ir_new(void);

@@ -162,7 +162,8 @@ bool ir_add_text(struct ir *ir, const char *name, char *text, size_t size, GErro
                 STARTS(at, "source_filename") || STARTS(at, "; ModuleID") || STARTS(at, "declare ");
         }
     }
-    return is_ir ||
+    module->is_typed_code = !is_ir && ir->takes_typed_code && strstr(module->text, "CodeInfo(");
+    return is_ir || module->is_typed_code ||
            ir_fail_at(module, module->text,
                       intern_printf("there is no LLVM IR here. %s", pasted_advice(module->text)),
                       error);

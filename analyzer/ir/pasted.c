@@ -46,9 +46,8 @@ char *pasted_clean(char *text, size_t *size) {
 
 const char *pasted_advice(const char *text) {
     if (strstr(text, "CodeInfo(") || strstr(text, "MethodInstance for"))
-        return "This is Julia's own IR, from @code_typed or its kin. Paste the output of "
-               "@code_llvm "
-               "instead.";
+        return "This is Julia's own IR. Paste the output of @code_llvm instead, or give that of "
+               "@code_typed to alloctrace ir with no trace.";
     if (strstr(text, "\t.text") || strstr(text, "\t.globl"))
         return "This is assembly. Use @code_llvm, or clang -S -emit-llvm, instead.";
     return "Give a trace, a .ll or .bc file, or the output of @code_llvm.";

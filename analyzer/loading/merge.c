@@ -8,6 +8,7 @@
 #include "loading/resident.h"
 #include "profile/gaps.h"
 #include "runtimes/runtimes.h"
+#include "typed/records.h"
 
 static struct process *add_process(struct profile *profile, const struct trace *trace,
                                    const struct catalog *catalog) {
@@ -233,4 +234,5 @@ void merge(struct merger *merger, const struct replayed_trace *replayed) {
     resident_check(merger->profile, process, merger->query, replayed, &builder);
     path_builder_deinit(&builder);
     g_ptr_array_extend(merger->profile->ir_texts, catalog->ir_texts, keep_bytes, NULL);
+    typed_code_add(merger->profile->typed_code, catalog->typed_code);
 }

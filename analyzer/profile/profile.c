@@ -6,6 +6,7 @@
 #include "profile/gaps.h"
 #include "profile/matching.h"
 #include "profile/rows.h"
+#include "typed/records.h"
 
 static void process_free(gpointer pointer) {
     struct process *process = pointer;
@@ -24,6 +25,7 @@ struct profile *profile_new(const struct query *query) {
                          .paths = paths_new(),
                          .other_heaps = g_hash_table_new(NULL, NULL),
                          .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                         .typed_code = typed_code_new(),
                          .bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free),
                          .owned = g_ptr_array_new_with_free_func(g_free),
                          .regions = g_hash_table_new(NULL, NULL),
@@ -47,6 +49,7 @@ void profile_free(struct profile *profile) {
     g_ptr_array_unref(profile->gaps);
     g_ptr_array_unref(profile->notes);
     g_ptr_array_unref(profile->ir_texts);
+    typed_code_free(profile->typed_code);
     g_ptr_array_unref(profile->owned);
     g_ptr_array_unref(profile->bundles);
     g_hash_table_unref(profile->regions);

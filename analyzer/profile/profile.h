@@ -89,10 +89,11 @@ struct profile {
     uint64_t collector_ns, tracer_ns, unsampled_ns;
     uint64_t lost_events, stacks_verified, stacks_different;
     double cut_allocations;
-    GPtrArray *gaps;     /* see profile/gaps.h */
-    GPtrArray *notes;    /* all that the reader must be told, the gaps' texts included */
-    GPtrArray *ir_texts; /* of GBytes: what JITs compiled */
-    GPtrArray *owned;    /* the memory that buckets and rows point to */
+    GPtrArray *gaps;               /* see profile/gaps.h */
+    GPtrArray *notes;              /* all that the reader must be told, the gaps' texts included */
+    GPtrArray *ir_texts;           /* of GBytes: what JITs compiled */
+    struct typed_code *typed_code; /* see typed/typed.h; never NULL */
+    GPtrArray *owned;              /* the memory that buckets and rows point to */
     GPtrArray *bundles;
     GHashTable *regions;                   /* by path: how often each region was entered */
     GArray *typed;                         /* of struct typed_source, oldest first */

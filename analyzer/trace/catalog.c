@@ -282,6 +282,8 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
         return read_context(slot, id, fields);
     case RECORD_IR:
         return g_ptr_array_add(catalog->ir_texts, read_bytes(fields));
+    case RECORD_TYPED:
+        return g_ptr_array_add(catalog->typed_code, g_bytes_new(fields->at, cursor_left(fields)));
     case RECORD_SOURCE:
         return read_source(catalog, fields);
     case RECORD_VERSION:
@@ -352,6 +354,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .typed = ARRAY_OF(struct typed_source),
         .notes = ARRAY_OF(struct note),
         .readings = ARRAY_OF(struct counter_reading),
+        .typed_code = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .start_stamp = trace->header.start_stamp,
     };
@@ -387,6 +390,7 @@ void catalog_deinit(struct catalog *catalog) {
         g_array_unref(arrays[i]);
     g_array_unref(catalog->processes);
     g_ptr_array_unref(catalog->ir_texts);
+    g_ptr_array_unref(catalog->typed_code);
     origins_deinit(&catalog->origins);
     timers_deinit(&catalog->timers);
 }

@@ -116,7 +116,8 @@ struct catalog {
     GArray *threads, *codes, *sites, *nodes, *heaps, *types, *arguments, *contexts; /* by id */
     GArray *images, *memory, *typed, *notes, *readings;                             /* by time */
     GPtrArray *ir_texts;                                                            /* of GBytes */
-    GArray *processes; /* of struct process_record, by time */
+    GPtrArray *typed_code; /* of GBytes: the fields of each RECORD_TYPED */
+    GArray *processes;     /* of struct process_record, by time */
     struct origins origins;
     struct timers timers;
     struct allocator_figures allocator;

@@ -21,6 +21,9 @@ enum typed_type_flag {
     TYPED_VARARG = 1 << 5,     /* `Vararg{T}`, for any number of arguments; T is its parameter */
     TYPED_TYPE_OF = 1 << 6,    /* `Type{T}` for a known T, which is as exact as a concrete type */
     TYPED_NOT_A_TYPE = 1 << 7, /* a type's parameter that is a value or a type variable */
+    TYPED_SINGLETON = 1 << 8,  /* it has one instance, which is never allocated */
+    TYPED_BUILTIN_FUNCTION = 1 << 9, /* the type of a builtin or of an intrinsic */
+    TYPED_UNKNOWN = 1 << 10,         /* in pasted code: only its name is known */
 };
 
 struct typed_type {
@@ -98,7 +101,7 @@ struct typed_statement {
     /* The called function's bare name, such as "getfield", "+" or "jl_alloc_string". It is NULL if
      * the callee is known only at run time. A TYPED_OTHER expression has its head here. */
     const char *callee;
-    const struct typed_operand *called; /* the callee of a builtin, dynamic call or invoke */
+    const struct typed_operand *called; /* the callee of a call or an invoke; a new object's type */
     /* A call's arguments without the callee; a new object's fields without its type; or the inputs
      * of any other statement. */
     const struct typed_operand *operands;
@@ -108,6 +111,14 @@ struct typed_statement {
      * type of the specialization, whose first parameter is the function's type. */
     const char *target_method;
     const struct typed_type *target_signature;
+    uint64_t target_id; /* for typed_target_of */
+
+    uint32_t block; /* the N of #N, from 1 */
+    uint32_t jump;  /* the statement that it may go to in place of the next; or 0 */
+    bool always_jumps;
+    bool leads_to_throw; /* every way on from here ends in a throw */
+    bool is_used;        /* another statement has its result as an operand */
+    bool shows_type;     /* `@code_typed` prints its type */
 
     /* The function's own line, and then each function that was inlined there. There may be none. */
     const struct typed_place *places;
@@ -158,6 +169,11 @@ const struct typed_function *typed_function_of(struct typed_code *code, const st
 /* Returns the specialization that an invoke calls, or NULL if none was recorded. */
 const struct typed_function *typed_target_of(struct typed_code *code,
                                              const struct typed_statement *invoke);
+
+/* Says how well the statement's places agree with those of one machine frame: more is better, and 0
+ * is not at all. `frames` are as for typed_statements_at. */
+unsigned typed_statement_fit(const struct typed_statement *statement, const struct frame *frames,
+                             size_t count);
 
 /* Returns the statements, in order, that are at the place of one machine frame. `frames` are that
  * frame's `count` frames, outermost first. Debug data may lack some of a statement's places, so if

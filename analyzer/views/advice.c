@@ -52,9 +52,38 @@ static const char *const ir_advice[LANGUAGES] = {
               "or try: alloctrace hidden.",
 };
 
+/* The length of the command's first word, which may be quoted for a shell. */
+static int program_length(const char *command) {
+    bool is_quoted = false;
+    const char *at = command;
+    for (; *at && (is_quoted || *at != ' '); at++) {
+        is_quoted ^= *at == '\'';
+        at += !is_quoted && *at == '\\' && at[1];
+    }
+    return (int)(at - command);
+}
+
+const char *advice_for_julia_image(const struct profile *profile, const struct frame *frame) {
+    const char *command = "julia SCRIPT";
+    for (guint i = profile->processes->len; i-- > 0;) {
+        const struct process *process = profile->processes->pdata[i];
+        if (process->command && patterns_match("*/julia|*/julia-debug", process->program))
+            command = process->command;
+    }
+    bool is_package = patterns_match("*/compiled/v1.*", frame->module);
+    int length = program_length(command);
+    return intern_printf("Its code came precompiled from %s. To have Julia compile it%s, run: "
+                         "alloctrace record -- %.*s %s%s",
+                         is_package ? "a package's image" : "the system image",
+                         is_package ? "" : ", which is slow", length, command,
+                         is_package ? "--pkgimages=no" : "--sysimage-native-code=no",
+                         command + length);
+}
+
 const char *advice_for_missing_ir(const struct profile *profile, const char *wanted) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     enum language of_program = NATIVE, of_function = NATIVE;
+    const struct frame *in_image = NULL;
     bool is_on_stacks = false;
     for (guint i = 1; profile && i < profile->paths->len; i++) {
         const struct frame *frame = path_at(profile->paths, i)->frame;
@@ -65,8 +94,12 @@ const char *advice_for_missing_ir(const struct profile *profile, const char *wan
         if (wanted && frame->function && name_matches(frame->function, wanted)) {
             of_function = MAX(of_function, kind);
             is_on_stacks = true;
+            if (patterns_match("*.jl", frame->file) && g_strcmp0(frame->module, JIT_MODULE) != 0)
+                in_image = frame;
         }
     }
+    if (in_image)
+        return advice_for_julia_image(profile, in_image);
     bool is_jax_function = of_function == PYTHON && of_program == JAX;
     enum language language = is_on_stacks && !is_jax_function ? of_function : of_program;
     bool has_machine_code = language != PYTHON && language != JAX;

@@ -28,6 +28,9 @@ struct ir_place ir_view_place(const struct ir_view *view, const struct ir_functi
 /* Writes the functions as elements of an open array. */
 void ir_put_functions(struct json *json, const struct ir_view *view);
 
+/* Writes an array of struct stray as the open object's "unmatched". */
+void ir_put_strays(struct json *json, const GArray *strays);
+
 /* There is a view for each of the profile's parts. */
 void view_ir_text(const struct profile *profile, const struct ir_view *views, size_t count);
 void view_ir_json(const struct profile *profile, const struct ir_view *views, size_t count);

@@ -54,10 +54,10 @@ static void put_instruction(struct json *json, const struct ir_view *view,
     json_end_object(json);
 }
 
-static void put_strays(struct json *json, const struct mapped_function *function) {
+void ir_put_strays(struct json *json, const GArray *strays) {
     json_array(json, "unmatched");
-    for (guint i = 0; i < function->strays->len; i++) {
-        const struct stray *stray = &g_array_index(function->strays, struct stray, i);
+    for (guint i = 0; i < strays->len; i++) {
+        const struct stray *stray = &g_array_index(strays, struct stray, i);
         json_object(json, NULL);
         json_counts(json, &stray->counts);
         json_text(json, "callee", stray->call.target ? call_target_name(stray->call.target) : NULL);
@@ -113,7 +113,7 @@ static void put_function(struct json *json, const struct ir_view *view,
         g_free(judgement.explanation);
     }
     json_end_array(json);
-    put_strays(json, function);
+    ir_put_strays(json, function->strays);
     json_end_object(json);
 }
 
