@@ -140,8 +140,7 @@ def test_julia(space, julia):
     run()
     """
     space.julia(julia, "-e", code)
-    space.cli("pack", "t.trace", "-o", "t.pack")
-    (g,) = (each for each in listing(space, "g", trace="t.pack") if not each["wrapper"])
+    (g,) = (each for each in listing(space, "g") if not each["wrapper"])
     found = {each["class"]: (each["callee"], each["allocations"]) for each in measured(g)}
     assert found["hidden"] == ("f", 10)
     assert re.fullmatch(r"ijl_gc_(pool|small)_alloc", found["heap"][0]) and found["heap"][1] == 10
@@ -155,7 +154,7 @@ def test_numba(space):
         "for _ in range(7): lookup(100)\n"
     )
     space.python(script)
-    (kernel,) = (each for each in listing(space, "lookup") if each["allocations"])
+    (kernel,) = (each for each in listing(space, "lookup") if each["module"] == "[jit]")
     (call,) = measured(kernel)
     assert (call["line"], call["allocations"]) == (3, 7)
     assert call["callee_symbol"].startswith("NRT_MemInfo_alloc")

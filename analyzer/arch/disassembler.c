@@ -2,8 +2,6 @@
 
 #include <alloctrace/capstone_x86.h>
 
-#include "base/intern.h"
-
 enum { CHANGED_BY_CALLS = 0x0fc7 }; /* rax, rcx, rdx, rsi, rdi, and r8 to r11 */
 
 static int register_number(unsigned name) {
@@ -90,14 +88,15 @@ static void read_operands(struct instruction *instruction, const cs_insn *decode
 }
 
 static struct instruction describe(csh handle, const cs_insn *decoded) {
-    struct instruction instruction = {
-        .address = decoded->address,
-        .text = intern_printf("%s%s%s", decoded->mnemonic, *decoded->op_str ? " " : "",
-                              decoded->op_str),
-        .flow = flow_of(handle, decoded),
-        .size = decoded->size,
-        .loads = NO_REGISTER,
-        .is_padding = decoded->id == X86_INS_NOP || decoded->id == X86_INS_INT3};
+    g_autofree char *text =
+        g_strconcat(decoded->mnemonic, *decoded->op_str ? " " : "", decoded->op_str, NULL);
+    struct instruction instruction = {.address = decoded->address,
+                                      .text = g_intern_string(text),
+                                      .flow = flow_of(handle, decoded),
+                                      .size = decoded->size,
+                                      .loads = NO_REGISTER,
+                                      .is_padding = decoded->id == X86_INS_NOP ||
+                                                    decoded->id == X86_INS_INT3};
     read_operands(&instruction, decoded);
     cs_regs read, written;
     uint8_t read_count = 0, written_count = 0;
@@ -136,7 +135,7 @@ static struct instruction describe_unknown(const uint8_t *bytes, size_t size, ui
     for (size_t i = 0; i < MAX(known_size, 1); i++)
         g_string_append_printf(text, "%s0x%02x", i ? ", " : " ", bytes[i]);
     return (struct instruction){.address = address,
-                                .text = intern(text->str),
+                                .text = g_intern_string(text->str),
                                 .size = (uint32_t)MAX(known_size, 1),
                                 .loads = NO_REGISTER,
                                 .changes = UINT16_MAX,

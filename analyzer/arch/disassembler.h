@@ -22,7 +22,7 @@ enum { REGISTERS = 16, NO_REGISTER = -1 };
 
 struct instruction {
     uint64_t address;
-    const char *text; /* in Intel's syntax; interned */
+    const char *text; /* in Intel's syntax; it lasts until the process ends */
     enum flow flow;
     enum operand_kind operand;
     uint64_t value;
