@@ -27,6 +27,8 @@ more = @alloctrace work(47)
 @assert total(() -> report(few; ignore = [Tally, Rows.row])) < 3
 @assert occursin(r"\+7 .* grew +Tally.jl", printed(() -> diff(few, more; own = Tally)))
 @assert occursin(r"\n +40 .* RefValue|\n +40 .* Ref\b", printed(() -> tree(few; bottom_up = true)))
+@assert occursin("::Vector{Float64}", printed(() -> ir(few, Rows.row; typed = true)))
+@assert occursin(r"heap .* call", printed(() -> ir(few, Rows.row; asm = true)))
 @assert diff([1, 3]) == [2]
 @assert occursin("Unknown option --onw", try report(few; onw = 1) catch error; error.msg end)
 
