@@ -123,9 +123,9 @@ static struct placement *place_jobs(struct specializations *all, const struct jo
     g_autoptr(GHashTable) callers = g_hash_table_new_full(hash_pair, equal_pair, g_free, NULL);
     for (size_t i = 0; i < jobs->count; i++) {
         const struct job *job = &jobs[i];
-        struct placement outer = job->outer && job->outer < job
-                                     ? placements[job->outer - jobs]
-                                     : (struct placement){.caller = all->root};
+        struct placement outer = job->outer ? placements[job->outer - jobs] : (struct placement){0};
+        if (!outer.caller)
+            outer.caller = all->root;
         placements[i] = outer;
         if (job->facts && outer.specialization)
             add_facts(all, outer.specialization, job, by_recorded);

@@ -35,7 +35,7 @@ def name_constants(compiler: Any, func: Any) -> dict[int, str]:
     # These have the globals of inlined functions too.
     for block in compiler.state.func_ir.blocks.values():
         for statement in block.body:
-            value = getattr(statement, "value", None)
+            value: Any = getattr(statement, "value", None)
             if type(value).__name__ in ("Global", "FreeVar"):
                 add(value.name, value.value, 0)
     return names
