@@ -6,7 +6,10 @@
 
 #define ADDERS "push! pushfirst! append! prepend! insert! resize! sizehint! get! union! merge!"
 
-enum { LINES_TO_CREATION = 50 }; /* how far above a loop a container's creation is looked for */
+enum {
+    LINES_TO_CREATION = 50,   /* how far above a loop a container's creation is looked for */
+    FIRST_BUFFER_BYTES = 160, /* sixteen pointers and a header, which one or two steps reach */
+};
 
 /* Returns the bytes of one element of the allocated buffer, or 0 if its type does not show that. */
 static unsigned element_size(const char *type) {
@@ -91,6 +94,9 @@ static const char *reserve(const struct julia_site *site, const struct syntax *c
                        ? edit_if(edit, "most passes add an element")
                        : edit;
     }
+    if (site->evidence->sizes->greatest <= FIRST_BUFFER_BYTES)
+        return "it stays small, so `sizehint!` saves little; if it is not kept, reuse one after "
+               "`empty!`";
     unsigned size = element_size(site->evidence->type);
     uint64_t room = size ? site->evidence->sizes->greatest / size : 0;
     /* Julia keeps a third of a table's slots free. */
