@@ -123,7 +123,7 @@ if get_option('tests') and get_option('b_sanitize') == 'none'
 endif
 
 if get_option('fuzz')
-  foreach name : ['bundle', 'ir', 'names', 'trace']
+  foreach name : ['bundle', 'ir', 'julia_lines', 'names', 'trace']
     executable(
       'fuzz-' + name,
       'tests/fuzz' / name + '.c',

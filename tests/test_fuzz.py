@@ -2,9 +2,10 @@
 
 import ctypes
 import os
+import re
 import struct
 
-from harness import BUILD, PROGRAMS, WORKLOADS
+from harness import BUILD, PROGRAMS, ROOT, WORKLOADS
 from test_ir_text import ELSEWHERE, OPAQUE
 
 SECONDS = int(os.environ.get("FUZZ_SECONDS", 0))
@@ -34,6 +35,12 @@ def killed_trace(space, source, *arguments, env=None):
 def test_ir(space):
     text = space.run("clang", "-O2", "-g", "-S", "-emit-llvm", PROGRAMS / "hidden.c", "-o-").stdout
     fuzz(space, "ir", 20000, [(OPAQUE + ELSEWHERE).encode(), text.encode()])
+
+
+def test_julia_lines(space):
+    texts = (path.read_bytes() for path in sorted((ROOT / "tests/julia/why").glob("*.jl")))
+    cases = [re.sub(rb"(?m)^#.*\n", b"", case) for text in texts for case in text.split(b"\n\n")]
+    fuzz(space, "julia_lines", 300, cases, "-max_len=300")
 
 
 def test_trace(space):
