@@ -55,6 +55,7 @@ preload_sources = files(
   'sources/julia/compiler.c',
   'sources/julia/context.c',
   'sources/julia/heap.c',
+  'sources/julia/images.c',
   'sources/julia/layout.c',
   'sources/julia/machine_code.c',
   'sources/julia/probe.c',

@@ -19,7 +19,8 @@ struct built_node {
     uint32_t interpreter; /* the innermost node that runs a script whose line no frame shows */
     unsigned traits, depth;
     bool built, is_library_buffer, hands_out, by_interpreter;
-    bool has_own; /* by the default rules, whatever --own says */
+    bool is_in_tracer; /* the innermost frame is the tracer's own */
+    bool has_own;      /* by the default rules, whatever --own says */
 };
 
 struct built_site {
@@ -89,12 +90,21 @@ static const struct built_site *build_site(struct path_builder *builder, uint32_
     return site;
 }
 
+/* The tracer calls this function to get the typed code of Julia's precompiled functions. What that
+ * allocates is not the program's. */
+static bool julia_unpacks_typed_code(const struct frame *frame) {
+    return g_strcmp0(frame->symbol, "ijl_uncompress_ir") == 0;
+}
+
 static void add_frame(struct path_builder *builder, struct built_node *node,
                       const struct frame *frame, bool own) {
     unsigned traits = frame->traits;
     if (!(node->traits & FRAME_COLLECTOR))
         node->collector = node->path;
     node->traits |= traits & LASTING_TRAITS;
+    if (node->is_in_tracer && traits & FRAME_RUNTIME && julia_unpacks_typed_code(frame))
+        node->traits |= FRAME_HARNESS;
+    node->is_in_tracer = (traits & (FRAME_FOLDED | FRAME_SYSTEM)) == (FRAME_FOLDED | FRAME_SYSTEM);
     if (traits & FRAME_COMPILED)
         node->traits &= ~(unsigned)(FRAME_COMPILER | FRAME_HARNESS);
     if (traits & FRAME_SCRIPT || !(traits & (FRAME_REPLACED | FRAME_SYSTEM | FRAME_HOST)))

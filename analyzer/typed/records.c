@@ -76,6 +76,12 @@ static const char *read_optional_text(struct cursor *fields) {
     return *text ? text : NULL;
 }
 
+/* A frame's module has no ".." in its path. */
+static const char *module_name(const char *path) {
+    g_autofree char *tidy = path ? g_canonicalize_filename(path, "/") : NULL;
+    return intern(tidy);
+}
+
 static void read_record(struct typed_code *code, GBytes *bytes) {
     const uint8_t *start = g_bytes_get_data(bytes, NULL);
     struct cursor fields = cursor_over(start, g_bytes_get_size(bytes));
@@ -83,7 +89,7 @@ static void read_record(struct typed_code *code, GBytes *bytes) {
     record.method = cursor_text(&fields);
     record.symbol = read_optional_text(&fields);
     record.wrapper_symbol = read_optional_text(&fields);
-    record.image = read_optional_text(&fields);
+    record.image = module_name(read_optional_text(&fields));
     record.offset = cursor_varint(&fields);
     record.size = cursor_varint(&fields);
     struct cursor terms = cursor_block(&fields);

@@ -67,7 +67,8 @@ const char *advice_for_julia_image(const struct profile *profile, const struct f
     const char *command = "julia SCRIPT";
     for (guint i = profile->processes->len; i-- > 0;) {
         const struct process *process = profile->processes->pdata[i];
-        if (process->command && patterns_match("*/julia|*/julia-debug", process->program))
+        if (process->command &&
+            patterns_match("julia|julia-debug|*/julia|*/julia-debug", process->program))
             command = process->command;
     }
     bool is_package = patterns_match("*/compiled/v1.*", frame->module);

@@ -81,3 +81,12 @@ void table_remove_range(struct table *table, uint64_t mask, uint64_t start, uint
         if (entries[i].value && (entries[i].key & mask) - start < size)
             STORE(entries[i].value, 0);
 }
+
+bool table_next(const struct table *table, size_t *position, struct table_entry *entry) {
+    while (*position < capacity_of(table->entries_and_shift)) {
+        *entry = entries_of(table->entries_and_shift)[(*position)++];
+        if (entry->value)
+            return true;
+    }
+    return false;
+}

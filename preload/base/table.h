@@ -59,6 +59,10 @@ bool table_put(struct table *table, uint64_t key, uint64_t value);
 /* Removes the entries for which `(key & mask) - start < size`. */
 void table_remove_range(struct table *table, uint64_t mask, uint64_t start, uint64_t size);
 
+/* Gets the entry at or after `*position`, which starts at 0, and moves past it. False at the end.
+ * Call it under the writers' lock. */
+bool table_next(const struct table *table, size_t *position, struct table_entry *entry);
+
 INLINE uint32_t hash_word(uint64_t word) { return (uint32_t)(word * 0x9e3779b97f4a7c15U >> 32); }
 
 /* table_find for a table whose `hash_of` is table_hash_of_key. The key 0 is allowed here, and is

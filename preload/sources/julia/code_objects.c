@@ -32,6 +32,7 @@ void code_objects_find(void) {
     base_module = require("jl_base_module");
     core_module = require("jl_core_module");
     code_objects.field_offset = require("jl_get_field_offset");
+    code_objects.is_precompiling = require("ijl_generating_output");
     code_objects.intrinsic_name = require("ijl_intrinsic_name");
     code_objects.find_symbol = require("ijl_symbol_lookup");
     code_objects.find_binding = require("jl_get_module_binding");

@@ -3,6 +3,7 @@
 #include "elf/patch.h"
 #include "elf/symtab.h"
 #include "sources/julia/code_objects.h"
+#include "sources/julia/images.h"
 #include "sources/julia/typed_code.h"
 #include "sources/source.h"
 #include "store/catalog.h"
@@ -29,7 +30,6 @@ static struct symbols *(*real_emit)(struct symbols *result, void *module, uintpt
                                     uintptr_t code, uintptr_t fifth, uintptr_t sixth,
                                     uintptr_t seventh);
 static bool takes_signature;
-static int (*is_precompiling)(void);
 
 /* NULL if the string is empty, as it is when Julia could not generate the code. */
 static const char *text_of(const struct cxx_string *string) {
@@ -43,8 +43,7 @@ static struct symbols *emit(struct symbols *result, void *module, uintptr_t inst
                             uintptr_t code, uintptr_t fifth, uintptr_t sixth, uintptr_t seventh) {
     result = real_emit(result, module, instance, code, fifth, sixth, seventh);
     struct machine_function machine = {text_of(&result->function), text_of(&result->wrapper)};
-    /* A process that precompiles a package generates much code that it never runs. */
-    if (machine.symbol && !is_precompiling() && tracer_start() && code_objects_are_known())
+    if (machine.symbol && typed_code_is_wanted())
         typed_code_record(instance, code, takes_signature ? sixth : fifth, machine);
     return result;
 }
@@ -55,9 +54,9 @@ static void attach(const struct link_map *module) {
     void *found[2];
     symtab_find(module, (const char *[]){EMIT_CODE(""), EMIT_CODE("S8_")}, found, COUNT_OF(found));
     takes_signature = found[1];
-    is_precompiling = dynamic_find_first("ijl_generating_output").address;
     code_objects_find();
-    if (!is_precompiling || !found[takes_signature] ||
+    images_follow(module);
+    if (!found[takes_signature] ||
         !patch_function(found[takes_signature], emit, (void **)&real_emit))
         catalog_note("Julia's code generator could not be hooked, so the trace has no typed code. "
                      "Use a Julia that the manual lists, and that is not stripped of its symbols.");

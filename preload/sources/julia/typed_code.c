@@ -98,6 +98,17 @@ static term_id place_in_line_table(struct items table, int32_t index) {
     return place;
 }
 
+/* The table is a Vector{Any} or a Vector{LineInfoNode}, and holds pointers either way. */
+static struct items line_table_of(uintptr_t code) {
+    uintptr_t table = FIELD(code, CODE_INFO, linetable);
+    if (!table || word_of(type_of(table), TYPE_NAME) !=
+                      word_of(code_objects.types[JL_VECTOR_OF_ANY], TYPE_NAME))
+        return (struct items){0};
+    uintptr_t element = item_at(items_of(word_of(type_of(table), TYPE_PARAMETERS), JL_SVEC), 0);
+    return element == code_objects.types[JL_LINE_INFO] ? items_of_vector(table)
+                                                       : items_of(table, JL_VECTOR_OF_ANY);
+}
+
 static uintptr_t file_of_definition(uintptr_t definition) {
     if (is_a(definition, JL_INSTANCE))
         definition = word_of(definition, INSTANCE_DEFINITION);
@@ -139,7 +150,7 @@ static term_id place_of(uintptr_t code, size_t index, const char *function, term
                    ? place
                    : previous;
     place = place_in_line_table(
-        items_of(FIELD(code, CODE_INFO, linetable), JL_VECTOR_OF_ANY),
+        line_table_of(code),
         int32_at(items_of(FIELD(code, CODE_INFO, codelocs), JL_VECTOR_OF_INT32), index));
     return place ? place : previous;
 }
@@ -182,6 +193,10 @@ static void add_function(uintptr_t instance, uintptr_t code, uintptr_t return_ty
     TERM(TERM_FUNCTION, argument_count, NULL, term_of_value(instance), term_of_value(module), place,
          rest, term_of_value(return_type), slot_names_term(code),
          statements_term(code, name, place));
+}
+
+bool typed_code_is_wanted(void) {
+    return tracer_start() && code_objects_are_known() && !code_objects.is_precompiling();
 }
 
 static struct field optional_text(const char *text) { return TEXT(text ? text : ""); }

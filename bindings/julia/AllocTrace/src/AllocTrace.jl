@@ -16,13 +16,13 @@ export @alloctrace, @region, @test_allocations, hidden, html, ir, source
 
 # The tracer's functions, where it is there.
 const FUNCTIONS = (:pause, :resume, :region_begin, :region_end, :measure_begin, :measure_end,
-                   :source, :julia_file, :trace_path, :command_path)
+                   :source, :julia_file, :trace_path, :command_path, :julia_keep_typed_code)
 const PAUSE, RESUME, REGION_BEGIN, REGION_END, MEASURE_BEGIN, MEASURE_END, SOURCE, JULIA_FILE,
-      TRACE_PATH, COMMAND_PATH = (Ref(C_NULL) for _ in FUNCTIONS)
+      TRACE_PATH, COMMAND_PATH, KEEP_TYPED_CODE = (Ref(C_NULL) for _ in FUNCTIONS)
 
 function __init__()
     addresses = (PAUSE, RESUME, REGION_BEGIN, REGION_END, MEASURE_BEGIN, MEASURE_END, SOURCE,
-                 JULIA_FILE, TRACE_PATH, COMMAND_PATH)
+                 JULIA_FILE, TRACE_PATH, COMMAND_PATH, KEEP_TYPED_CODE)
     for (address, name) in zip(addresses, FUNCTIONS)
         address[] = ccall(:dlsym, Ptr{Cvoid}, (Ptr{Cvoid}, Cstring), C_NULL, "alloctrace_v1_$name")
     end

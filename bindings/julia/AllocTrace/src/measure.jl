@@ -23,7 +23,10 @@ end
     return serial
 end
 
-@noinline stop_measuring() = call(MEASURE_END)
+@noinline function stop_measuring()
+    call(MEASURE_END)
+    call(KEEP_TYPED_CODE)
+end
 
 @noinline run_measured(f::F, arguments::Vararg{Any,N}) where {F,N} = @noinline f(arguments...)
 
