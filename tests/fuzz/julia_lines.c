@@ -66,6 +66,7 @@ static void explain(char **lines, uint32_t line, const char *operation) {
     g_assert(cause && cause->reason && cause->remedy && g_utf8_validate(cause->remedy, -1, NULL));
 }
 
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     g_autofree char *text = g_utf8_make_valid((const char *)bytes, (gssize)size);
     g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
