@@ -139,6 +139,21 @@ static const struct cause *literal_cause(const struct julia_site *site) {
                "for arithmetic; if it never changes, make it a `const`");
 }
 
+/* A loop indexes its tuple at run time, which needs a heap copy if the elements differ in type. */
+static const struct cause *tuple_loop_cause(const struct julia_site *site) {
+    const struct syntax *tuple = site_iterable(site);
+    if (!syntax_is(tuple, SYNTAX_PARENS, NULL) || !tuple->has_commas ||
+        !patterns_match("Tuple{*", site->evidence->type) ||
+        (site->operation && !site_is(site, "iterate jl_f_tuple")))
+        return NULL;
+    return cause_new(
+        "a loop over a mixed tuple", syntax_text(tuple),
+        "its elements differ in type, so Julia boxes the tuple to index it",
+        "give the elements one type, or move the loop's body into a function and apply "
+        "that with `foreach`, which is compiled for each element",
+        .is_likely = true);
+}
+
 static const struct cause *concatenation_cause(const struct julia_site *site) {
     const struct syntax *call = site_find_call(site, site->operation);
     const struct syntax *whole = call ? call : site_find(site, is_block_literal);
@@ -352,7 +367,7 @@ const struct cause *julia_array_cause(const struct julia_site *site) {
     if (site_is(site, "vcat hcat hvcat cat typed_vcat typed_hcat typed_hvcat hvncat"))
         return concatenation_cause(site);
     if (!site_makes_array(site))
-        return NULL;
+        return tuple_loop_cause(site);
     if (site_is(site, "getindex") && site_passes(site, "similar") &&
         site_makes_own_array(site, "_getindex _unsafe_getindex"))
         return slice_cause(site);

@@ -154,3 +154,17 @@ function visit(x, seen = [])
 end
 const start = Ref(1)
 run() = visit(start[])
+
+# case: mixed_tuple
+# cause: a loop over a mixed tuple | ((a, 1), ((), 2), (b, 3), (1:2, 4))
+# remedy: `foreach`
+const xs = [1.0, 2.0]
+const word = Ref("ab")
+function weigh(a, b)
+    n = 0
+    for (part, weight) in ((a, 1), ((), 2), (b, 3), (1:2, 4))
+        n += length(part) * weight
+    end
+    n
+end
+run() = weigh(xs, word[])
