@@ -143,6 +143,13 @@ static struct object *object_new(char *const *debug_dirs) {
     return object;
 }
 
+/* libdw's own handler exits with status 1 and no remedy. This one fails as GLib does, which
+ * cli/memory.c reports. */
+__attribute__((noreturn)) static void fail_for_memory(void) {
+    errno = ENOMEM;
+    abort();
+}
+
 /* Indexes the module, which has taken `fd` over. If `module` is NULL, this closes `fd` and the
  * object, and returns NULL. */
 static struct object *object_load(struct object *object, Dwfl_Module *module, int fd) {
@@ -160,6 +167,8 @@ static struct object *object_load(struct object *object, Dwfl_Module *module, in
     if (dwfl_module_getsym_info(module, 1, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &elf, NULL))
         sections_inflate(elf, object->inflated);
     Dwarf *dwarf = dwfl_module_getdwarf(module, &object->debug_bias);
+    if (dwarf)
+        dwarf_new_oom_handler(dwarf, fail_for_memory);
     object->debug_info = dwarf ? debug_info_new(dwarf) : NULL;
     return object;
 }
