@@ -87,7 +87,7 @@ def test_pasted_forms_read_the_same(analyzed, form):
         ("", "bad.ll:1: there is no LLVM IR here"),
         (
             "CodeInfo(\n1 - %1 = Base.mul_int(2, x)::Int64\n) => Int64",
-            "output of @code_llvm instead",
+            "not a statement as @code_typed prints it",
         ),
         ("\ndefine void @f() {\n  ret void\n", "bad.ll:2: this function has no closing }"),
         ("define void {\n}", "bad.ll:1: this define has no"),

@@ -17,7 +17,7 @@ static void put_places(struct json *json, const struct typed_statement *statemen
     const struct typed_place *own = statement->place_count ? statement->places : NULL;
     json_text(json, "file", own ? own->file : NULL);
     json_number_if(json, "line", own && own->line, own ? own->line : 0);
-    if (statement->place_count > 1) {
+    if (own && statement->place_count > 1) {
         const struct typed_place *innermost = &statement->places[statement->place_count - 1];
         json_text(json, "inlined_file", innermost->file);
         json_number_if(json, "inlined_line", innermost->line, innermost->line);
@@ -74,7 +74,7 @@ static void put_function(struct json *json, const struct typed_view *view,
               : function->code       ? function->code->symbol
                                      : NULL);
     json_text(json, "inlined", function->inlined);
-    json_text(json, "file", typed ? typed->file : function->code->file);
+    json_text(json, "file", typed ? typed->file : function->code ? function->code->file : NULL);
     json_text(json, "signature", typed && typed->signature ? typed->signature->name : NULL);
     json_text(json, "return_type", typed ? typed->return_type->name : NULL);
     json_amount(json, "allocations", true, function->total.allocations);
