@@ -43,6 +43,10 @@ static const char *skip_brackets(const char *at) {
 /* What follows the word "operator" is part of the name, brackets or not. */
 static const char *copy_operator(GString *name, const char *at) {
     size_t length = g_str_has_prefix(at, "()") ? 2 : strspn(at, "<>=!+-*/%&|^~[],");
+    /* A template's arguments follow most signs with no space, as in "operator+<char>". */
+    for (size_t i = 1; i < length; i++)
+        if (at[i] == '<' && at[i - 1] != '<')
+            length = i;
     if (g_str_has_prefix(at, " new[]") || g_str_has_prefix(at, " delete[]"))
         length = strcspn(at, "]") + 1;
     g_string_append_len(name, at, (gssize)length);
