@@ -9,6 +9,8 @@ static const struct frame_rule rules[] = {
      "alloc::*|core::*|hashbrown::*|<alloc::*|<core::*|<std::*|<hashbrown::*|<T as alloc::*"},
     {PART_NAME, FRAME_LIBRARY | FRAME_ALLOCATOR,
      "__rust_alloc*|__rust_realloc|__rdl_*|__rg_*|__rustc::*"},
+    /* A program's own global allocator is called for all of its code. */
+    {PART_NAME, FRAME_LIBRARY | FRAME_ALLOCATOR, "*GlobalAlloc>::*|*GlobalAlloc for *"},
     {PART_FILE, FRAME_SYSTEM, "/rustc/*|/usr/src/rustc-*|*/rustlib/src/*|library/*"},
     {PART_NAME_WITHOUT_FILE, FRAME_SYSTEM, "alloc::*|core::*|<alloc::*|<core::*|<std::*"},
     {PART_NAME, FRAME_SYSTEM, "__rust_alloc*|__rust_realloc|__rdl_*|__rustc::*"},
