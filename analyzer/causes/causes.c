@@ -10,8 +10,13 @@ static const struct {
 } families[] = {
     {"julia", julia_cause},
     {"malloc", julia_pcre_cause},
-    {"nrt", numba_cause},
+    {"nrt|malloc", numba_cause},
     {"tvm", tvm_cause},
+    /* Each of these languages ends in C's malloc, so C comes last. */
+    {"malloc", numpy_cause},
+    {"malloc", rust_cause},
+    {"malloc", cpp_cause},
+    {"malloc", c_cause},
 };
 
 const struct cause *causes_find(const struct evidence *evidence) {

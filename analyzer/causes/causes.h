@@ -14,5 +14,9 @@ cause_finder julia_cause;
 cause_finder julia_pcre_cause; /* what Julia's regex searches take from malloc */
 cause_finder numba_cause;
 cause_finder tvm_cause;
+cause_finder numpy_cause;
+cause_finder rust_cause;
+cause_finder cpp_cause;
+cause_finder c_cause;
 
 #endif

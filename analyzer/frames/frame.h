@@ -61,6 +61,9 @@ struct frame {
     uint32_t line, column, discriminator;
     uint32_t foreign_line;  /* see has_foreign_line */
     uint32_t function_line; /* where the function begins */
+    /* In a function with which a C++ or Rust container allocates: the size of one element, if the
+     * debug data has it. Otherwise 0. */
+    uint32_t element_size;
     unsigned traits;
     enum call_form call_form;
     const char *called; /* the symbol that a direct call goes to; NULL for a call through the PLT */

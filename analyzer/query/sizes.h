@@ -12,6 +12,7 @@ struct sizes {
     /* How many of the blocks realloc made from a smaller block, and how many from one that was at
      * least as large. Both are 0 in a sample by bytes, and in traces that do not mark resizing. */
     uint64_t grown, shrunk;
+    uint64_t replaced; /* how many of the blocks realloc later took; 0 in the same cases */
 };
 
 #endif

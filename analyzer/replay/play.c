@@ -153,8 +153,10 @@ HOT void play_free(struct replayer *replayer, const struct event *event, bool pl
     if (!block.address)
         return;
     count_free(replayer, event, &block, block.size, true, plain);
-    if (G_UNLIKELY(event->resized) && (plain || (heap->wanted && !heap->sample_bytes)))
+    if (G_UNLIKELY(event->resized) && (plain || (heap->wanted && !heap->sample_bytes))) {
         thread_of(replayer, event->thread)->resized_from = 1 + block.size;
+        cell_at(replayer, block.cell)->tally.sizes.replaced++;
+    }
 }
 
 HOT uint32_t plain_cell_for(struct replayer *replayer, const struct event *event) {

@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "frames/names.h"
 #include "runtimes/runtimes.h"
+#include "symbols/elements.h"
 #include "symbols/spans.h"
 
 enum { DEEPEST_NESTING = 512, AT_GNU_DISCRIMINATOR = 0x2136 };
@@ -252,6 +253,7 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
     for (Dwarf_Die scope = function ? *function : (Dwarf_Die){0}; function;) {
         frame.function = function_name(info, &scope);
         frame.function_line = number_of(&scope, DW_AT_decl_line);
+        frame.element_size = element_size_of(scope);
         if (!enter_inlined_call(&scope, address))
             break;
         place_at_call(info, unit, &scope, &frame);

@@ -28,6 +28,24 @@ void packed_write_symbols(GByteArray *bytes, const GArray *spans, GHashTable *in
 #define TEXTS(X) X(function) X(symbol) X(file) X(producer) X(called)
 #define NUMBERS(X) X(line) X(column) X(discriminator) X(function_line) X(call_form) X(inlined)
 
+/* The frames' element sizes are a block of their own, under their offset with this bit set. A
+ * reader that does not know of them never looks there. */
+#define ELEMENT_SIZES ((uint64_t)1 << 63)
+
+static void write_element_sizes(GByteArray *bytes, uint64_t offset, const GArray *frames) {
+    g_autoptr(GByteArray) sizes = g_byte_array_new();
+    bool has_any = false;
+    for (guint i = 0; i < frames->len; i++) {
+        uint32_t size = g_array_index(frames, struct frame, i).element_size;
+        bytes_put_varint(sizes, size);
+        has_any |= size != 0;
+    }
+    if (has_any) {
+        bytes_put_varint(bytes, offset | ELEMENT_SIZES);
+        bytes_put_block(bytes, sizes->data, sizes->len);
+    }
+}
+
 void packed_write_frames(GByteArray *bytes, uint64_t offset, const GArray *frames) {
     g_autoptr(GByteArray) fields = g_byte_array_new();
     for (guint i = 0; i < frames->len; i++) {
@@ -39,6 +57,7 @@ void packed_write_frames(GByteArray *bytes, uint64_t offset, const GArray *frame
     }
     bytes_put_varint(bytes, offset);
     bytes_put_block(bytes, fields->data, fields->len);
+    write_element_sizes(bytes, offset, frames);
 }
 
 struct packed *packed_read(struct cursor bytes, GArray *spans) {
@@ -72,8 +91,10 @@ static const char *read_text(struct cursor *fields) {
 void packed_frames(const struct packed *packed, uint64_t offset, GArray *frames) {
     const struct cursor *found = g_hash_table_lookup(packed->frames, GSIZE_TO_POINTER(offset));
     struct cursor fields = found ? *found : cursor_over("", 0);
+    found = g_hash_table_lookup(packed->frames, GSIZE_TO_POINTER(offset | ELEMENT_SIZES));
+    struct cursor sizes = found ? *found : cursor_over("", 0);
     do {
-        struct frame frame = {0};
+        struct frame frame = {.element_size = (uint32_t)cursor_varint(&sizes)};
 #define READ_TEXT(member) frame.member = read_text(&fields);
 #define READ_NUMBER(member) frame.member = (uint32_t)cursor_varint(&fields);
         TEXTS(READ_TEXT)
