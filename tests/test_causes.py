@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import PROGRAMS, Workspace, answers, line_of
 
-BOX = "a value boxed for a dynamic call or an untyped place"
+BOX = "an abstract container"
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,9 @@ def test_ir_folds_a_native_host(space):
 
 def test_advice_fits_julia(mixed):
     result = mixed.cli("ir", "t.trace", "_start", status=2)
-    assert "@code_llvm" in result.stderr and not re.search("clang|rustc", result.stderr)
+    assert "--sysimage-native-code=no" in result.stderr and not re.search(
+        "clang|rustc", result.stderr
+    )
     output = mixed.cli("report", "t.trace", "--heap", "julia", "--metric", "leaked").stdout
     assert re.search("Nothing counts by this metric: a garbage collector.*--metric bytes", output)
 

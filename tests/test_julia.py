@@ -120,7 +120,7 @@ def check_causes(tour):
     assert "a captured variable" in causes("captured")
     assert "an array's growth" in causes("grow")
     assert causes("slice") == {"a slice's copy"}
-    assert causes("outer") == {None}
+    assert causes("outer") == {"an explicit copy"}
     (box,) = tour.of_type("Tuple{Float64, Float64, Float64}")
     assert (functions(box)[0], box["cause"]) == (
         "dynamically",

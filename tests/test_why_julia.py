@@ -5,6 +5,7 @@ The cases are in tests/julia/why/, several to a file. Each becomes a file and a 
     # case: NAME
     # cause: CAUSE | SUBJECT     one line for each row that `why` must have; the subject is optional
     # remedy: WORDS              only if the remedy is no edit; it must then hold these words
+    # edit: OLD => NEW           with such a remedy: what a user who follows its words would change
     ...code that defines run(), which returns a value that prints the same on every call...
 
 The remedy of the first cause is applied to a copy, whose `run()` must allocate less and return the
@@ -22,7 +23,7 @@ EDIT = re.compile(r"replace `([^`]+)` with `([^`]*)` \(([^():]+):(\d+)\)")
 
 # Prints each file's name, the allocations of its second run, and the value of its first.
 DRIVER = """
-@noinline measured_case(run) = @allocations run()
+@noinline measured_case(run) = @allocations Base.donotdelete(run())
 for path in ARGS
     try
         case = Module()
@@ -43,6 +44,7 @@ class Case:
     text: str
     causes: list
     remedy: str | None
+    edits: list
 
 
 def read_cases():
@@ -54,6 +56,7 @@ def read_cases():
                 text,
                 re.findall(r"^# cause: (.*?)(?: \| (.*))?$", text, re.M),
                 remedy and remedy[1],
+                re.findall(r"^# edit: (.*?) => (.*)", text, re.M),
             )
 
 
@@ -92,6 +95,14 @@ def apply(remedy, case):
     return "\n".join(lines)
 
 
+def follow_words(case):
+    text = re.sub(r"^# .*", "", case.text, flags=re.M)
+    for old, new in case.edits:
+        assert text.count(old) == 1, old
+        text = text.replace(old, new)
+    return text
+
+
 @pytest.fixture(scope="module")
 def explained(julia, tmp_path_factory):
     space = Workspace(tmp_path_factory.mktemp("why"))
@@ -106,6 +117,8 @@ def explained(julia, tmp_path_factory):
         rows = rows_of(space.rows, case, *case.causes[0])
         if rows and not case.remedy and (text := apply(rows[0]["remedy"] or "", case)):
             edited[case.file] = text
+        elif case.edits:
+            edited[case.file] = follow_words(case)
     space.after = run_cases(space, julia, "after", edited, traced=False)
     return space
 
@@ -125,8 +138,9 @@ def test_cause_and_remedy(explained, case):
     assert remedy and remedy in explained.text
     if case.remedy:
         assert case.remedy in remedy and not EDIT.search(remedy)
-        return
-    assert EDIT.search(remedy) and case.file in explained.after, remedy
+        if not case.edits:
+            return
+    assert (case.edits or EDIT.search(remedy)) and case.file in explained.after, remedy
     count_after, value_after = explained.after[case.file]
     assert value_after == value, remedy
     assert count_after < count, remedy

@@ -12,6 +12,8 @@ struct cause {
     const char *reason;  /* a sentence about this case, with no final stop; or NULL */
     const char *remedy;  /* with code in backticks; NULL if there is nothing to change */
     bool is_likely;      /* the evidence points to it, but does not prove it */
+    /* Tells apart cases that have the same name and subject, but need a row each; or NULL. */
+    const char *variant;
 };
 
 /* Returns the interned copy. Its texts need not be interned, nor outlive the call. */

@@ -22,6 +22,7 @@ struct evidence {
     const struct frame *entry;   /* the function of a runtime that was called for them, or NULL */
     const char *heap, *type;
     const struct counts *counts;
+    struct typed_code *typed_code; /* see typed/typed.h */
     const struct sizes *sizes;
 
     /* Use evidence_line or evidence_line_at. */

@@ -3,8 +3,8 @@
 #include "base/intern.h"
 #include "base/patterns.h"
 #include "causes/causes.h"
+#include "causes/julia_boxes.h"
 #include "causes/julia_site.h"
-#include "runtimes/julia_calls.h"
 
 /* Returns the edit that makes `total += x` change a BigInt in place. */
 static const char *big_update(const struct julia_site *site) {
@@ -193,15 +193,9 @@ const struct cause *julia_pcre_cause(const struct evidence *evidence) {
 }
 
 const struct cause *julia_cause(const struct evidence *evidence) {
-    if (g_strcmp0(evidence->type, "Core.Box") == 0)
-        return cause_new("a captured variable");
-    const struct cause *cause = evidence->charged ? library_cause(evidence) : NULL;
-    if (cause)
-        return cause;
-    if (evidence->wrapper)
-        return cause_new("a result boxed for dynamic dispatch");
-    if ((evidence->count && patterns_match("ijl_box_*", evidence->frames[0]->name)) ||
-        patterns_match(JULIA_PRIMITIVE_TYPES, evidence->type))
-        return cause_new("a value boxed for a dynamic call or an untyped place");
-    return NULL;
+    const struct cause *cause = julia_own_box_cause(evidence);
+    if (!cause && evidence->charged)
+        cause = library_cause(evidence);
+    cause = cause ? cause : julia_escape_cause(evidence);
+    return cause ? cause : julia_other_box_cause(evidence);
 }

@@ -87,6 +87,7 @@ static const struct cause *find_cause(const struct profile *profile, const struc
         .type = bucket->type,
         .counts = &bucket->counts,
         .sizes = &bucket->sizes,
+        .typed_code = profile->typed_code,
         .read_line = read_line,
         .reader = profile->explainer,
     };

@@ -5,7 +5,8 @@
 
 /* Only the members that the query groups by are set. */
 struct row_key {
-    const void *place, *caller, *module, *type, *process, *region, *nest, *cause, *subject;
+    const void *place, *caller, *module, *type, *process, *region, *nest, *cause, *subject,
+        *variant;
     uint64_t stack, size, tid, requested;
 };
 
@@ -61,6 +62,7 @@ static struct row_key key_of(const struct profile *profile, const struct bucket 
     if (cause) {
         key.cause = cause->name;
         key.subject = keys & BY_SUBJECT ? cause->subject : NULL;
+        key.variant = keys & BY_SUBJECT ? cause->variant : NULL;
     }
     if (frame) {
         key.place = keys & BY_LINE       ? frame->line_key
