@@ -398,7 +398,8 @@ static struct origin of_phi(struct walk *walk, const struct scope *scope,
 
 static struct origin of_builtin(struct walk *walk, const struct scope *scope,
                                 const struct typed_statement *statement) {
-    if (!statement->operand_count)
+    /* A barrier hides the type on purpose, whatever was known before it. */
+    if (!statement->operand_count || statement_is(statement, "compilerbarrier"))
         return (struct origin){0};
     if (statement_is(statement, "getfield"))
         return of_field(walk, scope, statement);

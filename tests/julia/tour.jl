@@ -22,7 +22,7 @@ const KINDS = Any[
 @noinline outer(x) = inner(x) # inlines
 @noinline slice(x) = x[2:end]
 @noinline triple(x::Float64) = (x, 2x, 3x)
-@noinline dynamically(f, x) = (Base.inferencebarrier(f)(x); nothing)
+@noinline dynamically(f::F, x) where {F} = (Base.inferencebarrier(f)(x); nothing)
 @noinline from_libc() = foreach(_ -> Libc.free(Libc.malloc(24)), 1:100)
 
 @noinline function grow(count)
