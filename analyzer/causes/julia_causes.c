@@ -193,6 +193,10 @@ const struct cause *julia_pcre_cause(const struct evidence *evidence) {
 }
 
 const struct cause *julia_cause(const struct evidence *evidence) {
+    for (size_t i = 0; i < evidence->count; i++)
+        if (patterns_match("time_print|timev_print", evidence->frames[i]->name))
+            return cause_new("the printing of @time", NULL,
+                             "the macro formats its line after it has stopped counting");
     const struct cause *cause = julia_own_box_cause(evidence);
     if (!cause && evidence->charged)
         cause = library_cause(evidence);

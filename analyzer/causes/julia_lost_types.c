@@ -73,11 +73,10 @@ static const struct cause *field_cause(const struct evidence *evidence, struct o
                       type ? intern_printf("has the type `%s`, which is not concrete", type)
                            : "has no concrete type",
                       effect_of(origin)),
-        edit          ? edit
-        : origin.file ? intern_printf("declare the field with a concrete type, or with a "
-                                      "parameter of `%s`",
-                                      owner)
-                      : NULL);
+        edit ? edit
+             : intern_printf("declare the field with a concrete type, or with a "
+                             "parameter of `%s`",
+                             owner));
 }
 
 #define ABSTRACT "(?:Any|Real|Number|Integer|AbstractFloat)"
@@ -129,11 +128,10 @@ static const struct cause *container_cause(const struct evidence *evidence, stru
                       origin.is_stored || origin.returner
                           ? effect_of(origin)
                           : "so calls on them are chosen at run time, with boxed values"),
-        edit           ? edit
-        : !origin.file ? NULL
-                       : intern_printf("give %s a concrete element type where it is made; if the "
-                                       "elements differ, keep one container for each type",
-                                       it));
+        edit ? edit
+             : intern_printf("give %s a concrete element type where it is made; if the "
+                             "elements differ, keep one container for each type",
+                             it));
 }
 
 static const struct cause *capture_cause(const struct evidence *evidence, struct origin origin) {
@@ -213,8 +211,7 @@ static const struct cause *argument_cause(const struct evidence *evidence, struc
                       origin.type->name,
                       is_heuristic ? ", as Julia does for an argument that is only passed on" : "",
                       effect_of(origin)),
-        edit           ? edit
-        : !origin.file ? NULL
+        edit ? edit
         : is_heuristic
             ? intern_printf("give `%s` a type parameter in `%s`, as in `%s::F` with "
                             "`where {F}`",
@@ -245,7 +242,6 @@ static const struct cause *return_cause(const struct evidence *evidence, struct 
         intern_printf("the type that `%s` returns is known only as `%s`, so the result is boxed",
                       name, origin.type->name),
         head.file         ? definition_edit(head, intern_printf("%s::%s", head.groups[0], common))
-        : !origin.file    ? NULL
         : origin.function ? intern_printf("make `%s` return one type on all its paths", name)
                           : intern_printf("assert the type of the result, as in `%s(…)::T`", name));
 }
@@ -259,10 +255,9 @@ static const struct cause *variable_cause(const struct evidence *evidence, struc
     return cause_new(name ? "a variable that changes its type" : "a value whose type varies", name,
                      intern_printf("%s can be any `%s`, so its values are boxed",
                                    quoted_or(name, "a value"), origin.type->name),
-                     origin.file ? intern_printf("give %s values of one type on all paths, from "
-                                                 "its first assignment on",
-                                                 quoted_or(name, "it"))
-                                 : NULL);
+                     intern_printf("give %s values of one type on all paths, from "
+                                   "its first assignment on",
+                                   quoted_or(name, "it")));
 }
 
 /* Returns "v[1], v[2]" for a function that the source defines once, with plain arguments. */
@@ -308,9 +303,7 @@ static const struct cause *splat_cause(const struct evidence *evidence, struct o
             origin.owner && strcmp(origin.owner->bare_name, "SimpleVector") != 0
                 ? intern_printf(", a `%s`,", origin.owner->name)
                 : ""),
-        edit          ? edit
-        : origin.file ? "pass the collection itself, or a tuple in its place"
-                      : NULL);
+        edit ? edit : "pass the collection itself, or a tuple in its place");
 }
 
 static const struct cause *keywords_cause(const struct evidence *evidence, struct origin origin) {
@@ -335,8 +328,7 @@ static const struct cause *value_cause(const struct evidence *evidence, struct o
         intern_printf("the type that `%s` makes depends on a value that is known only at run time, "
                       "%s",
                       origin.name, effect_of(origin)),
-        !origin.file ? NULL
-        : strstr(origin.name, "uple")
+        strstr(origin.name, "uple")
             ? "use a generator or a view in place of the tuple, or pass a constant length as "
               "`Val(n)`"
             : intern_printf("make the `%s` once outside the loop and pass it to the function that "
@@ -353,10 +345,9 @@ static const struct cause *tuple_index_cause(const struct evidence *evidence,
                       "time, so it is boxed",
                       origin.name ? intern_printf("%s, a `%s`,", it, origin.owner->name)
                                   : intern_printf("a `%s`", origin.owner->name)),
-        origin.file ? intern_printf("go through %s with `map`, `foreach` or `sum`, which are "
-                                    "unrolled for a tuple; or give its elements one type",
-                                    it)
-                    : NULL);
+        intern_printf("go through %s with `map`, `foreach` or `sum`, which are "
+                      "unrolled for a tuple; or give its elements one type",
+                      it));
 }
 
 const struct cause *lost_type_cause(const struct evidence *evidence, struct origin origin) {
@@ -370,8 +361,16 @@ const struct cause *lost_type_cause(const struct evidence *evidence, struct orig
     const struct cause *cause = origin.kind ? words[origin.kind](evidence, origin) : NULL;
     if (!cause)
         return NULL;
+    /* A captured variable needs no place to be proved, so the stack says whose it is. */
+    const struct frame *maker = activation_before(evidence, evidence->depth).innermost;
+    bool is_own = origin.file ||
+                  (origin.kind == ORIGIN_CAPTURE && maker && !julia_file_is_builtin(maker->file));
+    if (!is_own)
+        return cause_new(cause->name, cause->subject,
+                         intern_printf("in Julia's own code, %s", cause->reason), NULL,
+                         origin.is_likely);
     const char *remedy =
-        origin.returner && origin.file
+        origin.returner
             ? intern_printf("%s; or, if that result is not used, let `%s` return `nothing`",
                             cause->remedy, origin.returner)
             : cause->remedy;
