@@ -252,12 +252,14 @@ static const struct cause *variable_cause(const struct evidence *evidence, struc
         set = definition_on_line(evidence, origin.file, origin.line,
                                  STATEMENT "(\\w+)\\s*[-+*/]?=(?!=)", NULL);
     const char *name = set.file ? set.groups[1] : NULL;
-    return cause_new(name ? "a variable that changes its type" : "a value whose type varies", name,
-                     intern_printf("%s can be any `%s`, so its values are boxed",
-                                   quoted_or(name, "a value"), origin.type->name),
-                     intern_printf("give %s values of one type on all paths, from "
-                                   "its first assignment on",
-                                   quoted_or(name, "it")));
+    return cause_new(
+        name ? "a variable that changes its type" : "a value whose type varies", name,
+        intern_printf("%s can be any `%s`, so its values are boxed", quoted_or(name, "a value"),
+                      origin.type->name),
+        intern_printf(
+            "give %s values of one type on all paths, from "
+            "its first assignment on; or move the code that uses it into a function of its own",
+            quoted_or(name, "it")));
 }
 
 /* Returns "v[1], v[2]" for a function that the source defines once, with plain arguments. */
@@ -345,9 +347,11 @@ static const struct cause *tuple_index_cause(const struct evidence *evidence,
                       "time, so it is boxed",
                       origin.name ? intern_printf("%s, a `%s`,", it, origin.owner->name)
                                   : intern_printf("a `%s`", origin.owner->name)),
-        intern_printf("go through %s with `map`, `foreach` or `sum`, which are "
-                      "unrolled for a tuple; or give its elements one type",
-                      it));
+        strstr(origin.owner->bare_name, "Tuple")
+            ? intern_printf("go through %s with `map`, `foreach` or `sum`, which are unrolled for "
+                            "a tuple; or give its elements one type",
+                            it)
+            : "name each field in the code, or assert the type of the one that is read");
 }
 
 const struct cause *lost_type_cause(const struct evidence *evidence, struct origin origin) {

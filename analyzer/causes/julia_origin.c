@@ -94,9 +94,17 @@ static const char *name_in_check(const struct typed_function *function,
     return NULL;
 }
 
+/* An argument that is captured and assigned goes into its box at once, and needs no check. */
+static const char *name_of_box(const struct typed_statement *box) {
+    const struct typed_function *function = box->function;
+    const char *name = name_in_check(function, box);
+    if (!name && box->operand_count && box->operands->kind == OPERAND_ARGUMENT)
+        name = box->operands->name;
+    return name;
+}
+
 struct origin origin_of_box(const struct typed_statement *box) {
-    return at(box, (struct origin){ORIGIN_CAPTURE, name_in_check(box->function, box),
-                                   .function = box->function});
+    return at(box, (struct origin){ORIGIN_CAPTURE, name_of_box(box), .function = box->function});
 }
 
 static struct origin of_capture(const struct scope *scope,
@@ -104,7 +112,7 @@ static struct origin of_capture(const struct scope *scope,
     const struct typed_statement *box =
         typed_definition(scope->function, without_pi(scope->function, statement->operands));
     const char *name = statement_is(box, "getfield") ? field_name(box)
-                       : box                         ? name_in_check(scope->function, box)
+                       : box                         ? name_of_box(box)
                                                      : NULL;
     return at(statement, (struct origin){ORIGIN_CAPTURE, name, .function = scope->function});
 }
@@ -496,6 +504,8 @@ static struct origin of_store(struct walk *walk, const struct scope *scope,
         origin.type = NULL;
         return origin;
     }
+    if (statement->kind == TYPED_NEW && is_box(statement->type))
+        return origin_of_box(statement);
     if (statement->kind == TYPED_NEW && typed_type_is_exact(statement->type))
         return at(is_builtin_type(statement->type) && !is_container(statement->type) ? NULL
                                                                                      : statement,

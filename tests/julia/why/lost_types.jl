@@ -149,6 +149,19 @@ end
 const values = collect(1.0:100.0)
 run() = total(values)
 
+# case: captured_argument
+# cause: a captured variable | r
+# remedy: wrap the closure in `let r = r`
+# edit: x -> x * r => let r = r; x -> x * r; end
+function multiplier(r::Int)
+    if r < 0
+        r = -r
+    end
+    x -> x * r
+end
+const factor = Ref(-1000)
+run() = (s = 0; for i in 1:100; s += multiplier(factor[])(1000i); end; s)
+
 # case: passed_on_function
 # cause: an argument that is not specialized | f
 outer(f, n) = (s = 0.0; for i in 1:n; s += middle(f, 1.0i); end; s)
