@@ -29,7 +29,8 @@ static const struct frame_rule rules[] = {
      "binding*|jl_get_binding*|jl_get_module_"
      "binding|jl_resolve_*"},
     {PART_RUNTIME_NAME, FRAME_STARTUP,
-     "ijl_init|ijl_init_*|julia_init|jl_init_root_task|jl_init_stack_limits|ijl_atexit_hook"},
+     "ijl_init|ijl_init_*|julia_init|jl_init_root_task|jl_init_stack_limits|jl_init_threadtls|ijl_"
+     "atexit_hook"},
     /* The prompt works out hints on another thread, which may still be at it in a measurement. */
     {PART_NAME, FRAME_HARNESS, "*check_show_hint*|*check_for_hint*"},
     {PART_RUNTIME_NAME, FRAME_COLLECTOR,
