@@ -1,3 +1,4 @@
+#include "profile/explain.h"
 #include "views/advice.h"
 #include "views/row.h"
 #include "views/summary.h"
@@ -40,9 +41,13 @@ static bool is_out_of_sight(const GArray *paths, const struct bucket *bucket) {
 static void print_hint(const struct table *table, const struct row *first) {
     const struct frame *frame = row_frame(table->profile, first);
     g_autofree char *trace = text_for_shell(first->leader->process->trace);
+    const struct cause *cause = bucket_cause(table->profile, first->leader);
+    bool is_about_churn = first->metric == METRIC_ALLOCATIONS || first->metric == METRIC_BYTES;
     newline();
-    if (frame && frame->name && (frame->line || frame->traits & FRAME_KERNEL) &&
-        !(frame->traits & FRAME_LIBRARY)) {
+    if (cause && cause->remedy && is_about_churn && !table->profile->has_cpu_samples) {
+        print(PLAIN, "Next: alloctrace why %s", trace);
+    } else if (frame && frame->name && (frame->line || frame->traits & FRAME_KERNEL) &&
+               !(frame->traits & FRAME_LIBRARY)) {
         bool is_script = frame->traits & FRAME_SCRIPT && frame->name[0] == '<' && frame->file;
         g_autofree char *file = is_script ? g_path_get_basename(frame->file) : NULL;
         g_autofree char *function = text_for_shell(file ? file : frame->name);
