@@ -98,6 +98,7 @@ analyzer_sources = files(
   'ir/throws.c',
   'ir/wrapped.c',
   'loading/allocators.c',
+  'loading/arenas.c',
   'loading/audit.c',
   'loading/endings.c',
   'loading/health.c',

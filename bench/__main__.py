@@ -13,6 +13,7 @@ OTHERS = {
     "julia": julia.run_julia,
     "ir": ir.run_ir,
     "arrays": python.run_python,
+    "objects": python.run_objects,
     "cpu": cpu.run_cpu,
     "waiting": interactive.run_interactive,
 }

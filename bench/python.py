@@ -1,4 +1,4 @@
-"""Numba and NumPy untraced, under memray and under alloctrace, in turns."""
+"""Python programs untraced, under memray and under alloctrace, in turns."""
 
 import sys
 
@@ -32,4 +32,26 @@ def run_python(rounds: int) -> None:
         "Numba and NumPy (each pair is memray run --native / alloctrace)",
         ["workload", "whole run", "added", "of memray's", "warm loop", "added", "of memray's"],
         [compare(name, rounds) for name in ("numba", "numba-bare", "numpy")],
+    )
+
+
+def compare_objects(name: str, rounds: int) -> list[str]:
+    script = str(WORKLOADS / f"{name}.py")
+    memray = [sys.executable, "-m", "memray", "run", "--trace-python-allocators"]
+    commands = (
+        [sys.executable, script],
+        [*memray, "-qf", "-o", "peer.bin", script],
+        traced(["ALLOCTRACE_OBJECTS=1", sys.executable, script], "objects.trace"),
+    )
+    turns = [[measure(command) for command in commands] for _ in range(rounds)]
+    plain, peer, own = (least(column).cpu for column in zip(*turns, strict=True))
+    added = f"{peer - plain:.2f} / {own - plain:.2f} s"
+    return [name, f"{plain:.2f} s", added, share(own - plain, peer - plain)]
+
+
+def run_objects(rounds: int) -> None:
+    print_table(
+        "Python's objects (each pair is memray run --trace-python-allocators / --objects)",
+        ["workload", "untraced", "added", "of memray's"],
+        [compare_objects(name, rounds) for name in ("records", "serve")],
     )

@@ -167,7 +167,7 @@ def test_small_objects_matter_only_where_there_are_many(space):
     assert space.report()["gaps"] == []
     check(space, "t.trace --max-peak 1M --max-leaked 0", 0)
     run_python(space, "chain = None\nfor i in range(500_000):\n    chain = (chain, i)\n")
-    assert "PYTHONMALLOC=malloc" in check(space, "t.trace --max-peak 10M", 1)
+    assert "--objects" in check(space, "t.trace --max-peak 10M", 1)
     check(space, "t.trace --max-peak 200M --max-leaked 0", 0)
 
 

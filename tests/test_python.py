@@ -112,7 +112,7 @@ def test_small_objects(space, python, allocator):
         assert "small objects are counted" in notes
     else:
         assert 0 < count < 1000
-        assert "are not counted" in notes and "PYTHONMALLOC=malloc" in notes
+        assert "are not counted" in notes and "--objects" in notes
 
 
 def as_later_version(space, python, damage=None):

@@ -103,7 +103,8 @@ static bool parse_metric(const struct given *given, void *member, GError **error
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         names[metric] = metrics[metric].name;
     int chosen;
-    if (!parse_choice(given->name, given->text, names, &chosen, error))
+    const char *name = strcmp(given->text, "live") == 0 ? metrics[METRIC_LEAKED].name : given->text;
+    if (!parse_choice(given->name, name, names, &chosen, error))
         return false;
     *(enum metric *)member = (enum metric)chosen;
     return true;
@@ -114,6 +115,7 @@ static const char *list_metrics(void) {
     for (enum metric metric = 1; metric < METRIC_COUNT; metric++)
         g_string_append_printf(list, "%s%s", metric + 1 < METRIC_COUNT ? ", " : " or ",
                                metrics[metric].name);
+    g_string_append(list, "; live is leaked");
     return intern(list->str);
 }
 

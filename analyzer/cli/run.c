@@ -1,6 +1,11 @@
 #include "cli/launch.h"
+#include "cli/preload.h"
 
 static int run(struct invocation *invocation, GError **error) {
+    /* What a Python program holds is mostly small objects. ALLOCTRACE_OBJECTS=0 leaves them out. */
+    enum metric metric = invocation->query.show.metric;
+    if ((metric == METRIC_PEAK || metric == METRIC_LEAKED) && !preload_get(SETTING_OBJECTS))
+        preload_set(SETTING_OBJECTS, "1");
     struct launch launch;
     if (launch_init(&launch, invocation, true, error)) {
         g_ptr_array_add(launch.traces, NULL);

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "loading/allocators.h"
+#include "loading/arenas.h"
 #include "loading/audit.h"
 #include "loading/endings.h"
 #include "loading/health.h"
@@ -95,6 +96,8 @@ static void add_buckets(struct merger *merger, const struct process *process,
         types[i] =
             runtimes_type_name(CATALOG_GET(catalog->heaps, struct heap, type.heap).name, type.name);
     }
+    struct arena_finder arenas;
+    arena_finder_init(&arenas, builder, result);
     for (guint i = 0; i < cells->len; i++) {
         const struct cell *cell = &g_array_index(cells, struct cell, i);
         if (i % CELLS_PER_PROGRESS == 0)
@@ -111,7 +114,7 @@ static void add_buckets(struct merger *merger, const struct process *process,
             .sizes = cell->tally.sizes,
             .wrapper = stack.wrapper,
             .entry = stack.entry,
-            .path = stack.path,
+            .path = arena_finder_path(&arenas, cell, stack.path),
             .cell = i,
             .phase = stack.phase != PHASE_PROGRAM ? stack.phase : (uint8_t)cell->key.phase,
             .cut = stack.cut,
@@ -131,11 +134,14 @@ static void add_buckets(struct merger *merger, const struct process *process,
             .uses = uses ? uses[i] : NULL,
         };
         /* An interpreter frees its objects when it ends, so what is still live is its own and no
-         * leak. */
-        if (stack.is_library_buffer || (stack.by_interpreter && process->has_finished))
+         * leak. With --objects, the figures are from before that. */
+        bool is_left_over = stack.by_interpreter && process->has_finished &&
+                            !result->has_teardown && g_strcmp0(bucket.heap, TRACE_PYTHON_HEAP) != 0;
+        if (stack.is_library_buffer || is_left_over)
             bucket.counts.kept_bytes = counts_excuse_leaks(&bucket.counts);
         g_array_append_val(profile->buckets, bucket);
     }
+    arena_finder_deinit(&arenas);
 }
 
 static void add_regions(struct merger *merger, const struct catalog *catalog,

@@ -103,7 +103,7 @@ void resident_check(struct profile *profile, const struct process *process,
     if (arenas.chosen >= NOTABLE_ARENAS)
         bound(profile_gap(profile, process, GAP_ALLOCATOR,
                           "%s kept up to %s in Python's arenas for small objects, which are not "
-                          "counted. To count them, set PYTHONMALLOC=malloc.",
+                          "counted. To count them, record with --objects.",
                           process_title(process), format_bytes(arenas.chosen).text),
               arenas.chosen, process->has_finished ? 0 : arenas.chosen);
     explained += arenas.chosen + arenas.others;

@@ -238,6 +238,7 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
     }
     if (RARE(event->heap == HEAP_MMAP)) {
         struct mmap_usage *mappings = mappings_of(replayer, &block);
+        mappings->has_arenas |= is_arena(replayer->catalog, event->heap, event->type);
         mappings->live += block.size;
         mappings->most = MAX(mappings->most, mappings->live);
     }
@@ -264,7 +265,18 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
     }
 }
 
+static void play_teardown(struct replayer *replayer) {
+    replayer->has_teardown = true;
+    for (guint i = 0; i < replayer->cells->len; i++) {
+        struct cell *cell = cell_at(replayer, i);
+        cell->held_bytes = cell->tally.live_bytes;
+        cell->held_blocks = estimate_round(MAX(cell_unfreed(cell) - cell->dropped, 0));
+    }
+}
+
 static void play_mark(struct replayer *replayer, const struct event *event) {
+    if (event->mark == MARK_TEARDOWN)
+        return play_teardown(replayer);
     regions_play_mark(&replayer->regions, event);
     if (replayer->watcher && (event->mark == MARK_BEGIN || event->mark == MARK_END))
         show(replayer, (struct occurrence){0}, 0);
@@ -298,13 +310,14 @@ static void play_sample(struct replayer *replayer, const struct event *event) {
 void play_exec(struct replayer *replayer, uint64_t stamp) {
     struct event exec = {.stamp = stamp};
     replayer->event = &exec;
+    replayer->has_teardown = false;
     for (guint i = 0; i < replayer->cells->len; i++) {
         settle_peak(replayer, cell_at(replayer, i));
         uint64_t *live = &cell_at(replayer, i)->tally.live_bytes;
         if (replayer->watcher && *live)
             show(replayer, (struct occurrence){.bytes = *live, .is_free = true, .is_dropped = true},
                  i);
-        *live = 0;
+        *live = cell_at(replayer, i)->held_bytes = 0;
         cell_at(replayer, i)->dropped = cell_unfreed(cell_at(replayer, i));
     }
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {

@@ -31,6 +31,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
                           const struct query *query, uint64_t sample_bytes) {
     *replayer = (struct replayer){
         .query = query,
+        .catalog = catalog,
         .cells = g_array_new(false, false, sizeof(struct cell)),
         .uses = g_hash_table_new(hash_number, NULL),
         .mappings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -153,6 +154,16 @@ static void add_live_rounding(struct replayer *replayer) {
     }
 }
 
+/* Python's shutdown frees nearly everything, so a cell counts as it was before that. Another heap's
+ * cell may have more at the end, since a program that embeds Python goes on. */
+static void undo_teardown(const struct replayer *replayer, struct cell *cell) {
+    const char *heap = CATALOG_GET(replayer->catalog->heaps, struct heap, cell->key.heap).name;
+    if (cell->held_bytes > cell->tally.live_bytes || g_strcmp0(heap, TRACE_PYTHON_HEAP) == 0) {
+        cell->tally.live_bytes = cell->held_bytes;
+        cell->live_blocks = cell->held_blocks;
+    }
+}
+
 static void finish_cells(struct replayer *replayer) {
     double carry = 0;
     for (guint i = 0; i < replayer->cells->len; i++) {
@@ -160,6 +171,8 @@ static void finish_cells(struct replayer *replayer) {
         settle_peak(replayer, cell);
         if (!cell->tally.frees_unknown)
             cell->live_blocks = estimate_round(MAX(cell_unfreed(cell) - cell->dropped, 0));
+        if (replayer->has_teardown)
+            undo_teardown(replayer, cell);
         if (cell->estimate.allocations)
             estimate_finish(&cell->estimate, &cell->tally, &carry);
     }
@@ -208,6 +221,7 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
                                   .usual_peak_bytes = replayer.usual.peak,
                                   .on_request_peak_bytes = replayer.on_request.peak,
                                   .tracer_ns = replayer.tracer_ns,
+                                  .has_teardown = replayer.has_teardown,
                                   .regions = replayer.regions,
                                   .last_stamp = replayer.last_stamp,
                                   .mappings = replayer.mappings};

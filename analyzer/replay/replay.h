@@ -41,8 +41,9 @@ struct cell {
     uint64_t peak_number; /* the number of the last peak that tally.peak_bytes is up to date with */
     struct tally tally;
     struct estimate estimate;
-    double dropped;       /* the blocks that were live at the last exec */
-    uint64_t live_blocks; /* set when the replay ends */
+    double dropped;                   /* the blocks that were live at the last exec */
+    uint64_t live_blocks;             /* set when the replay ends */
+    uint64_t held_bytes, held_blocks; /* what was live at a MARK_TEARDOWN */
 };
 
 /* Returns the number of the cell's blocks that have not been freed. With sampling it is an
@@ -56,7 +57,13 @@ static inline double cell_unfreed(const struct cell *cell) {
 struct mmap_usage {
     uint32_t node;
     uint64_t live, most; /* bytes: now, and at their highest */
+    bool has_arenas;
 };
+
+static inline bool is_arena(const struct catalog *catalog, uint32_t heap, uint32_t type) {
+    return heap == HEAP_MMAP &&
+           g_strcmp0(CATALOG_GET(catalog->types, struct type, type).name, TRACE_ARENA_TYPE) == 0;
+}
 
 struct heap_totals {
     uint64_t passed_over; /* the heap's allocations, if the query does not want the heap */
@@ -80,6 +87,7 @@ struct replay_result {
      * these. */
     uint64_t usual_peak_bytes, on_request_peak_bytes;
     uint64_t tracer_ns;
+    bool has_teardown; /* the live figures are those of a MARK_TEARDOWN */
     struct regions regions;
     uint64_t last_stamp;
     GHashTable *mappings; /* struct mmap_usage, by node */

@@ -30,6 +30,8 @@ struct thread_state {
 
 struct replayer {
     const struct query *query;
+    const struct catalog *catalog;
+    bool has_teardown;
     GArray *cells;
     GHashTable *uses, *mappings;
     GHashTable *cell_numbers; /* struct cell_key to 1 + its index */

@@ -12,6 +12,7 @@ from .measure import trace
 from .options import PATTERN_OPTIONS, REPEATED_OPTIONS
 
 VIEWS = ("why", "tree")
+FLAGS = (*VIEWS, "objects")
 
 
 def _parse(line: str) -> tuple[str, dict[str, Any]]:
@@ -26,7 +27,7 @@ def _parse(line: str) -> tuple[str, dict[str, Any]]:
             raise ValueError(f"%%alloctrace: {words[0]!r} is no option. Options begin with --.")
         option, sign, value = words.pop(0)[2:].partition("=")
         option = option.replace("-", "_")
-        if not sign and option not in VIEWS and words and not words[0].startswith("--"):
+        if not sign and option not in FLAGS and words and not words[0].startswith("--"):
             sign, value = "=", words.pop(0)
         if sign and option in (*REPEATED_OPTIONS, *PATTERN_OPTIONS):
             options.setdefault(option, []).append(value)
@@ -52,6 +53,7 @@ def install(shell: Any) -> None:
 
         `--why` and `--tree` print those views in place of the table. Other options are those of
         `alloctrace report`, as in `%%alloctrace --own json --by function`.
+        `--objects` counts every Python object, with its type.
         """
         name, options = _parse(line)
         # With the magic's own line left empty, lines have the numbers that the editor shows.
@@ -62,7 +64,7 @@ def install(shell: Any) -> None:
         code = shell.compile(tree, file, "exec")
         ending = last.value if isinstance(last, ast.Expr) else ast.Constant(None)
         value_code = shell.compile(ast.fix_missing_locations(ast.Expression(ending)), file, "eval")
-        with trace(show=False) as result:
+        with trace(show=False, objects=bool(options.pop("objects", False))) as result:
             exec(code, shell.user_global_ns, shell.user_ns)
             value = eval(value_code, shell.user_global_ns, shell.user_ns)
         if name:

@@ -70,8 +70,9 @@ class Result:
     report: Report
     table: str  # the same as HTML
 
-    def __init__(self, show: bool) -> None:
+    def __init__(self, show: bool, objects: bool = False) -> None:
         self._show = show
+        self._objects = objects
         self._serial = 0
 
     def __enter__(self) -> Result:
@@ -82,13 +83,20 @@ class Result:
             )
         keep_typed_source()
         self._end = process["alloctrace_v1_measure_end"]
+        if self._objects and not process["alloctrace_v1_objects_begin"]():
+            raise TracerError(
+                "This Python's allocator cannot be hooked. Leave objects=True out, and start "
+                "Python with PYTHONMALLOC=malloc."
+            )
         self._serial = process["alloctrace_v1_measure_begin"]()
         if not self._serial:
+            self._end_objects()
             raise TracerError("Tracing has stopped, or never began. To see why: alloctrace doctor")
         return self
 
     def __exit__(self, raised: object, *details: object) -> None:
         self._end()
+        self._end_objects()
         if raised:
             return
         totals, self.table, text = self._analyze("answer", {}).split("\n", 2)
@@ -100,6 +108,10 @@ class Result:
         self.gaps = [line.removeprefix(GAP_LABEL) for line in lines if line.startswith(GAP_LABEL)]
         if self._show:
             print(self.report, end="")
+
+    def _end_objects(self) -> None:
+        if self._objects:
+            process["alloctrace_v1_objects_end"]()
 
     def __repr__(self) -> str:
         if not hasattr(self, "report"):
@@ -162,6 +174,9 @@ class Result:
         return os.path.abspath(path)
 
 
-def trace(*, show: bool = True) -> Result:
-    """`with trace() as result:` measures what this thread does in the block, and prints where."""
-    return Result(show)
+def trace(*, show: bool = True, objects: bool = False) -> Result:
+    """`with trace() as result:` measures what this thread does in the block, and prints where.
+
+    With `objects=True`, every Python object counts, however small, and has its type.
+    """
+    return Result(show, objects)

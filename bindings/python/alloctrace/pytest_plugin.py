@@ -15,12 +15,14 @@ from .measure import Result, trace
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "limit_allocations(limit, bytes=None): fail if the test allocates more than that. "
-        "Run with: alloctrace python -m pytest",
+        "limit_allocations(limit, bytes=None, objects=False): fail if the test allocates more "
+        "than that. Run with: alloctrace python -m pytest",
     )
 
 
-def _limited(test: Callable[..., Any], limit: int, bytes: int | None = None) -> Callable[..., Any]:
+def _limited(
+    test: Callable[..., Any], limit: int, bytes: int | None = None, objects: bool = False
+) -> Callable[..., Any]:
     def judge(result: Result) -> None:
         if result.allocations > limit:
             pytest.fail(f"more than {limit} allocations: {result.report}", pytrace=False)
@@ -30,12 +32,12 @@ def _limited(test: Callable[..., Any], limit: int, bytes: int | None = None) -> 
             pytest.fail(doubt, pytrace=False)
 
     def measured(*arguments: Any, **named: Any) -> None:
-        with trace(show=False) as result:
+        with trace(show=False, objects=objects) as result:
             test(*arguments, **named)
         judge(result)
 
     async def awaited(*arguments: Any, **named: Any) -> None:
-        with trace(show=False) as result:
+        with trace(show=False, objects=objects) as result:
             await test(*arguments, **named)
         judge(result)
 

@@ -199,8 +199,9 @@ enum { ADDRESS_WHOLE = 7, ADDRESS_UNIT_BITS = 3, SIZE_WHOLE = 3 };
 enum region_mark {
     MARK_BEGIN = 1,
     MARK_END,
-    MARK_PAUSE,  /* tracing pauses now, in all threads */
-    MARK_MISSED, /* the thread entered its region during a pause; said once for each region */
+    MARK_PAUSE,    /* tracing pauses now, in all threads */
+    MARK_MISSED,   /* the thread entered its region during a pause; said once for each region */
+    MARK_TEARDOWN, /* Python has begun to shut down; what is live now counts as leaked */
 };
 
 enum trace_heap { HEAP_MALLOC, HEAP_MMAP, HEAP_FIRST_DECLARED };
@@ -209,6 +210,10 @@ enum heap_flag {
     HEAP_RANGES = 2,    /* any part of a block may be freed */
     HEAP_ON_REQUEST = 4 /* stays out of totals unless it is asked for */
 };
+
+/* The heap of Python's objects, and the type that its arenas have in HEAP_MMAP. */
+#define TRACE_PYTHON_HEAP "python"
+#define TRACE_ARENA_TYPE "pymalloc arena"
 
 enum trace_phase { PHASE_PROGRAM, PHASE_STARTUP, PHASE_COMPILE, PHASE_COUNT };
 

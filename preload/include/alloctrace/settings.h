@@ -25,6 +25,7 @@ struct setting {
       "Run the program on jemalloc, tcmalloc or mimalloc")                                         \
     X(PAUSED, SETTING_IS_FLAG, "paused", NULL,                                                     \
       "Record nothing until the program, or alloctrace resume, says so")                           \
+    X(OBJECTS, SETTING_IS_FLAG, "objects", NULL, "Record every Python object, with its type")      \
     X(CPU, SETTING_IS_FLAG, "cpu", NULL, "Also sample each thread's stack by CPU time")            \
     X(CPU_ONLY, SETTING_IS_FLAG, "cpu-only", NULL,                                                 \
       "Only do that, so that the times are undistorted")                                           \

@@ -1,4 +1,5 @@
 #include "arch/decoder.h"
+#include "base/settings.h"
 #include "elf/eh_frame.h"
 #include "elf/patch.h"
 #include "record/heap.h"
@@ -9,11 +10,10 @@
 
 struct python python;
 
-/* A program that embeds Python may have its own copy of the type, and that one counts. */
-static void *find_code_type(const struct link_map *module) {
+void *python_find_data(const struct link_map *module, const char *name) {
     size_t position = 0;
-    void **bound = dynamic_next_slot(module, "PyCode_Type", &position);
-    return bound ? *bound : dynamic_find_in(module, "PyCode_Type").address;
+    void **bound = dynamic_next_slot(module, name, &position);
+    return bound ? *bound : dynamic_find_in(module, name).address;
 }
 
 /* A compiler may move a function's cold code far away, where a stripped build has no name for it.
@@ -45,7 +45,7 @@ static const char *follow_frames(const struct link_map *module) {
         return obstacle;
     python = (struct python){
         .layout = layout,
-        .code_type = find_code_type(module),
+        .code_type = python_find_data(module, "PyCode_Type"),
         .thread_state = dynamic_find_in(module, "PyGILState_GetThisThreadState").address,
         .line_at = dynamic_find_in(module, "PyCode_Addr2Line").address,
         .is_finalizing = dynamic_find_in(module, layout.minor_version < 13 ? "_Py_IsFinalizing"
@@ -77,10 +77,10 @@ static void attach(const struct link_map *module) {
                     "Stacks show this Python's own C frames and no Python lines, because %s. "
                     "Use a Python that the manual lists.",
                     obstacle);
-    else if (python.layout.is_free_threaded && !(python.counts_all = python_hook_mimalloc(module)))
+    if (obstacle ? setting_is_on(SETTING_OBJECTS) : !python_hook_allocators(module))
         catalog_gap(GAP_ALLOCATOR,
-                    "This free-threaded Python's allocator could not be hooked, so its objects are "
-                    "not counted. Use a Python that has the GIL.");
+                    "This Python's allocator could not be hooked, so its objects are not counted. "
+                    "Use a Python that has the GIL, and set PYTHONMALLOC=malloc.");
 }
 
 const struct source python_source = {.on_module = attach};

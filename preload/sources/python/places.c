@@ -18,13 +18,16 @@ uint32_t python_places_epoch = 1;
 
 static void say_what_is_counted(void) {
     const char *name = python.allocator_name ? python.allocator_name() : NULL;
-    if (python.counts_all)
+    if (python.records_objects)
+        catalog_note("Python's small objects are counted, and what is leaked is what was live just "
+                     "before Python shut down.");
+    else if (python.counts_all)
         catalog_note("Python's small objects are counted, as this build is free-threaded.");
     else if (name && strncmp(name, "malloc", strlen("malloc")) == 0)
         catalog_note("Python's small objects are counted, as PYTHONMALLOC=%s is set.", name);
     else if (!python.layout.is_free_threaded)
-        catalog_note("Python's objects of up to 512 bytes are not counted. For those, set "
-                     "PYTHONMALLOC=malloc.");
+        catalog_note("Python's objects of up to 512 bytes are not counted. For those, record "
+                     "with --objects.");
 }
 
 SLOW static bool start(void) {
@@ -61,7 +64,7 @@ static char *put_utf8(char *at, uint32_t letter) {
 /* The number of items in a string, a bytes object or a code object. */
 static size_t length_of(uintptr_t object) { return word_at(object + python.layout.object_header); }
 
-static struct field read_string(uintptr_t string, char room[PATH_MAX]) {
+struct field python_read_string(uintptr_t string, char room[PATH_MAX]) {
     enum { WIDTH = 7, COMPACT = 1 << 3, ASCII = 1 << 4, LONGEST_LETTER = 4 };
     if (!sys_readable(string) || !sys_readable(string + python.layout.string_state))
         return TEXT("");
@@ -97,8 +100,8 @@ static uint32_t code_id(uintptr_t code) {
     if (!id) {
         id = file_next_id(ID_CODE);
         CATALOG_WRITE(RECORD_SCRIPT, NUMBER(id),
-                      read_string(word_at(code + python.layout.code_name), name),
-                      read_string(word_at(code + python.layout.code_file), file),
+                      python_read_string(word_at(code + python.layout.code_name), name),
+                      python_read_string(word_at(code + python.layout.code_file), file),
                       NUMBER(int_at(code + python.layout.code_first_line)));
         table_put(&places, code, id);
     }
@@ -173,5 +176,9 @@ void python_forget_code(void *object) {
         ADD(python_places_epoch, 1);
         catalog_unlock();
     }
+    /* Under PYTHONMALLOC=malloc these versions never ask for an arena, which is the usual moment.
+     */
+    if (python.layout.minor_version < 11)
+        python_restore_hooks();
     python.dealloc_code(object);
 }

@@ -2,10 +2,13 @@
 #ifndef PRELOAD_PYTHON_H
 #define PRELOAD_PYTHON_H
 
+#include <limits.h>
+
 #include "elf/image.h"
 #include "record/contexts.h"
 #include "record/thread.h"
 #include "sources/python/layout.h"
+#include "store/catalog.h"
 #include "store/tracer.h"
 
 /* ---- attach.c ---- */
@@ -13,8 +16,11 @@
 extern struct python {
     struct python_layout layout;
     struct image image;
-    bool counts_all; /* the hooks of heap.c see its objects of every size */
-    void *code_type;
+    bool counts_all;      /* the hooks of heap.c see its objects of every size */
+    bool records_objects; /* --objects was given, and the hooks are in place */
+    void *code_type, *type_type, *string_type;
+    int (*dict_next)(void *dict, ssize_t *position, void **key, void **value);
+    int (*holds_gil)(void);
     void *(*thread_state)(void);
     int (*line_at)(const void *code, int offset);
     int (*is_finalizing)(void);
@@ -26,6 +32,9 @@ extern struct python {
         uintptr_t start, size;
     } loop_parts[2];
 } python;
+
+/* One of Python's variables. A program that embeds Python may have its own copy, which counts. */
+void *python_find_data(const struct link_map *module, const char *name);
 
 /* ---- places.c: from an instruction to its site ---- */
 
@@ -52,6 +61,9 @@ INLINE uintptr_t python_indexed_instruction(uintptr_t code, int index) {
 /* The site of an instruction in a code object, announced if it is new; 0 on failure. */
 uint32_t python_site(uintptr_t code, uintptr_t instruction);
 
+/* The text of a str, as UTF-8. It is cut to fit the room. */
+struct field python_read_string(uintptr_t string, char room[PATH_MAX]);
+
 /* Takes the place of the code type's destructor. */
 void python_forget_code(void *code);
 
@@ -67,8 +79,16 @@ int python_line_at(const void *code, int offset);
 
 /* ---- heap.c ---- */
 
-/* Has the blocks of a free-threaded Python's mimalloc recorded. False if that is not possible. */
-bool python_hook_mimalloc(const struct link_map *module);
+/* Hooks Python's allocators if --objects or a free-threaded build needs that. False if it is needed
+ * and not possible. */
+bool python_hook_allocators(const struct link_map *module);
+
+/* Puts those hooks back if Python's start-up has removed them. */
+void python_restore_hooks(void);
+
+/* ---- arenas.c ---- */
+
+bool python_hook_arenas(const struct link_map *module);
 
 /* ---- run.c ---- */
 
