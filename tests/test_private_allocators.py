@@ -32,9 +32,8 @@ def check_fails_naming(space, *words, trace="t.trace"):
     assert all(word in result.stdout + result.stderr for word in words)
 
 
-@pytest.mark.parametrize("flags", [[], ["-s"]], ids=["symbols", "stripped"])
-def test_in_the_program(analyzed, jemalloc, flags):
-    program = analyzed.build("private_jemalloc.c", *jemalloc, *flags)
+def test_stripped_in_the_program(analyzed, jemalloc):
+    program = analyzed.build("private_jemalloc.c", *jemalloc, "-s")
     analyzed.trace(program)
     check_fails_naming(analyzed, str(program), "(jemalloc)")
     for options in (["--heap", "all"], ["--heap", "malloc"], ["--focus", "nothing"]):
@@ -45,13 +44,14 @@ def test_in_the_program(analyzed, jemalloc, flags):
     check_fails_naming(analyzed, str(program), "(jemalloc)", trace="t.pack")
 
 
-def test_in_a_library_only_if_it_is_used(space, jemalloc):
+def test_in_a_library(space, jemalloc):
     library = space.library("private_jemalloc.c", "libholder.so", *jemalloc)
     (space.folder / "host.c").write_text(HOST)
     # jemalloc's thread-local data is too large for a library that is loaded late.
     host = space.build(space.folder / "host.c", "-Wl,--no-as-needed", library)
     space.trace(host, library, "hold")
-    check_fails_naming(space, "libholder.so", "(jemalloc)")
+    assert space.report("--heap", "jemalloc")["totals"]["peak_bytes"] == 40 * 1000000
+    assert not gaps(space)
     space.trace(host, library, "map")
     space.cli("check", "t.trace", "--max-peak", "10M")
     assert not gaps(space)
@@ -84,7 +84,8 @@ def test_calls_that_pass_the_hooks_by(space):
         "void *mi_malloc(unsigned long);\nint main(void) { return !mi_malloc(20 << 20); }\n"
     )
     space.trace(space.build(space.folder / "direct.c", LIBRARIES / "libmimalloc.so.2"))
-    check_fails_naming(space, "mi_malloc")
+    assert space.report("--heap", "malloc", "--focus", "main")["totals"]["bytes"] == 20 << 20
+    assert not gaps(space)
 
 
 def test_go(space):

@@ -79,7 +79,7 @@ def test_sanitizers_run_as_they_would(space, compiler, kind):
 def test_allocator_in_the_executable(space):
     program = space.build("hidden.c", PROGRAMS / "bump_allocator.c")
     space.trace(program)
-    assert "not traced" in space.cli("report", "t.trace").stdout.splitlines()[0]
+    assert space.report()["complete"] and space.report()["totals"]["allocations"] >= 500
     assert "allocator linked into it" in problems(space, program)
 
 

@@ -52,6 +52,16 @@ static bool is_hooked(const struct catalog *catalog, const struct code *code) {
     return code->flags & (MODULE_LOADER | MODULE_TRACER) || patterns_match("/libc.so*", name);
 }
 
+/* Whether the preload has hooked that allocator of the module. It may still map memory outside the
+ * hooked calls, as when it sets itself up. */
+static bool is_traced(const struct code *code, enum allocator_kind kind) {
+    static const unsigned flags[ALLOCATOR_KINDS] = {[ALLOCATOR_JEMALLOC] = MODULE_JEMALLOC,
+                                                    [ALLOCATOR_MIMALLOC] = MODULE_MIMALLOC,
+                                                    [ALLOCATOR_TCMALLOC] = MODULE_TCMALLOC,
+                                                    [ALLOCATOR_MALLOC] = MODULE_MALLOC};
+    return code->flags & flags[kind];
+}
+
 /* Returns which of the module's allocators made the call at `caller`, or ALLOCATOR_KINDS if the
  * module mapped the memory for another purpose. Code with no name is taken for the allocator's. */
 static enum allocator_kind kind_at(struct symbolizer *symbolizer, const struct catalog *catalog,
@@ -95,7 +105,7 @@ static void add_mappings(GArray *usages, struct symbolizer *symbolizer,
         kinds &= ~(1U << ALLOCATOR_MALLOC);
     enum allocator_kind kind =
         kinds ? kind_at(symbolizer, catalog, caller, kinds) : ALLOCATOR_KINDS;
-    if (kind == ALLOCATOR_KINDS)
+    if (kind == ALLOCATOR_KINDS || is_traced(&code, kind))
         return;
     /* A preload that follows a free-threaded Python's frames hooks its allocator too, or else
      * reports that gap itself. */

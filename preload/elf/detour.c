@@ -12,12 +12,14 @@
 #include "arch/thread_block.h"
 #include "base/sys.h"
 #include "base/threads.h"
+#include "elf/image.h"
 #include "elf/stubs.h"
 
 /* glibc has had this since 2.32. */
 extern char __libc_single_threaded __attribute__((weak));
 
 static bool is_starting = true;
+static const struct link_map *unused_module;
 
 /* The patch that is being written behind a closed gate, if `site` is set. */
 static struct {
@@ -38,6 +40,8 @@ void detour_end_start_up(void) {
     is_starting = false;
     pthread_atfork(NULL, NULL, finish_pending_patch);
 }
+
+void detour_set_unused(const struct link_map *module) { unused_module = module; }
 
 bool detour_is_alone(void) {
     return is_starting && (&__libc_single_threaded ? __libc_single_threaded
@@ -74,7 +78,8 @@ static uintptr_t move(const struct prologue *prologue, void **real) {
 /* The first way: if no thread can be between the instructions, the jump is simply stored. */
 static bool install_plainly(const struct prologue *prologue, uintptr_t hook, void **real) {
     bool is_atomic = is_in_one_block(prologue->site, NEAR_JUMP_SIZE);
-    if (!detour_is_alone() && !(is_atomic && prologue->count == 1))
+    bool is_unused = unused_module && image_module_covers(unused_module, prologue->site);
+    if (!is_unused && !detour_is_alone() && !(is_atomic && prologue->count == 1))
         return false;
     uintptr_t stub = stubs_add_jump_near(prologue->site, hook);
     if (!stub || !move(prologue, real))

@@ -107,7 +107,8 @@ struct symbol dynamic_find_in(const struct link_map *module, const char *name) {
     return (struct symbol){address, entry->st_size, entry, module};
 }
 
-bool dynamic_imports(const struct link_map *module, const char *name) {
+/* Compares the first `size` bytes of each imported name. */
+static bool imports(const struct link_map *module, const char *name, size_t size) {
     const Elf64_Sym *symbols = dynamic_address(module, DT_SYMTAB);
     const char *names = dynamic_address(module, DT_STRTAB);
     const uint32_t *gnu_hash = dynamic_address(module, DT_GNU_HASH);
@@ -115,9 +116,17 @@ bool dynamic_imports(const struct link_map *module, const char *name) {
     /* In the old hash table, the second word is the number of symbols. In GNU's, it is the number
      * of symbols that are not hashed, which come first and include all the undefined ones. */
     for (uint32_t i = 1; symbols && names && hash && i < hash[1]; i++)
-        if (symbols[i].st_shndx == SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
+        if (symbols[i].st_shndx == SHN_UNDEF && strncmp(names + symbols[i].st_name, name, size) == 0)
             return true;
     return false;
+}
+
+bool dynamic_imports(const struct link_map *module, const char *name) {
+    return imports(module, name, strlen(name) + 1);
+}
+
+bool dynamic_imports_prefix(const struct link_map *module, const char *prefix) {
+    return imports(module, prefix, strlen(prefix));
 }
 
 void **dynamic_next_slot(const struct link_map *module, const char *name, size_t *position) {

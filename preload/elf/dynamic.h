@@ -40,6 +40,9 @@ struct symbol dynamic_find_in(const struct link_map *module, const char *name);
 /* Whether the module uses `name` without defining it. */
 bool dynamic_imports(const struct link_map *module, const char *name);
 
+/* The same, for any name that starts with `prefix`. */
+bool dynamic_imports_prefix(const struct link_map *module, const char *prefix);
+
 /* Each call returns the next slot of the module's global offset table that holds the address of
  * `name`, or NULL after the last. Set `*position` to 0 before the first call. */
 void **dynamic_next_slot(const struct link_map *module, const char *name, size_t *position);

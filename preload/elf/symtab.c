@@ -79,6 +79,33 @@ void symtab_find(const struct link_map *module, const char *const *names, void *
     close_file(file);
 }
 
+static const Elf64_Shdr *section_of_type(struct file file, uint32_t type) {
+    for (size_t i = 0; i < file.section_count; i++)
+        if (file.sections[i].sh_type == type)
+            return &file.sections[i];
+    return NULL;
+}
+
+struct symtab symtab_open(const struct link_map *module) {
+    struct file file = open_file(module);
+    struct symtab table = {.file = file.bytes, .file_size = file.size};
+    const Elf64_Shdr *symbols = section_of_type(file, SHT_SYMTAB);
+    symbols = symbols ? symbols : section_of_type(file, SHT_DYNSYM);
+    if (!symbols || symbols->sh_link >= file.section_count)
+        return table;
+    const Elf64_Shdr *names = &file.sections[symbols->sh_link];
+    table.symbols = part_of(file, symbols->sh_offset, symbols->sh_size);
+    table.names = part_of(file, names->sh_offset, names->sh_size);
+    table.names_size = names->sh_size;
+    if (table.symbols && table.names && table.names_size && !table.names[table.names_size - 1])
+        table.count = symbols->sh_size / sizeof *table.symbols;
+    return table;
+}
+
+void symtab_close(const struct symtab *table) {
+    close_file((struct file){table->file, table->file_size});
+}
+
 struct section symtab_find_unwind_tables(const struct link_map *module) {
     struct section found = {0};
     struct file file = open_file(module);

@@ -1,6 +1,6 @@
 #include "record/call.h"
 
-const struct callee callee_allocator, callee_tracer, callee_unseen;
+const struct callee callee_allocator, callee_tracer, callee_unseen, callee_probe;
 
 struct call call_classify(uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     const struct callee *outer = self.callee;

@@ -20,6 +20,9 @@ struct callee {
 extern const struct callee callee_allocator; /* every hook that it reaches is nested in it */
 extern const struct callee callee_tracer;    /* the tracer's own work, which no exception leaves */
 extern const struct callee callee_unseen;    /* the thread has not been in a hook yet */
+/* No hook is nested in this one. A hook that hands out a block clears the note, which tells the
+ * caller that one was reached. */
+extern const struct callee callee_probe;
 
 struct call {
     const struct callee *outer;
@@ -34,7 +37,8 @@ INLINE struct call call_prepare(struct frame caller) {
     if (likely(!outer))
         return (struct call){.counted = true};
     /* A return address in the tracer means that the real function ended in a tail call. */
-    if (caller.pc - outer->start < outer->size || image_contains(&tracer_image, caller.pc))
+    if (caller.pc - outer->start < outer->size ||
+        (image_contains(&tracer_image, caller.pc) && outer != &callee_probe))
         return (struct call){outer, false};
     return call_classify(caller.pc, caller.sp, caller.fp);
 }

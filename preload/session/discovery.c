@@ -43,6 +43,14 @@ static void end_visit(const struct visit *visit) {
     lock_leave(&tracer.discovery_lock, visit->mask);
 }
 
+void discovery_start_module(const struct link_map *module) {
+    struct visit visit;
+    if (!tracer_start() || !begin_visit(&visit))
+        return;
+    EACH_SOURCE(on_module_start, module);
+    end_visit(&visit);
+}
+
 void discovery_meet_module(const struct link_map *module) {
     struct visit visit;
     if (find(module) || !tracer_start() || !begin_visit(&visit))
@@ -112,7 +120,10 @@ void discovery_meet_stray(uintptr_t address, bool is_in_module) {
 
 /* This runs under the loader's lock, which a visit may be waiting for. So it takes no lock. */
 void discovery_forget(const void *block) {
-    struct met_module *gone = block ? find(block) : NULL;
+    if (!block)
+        return;
+    EACH_SOURCE(on_unload, block);
+    struct met_module *gone = find(block);
     if (!gone)
         return;
     STORE(gone->module, NULL);

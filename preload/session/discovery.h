@@ -12,6 +12,7 @@ void discovery_meet_loaded_modules(void);
 void discovery_run_alone(void (*function)(void));
 
 /* These are the functions of store/upcalls.h. */
+void discovery_start_module(const struct link_map *module);
 void discovery_meet_module(const struct link_map *module);
 void discovery_meet_stray(uintptr_t address, bool is_in_module);
 void discovery_forget(const void *block);

@@ -23,6 +23,7 @@
     X(python)                                                                                      \
     X(numba)                                                                                       \
     X(tvm)                                                                                         \
+    X(linked_allocators)                                                                           \
     X(rivals)                                                                                      \
     X(itt)                                                                                         \
     X(thread_hooks)
@@ -40,6 +41,7 @@ const struct upcalls upcalls = {
     .start = session_start,
     .exit = session_exit,
     .stderr_closes = session_name_trace,
+    .module_starts = discovery_start_module,
     .module_seen = discovery_meet_module,
     .loader_frees = discovery_forget,
     .code_mapped = see_mapped_code,

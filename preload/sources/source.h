@@ -18,6 +18,11 @@ struct source {
     void (*install)(void);
     bool installs_under_sanitizer;
 
+    /* Before the constructors of a module that may hold an allocator, which may be before the
+     * tracer's own constructor. */
+    void (*on_module_start)(const struct link_map *module);
+    /* The loader frees a block that may be a module's link map. It must take no lock. */
+    void (*on_unload)(const struct link_map *module);
     /* Once for each module: at start-up, or from inside a hook when the module is first seen. Other
      * threads may be running its code. What this allocates is not counted. */
     void (*on_module)(const struct link_map *module);

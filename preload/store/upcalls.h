@@ -17,6 +17,8 @@ extern const struct upcalls {
     /* The program is about to close its standard error. */
     void (*stderr_closes)(void);
 
+    /* The module is loaded, and its constructors are about to run. */
+    void (*module_starts)(const struct link_map *module);
     /* A stack passes through the module, or the module called a hook. It may be known already. */
     void (*module_seen)(const struct link_map *module);
     /* The loader frees this block, which is a module's link map if it unloads that module. */

@@ -24,6 +24,30 @@ static const struct link_map *interpreter;
 
 void modules_mark_interpreter(const struct link_map *module) { interpreter = module; }
 
+/* The flags that sources have added. They outlive a fork. A module that finds no room here keeps
+ * its usual flags. */
+static struct {
+    const struct link_map *module;
+    unsigned flags;
+} added[64];
+
+static size_t index_of_added(const void *module) {
+    size_t index = 0;
+    while (index < COUNT_OF(added) && LOAD(added[index].module) != module)
+        index++;
+    return index;
+}
+
+void modules_add_flags(const struct link_map *module, unsigned flags) {
+    size_t index = index_of_added(module);
+    if (index < COUNT_OF(added)) {
+        added[index].flags |= flags;
+    } else if ((index = index_of_added(NULL)) < COUNT_OF(added)) {
+        added[index].flags = flags;
+        STORE(added[index].module, module);
+    }
+}
+
 void modules_init(void) {
     image_find(_r_debug.r_brk, &loader_image);
     /* An old linker leaves a gap after the loader's code, in which other modules may lie. */
@@ -40,8 +64,10 @@ static struct known_module *find_known(const void *module) {
     return NULL;
 }
 
-static unsigned flags_of(const struct link_map *module) {
-    return (module == interpreter ? MODULE_INTERPRETER : 0) |
+unsigned modules_flags_of(const struct link_map *module) {
+    size_t index = index_of_added(module);
+    return (index < COUNT_OF(added) ? added[index].flags : 0) |
+           (module == interpreter ? MODULE_INTERPRETER : 0) |
            (module == _r_debug.r_map ? MODULE_PROGRAM : 0) |
            (module == loader_image.module ? MODULE_LOADER : 0) |
            (module == tracer_image.module ? MODULE_TRACER : 0);
@@ -62,7 +88,7 @@ static void announce(const struct image *image, uint32_t code) {
     }
     CATALOG_WRITE(RECORD_MODULE, NUMBER(code), NUMBER(clock_stamp()), NUMBER(image->module->l_addr),
                   NUMBER(image->start), NUMBER(image->end - image->start),
-                  NUMBER(flags_of(image->module)), TEXT(path), BYTES(id, id_size),
+                  NUMBER(modules_flags_of(image->module)), TEXT(path), BYTES(id, id_size),
                   NUMBER(status.st_size), NUMBER(fingerprint));
 }
 
@@ -101,6 +127,9 @@ void modules_announce_all(bool only_own) { loader_each_module(announce_if_wanted
 
 void modules_loader_frees(const void *block) {
     upcalls.loader_frees(block);
+    size_t index = block ? index_of_added(block) : COUNT_OF(added);
+    if (index < COUNT_OF(added))
+        STORE(added[index].module, NULL);
     if (!catalog_lock())
         return;
     struct known_module *entry = find_known(block);

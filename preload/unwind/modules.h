@@ -17,6 +17,10 @@ void modules_init(void);
  * module. */
 void modules_mark_interpreter(const struct link_map *module);
 
+/* Adds `flags`, of enum module_flag, to the module's record. The same holds for when to call it. */
+void modules_add_flags(const struct link_map *module, unsigned flags);
+unsigned modules_flags_of(const struct link_map *module);
+
 /* The module's code id, announced if it is new; 0 on failure. Under the catalog's lock. */
 uint32_t modules_code_of(const struct image *image);
 

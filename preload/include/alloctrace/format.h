@@ -208,6 +208,7 @@ enum trace_heap { HEAP_MALLOC, HEAP_MMAP, HEAP_FIRST_DECLARED };
 enum heap_flag {
     HEAP_FREES_KNOWN = 1,
     HEAP_RANGES = 2,    /* any part of a block may be freed */
+    HEAP_CARVED = 32,   /* its blocks may lie inside the blocks of other heaps */
     HEAP_ON_REQUEST = 4 /* stays out of totals unless it is asked for */
 };
 
@@ -312,6 +313,11 @@ enum module_flag {
     MODULE_LOADER = 2,
     MODULE_TRACER = 4,
     MODULE_INTERPRETER = 8, /* stacks through it have a SITE_SCRIPTS */
+    /* The module has this allocator, and its blocks are traced. */
+    MODULE_JEMALLOC = 16,
+    MODULE_MIMALLOC = 32,
+    MODULE_TCMALLOC = 64,
+    MODULE_MALLOC = 128,
 };
 
 enum site_kind {

@@ -26,7 +26,10 @@ static struct attributes range_of(size_t length) {
 static void *traced_mmap(void *address, size_t length, int protection, int flags, int fd,
                          off_t offset) {
     bool replaces = flags & MAP_FIXED;
+    bool is_probed = self.callee == &callee_probe;
     struct call call = resize_begin(HEAP_MMAP, replaces ? address : NULL, CALLER_FRAME);
+    if (is_probed) /* an allocator that maps its memory does not depend on another allocator */
+        call.outer = &callee_probe;
     void *pages = next.mmap(address, length, protection, flags, fd, offset);
     if (!call_end(call) || pages == MAP_FAILED)
         return pages;

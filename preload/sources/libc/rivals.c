@@ -2,6 +2,7 @@
 #include <alloctrace/programs.h>
 
 #include "sources/libc/hooks.h"
+#include "sources/linked/linked.h"
 #include "store/catalog.h"
 #include "store/file.h"
 #include "store/run.h"
@@ -43,29 +44,11 @@ static bool was_loaded_at_start(const struct link_map *module) {
     return each == module;
 }
 
-/* The allocator behind the hooks may have functions of its own beside malloc, which pass them by.
- */
-static void note_direct_calls(const struct link_map *module) {
-    static const char *const names[] = {
-        "mi_malloc", "mi_zalloc", "mi_calloc", "mi_malloc_aligned", "mi_heap_malloc",
-        "mi_new",    "mi_new_n",  "tc_malloc", "tc_calloc",         "tc_new"};
-    const struct link_map *allocator = dynamic_find_next("malloc").module;
-    for (size_t i = 0; allocator && module != allocator && i < COUNT_OF(names); i++) {
-        if (dynamic_find_in(allocator, names[i]).address && dynamic_imports(module, names[i])) {
-            catalog_gap(GAP_ALLOCATOR,
-                        "%s calls %s, whose blocks are not traced. Have it call malloc, which "
-                        "goes to the same allocator.",
-                        *module->l_name ? module->l_name : "The executable", names[i]);
-            return;
-        }
-    }
-}
-
 static void meet_module(const struct link_map *module) {
-    note_direct_calls(module);
     /* This is only a note, as the module may never use its malloc. If that maps memory, the
      * analyzer sees it and adds a gap. */
     if (dynamic_find_in(module, "malloc").address && !was_loaded_at_start(module) &&
+        !(modules_flags_of(module) & MODULE_MALLOC) &&
         !strstr(module->l_name, "/libc.so"))
         catalog_note("%s has a malloc of its own, whose blocks are not traced if it uses that. "
                      "Link it against the program's allocator; or see --heap mmap.",
@@ -75,7 +58,7 @@ static void meet_module(const struct link_map *module) {
 static void install(void) {
     if (hooks_sanitizer())
         note_sanitizer(hooks_sanitizer());
-    else
+    else if (!linked_has_programs_malloc())
         note_earlier_allocator();
 }
 
