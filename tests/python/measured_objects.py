@@ -26,5 +26,5 @@ assert 200 <= result.allocations <= 205 and not result.gaps, result.report
 assert "__main__.Visit" in result.tabulate(by="type")[1]
 assert measure().allocations < 5
 tracemalloc.start()
-assert 200 <= measure(objects=True).allocations
+assert measure(objects=True).allocations >= 200
 print("checked")

@@ -27,7 +27,8 @@ struct memory {
     struct known_script known[1 + TRACE_MAX_DEPTH]; /* [0] is the root, then inward */
     struct script_frame walked[TRACE_MAX_DEPTH];    /* innermost first */
 } __attribute__((may_alias));
-_Static_assert(sizeof(struct memory) <= sizeof((struct annotator_memory *)0)->interpreter,
+_Static_assert(sizeof(struct memory) + ROOM_FOR_OBJECTS <=
+                   sizeof((struct annotator_memory *)0)->interpreter,
                "it must fit into its room");
 
 /* The pointer at that offset in the object; 0 if it cannot be read. */
@@ -223,7 +224,8 @@ SLOW static void start_afresh(struct memory *memory) {
     memory->epoch = python_places_ready() ? LOAD(python_places_epoch) : 0;
 }
 
-uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, uint32_t node) {
+INLINE uint32_t annotate(struct walker *walker, struct annotator_memory *room, uint32_t node,
+                         bool is_alone) {
     struct memory *memory = (struct memory *)room->interpreter;
     uintptr_t first =
         follow(&walker->pages, (uintptr_t)python.thread_state(), python.layout.current_frame);
@@ -231,6 +233,10 @@ uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, u
                           ? first
                           : follow(&walker->pages, first, python.layout.frame_in_c_frame);
     if (!frame)
+        return node;
+    /* From 3.15 on, a thread has an entry frame even while it runs no Python code. */
+    if (is_alone && python.layout.style == FRAMES_WITH_ENTRIES &&
+        (!frame_is_readable(&walker->pages, frame) || is_entry(frame, FRAMES_WITH_ENTRIES)))
         return node;
     /* A CPU sample may interrupt while a frame is half linked, so it trusts nothing that was
      * remembered. */
@@ -251,4 +257,12 @@ uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, u
             node, scripts,
             stacks_annotate(node, scripts ? stacks_site(SITE_SCRIPTS, 0, scripts) : 0)};
     return recent->both;
+}
+
+uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, uint32_t node) {
+    return annotate(walker, room, node, false);
+}
+
+uint32_t python_frames_alone(struct walker *walker, struct annotator_memory *room) {
+    return annotate(walker, room, 0, true);
 }

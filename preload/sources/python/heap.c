@@ -72,8 +72,8 @@ INLINE void *noticed(void *block, size_t size) {
 
 INLINE void *allocated(const struct hooked *hook, void *block, size_t size, bool is_blank,
                        struct frame caller) {
-    if (records_objects(hook))
-        objects_log((struct python_block){block, size, hook->domain}, is_blank, &caller);
+    if (likely(records_objects(hook)))
+        objects_log(block, size, hook->domain, is_blank, &caller);
     else
         heap_allocate(block, size, NO_ATTRIBUTES, caller);
     return block;

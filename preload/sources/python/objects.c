@@ -22,22 +22,28 @@ static struct unborn {
 
 AFTER_FORK(forget_unborn) { unborn.block.address = NULL; }
 
-/* The blocks whose types are awaited, by a hash of their addresses. A thread that is about to free
- * another thread's block finds it here, and has its type read first. */
-enum { AWAITED_BITS = 12 };
-static struct python_block awaited[1 << AWAITED_BITS];
+/* The addresses of the blocks whose types are awaited, by their hashes. A thread that is about to
+ * free another thread's block finds it here, and has its type read first. A free-threaded Python
+ * needs no such care, since its allocator leaves a block to the thread that made it. */
+enum { AWAITED_BITS = 8 };
+static const void *awaited[1 << AWAITED_BITS];
 
-INLINE struct python_block *place_of(const void *address) {
+INLINE const void **place_of(const void *address) {
     return &awaited[hash_word((uintptr_t)address) >> (32 - AWAITED_BITS)];
 }
 
+/* The lane's last block. It is what the lane's late type is read from. */
+INLINE struct python_block *last_block_of(struct lane *lane) {
+    _Static_assert(sizeof(struct python_block) <= ROOM_FOR_OBJECTS, "it must fit into its room");
+    return (void *)((char *)lane->annotations.interpreter + sizeof lane->annotations.interpreter -
+                    ROOM_FOR_OBJECTS);
+}
+
 /* The type_reader for when a ring fills or a trace ends, which any thread may call. */
-static uint32_t read_type_carefully(const void *address) {
-    struct python_block *place = place_of(address), block = *place;
-    if (block.address != address)
-        return types_storage();
-    uint32_t type = sys_readable((uintptr_t)address) ? types_identify(&block) : 0;
-    STORE(place->address, NULL);
+static uint32_t read_type_carefully(const void *last_block) {
+    struct python_block block = *(const struct python_block *)last_block;
+    uint32_t type = sys_readable((uintptr_t)block.address) ? types_identify(&block) : 0;
+    STORE(*place_of(block.address), NULL);
     return type ? type : types_storage();
 }
 
@@ -64,16 +70,15 @@ INLINE void settle(void) {
     uint8_t *slot = LOAD(lane->late.slot);
     if (!slot || unlikely(lane->late.type_of != read_type_carefully))
         return;
-    struct python_block *place = place_of(lane->late.object), block = *place;
+    const struct python_block *block = last_block_of(lane);
     STORE(lane->late.slot, NULL);
-    if (unlikely(block.address != lane->late.object))
-        return;
-    uint32_t type = types_identify(&block);
+    uint32_t type = types_identify(block);
     if (type)
         set_late_type(slot, type);
-    else if (block.domain == DOMAIN_OBJECTS && python.layout.minor_version < 12)
-        unborn = (struct unborn){block, lane, slot, lane->thread, lane->ring.shared->sequence};
-    STORE(place->address, NULL);
+    else if (block->domain == DOMAIN_OBJECTS && python.layout.minor_version < 12)
+        unborn = (struct unborn){*block, lane, slot, lane->thread, lane->ring.shared->sequence};
+    if (!python.layout.is_free_threaded)
+        STORE(*place_of(block->address), NULL);
 }
 
 void objects_before_allocation(void) { settle(); }
@@ -82,10 +87,9 @@ void objects_before_release(const void *address) {
     settle();
     if (unlikely(address == unborn.block.address))
         unborn.block.address = NULL;
-    struct python_block *place = place_of(address);
-    if (unlikely(LOAD(place->address) == address)) {
+    if (unlikely(LOAD(*place_of(address)) == address)) {
         heap_settle_types();
-        STORE(place->address, NULL);
+        STORE(*place_of(address), NULL);
     }
 }
 
@@ -93,30 +97,33 @@ void objects_before_release(const void *address) {
  * interpreter's, and walking those would take most of the time. */
 INLINE uint32_t stack_of(struct lane *lane, size_t size, const struct frame *caller) {
     bool is_plain = size <= LARGEST_SMALL && !self.annotate && !self.contexts[CONTEXT_JOB];
-    uint32_t node = likely(is_plain) ? python_annotate(&lane->walker, &lane->annotations, 0) : 0;
+    uint32_t node = likely(is_plain) ? python_frames_alone(&lane->walker, &lane->annotations) : 0;
     return likely(node) ? node : event_stack(lane, *caller);
 }
 
-void objects_log(struct python_block block, bool is_blank, const struct frame *caller) {
-    if (!heap_picks(python_heap.id, block.size) || !types_ready())
+void objects_log(void *address, size_t size, enum python_domain domain, bool is_blank,
+                 const struct frame *caller) {
+    if (!types_ready() || !heap_picks(python_heap.id, size))
         return;
-    struct python_block *place = place_of(block.address);
-    if (unlikely(LOAD(place->address)))
+    const void **place = place_of(address);
+    if (unlikely(LOAD(*place)))
         heap_settle_types();
     struct lane *lane = event_begin(*caller);
     if (unlikely(!lane))
         return;
     if (unlikely(lane->late.slot))
         late_type_settle(&lane->late, true);
-    if (is_blank && block.domain == DOMAIN_OBJECTS)
-        types_wipe(&block);
-    recorded_add(python_heap.id, block.address);
-    uint32_t node = stack_of(lane, block.size, caller);
-    uint8_t *at = put_time(lane, lane->at, true);
-    at = put_allocation(lane, at, block.address, block.size, node);
+    struct python_block *block = last_block_of(lane);
+    *block = (struct python_block){address, size, domain};
+    if (is_blank && domain == DOMAIN_OBJECTS)
+        types_wipe(block);
+    recorded_add(python_heap.id, address);
+    uint32_t node = stack_of(lane, size, caller);
+    uint8_t *at = put_allocation(lane, put_time(lane, lane->at, true), address, size, node);
     at = put_late_type(put_tagged(at, TAG_HEAP, python_heap.id));
     set_late_type(at - LATE_TYPE_SIZE, types_storage());
-    *place = block;
-    late_type_expect(&lane->late, at - LATE_TYPE_SIZE, block.address, read_type_carefully);
+    if (!python.layout.is_free_threaded)
+        STORE(*place, address);
+    late_type_expect(&lane->late, at - LATE_TYPE_SIZE, block, read_type_carefully);
     event_end(lane, at);
 }

@@ -20,7 +20,8 @@ extern struct heap python_heap;
 /* The stages of an allocation: the first comes before the real call, and the second after it.
  * `is_blank` says that the block's contents are undefined. */
 void objects_before_allocation(void);
-void objects_log(struct python_block block, bool is_blank, const struct frame *caller);
+void objects_log(void *address, size_t size, enum python_domain domain, bool is_blank,
+                 const struct frame *caller);
 
 /* Call it before a block is freed or resized. */
 void objects_before_release(const void *address);

@@ -69,7 +69,13 @@ void python_forget_code(void *code);
 
 /* ---- frames.c ---- */
 
+/* The last bytes of the interpreter's room in a lane are left to objects.c. */
+enum { ROOM_FOR_OBJECTS = 32 };
+
 uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, uint32_t node);
+
+/* The node of a stack that has only the thread's Python frames; 0 if there are none. */
+uint32_t python_frames_alone(struct walker *walker, struct annotator_memory *room);
 
 /* ---- line_table.c ---- */
 
