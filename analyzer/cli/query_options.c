@@ -218,6 +218,8 @@ static const struct query_option {
      "Read the sources that were under OLD from NEW", "OLD=NEW"},
     {"all-frames", &as_flag, AT(show.all_frames),
      "Keep a runtime's wrappers and dispatch in the stacks"},
+    {"no-inference", &as_flag, AT(show.no_inference),
+     "Do not infer which line set a worker thread working"},
     {"json", &as_flag, AT(show.json), "Print JSON"},
 };
 

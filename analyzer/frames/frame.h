@@ -44,6 +44,9 @@ enum frame_trait {
 
 #define JIT_MODULE "[jit]"
 
+/* The name of the FRAME_SPAWN between a worker's frames and the line that was inferred for them. */
+#define INFERRED_WORKER "[worker, inferred]"
+
 /* How the machine code makes the call. It is unknown if the code's bytes are not at hand. */
 enum call_form { CALL_FORM_UNKNOWN, CALL_FORM_DIRECT, CALL_FORM_COMPUTED };
 

@@ -6,6 +6,7 @@
 #include "loading/query_check.h"
 #include "loading/suppressions.h"
 #include "loading/timed.h"
+#include "loading/worker_stacks.h"
 #include "profile/gaps.h"
 #include "trace/family.h"
 #include "trace/input.h"
@@ -30,8 +31,8 @@ struct task {
 
 static void replay_trace(struct task *task) {
     struct replayed_trace *replayed = &task->replayed;
-    replayed->result = replay(replayed->trace, &replayed->catalog, replayed->schedule, task->query,
-                              task->progress, NULL);
+    replayed->result = replay(replayed->trace, &replayed->catalog, replayed->schedule,
+                              replayed->workers, task->query, task->progress, NULL);
 }
 
 /* The replay of a trace with timing macros needs their schedule. That takes the symbolizer, which
@@ -43,16 +44,32 @@ static bool needs_schedule(const struct task *task) {
 static gpointer read_trace(gpointer pointer) {
     struct task *task = pointer;
     catalog_init(&task->replayed.catalog, task->replayed.trace);
-    if (!needs_schedule(task))
+    /* Only the main thread can tell whether there are workers. Most traces have none, so another
+     * thread replays as if this one had none. */
+    if (!needs_schedule(task) &&
+        !(task->progress && worker_stacks_are_possible(&task->replayed.catalog, task->query)))
         replay_trace(task);
     return NULL;
 }
 
-static void schedule_and_replay(struct profile *profile, struct task *task) {
+/* Finds the schedule and the workers, and replays with them unless an earlier replay will do. */
+static void replay_with_names(struct profile *profile, struct task *task) {
     struct replayed_trace *replayed = &task->replayed;
     symbolizer_begin_trace(profile->symbolizer, &replayed->catalog, replayed->bundle);
-    replayed->schedule = timed_load(profile, &task->query->filter, &replayed->catalog);
+    if (needs_schedule(task))
+        replayed->schedule = timed_load(profile, &task->query->filter, &replayed->catalog);
+    if (worker_stacks_are_possible(&replayed->catalog, task->query))
+        replayed->workers =
+            worker_stacks_find(profile->symbolizer, &replayed->catalog, task->query);
+    if (replayed->result.cells && !replayed->workers)
+        return;
+    if (replayed->result.cells)
+        replay_result_deinit(&replayed->result);
     replay_trace(task);
+    if (replayed->workers) {
+        worker_stacks_add(&replayed->catalog, replayed->workers);
+        g_ptr_array_add(profile->workers, replayed->workers);
+    }
 }
 
 static void finish_tasks(struct loader *loader, guint left) {
@@ -62,8 +79,9 @@ static void finish_tasks(struct loader *loader, guint left) {
             g_thread_join(task->thread);
         else
             read_trace(task);
-        if (needs_schedule(task))
-            schedule_and_replay(loader->merger.profile, task);
+        if (needs_schedule(task) ||
+            worker_stacks_are_possible(&task->replayed.catalog, task->query))
+            replay_with_names(loader->merger.profile, task);
         merge(&loader->merger, &task->replayed);
         g_clear_pointer(&task->replayed.schedule, g_array_unref);
         replay_result_deinit(&task->replayed.result);
@@ -245,5 +263,6 @@ struct profile *profile_load(char *const *paths, const struct query *query,
     if (query->filter.suppressions)
         suppressions_apply(profile, query->filter.suppressions);
     profile_filter(profile, &query->filter, options.folds_phases);
+    worker_stacks_explain(profile);
     return profile;
 }

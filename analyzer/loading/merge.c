@@ -189,6 +189,7 @@ static void keep_for_rerun(struct process *process, const struct replayed_trace 
     process->size = replayed->trace->size;
     process->cells = g_array_ref(replayed->result.cells);
     process->schedule = replayed->schedule ? g_array_ref(replayed->schedule) : NULL;
+    process->workers = replayed->workers;
     process->resident = g_array_new(false, false, sizeof(struct resident_point));
     for (guint i = 0; i < catalog->memory->len; i++) {
         struct memory_usage usage = g_array_index(catalog->memory, struct memory_usage, i);

@@ -11,7 +11,8 @@ struct replayed_trace {
     const struct bundle *bundle; /* the bundle that the trace is from, or NULL */
     bool is_named;
     struct catalog catalog;
-    GArray *schedule; /* see replay/schedule.h; may be NULL */
+    struct workers *workers; /* NULL if nothing is inferred; the profile owns it */
+    GArray *schedule;        /* see replay/schedule.h; may be NULL */
     struct replay_result result;
 };
 

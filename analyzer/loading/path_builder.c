@@ -10,6 +10,7 @@ enum {
     LONGEST_LINEAGE = 128,
     DEEPEST = 8192,
     SLAB_NODES = 1024,
+    INFERRED_SPAWNER = 1 << 30, /* is added to a spawner that was inferred; no id is as great */
 };
 
 struct built_node {
@@ -290,12 +291,21 @@ static struct built_node resolve(struct path_builder *builder, uint32_t id, int 
         placement.script = script;
     placement.scripts = scripts;
     if (spawn && lineage < LONGEST_LINEAGE) {
-        placement.spawner = node_named_by(builder, spawn);
+        uint32_t spawner = node_named_by(builder, spawn);
+        bool is_inferred = g_array_index(builder->catalog->sites, struct site, spawn).is_inferred;
+        placement.spawner = spawner + (is_inferred ? INFERRED_SPAWNER : 0);
         struct built_node *root =
             memo_for(builder, (struct placement){.spawner = placement.spawner});
         if (!root->built) {
-            *root = resolve(builder, placement.spawner, lineage + 1);
-            add_site(builder, root, 0, (struct node){placement.spawner, spawn});
+            *root = resolve(builder, spawner, lineage + 1);
+            /* Only the line is inferred, and not the call inside it that handed the work over. */
+            if (is_inferred)
+                *root = (struct built_node){.path = path_at(builder->paths, root->path)->own,
+                                            .traits = root->traits & FRAME_CUT,
+                                            .depth = root->depth,
+                                            .built = true,
+                                            .has_own = true};
+            add_site(builder, root, 0, (struct node){spawner, spawn});
         }
     }
     return placement.spawner || placement.script || scripts ? build(builder, placement) : plain;

@@ -26,6 +26,7 @@ struct profile *profile_new(const struct query *query) {
                          .other_heaps = g_hash_table_new(NULL, NULL),
                          .ir_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
                          .typed_code = typed_code_new(),
+                         .workers = g_ptr_array_new_with_free_func((GDestroyNotify)workers_free),
                          .bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free),
                          .owned = g_ptr_array_new_with_free_func(g_free),
                          .regions = g_hash_table_new(NULL, NULL),
@@ -51,6 +52,7 @@ void profile_free(struct profile *profile) {
     g_ptr_array_unref(profile->ir_texts);
     typed_code_free(profile->typed_code);
     g_ptr_array_unref(profile->owned);
+    g_ptr_array_unref(profile->workers);
     g_ptr_array_unref(profile->bundles);
     g_hash_table_unref(profile->regions);
     g_array_unref(profile->typed);

@@ -27,7 +27,8 @@ struct process {
     /* The rest is for a rerun, and is set only with `keeps_cells`. */
     uint64_t base, size; /* the trace's part of its file */
     GArray *cells, *resident;
-    GArray *schedule; /* see replay/schedule.h; NULL if no timing macro ran */
+    GArray *schedule;        /* see replay/schedule.h; NULL if no timing macro ran */
+    struct workers *workers; /* see replay/workers.h; NULL if nothing is inferred */
 };
 
 /* The sum of the allocations, or of the CPU samples, that share a stack and all the members
@@ -95,6 +96,7 @@ struct profile {
     struct typed_code *typed_code; /* see typed/typed.h; never NULL */
     GPtrArray *owned;              /* the memory that buckets and rows point to */
     GPtrArray *bundles;
+    GPtrArray *workers;                    /* the struct workers of the traces that have one */
     GHashTable *regions;                   /* by path: how often each region was entered */
     GArray *typed;                         /* of struct typed_source, oldest first */
     const struct typed_source *definition; /* see analyses/definitions.h */

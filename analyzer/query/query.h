@@ -43,6 +43,7 @@ struct presentation {
     int limit;   /* the most rows to show; 0 for all; or LIMIT_UNSET */
     GRegex *own; /* the frames to charge, in place of the user's own code */
     bool all_frames, per_entry, json;
+    bool no_inference; /* workers' stacks are left without a caller: see replay/workers.h */
     bool is_inline; /* for a prompt in the traced process, so the run as a whole is not described */
 };
 

@@ -89,7 +89,7 @@ void regions_play_mark(struct regions *regions, const struct event *event) {
         regions->was_paused |= regions->is_open || (!regions->chosen && regions->all_others);
     else if (event->mark == MARK_MISSED)
         regions->was_paused |= region->wanted;
-    else if (region->path)
+    else if (region->path && (event->mark == MARK_BEGIN || event->mark == MARK_END))
         (event->mark == MARK_BEGIN ? begin : end)(regions, region, event->thread);
 }
 

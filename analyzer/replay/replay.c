@@ -28,7 +28,10 @@ static uint32_t uncounted_type_of(const struct catalog *catalog, uint32_t heap) 
 }
 
 static void replayer_init(struct replayer *replayer, const struct catalog *catalog,
-                          const struct query *query, uint64_t sample_bytes) {
+                          const struct query *query, uint64_t sample_bytes, bool infers) {
+    /* Inferred nodes beyond this room share one slot, which is only slower. */
+    enum { INFERRED_NODES = 1 << 18 };
+    uint32_t node_count = catalog->nodes->len + (infers ? INFERRED_NODES : 0);
     *replayer = (struct replayer){
         .query = query,
         .catalog = catalog,
@@ -36,10 +39,10 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
         .uses = g_hash_table_new(hash_number, NULL),
         .mappings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .cell_numbers = g_hash_table_new_full(cell_key_hash, cell_keys_equal, g_free, NULL),
-        .recent_cells = g_new0(uint32_t, catalog->nodes->len + 1),
+        .recent_cells = g_new0(uint32_t, node_count + 1),
         .heaps = g_new0(struct heap_state, catalog->heaps->len + 1),
         .threads = g_new0(struct thread_state, catalog->threads->len + 1),
-        .node_count = catalog->nodes->len,
+        .node_count = node_count,
         .heap_count = catalog->heaps->len,
         .thread_count = catalog->threads->len,
         .context_masks = {[CONTEXT_REGION] = query->show.keys & BY_REGION || query->show.per_entry
@@ -180,12 +183,12 @@ static void finish_cells(struct replayer *replayer) {
 }
 
 static struct replay_result play(struct trace *trace, const struct catalog *catalog,
-                                 const GArray *schedule, const struct query *query,
-                                 uint64_t region_entry, progress_function *progress,
-                                 const struct watcher *watcher) {
+                                 const GArray *schedule, struct workers *workers,
+                                 const struct query *query, uint64_t region_entry,
+                                 progress_function *progress, const struct watcher *watcher) {
     enum { BATCHES_PER_PROGRESS = 4096 };
     struct replayer replayer;
-    replayer_init(&replayer, catalog, query, trace->header.sample_bytes);
+    replayer_init(&replayer, catalog, query, trace->header.sample_bytes, workers);
     replayer.watcher = watcher;
     replayer.schedule.schedule = schedule;
     replayer.page_size = page_size_of(&trace->header);
@@ -198,13 +201,21 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
         .from = replayer.from,
         .to = query->filter.has_to ? catalog_stamp_at(catalog, query->filter.to) : UINT64_MAX,
     };
-    struct event_reader *reader =
-        event_reader_new(trace, region_entry ? replayer.regions.first_stamp : 0);
+    uint64_t first_stamp = region_entry ? replayer.regions.first_stamp : 0;
+    struct inference *inference =
+        workers ? inference_new(workers, trace, catalog, first_stamp) : NULL;
+    struct event_reader *reader = event_reader_new(trace, first_stamp);
     const struct event *events[EVENT_BATCH];
-    for (size_t batch = 0;
-         play_batch(&replayer, &timeline, events, event_reader_next(reader, events)); batch++)
+    for (size_t batch = 0;; batch++) {
+        size_t count = event_reader_next(reader, events);
+        if (inference)
+            inference_apply(inference, events, count);
+        if (!play_batch(&replayer, &timeline, events, count))
+            break;
         if (progress && batch % BATCHES_PER_PROGRESS == 0)
             progress("replaying", event_reader_progress(reader));
+    }
+    inference_free(inference);
     event_reader_free(reader);
     pass_time(&replayer, &timeline, UINT64_MAX);
     finish_cells(&replayer);
@@ -228,16 +239,17 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
 }
 
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
-                            const GArray *schedule, const struct query *query,
-                            progress_function *progress, const struct watcher *watcher) {
+                            const GArray *schedule, struct workers *workers,
+                            const struct query *query, progress_function *progress,
+                            const struct watcher *watcher) {
     struct replay_result result =
-        play(trace, catalog, schedule, query, query->filter.region_entry, progress,
+        play(trace, catalog, schedule, workers, query, query->filter.region_entry, progress,
              query->filter.region_entry == ENTRY_LAST ? NULL : watcher);
     uint64_t count = result.regions.seen;
     if (query->filter.region_entry != ENTRY_LAST || !count)
         return result;
     replay_result_deinit(&result);
-    return play(trace, catalog, schedule, query, count, progress, watcher);
+    return play(trace, catalog, schedule, workers, query, count, progress, watcher);
 }
 
 void replay_result_deinit(struct replay_result *result) {

@@ -8,6 +8,7 @@
 #include "replay/estimates.h"
 #include "replay/regions.h"
 #include "replay/schedule.h"
+#include "replay/workers.h"
 #include "trace/catalog.h"
 
 enum { LARGE_BUFFER = 1024 };
@@ -123,10 +124,11 @@ typedef void progress_function(const char *activity, double fraction);
 bool filters_want_heap(const struct filters *filter, struct heap heap);
 bool filters_want_thread(const struct filters *filter, struct thread thread);
 
-/* `schedule`, `progress` and `watcher` may be NULL. Several replays may run at once. */
+/* `schedule`, `workers`, `progress` and `watcher` may be NULL. Several replays may run at once. */
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
-                            const GArray *schedule, const struct query *query,
-                            progress_function *progress, const struct watcher *watcher);
+                            const GArray *schedule, struct workers *workers,
+                            const struct query *query, progress_function *progress,
+                            const struct watcher *watcher);
 void replay_result_deinit(struct replay_result *result);
 
 #endif

@@ -205,7 +205,8 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
     if (site.kind == SITE_ENTRY)
         return symbolizer_mark(symbolizer, "[entry]", FRAME_FOLDED);
     if (site.kind == SITE_SPAWN)
-        return symbolizer_mark(symbolizer, "[task]", FRAME_SPAWN);
+        return symbolizer_mark(symbolizer, site.is_inferred ? INFERRED_WORKER : "[task]",
+                               FRAME_SPAWN);
     uint64_t instruction = site.offset - (site.kind == SITE_RETURN);
     struct code code = CATALOG_GET(catalog->codes, struct code, site.code);
     /* A JIT may name its code only after it has run. The late name is used if no other code lay

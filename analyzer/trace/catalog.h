@@ -40,7 +40,8 @@ struct site {
     uint32_t code;
     uint8_t kind; /* enum site_kind */
     bool known;
-    bool in_loop; /* the site is in an interpreter's loop */
+    bool in_loop;     /* the site is in an interpreter's loop */
+    bool is_inferred; /* a SITE_SPAWN that the analyzer added: see replay/workers.h */
 };
 
 /* A node of the tree of stacks: a site, and the node of its caller. The site is 0 if the node is

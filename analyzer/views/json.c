@@ -1,6 +1,7 @@
 #include "views/json.h"
 
 #include "profile/gaps.h"
+#include "profile/inferred.h"
 #include "profile/rows.h"
 
 enum { SCHEMA = 1 };
@@ -146,6 +147,12 @@ void json_row_keys(struct json *json, const struct profile *profile, const struc
         json_text(json, "trace", leader->process->trace);
         json_number_if(json, "rank", leader->process->rank, leader->process->rank - 1);
         json_text(json, "program", leader->process->program);
+    }
+    struct counts inferred = row_inferred(profile, row);
+    if (counts_any(&inferred)) {
+        json_object(json, "inferred");
+        json_counts(json, &inferred);
+        json_end_object(json);
     }
     json_place(json, profile, leader, keys);
 }

@@ -1,6 +1,7 @@
 #include "views/row.h"
 
 #include "base/numbers.h"
+#include "profile/inferred.h"
 #include "views/text.h"
 
 static void add_word(GString *text, const char *word) {
@@ -119,6 +120,8 @@ static char *describe(const struct profile *profile, unsigned keys, const struct
                          : row->metric == METRIC_CPU ? METRIC_ALLOCATIONS
                                                      : row->metric;
     GString *text = g_string_new("");
+    struct counts inferred = row_inferred(profile, row);
+    double inferred_amount = counts_get(&inferred, metric);
     for (guint i = 0; i < shares->len; i++) {
         const struct cause_share *share = &g_array_index(shares, struct cause_share, i);
         double amount = counts_get(&share->counts, metric);
@@ -128,6 +131,12 @@ static char *describe(const struct profile *profile, unsigned keys, const struct
         else if (amount)
             g_string_append_printf(text, "%s%s: %s", text->len ? "; " : "",
                                    metric_format(metric)(amount).text, words);
+    }
+    /* This comes first, since a narrow terminal loses the end. */
+    if (inferred_amount) {
+        g_autofree char *mark =
+            g_strdup_printf("(%s inferred) ", metric_format(metric)(inferred_amount).text);
+        g_string_prepend(text, mark);
     }
     return g_string_free(text, false);
 }
