@@ -44,7 +44,7 @@ def test_types_and_lines(space, build, env):
     assert at("triples", "tuple")["live_blocks"] == pytest.approx(COUNT, rel=0.1)
     assert at("tables", "dict")["live_blocks"] == pytest.approx(2 * COUNT, rel=0.05)
     if "freethreading" in build and env:
-        return  # Its guards count in the sizes, and it wipes an object before the hooks see the free.
+        return  # Its guards count in the sizes, and it wipes an object before the hooks see it.
     assert {f"__main__.Class{i}" for i in range(20)} <= {type for _, type in rows}
     sizes = (at("texts", "str")["leaked_bytes"], at("large", "bytes")["leaked_bytes"])
     slack = 600 if "PYTHONTRACEMALLOC" in env else 0
