@@ -74,9 +74,9 @@ def causes_of(expected, cases):
 # ---- C ----
 
 C_CASES = {
-    "grows_by_one": ("growth by realloc", "items in grows_by_one"),
-    "doubles": ("growth by realloc", "line.bytes in doubles"),
-    "makes_scratch": (LOOP, "scratch in makes_scratch"),
+    "grows_by_one": ("growth by realloc", "items"),
+    "doubles": ("growth by realloc", "line.bytes"),
+    "makes_scratch": (LOOP, "scratch"),
     "keeps_all": None,
     "replaces_with_larger": None,
     "shrinks": None,

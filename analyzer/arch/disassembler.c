@@ -4,7 +4,7 @@
 
 enum { CHANGED_BY_CALLS = 0x0fc7 }; /* rax, rcx, rdx, rsi, rdi, and r8 to r11 */
 
-static int register_number(unsigned name) {
+int register_number(unsigned name) {
 #define NUMBERED(n)                                                                                \
     { X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B }
     static const x86_reg names[REGISTERS][5] = {
@@ -143,11 +143,16 @@ static struct instruction describe_unknown(const uint8_t *bytes, size_t size, ui
                                 .is_lost = !known_size};
 }
 
-void disassemble(const uint8_t *bytes, size_t size, uint64_t address, GArray *instructions) {
+size_t disassembler_handle(void) {
     static csh handle;
     if (!handle && (cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK ||
                     cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON) != CS_ERR_OK))
         g_error("Capstone was built without x86-64");
+    return handle;
+}
+
+void disassemble(const uint8_t *bytes, size_t size, uint64_t address, GArray *instructions) {
+    csh handle = disassembler_handle();
     cs_insn *decoded = cs_malloc(handle);
     for (size_t done = 0; done < size;) {
         const uint8_t *at = bytes + done;

@@ -38,6 +38,11 @@ struct instruction {
 /* Appends a struct instruction for each instruction in the bytes, which lie at `address`. */
 void disassemble(const uint8_t *bytes, size_t size, uint64_t address, GArray *instructions);
 
+/* For other files in this folder: Capstone's handle, and the number of the general register that
+ * one of Capstone's names is a part of, or NO_REGISTER. */
+size_t disassembler_handle(void);
+int register_number(unsigned name);
+
 /* True if a frame whose address is that DWARF register plus `offset` has only just been called. */
 static inline bool frame_rule_is_entry(uint64_t dwarf_register, uint64_t offset) {
     enum { DWARF_RSP = 7 };

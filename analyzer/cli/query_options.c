@@ -50,6 +50,25 @@ static bool parse_regex(const struct given *given, void *member, GError **error)
 
 static void release_regex(void *member) { g_clear_pointer((GRegex **)member, g_regex_unref); }
 
+static bool parse_regexes(const struct given *given, void *member, GError **error) {
+    GPtrArray *all = *(GPtrArray **)member =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
+    for (char **text = given->texts; *text; text++) {
+        GRegex *regex = NULL;
+        if (!parse_regex(&(struct given){given->name, .text = *text}, &regex, error))
+            return false;
+        g_ptr_array_add(all, regex);
+    }
+    return true;
+}
+
+static bool parse_text(const struct given *given, void *member, GError **error) {
+    *(char **)member = g_strdup(given->text);
+    return true;
+}
+
+static void release_text(void *member) { g_free(*(char **)member); }
+
 static bool parse_seconds(const struct given *given, void *member, GError **error) {
     char *end;
     double seconds = *(double *)member = g_ascii_strtod(given->text, &end);
@@ -135,7 +154,7 @@ static bool parse_suppressions(const struct given *given, void *member, GError *
     return *(GPtrArray **)member != NULL;
 }
 
-static void release_suppressions(void *member) {
+static void release_array(void *member) {
     g_clear_pointer((GPtrArray **)member, g_ptr_array_unref);
 }
 
@@ -167,14 +186,15 @@ static bool parse_maps(const struct given *given, void *member, GError **error) 
 static const struct option_type as_flag = {G_OPTION_ARG_NONE, parse_flag},
                                 as_names = {ONCE, parse_names, release_list},
                                 as_regex = {ONCE, parse_regex, release_regex},
+                                as_regexes = {REPEATED, parse_regexes, release_array},
+                                as_text = {ONCE, parse_text, release_text},
                                 as_seconds = {ONCE, parse_seconds}, as_limit = {ONCE, parse_limit},
                                 as_keys = {ONCE, parse_keys, .choices = list_keys},
                                 as_metric = {ONCE, parse_metric, .choices = list_metrics},
                                 as_phases = {ONCE, parse_phases},
                                 as_file_line = {ONCE, parse_file_line, release_file_line},
                                 as_list = {REPEATED, parse_list, release_list},
-                                as_suppressions = {REPEATED, parse_suppressions,
-                                                   release_suppressions},
+                                as_suppressions = {REPEATED, parse_suppressions, release_array},
                                 as_folders = {REPEATED, parse_folders, release_list},
                                 as_maps = {REPEATED, parse_maps, release_list};
 
@@ -195,6 +215,10 @@ static const struct query_option {
     {"focus", &as_regex, AT(filter.focus), "Only stacks in which a frame matches", "REGEX"},
     {"ignore", &as_regex, AT(filter.ignore), "No stacks in which a frame matches", "REGEX"},
     {"own", &as_regex, AT(show.own), "Charge the innermost frame that matches", "REGEX"},
+    {"alloc-fn", &as_regexes, AT(show.wrappers), "Charge the callers of functions that match",
+     "REGEX"},
+    {"charge-wrappers", &as_flag, AT(show.charges_wrappers),
+     "Charge xmalloc and its kin, not their callers"},
     {"heap", &as_names, AT(filter.heaps), "Only these heaps, or all; mmap is on request",
      "NAME[,NAME]"},
     {"thread", &as_names, AT(filter.threads), "Only these threads, by id or name", "ID[,ID]"},
@@ -210,6 +234,7 @@ static const struct query_option {
     {"to", &as_seconds, AT(filter.to), "Stop at this time; what is live counts as leaked",
      "SECONDS", AT(filter.has_to)},
     {"children", &as_flag, AT(filter.children), "Include child processes"},
+    {"program", &as_text, AT(filter.program), "Only the processes of this program; or all", "NAME"},
     {"suppressions", &as_suppressions, AT(filter.suppressions),
      "Count no leaks under the leak:PATTERN lines of this file", "FILE"},
     {"debug-dir", &as_folders, AT(places.debug_dirs), "Also look here for binaries and debug files",

@@ -1,8 +1,16 @@
 #include "cli/command.h"
 #include "views/views.h"
 
+/* A query that looks for something, or that compares processes, is about the whole run. */
+static bool wants_lead(const struct query *query) {
+    const struct filters *filter = &query->filter;
+    return filter->children && !query->show.json && !(query->show.keys & BY_PROCESS) &&
+           !filter->focus && !filter->region && !filter->threads && !filter->timed.file &&
+           !query->show.per_entry;
+}
+
 int command_report(char *const *traces, const struct query *query, GError **error) {
-    struct load_options needs = {.keeps_both = query->show.json};
+    struct load_options needs = {.keeps_both = query->show.json, .leads = wants_lead(query)};
     struct profile *profile = command_load(traces, query, needs, error);
     if (!profile)
         return EXIT_ERROR;

@@ -9,6 +9,7 @@ static int run(struct invocation *invocation, GError **error) {
     struct launch launch;
     if (launch_init(&launch, invocation, true, error)) {
         g_ptr_array_add(launch.traces, NULL);
+        invocation->query.filter.children = true;
         if (command_report((char **)launch.traces->pdata, &invocation->query, error) != 0)
             g_prefix_error(error, "the trace is in %s, but ", (char *)launch.traces->pdata[0]);
     }

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "loading/merge.h"
 #include "loading/phase_peak.h"
+#include "loading/programs.h"
 #include "loading/query_check.h"
 #include "loading/suppressions.h"
 #include "loading/timed.h"
@@ -82,7 +83,9 @@ static void finish_tasks(struct loader *loader, guint left) {
         if (needs_schedule(task) ||
             worker_stacks_are_possible(&task->replayed.catalog, task->query))
             replay_with_names(loader->merger.profile, task);
+        struct memory before = loader->merger.profile->memory;
         merge(&loader->merger, &task->replayed);
+        programs_note_process(loader->merger.profile, &task->replayed, before);
         g_clear_pointer(&task->replayed.schedule, g_array_unref);
         replay_result_deinit(&task->replayed.result);
         catalog_deinit(&task->replayed.catalog);
@@ -229,6 +232,12 @@ static bool load_all(struct loader *loader, char *const *paths, GError **error) 
            timed_conclude(loader->merger.profile, &loader->merger.query->filter, error);
 }
 
+static bool choose_programs(struct profile *profile, const char *name, bool leads, GError **error) {
+    if (!name && leads)
+        programs_keep_leading(profile);
+    return !name || strcmp(name, "all") == 0 || programs_keep_named(profile, name, error);
+}
+
 struct profile *profile_load(char *const *paths, const struct query *query,
                              struct load_options options, progress_function *progress,
                              GError **error) {
@@ -246,7 +255,8 @@ struct profile *profile_load(char *const *paths, const struct query *query,
 
     profile->has_children = query->filter.children;
     bool succeeded = load_all(&loader, paths, error) &&
-                     (!needs_phase_peak || phase_peak_find(profile, query, error));
+                     (!needs_phase_peak || phase_peak_find(profile, query, error)) &&
+                     choose_programs(profile, query->filter.program, options.leads, error);
     witnesses_free(loader.merger.witnesses);
     progress(NULL, 1);
     if (!succeeded) {

@@ -10,6 +10,7 @@ struct load_options {
     bool keeps_both;   /* load allocations and CPU samples, and not only those of the metric */
     bool skips_peak;   /* no peak will be shown, so no second pass has to find it */
     bool keeps_cells;  /* keep what profile/rerun.h needs */
+    bool leads;        /* helper processes get only a line; see loading/programs.h */
     bool folds_phases; /* only the totals of start-up and compilation will be shown */
 };
 

@@ -1,6 +1,7 @@
 #include "loading/path_builder.h"
 
 #include "base/containers.h"
+#include "loading/wrappers.h"
 #include "profile/matching.h"
 
 /* The traits that hold for all frames further in. */
@@ -59,6 +60,7 @@ void path_builder_init(struct path_builder *builder, GArray *paths, struct symbo
         .slabs = g_ptr_array_new_with_free_func(g_free),
         .sites = g_new0(struct built_site, catalog->sites->len + 1),
         .pending = g_array_new(false, false, sizeof(struct placement)),
+        .wrappers = wrappers_new(paths, symbolizer, &query->show),
     };
     builder->nodes[0].built = true;
     builder->detailed_phases = query->filter.focus || query->filter.ignore ? ALL_PHASES
@@ -73,6 +75,7 @@ void path_builder_deinit(struct path_builder *builder) {
     g_ptr_array_unref(builder->slabs);
     g_free(builder->sites);
     g_array_unref(builder->pending);
+    wrappers_free(builder->wrappers);
 }
 
 static uint64_t frame_bit(size_t index) { return (uint64_t)1 << MIN(index, 63); }
@@ -329,6 +332,8 @@ struct resolved_stack path_builder_stack(struct path_builder *builder, uint32_t 
                                   (path = path_at(builder->paths, node.path))->parent &&
                                   path->frame->traits & FRAME_ALLOCATOR;)
         node.path = path->parent;
+    if (!is_cpu_sample)
+        node.path = wrappers_pass_over(builder->wrappers, node.path);
     return (struct resolved_stack){.wrapper = node.wrapper,
                                    .entry = node.entry,
                                    .path = node.path,

@@ -37,6 +37,7 @@ struct path_builder {
     GPtrArray *slabs; /* the memory of placed_nodes */
     struct built_site *sites;
     GArray *pending;
+    struct wrappers *wrappers;
 };
 
 void path_builder_init(struct path_builder *builder, GArray *paths, struct symbolizer *symbolizer,

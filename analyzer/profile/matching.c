@@ -11,7 +11,7 @@ static bool text_matches(const GRegex *pattern, const char *text) {
     return g_regex_match(pattern, mended ? mended : text, 0, NULL);
 }
 
-static bool function_matches(const GRegex *pattern, const struct frame *frame) {
+bool function_matches(const GRegex *pattern, const struct frame *frame) {
     return text_matches(pattern, frame->function) ||
            (frame->name != frame->function && text_matches(pattern, frame->name));
 }

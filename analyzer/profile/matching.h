@@ -17,4 +17,7 @@ bool *paths_matching(const GArray *paths, const GRegex *pattern);
 /* True if the pattern matches a frame, or a known function that allocated nothing. */
 bool pattern_names_something(const struct profile *profile, const GRegex *pattern);
 
+/* True if the pattern matches the name of the frame's function, whole or shortened. */
+bool function_matches(const GRegex *pattern, const struct frame *frame);
+
 #endif

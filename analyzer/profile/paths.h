@@ -11,8 +11,10 @@
 struct path {
     const struct frame *frame;
     uint32_t parent;
-    uint32_t own;   /* the path that ends in the innermost frame of the user's own code, or 0 */
-    uint32_t shown; /* for a frame that views leave out: the nearest path that they show, or 0 */
+    uint32_t own; /* the path that ends in the innermost frame of the user's own code, or 0 */
+    /* For a frame that views leave out, or that is in an allocation wrapper: the nearest path that
+     * may be charged. Otherwise 0. */
+    uint32_t shown;
 };
 
 static inline const struct path *path_at(const GArray *paths, uint32_t index) {

@@ -21,6 +21,8 @@ struct profile *profile_new(const struct query *query) {
     *profile =
         (struct profile){.explainer = explainer_new(profile, query),
                          .processes = g_ptr_array_new_with_free_func(process_free),
+                         .other_processes = g_ptr_array_new_with_free_func(process_free),
+                         .other_programs = g_array_new(false, false, sizeof(struct other_program)),
                          .buckets = g_array_new(false, false, sizeof(struct bucket)),
                          .paths = paths_new(),
                          .other_heaps = g_hash_table_new(NULL, NULL),
@@ -44,6 +46,8 @@ void profile_free(struct profile *profile) {
     explainer_free(profile->explainer);
     symbolizer_free(profile->symbolizer);
     g_ptr_array_unref(profile->processes);
+    g_ptr_array_unref(profile->other_processes);
+    g_array_unref(profile->other_programs);
     g_array_unref(profile->buckets);
     g_array_unref(profile->paths);
     g_hash_table_unref(profile->other_heaps);

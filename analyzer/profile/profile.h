@@ -14,9 +14,16 @@ struct resident_point {
     uint64_t bytes;
 };
 
+/* Figures of memory. A profile has their sums over its processes. */
+struct memory {
+    uint64_t peak_anonymous, peak_file;
+    struct allocator_figures jemalloc;
+};
+
 struct process {
     const char *trace, *program, *command, *host;
-    uint32_t pid;
+    uint32_t pid, parent_pid;
+    uint64_t run;
     uint32_t rank, ending, status; /* as in a trace's header */
     uint32_t machine, page_size;   /* see arch/machine.h */
     uint64_t start_unix_ns;
@@ -24,6 +31,9 @@ struct process {
     bool is_named;     /* the user named its trace, which was not only found as a child's */
     bool has_finished; /* it ended in order, so any interpreter in it has freed its objects */
     double seconds;    /* from its start to the last moment in its trace */
+    /* Its shares of the profile's memory, whole_peak_bytes and live_before_bytes. */
+    struct memory memory;
+    uint64_t peak_bytes, live_before_bytes;
     /* The rest is for a rerun, and is set only with `keeps_cells`. */
     uint64_t base, size; /* the trace's part of its file */
     GArray *cells, *resident;
@@ -62,14 +72,18 @@ static inline void bucket_count_once(struct counts *sum, const struct bucket **l
     *last = bucket;
 }
 
-/* Figures of memory, summed over the processes. */
-struct memory {
-    uint64_t peak_anonymous, peak_file;
-    struct allocator_figures jemalloc;
+/* The processes of one program that a report gives only a line. */
+struct other_program {
+    const char *name;
+    const char *trace; /* of the first process in their run */
+    uint64_t processes;
+    struct counts counts;
 };
 
 struct profile {
     GPtrArray *processes;
+    GPtrArray *other_processes; /* those that loading/programs.h took out */
+    GArray *other_programs;     /* of struct other_program, greatest first */
     GArray *buckets, *paths;
     /* What views order by: the query's metric, or CPU time if the query names none and the first
      * trace has only CPU samples. */

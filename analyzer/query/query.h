@@ -31,6 +31,7 @@ struct filters {
     unsigned phases;        /* a bit for each enum trace_phase */
     double from, to;        /* in seconds since the process began */
     bool has_to;
+    char *program; /* the name of a program's file, or "all" */
     bool children; /* true if descendant processes count too */
 };
 
@@ -40,8 +41,10 @@ struct presentation {
     /* The metric that the user named. Views read profile->metric, which also has the default. */
     enum metric metric;
     bool has_metric;
-    int limit;   /* the most rows to show; 0 for all; or LIMIT_UNSET */
-    GRegex *own; /* the frames to charge, in place of the user's own code */
+    int limit;             /* the most rows to show; 0 for all; or LIMIT_UNSET */
+    GRegex *own;           /* the frames to charge, in place of the user's own code */
+    GPtrArray *wrappers;   /* a GRegex for each --alloc-fn; or NULL */
+    bool charges_wrappers; /* no other function is taken for an allocation wrapper */
     bool all_frames, per_entry, json;
     bool no_inference; /* workers' stacks are left without a caller: see replay/workers.h */
     bool is_inline; /* for a prompt in the traced process, so the run as a whole is not described */

@@ -4,6 +4,11 @@
 /* Python's wheels add a hash to the names of the libraries that they carry. */
 #define OPENMP "*/libgomp.so*|*/libgomp-*|*/libomp.so*|*/libomp-*|*/libiomp5*"
 
+/* What tools write while a program is built or runs. Nobody edits it, so it is not own code. */
+#define GENERATED                                                                                  \
+    "*/torchinductor_*/*|*<eval_with_key>*|*/.triton/cache/*|*/.pytensor/*|"                       \
+    "*.pb.cc|*.pb.h|*.pb-c.c|*_pb2.py|*_pb2_grpc.py|*_autogen/*moc_*.cpp|*/target/*/build/*/out/*"
+
 static const struct frame_rule rules[] = {
     {PART_MODULE, FRAME_LIBRARY | FRAME_SYSTEM,
      /* Before glibc 2.34, parts of libc are libraries of their own. */
@@ -21,6 +26,9 @@ static const struct frame_rule rules[] = {
     {PART_FILE, FRAME_LIBRARY,
      "/usr/include/*|/usr/local/include/*|/usr/lib/*|*/include/c++/*|*/libstdc++-v3/*|"
      "*/site-packages/*|*/sysdeps/*"},
+    {PART_FILE, FRAME_LIBRARY, GENERATED},
+    {PART_MODULE, FRAME_LIBRARY, GENERATED},
+    {PART_NAME, FRAME_LIBRARY, "__create_fn__.<locals>.*"}, /* a Python dataclass's methods */
     {PART_NAME_WITHOUT_FILE, FRAME_LIBRARY, "std::*|__gnu_cxx::*|__cxa_*|_start"},
     {PART_NAME, FRAME_LIBRARY | FRAME_ALLOCATOR, "operator new|operator new[]"},
     {PART_FILE, FRAME_LIBRARY | FRAME_ALLOCATOR, "*/alloctrace.h"},
@@ -66,4 +74,19 @@ static const struct call_rule calls[] = {
     {0},
 };
 
-const struct runtime native_runtime = {.rules = rules, .calls = calls};
+/* torch.compile's cache may be in any folder. A file's name there is a hash in base 32 after a "c",
+ * and its folder is named after the hash's first two characters. */
+static bool is_in_torch_cache(const char *path) {
+    enum { NAME_LENGTH = 52, FOLDER_LENGTH = 3 };
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash && slash - path >= FOLDER_LENGTH && slash[-FOLDER_LENGTH] == '/' &&
+           slash[1] == 'c' && strncmp(slash - 2, slash + 2, 2) == 0 &&
+           strspn(slash + 1, "abcdefghijklmnopqrstuvwxyz234567") == NAME_LENGTH;
+}
+
+static void classify(struct frame *frame) {
+    if (is_in_torch_cache(frame->file) || is_in_torch_cache(frame->module))
+        frame->traits |= FRAME_LIBRARY;
+}
+
+const struct runtime native_runtime = {.rules = rules, .calls = calls, .classify = classify};

@@ -244,6 +244,20 @@ static void place_at_address(struct debug_info *info, struct unit *unit, uint64_
     frame->column = (uint32_t)column;
 }
 
+size_t debug_info_scopes(struct debug_info *info, uint64_t address, Dwarf_Die *scopes,
+                         size_t most) {
+    struct unit *unit = (struct unit *)spans_find(info->units, address);
+    const Dwarf_Die *function = unit ? function_at(unit, address) : NULL;
+    if (!function)
+        return 0;
+    size_t count = 0;
+    Dwarf_Die scope = *function;
+    do
+        scopes[count++] = scope;
+    while (count < most && enter_inlined_call(&scope, address));
+    return count;
+}
+
 void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames) {
     struct unit *unit = (struct unit *)spans_find(info->units, address);
     if (!unit)

@@ -24,4 +24,8 @@ void debug_info_list_inlined(struct debug_info *info, GHashTable *symbols);
  * of the interned names that runtimes_function_of gives for those functions. */
 void debug_info_find_inlined(struct debug_info *info, GHashTable *functions, GArray *spans);
 
+/* Fills `scopes` with the function at `address` and the calls inlined in it, outermost first.
+ * Returns how many there are, which is at most `most`. */
+size_t debug_info_scopes(struct debug_info *info, uint64_t address, Dwarf_Die *scopes, size_t most);
+
 #endif

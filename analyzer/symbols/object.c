@@ -31,6 +31,7 @@ struct object {
     GPtrArray *inflated; /* see symbols/sections.h */
     struct debug_info *debug_info;
     Dwarf_Addr debug_bias;
+    struct binary *binary; /* made when object_passing first needs it */
     struct packed *packed; /* instead of a session */
 };
 
@@ -288,6 +289,8 @@ void object_pack(struct object *object, const GList *offsets, bool inlined_too, 
     for (; offsets; offsets = offsets->next) {
         object_frames(object, GPOINTER_TO_SIZE(offsets->data), g_array_set_size(frames, 0));
         packed_write_frames(bytes, GPOINTER_TO_SIZE(offsets->data), frames);
+        packed_write_passing(bytes, GPOINTER_TO_SIZE(offsets->data),
+                             object_passing(object, GPOINTER_TO_SIZE(offsets->data)));
     }
 }
 
@@ -300,6 +303,7 @@ struct object *object_unpack(struct cursor bytes) {
 
 void object_close(struct object *object) {
     g_clear_pointer(&object->packed, packed_free);
+    g_clear_pointer(&object->binary, binary_free);
     g_clear_pointer(&object->debug_info, debug_info_free);
     g_array_unref(object->symbols);
     g_clear_pointer(&object->sections, g_array_unref);
@@ -360,6 +364,21 @@ void object_frames(struct object *object, uint64_t offset, GArray *frames) {
     if (symbol && (!known || (known[0] == '_' && strcspn(symbol, "@") < strlen(known)) ||
                    (name_is_mangled(symbol) && !strpbrk(known, "(:"))))
         outermost->function = runtimes_demangle(symbol);
+}
+
+struct passing object_passing(struct object *object, uint64_t offset) {
+    if (object->packed)
+        return packed_passing(object->packed, offset);
+    if (!object->binary && object->path) {
+        size_t size = 0;
+        const char *image =
+            elf_rawfile(dwfl_module_getelf(object->module, &(Dwarf_Addr){0}), &size);
+        g_autoptr(GBytes) bytes = g_bytes_new_static(image, size);
+        object->binary = binary_new(bytes);
+    }
+    struct passing_file file = {object->binary, object->symbols, object->debug_info,
+                                object->debug_bias};
+    return object->binary ? passing_find(&file, offset) : (struct passing){0};
 }
 
 const char *object_symbol_at(struct object *object, uint64_t offset) {

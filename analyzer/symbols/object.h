@@ -4,6 +4,7 @@
 #define ANALYZER_SYMBOLS_OBJECT_H
 
 #include "frames/frame.h"
+#include "symbols/passing.h"
 #include "trace/catalog.h"
 #include "trace/cursor.h"
 
@@ -29,6 +30,9 @@ void object_close(struct object *object);
 
 /* Appends the frames of the instruction at `offset`, outermost first; at least one. */
 void object_frames(struct object *object, uint64_t offset, GArray *frames);
+
+/* What the code proves of the call whose last byte is at `offset`. */
+struct passing object_passing(struct object *object, uint64_t offset);
 
 /* The symbol around `offset`, or NULL. */
 const char *object_symbol_at(struct object *object, uint64_t offset);

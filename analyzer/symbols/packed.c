@@ -32,6 +32,16 @@ void packed_write_symbols(GByteArray *bytes, const GArray *spans, GHashTable *in
  * reader that does not know of them never looks there. */
 #define ELEMENT_SIZES ((uint64_t)1 << 63)
 
+/* A struct passing that proves anything is stored in the same way, with this bit. */
+#define PASSING ((uint64_t)1 << 62)
+
+void packed_write_passing(GByteArray *bytes, uint64_t offset, struct passing passing) {
+    if (memcmp(&passing, &(struct passing){0}, sizeof passing) == 0)
+        return;
+    bytes_put_varint(bytes, offset | PASSING);
+    bytes_put_block(bytes, (const uint8_t *)&passing, sizeof passing);
+}
+
 static void write_element_sizes(GByteArray *bytes, uint64_t offset, const GArray *frames) {
     g_autoptr(GByteArray) sizes = g_byte_array_new();
     bool has_any = false;
@@ -101,6 +111,16 @@ void packed_frames(const struct packed *packed, uint64_t offset, GArray *frames)
         NUMBERS(READ_NUMBER)
         g_array_append_val(frames, frame);
     } while (cursor_left(&fields));
+}
+
+struct passing packed_passing(const struct packed *packed, uint64_t offset) {
+    const struct cursor *found =
+        g_hash_table_lookup(packed->frames, GSIZE_TO_POINTER(offset | PASSING));
+    struct cursor fields = found ? *found : cursor_over("", 0);
+    struct passing passing = {0};
+    for (size_t i = 0; i < sizeof passing && cursor_left(&fields); i++)
+        ((uint8_t *)&passing)[i] = (uint8_t)cursor_fixed(&fields, 1);
+    return passing;
 }
 
 void packed_list_inlined(const struct packed *packed, GHashTable *symbols) {

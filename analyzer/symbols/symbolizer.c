@@ -224,6 +224,21 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
     return frames;
 }
 
+struct passing symbolizer_passing(struct symbolizer *symbolizer, const struct frame *frame) {
+    for (guint i = 0; i < symbolizer->modules.files->len; i++) {
+        struct module *module = symbolizer->modules.files->pdata[i];
+        /* Several builds of a file may have one name. */
+        const struct frames *site =
+            module->name == frame->module
+                ? g_hash_table_lookup(module->frames, GSIZE_TO_POINTER(frame->offset))
+                : NULL;
+        if (site && (uintptr_t)frame - (uintptr_t)site->at < site->count * sizeof *frame &&
+            modules_object(&symbolizer->modules, module))
+            return object_passing(module->object, frame->offset);
+    }
+    return (struct passing){0};
+}
+
 GHashTable *symbolizer_list_functions(struct symbolizer *symbolizer) {
     modules_open_own_files(&symbolizer->modules);
     g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);

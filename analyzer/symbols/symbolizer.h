@@ -3,6 +3,7 @@
 #define ANALYZER_SYMBOLS_SYMBOLIZER_H
 
 #include "frames/frame.h"
+#include "symbols/passing.h"
 #include "trace/bundle.h"
 #include "trace/catalog.h"
 
@@ -33,6 +34,9 @@ void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog 
 /* Returns the frames of a site. A site that the catalog lacks gives the frame "[unknown stack]". */
 const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const struct catalog *catalog,
                                        uint32_t site);
+
+/* What the machine code proves of the call at one of those frames. */
+struct passing symbolizer_passing(struct symbolizer *symbolizer, const struct frame *frame);
 
 /* Returns the reasons why frames looked up since the last call have no names. Each is an interned
  * text that ends in a remedy. Those frames have FRAME_UNNAMED. The caller frees the array. */

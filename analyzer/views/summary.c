@@ -98,6 +98,26 @@ static void print_other_heaps(const struct profile *profile, bool names_options)
     }
 }
 
+static void print_other_programs(const struct profile *profile) {
+    for (guint i = 0; i < profile->other_programs->len; i++) {
+        const struct other_program *other =
+            &g_array_index(profile->other_programs, struct other_program, i);
+        g_autofree char *trace = text_for_shell(other->trace), *name = text_for_shell(other->name);
+        print(DIM, "%s: %s more process%s, ", other->name, format_count(other->processes).text,
+              other->processes == 1 ? "" : "es");
+        if (profile->has_cpu_samples)
+            print(DIM, "%s", format_time(other->counts.nanoseconds).text);
+        else
+            print(DIM, "%s allocation%s, %s", format_amount(other->counts.allocations).text,
+                  plural_amount(other->counts.allocations), format_size(other->counts.bytes).text);
+        if (i == 0)
+            print(DIM, " (alloctrace report %s --children --program %s)", trace, name);
+        else
+            print(DIM, " (--program %s)", name);
+        newline();
+    }
+}
+
 /* Several processes may have a gap with the same text, and the notes hold each text once. */
 static void print_some_notes(const struct profile *profile, bool are_gaps) {
     enum { MOST = 8 };
@@ -153,6 +173,7 @@ void summary_print(const struct profile *profile) {
         summary_print_tracer_time(profile);
     else
         print_other_heaps(profile, true);
+    print_other_programs(profile);
     print_notes(profile);
     newline();
 }
