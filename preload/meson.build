@@ -88,6 +88,8 @@ preload_sources = files(
   'sources/linked/search.c',
   'sources/numba/heap.c',
   'sources/numba/llvmlite.c',
+  'sources/pools/openmp.c',
+  'sources/pools/wakes.c',
   'sources/python/arenas.c',
   'sources/python/attach.c',
   'sources/python/frames.c',

@@ -24,6 +24,8 @@
     X(numba)                                                                                       \
     X(tvm)                                                                                         \
     X(linked_allocators)                                                                           \
+    X(openmp)                                                                                      \
+    X(wakes)                                                                                       \
     X(rivals)                                                                                      \
     X(itt)                                                                                         \
     X(thread_hooks)
