@@ -62,6 +62,22 @@ static bool is_traced(const struct code *code, enum allocator_kind kind) {
     return code->flags & flags[kind];
 }
 
+/* Whether the stack passes through the slow path of jemalloc's malloc. A mapping that is made
+ * inside a hooked call is not recorded, so the fast path was inlined into a caller, where no hook
+ * sees it. */
+static bool passes_hooks_by(struct symbolizer *symbolizer, const struct catalog *catalog,
+                            uint32_t caller) {
+    uint32_t module = site_at(catalog, caller).code;
+    for (uint32_t node = caller; node && site_at(catalog, node).code == module;
+         node = node_at(catalog, node).parent) {
+        const char *symbol =
+            symbolizer_frames(symbolizer, catalog, node_at(catalog, node).site)->at[0].symbol;
+        if (patterns_match("*je_malloc_default", symbol))
+            return true;
+    }
+    return false;
+}
+
 /* Returns which of the module's allocators made the call at `caller`, or ALLOCATOR_KINDS if the
  * module mapped the memory for another purpose. Code with no name is taken for the allocator's. */
 static enum allocator_kind kind_at(struct symbolizer *symbolizer, const struct catalog *catalog,
@@ -105,7 +121,8 @@ static void add_mappings(GArray *usages, struct symbolizer *symbolizer,
         kinds &= ~(1U << ALLOCATOR_MALLOC);
     enum allocator_kind kind =
         kinds ? kind_at(symbolizer, catalog, caller, kinds) : ALLOCATOR_KINDS;
-    if (kind == ALLOCATOR_KINDS || is_traced(&code, kind))
+    if (kind == ALLOCATOR_KINDS ||
+        (is_traced(&code, kind) && !passes_hooks_by(symbolizer, catalog, caller)))
         return;
     /* A preload that follows a free-threaded Python's frames hooks its allocator too, or else
      * reports that gap itself. */

@@ -25,6 +25,13 @@ static const struct row standard[] = {
     {0},
 };
 
+/* DuckDB's compiler inlines jemalloc's fast paths into these two functions. */
+static const struct row duckdb[] = {
+    {ACTION_FREE, "-b", DUCKDB_ALLOCATOR "11DefaultFreeEPNS_20PrivateAllocatorDataEPhm"},
+    {ACTION_ALLOCATE, "-s", DUCKDB_ALLOCATOR "15DefaultAllocateEPNS_20PrivateAllocatorDataEm"},
+    {0},
+};
+
 static const struct row mimalloc[] = {
     {ACTION_FREE, "b", "free_size free_size_aligned free_aligned free_small ufree"},
     {ACTION_ALLOCATE, "s", "zalloc malloc_small zalloc_small umalloc umalloc_small uzalloc"},
@@ -96,7 +103,8 @@ static const struct row *row_in(const struct row *rows, const char *name) {
 }
 
 static const struct row *row_of(enum family family, const char *name) {
-    static const struct row *const own_rows[FAMILIES] = {[FAMILY_MIMALLOC] = mimalloc,
+    static const struct row *const own_rows[FAMILIES] = {[FAMILY_JEMALLOC] = duckdb,
+                                                         [FAMILY_MIMALLOC] = mimalloc,
                                                          [FAMILY_TCMALLOC] = tcmalloc,
                                                          [FAMILY_MALLOC] = operators,
                                                          [FAMILY_RUST] = rust};
@@ -140,7 +148,8 @@ bool signature_find(enum family family, const char *name, struct signature *sign
 /* A name that ends in "malloc" proves nothing, as many wrappers have one. These endings are each
  * particular to one allocator. There are several, since a linker drops what is not used. */
 bool family_recognize(const char *name, enum family *family, size_t *prefix_length) {
-#define MARK(family, prefix, rest) {family, prefix rest, sizeof(prefix rest) - 1, sizeof(rest) - 1}
+#define MARK(family, prefix, rest)                                                                 \
+    { family, prefix rest, sizeof(prefix rest) - 1, sizeof(rest) - 1 }
     static const struct mark {
         enum family family;
         const char *ending;

@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* How the mangled names of the members of duckdb::Allocator begin. */
+#define DUCKDB_ALLOCATOR "_ZN6duckdb9Allocator"
+
 enum family {
     FAMILY_JEMALLOC,
     FAMILY_MIMALLOC,

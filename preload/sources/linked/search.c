@@ -82,9 +82,16 @@ static void add_function(struct findings *findings, struct linked_function funct
         findings->is_cut = true;
 }
 
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 static const char *name_within(struct copy copy, const char *name) {
     if (copy.family == FAMILY_RUST)
         return rust_name_of(name);
+    if (copy.family == FAMILY_JEMALLOC && starts_with(copy.prefix, "duckdb_je_") &&
+        starts_with(name, DUCKDB_ALLOCATOR))
+        return name;
     if (is_mangled(name) && !is_operator(name))
         return NULL;
     return strncmp(name, copy.prefix, copy.prefix_length) == 0 ? name + copy.prefix_length : NULL;
@@ -111,7 +118,8 @@ void linked_search(const struct link_map *module, struct findings *findings) {
     struct symtab table = symtab_open(module);
     struct survey survey = {0};
     survey_symbols(&table, &survey);
-    /* Python's own mimalloc frees blocks without its public functions. See sources/python/heap.c. */
+    /* Python's own mimalloc frees blocks without its public functions. See sources/python/heap.c.
+     */
     bool is_python = dynamic_find_in(module, "PyEval_EvalCode").address;
     for (size_t i = 0; i < survey.count; i++)
         if (!(is_python && survey.copies[i].family == FAMILY_MIMALLOC))
