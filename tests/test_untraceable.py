@@ -80,7 +80,7 @@ def test_allocator_in_the_executable(space):
     program = space.build("hidden.c", PROGRAMS / "bump_allocator.c")
     space.trace(program)
     assert space.report()["complete"] and space.report()["totals"]["allocations"] >= 500
-    assert "allocator linked into it" in problems(space, program)
+    assert "allocator linked into it" not in space.cli("doctor", program, status=None).stdout
 
 
 def test_allocator_in_a_plugin(space):

@@ -72,8 +72,8 @@ static struct contents read_contents(int fd) {
                 see_symbol(&contents, "__lsan_init");
     }
     /* A usual Python does not use its mimalloc, and the preload hooks a free-threaded one's. */
-    unsigned kinds =
-        private_allocators_in(elf) & ~(1U << ALLOCATOR_CPYTHON | 1U << ALLOCATOR_FREE_THREADED);
+    unsigned kinds = private_allocators_untraceable_in(elf) &
+                     ~(1U << ALLOCATOR_CPYTHON | 1U << ALLOCATOR_FREE_THREADED);
     contents.allocator = kinds ? &private_allocators[__builtin_ctz(kinds)] : NULL;
     elf_end(elf);
     return contents;

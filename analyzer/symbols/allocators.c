@@ -9,6 +9,9 @@
 #define RELINK                                                                                     \
     "Build it with the system's allocator, or link that one as a shared library. Until then, "     \
     "--heap mmap shows what it maps."
+#define KEEP_SYMBOLS                                                                               \
+    "Keep its symbols, by which the allocator is found. Until then, --heap mmap shows what it "    \
+    "maps."
 #define MIMALLOC_FUNCTIONS "mi_*|_mi_*|_Z*_mi_prim_alloc*|_Z*_mi_os_alloc*|_Z*mi_unix_mmap*"
 
 const struct private_allocator private_allocators[ALLOCATOR_KINDS] = {
@@ -21,12 +24,12 @@ const struct private_allocator private_allocators[ALLOCATOR_KINDS] = {
     [ALLOCATOR_CPYTHON] = {"Python's mimalloc", "PyEval_EvalCode", MIMALLOC_FUNCTIONS,
                            "Set PYTHONMALLOC=malloc."},
     [ALLOCATOR_JEMALLOC] = {"jemalloc", "_rjem_malloc*|*je_malloc|*je_mallocx|*je_pages_map",
-                            "*je_*pages_*|*je_extent_*|*je_chunk_*|*je_malloc*|_rjem_*", RELINK,
-                            "<jemalloc>: "},
+                            "*je_*pages_*|*je_extent_*|*je_chunk_*|*je_malloc*|_rjem_*",
+                            KEEP_SYMBOLS, "<jemalloc>: "},
     [ALLOCATOR_MIMALLOC] = {"mimalloc", "mi_malloc*|mi_zalloc*|_mi_malloc_generic",
-                            MIMALLOC_FUNCTIONS, RELINK, "mimalloc: warning: "},
+                            MIMALLOC_FUNCTIONS, KEEP_SYMBOLS, "mimalloc: warning: "},
     [ALLOCATOR_TCMALLOC] = {"tcmalloc", "tc_malloc|TCMallocInternalMalloc",
-                            "tc_*|*tcmalloc*|*TCMalloc*|*SysAllocator*", RELINK},
+                            "tc_*|*tcmalloc*|*TCMalloc*|*SysAllocator*", KEEP_SYMBOLS},
     [ALLOCATOR_SNMALLOC] = {"snmalloc", "sn_malloc|sn_rust_alloc", "sn_*|*snmalloc*", RELINK},
     [ALLOCATOR_RPMALLOC] = {"rpmalloc", "rpmalloc|rpaligned_alloc", "*rpmalloc*|rp*alloc", RELINK},
     [ALLOCATOR_TBB] = {"TBB's scalable allocator", "scalable_malloc", "scalable_*|_ZN3rml*",
@@ -64,7 +67,8 @@ static unsigned kinds_by_messages(const Elf_Data *constants) {
     return kinds;
 }
 
-unsigned private_allocators_in(Elf *elf) {
+/* The kinds in `ignored_if_named` count only if no symbol gives them away. */
+static unsigned kinds_in(Elf *elf, unsigned ignored_if_named) {
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
     unsigned kinds = 0;
@@ -79,6 +83,7 @@ unsigned private_allocators_in(Elf *elf) {
         else if (g_strcmp0(elf_strptr(elf, names, header.sh_name), ".rodata") == 0)
             constants = section;
     }
+    unsigned ignored = kinds & ignored_if_named;
     if (is_stripped && constants)
         kinds |= kinds_by_messages(elf_rawdata(constants, NULL));
     /* The mimalloc in a Python is Python's own, which has another remedy. */
@@ -86,5 +91,12 @@ unsigned private_allocators_in(Elf *elf) {
         kinds &= ~(1U << ALLOCATOR_MIMALLOC);
     if (kinds & 1U << ALLOCATOR_FREE_THREADED)
         kinds &= ~(1U << ALLOCATOR_CPYTHON);
-    return kinds;
+    return kinds & ~ignored;
+}
+
+unsigned private_allocators_in(Elf *elf) { return kinds_in(elf, 0); }
+
+unsigned private_allocators_untraceable_in(Elf *elf) {
+    return kinds_in(elf, 1U << ALLOCATOR_JEMALLOC | 1U << ALLOCATOR_MIMALLOC |
+                             1U << ALLOCATOR_TCMALLOC | 1U << ALLOCATOR_MALLOC);
 }

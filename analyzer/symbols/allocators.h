@@ -35,4 +35,7 @@ extern const struct private_allocator private_allocators[ALLOCATOR_KINDS];
 /* The allocators that a file contains, as one bit for each kind. `elf` may be NULL. */
 unsigned private_allocators_in(Elf *elf);
 
+/* The same for a program, without the allocators that the preload finds by their symbols. */
+unsigned private_allocators_untraceable_in(Elf *elf);
+
 #endif
