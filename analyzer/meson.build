@@ -142,6 +142,7 @@ analyzer_sources = files(
   'profile/timed.c',
   'query/metrics.c',
   'replay/blocks.c',
+  'replay/nesting.c',
   'replay/play.c',
   'replay/ranges.c',
   'replay/regions.c',

@@ -2,6 +2,7 @@
  *
  * Most events are plain, and most queries filter nothing. For those the same functions are compiled
  * once more, with `plain` set and so without all that is RARE. */
+#include "replay/nesting.h"
 #include "replay/ranges.h"
 #include "replay/replayer.h"
 
@@ -78,7 +79,7 @@ static inline struct thread_state *thread_of(const struct replayer *replayer, ui
     return &replayer->threads[MIN(id, replayer->thread_count)];
 }
 
-static void show(const struct replayer *replayer, struct occurrence what, uint32_t cell) {
+void play_show(const struct replayer *replayer, struct occurrence what, uint32_t cell) {
     what.event = replayer->event;
     replayer->watcher->see(
         replayer->watcher->context, &what, what.event->mark ? NULL : &cell_at(replayer, cell)->key,
@@ -88,7 +89,8 @@ static void show(const struct replayer *replayer, struct occurrence what, uint32
 static void show_block(const struct replayer *replayer, const struct block *block, uint64_t bytes,
                        bool is_free) {
     double weight = heap_of(replayer, replayer->event->heap)->sample_bytes ? block->weight : 1;
-    show(replayer, (struct occurrence){NULL, block->address, bytes, weight, is_free}, block->cell);
+    play_show(replayer, (struct occurrence){NULL, block->address, bytes, weight, is_free},
+              block->cell);
 }
 
 HOT void count_free(struct replayer *replayer, const struct event *event, const struct block *block,
@@ -104,6 +106,8 @@ HOT void count_free(struct replayer *replayer, const struct event *event, const 
         replayer->wanted.live -= bytes;
     if (RARE(replayer->watcher))
         show_block(replayer, block, bytes, true);
+    if (G_UNLIKELY(replayer->nesting))
+        nesting_remove(replayer, cell->key.heap, block->address);
     if (RARE(heap->sample_bytes)) {
         cell->estimate.frees += block->weight;
         return;
@@ -254,6 +258,8 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
     heap->level->peak = MAX(heap->level->peak, heap->level->live);
     if (plain || heap->wanted) {
         struct cell *cell = cell_at(replayer, block.cell);
+        if (G_UNLIKELY(replayer->nesting))
+            nesting_add(replayer, cell->key.heap, block);
         settle_peak(replayer, cell);
         cell->tally.live_bytes += block.size;
         if (G_UNLIKELY(cell->tally.live_bytes > cell->tally.sizes.most_live))
@@ -279,7 +285,7 @@ static void play_mark(struct replayer *replayer, const struct event *event) {
         return play_teardown(replayer);
     regions_play_mark(&replayer->regions, event);
     if (replayer->watcher && (event->mark == MARK_BEGIN || event->mark == MARK_END))
-        show(replayer, (struct occurrence){0}, 0);
+        play_show(replayer, (struct occurrence){0}, 0);
 }
 
 static void play_argument(struct replayer *replayer, const struct event *event) {
@@ -303,7 +309,7 @@ static void play_sample(struct replayer *replayer, const struct event *event) {
     uint32_t cell = cell_for(replayer, event, false, INCLUDED);
     cell_at(replayer, cell)->tally.nanoseconds += event->cpu_sample - 1;
     if (replayer->watcher)
-        show(replayer, (struct occurrence){0}, cell);
+        play_show(replayer, (struct occurrence){0}, cell);
 }
 
 /* exec replaces the address space: its blocks are neither freed nor leaked. */
@@ -315,8 +321,8 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
         settle_peak(replayer, cell_at(replayer, i));
         uint64_t *live = &cell_at(replayer, i)->tally.live_bytes;
         if (replayer->watcher && *live)
-            show(replayer, (struct occurrence){.bytes = *live, .is_free = true, .is_dropped = true},
-                 i);
+            play_show(replayer,
+                      (struct occurrence){.bytes = *live, .is_free = true, .is_dropped = true}, i);
         *live = cell_at(replayer, i)->held_bytes = 0;
         cell_at(replayer, i)->dropped = cell_unfreed(cell_at(replayer, i));
     }
@@ -329,6 +335,8 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
             replayer->heaps[i].ranges = ranges_new();
         }
     }
+    nesting_free(replayer->nesting);
+    replayer->nesting = nesting_new(replayer);
     GHashTableIter each;
     g_hash_table_iter_init(&each, replayer->mappings);
     for (gpointer mappings; g_hash_table_iter_next(&each, NULL, &mappings);)

@@ -42,9 +42,9 @@ static struct piece *piece_before(GTree *ranges, uint64_t address) {
     return node ? g_tree_node_value(node) : NULL;
 }
 
-bool ranges_contain(GTree *ranges, uint64_t address) {
+const struct block *ranges_find(GTree *ranges, uint64_t address) {
     const struct piece *piece = piece_before(ranges, address);
-    return piece && address - piece->block.address < piece->block.size;
+    return piece && address - piece->block.address < piece->block.size ? &piece->block : NULL;
 }
 
 void ranges_release(GTree *ranges, uint64_t address, uint64_t size, uint64_t page_size,

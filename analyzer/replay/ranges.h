@@ -16,6 +16,11 @@ void ranges_put(GTree *ranges, struct block block);
 void ranges_release(GTree *ranges, uint64_t address, uint64_t size, uint64_t page_size,
                     range_freed *freed, void *context);
 
-bool ranges_contain(GTree *ranges, uint64_t address);
+/* The live piece around the address, or NULL. */
+const struct block *ranges_find(GTree *ranges, uint64_t address);
+
+static inline bool ranges_contain(GTree *ranges, uint64_t address) {
+    return ranges_find(ranges, address) != NULL;
+}
 
 #endif

@@ -1,4 +1,5 @@
 #include "base/containers.h"
+#include "replay/nesting.h"
 #include "replay/ranges.h"
 #include "replay/replayer.h"
 #include "runtimes/runtimes.h"
@@ -64,6 +65,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
             .ranges = heap.flags & HEAP_RANGES ? ranges_new() : NULL,
         };
     }
+    replayer->nesting = nesting_new(replayer);
     for (uint32_t i = 0; i <= replayer->thread_count; i++)
         replayer->threads[i].wanted =
             filters_want_thread(&query->filter, CATALOG_GET(catalog->threads, struct thread, i));
@@ -74,6 +76,7 @@ static void replayer_deinit(struct replayer *replayer) {
         blocks_deinit(&replayer->heaps[i].blocks);
         g_clear_pointer(&replayer->heaps[i].ranges, g_tree_unref);
     }
+    nesting_free(replayer->nesting);
     blocks_deinit(&replayer->rounded);
     g_hash_table_unref(replayer->cell_numbers);
     g_free(replayer->recent_cells);

@@ -101,7 +101,7 @@ struct occurrence {
     uint64_t address, bytes;
     double weight; /* how many blocks it stands for */
     bool is_free;
-    bool is_dropped; /* exec discarded the block, which was not freed */
+    bool is_dropped; /* no block came or went: exec discarded the bytes, or another heap has them */
 };
 
 struct watcher {

@@ -39,6 +39,7 @@ struct replayer {
     uint32_t *plain_cells;    /* as recent_cells, for plain events; NULL if the fast path is off */
     struct heap_state *heaps;
     struct thread_state *threads;
+    struct nesting *nesting; /* see replay/nesting.h; usually NULL */
     struct regions regions;
     struct schedule_reader schedule;
     uint32_t context_masks[CONTEXT_KINDS];
@@ -76,6 +77,9 @@ static inline void note_peak(struct replayer *replayer) {
 }
 
 void play_events(struct replayer *replayer, const struct event *const *events, size_t count);
+
+/* Tells the watcher of one effect of the current event. */
+void play_show(const struct replayer *replayer, struct occurrence what, uint32_t cell);
 
 void play_exec(struct replayer *replayer, uint64_t stamp);
 

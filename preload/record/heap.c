@@ -36,7 +36,7 @@ uint32_t heap_of_pool(const char *name) {
         tracer_start() ? context_named(SPACE_POOL, NULL, name, strlen(name)) : NULL;
     if (pool && !LOAD(pool->id) && catalog_lock()) {
         if (!pool->id)
-            STORE(pool->id, catalog_declare_heap(pool->name, HEAP_FREES_KNOWN));
+            STORE(pool->id, catalog_declare_heap(pool->name, HEAP_FREES_KNOWN | HEAP_CARVED));
         catalog_unlock();
     }
     return pool ? LOAD(pool->id) : 0;

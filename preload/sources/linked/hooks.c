@@ -7,9 +7,9 @@
 
 /* Copies of one allocator share a heap, since their blocks have different addresses. */
 static struct heap heaps[FAMILIES] = {
-    [FAMILY_JEMALLOC] = {"jemalloc", HEAP_FREES_KNOWN},
-    [FAMILY_MIMALLOC] = {"mimalloc", HEAP_FREES_KNOWN},
-    [FAMILY_TCMALLOC] = {"tcmalloc", HEAP_FREES_KNOWN},
+    [FAMILY_JEMALLOC] = {"jemalloc", HEAP_FREES_KNOWN | HEAP_CARVED},
+    [FAMILY_MIMALLOC] = {"mimalloc", HEAP_FREES_KNOWN | HEAP_CARVED},
+    [FAMILY_TCMALLOC] = {"tcmalloc", HEAP_FREES_KNOWN | HEAP_CARVED},
     [FAMILY_MALLOC] = {"malloc"},
     [FAMILY_RUST] = {"rust", HEAP_FREES_KNOWN | HEAP_CARVED},
 };

@@ -127,11 +127,10 @@ static bool is_candidate(const struct link_map *module) {
 /* Whether the module calls functions of the serving allocator that the tracer does not export. */
 static bool passes_hooks_by(const struct link_map *module) {
     const struct link_map *allocator = serving_module();
-    return module != allocator &&
-           ((dynamic_find_in(allocator, "mi_malloc").address &&
-             dynamic_imports_prefix(module, "mi_")) ||
-            (dynamic_find_in(allocator, "tc_malloc").address &&
-             dynamic_imports_prefix(module, "tc_")));
+    return module != allocator && ((dynamic_find_in(allocator, "mi_malloc").address &&
+                                    dynamic_imports_prefix(module, "mi_")) ||
+                                   (dynamic_find_in(allocator, "tc_malloc").address &&
+                                    dynamic_imports_prefix(module, "tc_")));
 }
 
 static void hook_for(const struct link_map *module, bool is_late) {
