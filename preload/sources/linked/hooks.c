@@ -6,12 +6,12 @@
 #include "store/catalog.h"
 
 /* Copies of one allocator share a heap, since their blocks have different addresses. */
-static struct heap heaps[FAMILIES] = {
-    [FAMILY_JEMALLOC] = {"jemalloc", HEAP_FREES_KNOWN | HEAP_CARVED},
-    [FAMILY_MIMALLOC] = {"mimalloc", HEAP_FREES_KNOWN | HEAP_CARVED},
-    [FAMILY_TCMALLOC] = {"tcmalloc", HEAP_FREES_KNOWN | HEAP_CARVED},
-    [FAMILY_MALLOC] = {"malloc"},
-    [FAMILY_RUST] = {"rust", HEAP_FREES_KNOWN | HEAP_CARVED},
+static struct heap *const heaps[FAMILIES] = {
+    [FAMILY_JEMALLOC] = &(struct heap){"jemalloc", HEAP_FREES_KNOWN | HEAP_CARVED},
+    [FAMILY_MIMALLOC] = &(struct heap){"mimalloc", HEAP_FREES_KNOWN | HEAP_CARVED},
+    [FAMILY_TCMALLOC] = &(struct heap){"tcmalloc", HEAP_FREES_KNOWN | HEAP_CARVED},
+    [FAMILY_MALLOC] = &(struct heap){"malloc"},
+    [FAMILY_RUST] = &(struct heap){"rust", HEAP_FREES_KNOWN | HEAP_CARVED},
 };
 
 enum state {
@@ -32,7 +32,7 @@ static struct hook {
 } hooks[THUNK_COUNT];
 static size_t hook_count;
 
-const char *linked_heap_name(enum family heap) { return heaps[heap].name; }
+const char *linked_heap_name(enum family heap) { return heaps[heap]->name; }
 
 /* One call of a hooked function. */
 struct request {
@@ -149,16 +149,16 @@ static uintptr_t probe(struct request *request, struct call call) {
     uintptr_t block = thunk_forward(request->registers, request->hook->real);
     bool is_own = self.callee == &callee_probe;
     call_end(call);
-    if (is_own && block && heap_ready(&heaps[FAMILY_RUST])) {
+    if (is_own && block && heap_ready(heaps[FAMILY_RUST])) {
         STORE(request->hook->leader->state, STATE_COUNTING);
-        request->heap = heaps[FAMILY_RUST].id;
+        request->heap = heaps[FAMILY_RUST]->id;
         log_allocation(request, (void *)block, given_size(request));
     }
     return block;
 }
 
 INLINE bool find_heap(struct request *request) {
-    struct heap *heap = &heaps[request->hook->heap];
+    struct heap *heap = heaps[request->hook->heap];
     if (request->hook->heap != FAMILY_MALLOC && !heap_ready(heap))
         return false;
     request->heap = heap->id;
