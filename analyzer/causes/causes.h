@@ -1,4 +1,4 @@
-/* Works out why allocations happened. Each family of causes is a file in this folder with one
+/* Works out why allocations happened. Each family of causes is a file with one
  * function, which returns NULL if the evidence shows none of its causes. */
 #ifndef ANALYZER_CAUSES_CAUSES_H
 #define ANALYZER_CAUSES_CAUSES_H

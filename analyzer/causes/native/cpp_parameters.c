@@ -1,4 +1,4 @@
-#include "causes/cpp_parameters.h"
+#include "causes/native/cpp_parameters.h"
 
 #include "base/intern.h"
 #include "base/patterns.h"

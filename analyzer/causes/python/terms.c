@@ -1,4 +1,4 @@
-#include "causes/python_terms.h"
+#include "causes/python/terms.h"
 
 #include "base/intern.h"
 #include "base/patterns.h"

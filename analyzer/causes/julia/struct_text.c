@@ -1,4 +1,4 @@
-#include "causes/julia_struct_text.h"
+#include "causes/julia/struct_text.h"
 
 #include "base/intern.h"
 #include "base/patterns.h"

@@ -1,9 +1,9 @@
 /* Finds the statement of typed code that made Julia box a value, and from there its origin. */
-#include "causes/julia_boxes.h"
+#include "causes/julia/boxes.h"
 #include "base/intern.h"
 #include "base/patterns.h"
-#include "causes/julia_definitions.h"
-#include "causes/julia_lost_types.h"
+#include "causes/julia/definitions.h"
+#include "causes/julia/lost_types.h"
 #include "runtimes/julia_calls.h"
 #include "runtimes/runtimes.h"
 

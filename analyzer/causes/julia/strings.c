@@ -1,7 +1,7 @@
 /* What Julia allocates to build, cut, search, read and print strings. */
 #include "base/intern.h"
 #include "base/patterns.h"
-#include "causes/julia_site.h"
+#include "causes/julia/site.h"
 
 #define BUILDING "string building"
 

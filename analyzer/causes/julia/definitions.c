@@ -1,7 +1,7 @@
-#include "causes/julia_definitions.h"
+#include "causes/julia/definitions.h"
 
 #include "base/intern.h"
-#include "causes/julia_activations.h"
+#include "causes/julia/activations.h"
 
 const char *definition_line(const struct evidence *evidence, const char *file, uint32_t line) {
     const struct file_version *version = NULL;

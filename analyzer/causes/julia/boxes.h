@@ -13,7 +13,7 @@ const struct cause *julia_own_box_cause(const struct evidence *evidence);
 /* Explains any other box: one in Julia's libraries, at top level, or with no typed code. */
 const struct cause *julia_other_box_cause(const struct evidence *evidence);
 
-/* In julia_escapes.c. */
+/* In escapes.c. */
 const struct cause *julia_escape_cause(const struct evidence *evidence);
 
 #endif

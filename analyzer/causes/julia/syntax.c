@@ -1,4 +1,4 @@
-#include "causes/julia_syntax.h"
+#include "causes/julia/syntax.h"
 
 #include "base/intern.h"
 

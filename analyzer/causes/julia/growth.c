@@ -2,7 +2,7 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "base/patterns.h"
-#include "causes/julia_site.h"
+#include "causes/julia/site.h"
 
 #define ADDERS "push! pushfirst! append! prepend! insert! resize! sizehint! get! union! merge!"
 

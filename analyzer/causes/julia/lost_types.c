@@ -1,8 +1,8 @@
-#include "causes/julia_lost_types.h"
+#include "causes/julia/lost_types.h"
 
 #include "base/intern.h"
 #include "base/patterns.h"
-#include "causes/julia_struct_text.h"
+#include "causes/julia/struct_text.h"
 #include "runtimes/julia_calls.h"
 
 /* Matches where a statement can begin, and takes up no text. */

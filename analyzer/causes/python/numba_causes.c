@@ -2,9 +2,9 @@
  * user's own function, with no frame of theirs, so those are told by what the line contains. */
 #include "base/intern.h"
 #include "base/numbers.h"
-#include "causes/arrays.h"
 #include "causes/causes.h"
 #include "causes/library_call.h"
+#include "causes/python/arrays.h"
 
 #define REDUCTIONS                                                                                 \
     "sum|prod|mean|min|max|std|var|any|all|argmin|argmax|median|dot|norm|len|int|float"

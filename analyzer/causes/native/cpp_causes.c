@@ -4,9 +4,9 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "causes/causes.h"
-#include "causes/cpp_copies.h"
-#include "causes/growth.h"
 #include "causes/library_call.h"
+#include "causes/native/cpp_copies.h"
+#include "causes/native/growth.h"
 #include "causes/reuse.h"
 
 /* Returns the container that the caller's line adds to, or NULL. */

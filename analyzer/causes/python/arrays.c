@@ -1,4 +1,4 @@
-#include "causes/arrays.h"
+#include "causes/python/arrays.h"
 
 #include "base/intern.h"
 #include "base/numbers.h"

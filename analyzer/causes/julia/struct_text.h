@@ -2,7 +2,7 @@
 #ifndef ANALYZER_CAUSES_JULIA_STRUCT_TEXT_H
 #define ANALYZER_CAUSES_JULIA_STRUCT_TEXT_H
 
-#include "causes/julia_definitions.h"
+#include "causes/julia/definitions.h"
 
 enum { MOST_FIELDS = 64 };
 

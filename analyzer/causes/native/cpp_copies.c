@@ -1,8 +1,8 @@
-#include "causes/cpp_copies.h"
+#include "causes/native/cpp_copies.h"
 
 #include "base/intern.h"
-#include "causes/cpp_parameters.h"
 #include "causes/library_call.h"
+#include "causes/native/cpp_parameters.h"
 #include "frames/names.h"
 
 #define COPY "a copy of a container or string"

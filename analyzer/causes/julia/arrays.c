@@ -1,7 +1,7 @@
 /* The arrays that Julia makes by indexing, by literals, by collecting, and on request. */
 #include "base/intern.h"
 #include "base/patterns.h"
-#include "causes/julia_site.h"
+#include "causes/julia/site.h"
 
 #define COLLECTING                                                                                 \
     "collect _collect collect_similar collect_to! collect_to_with_first! grow_to! empty push! "    \

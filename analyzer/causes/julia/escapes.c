@@ -2,9 +2,9 @@
  * way in which it leaves the function that made it. */
 #include "base/intern.h"
 #include "base/patterns.h"
-#include "causes/julia_boxes.h"
-#include "causes/julia_definitions.h"
-#include "causes/julia_origin.h"
+#include "causes/julia/boxes.h"
+#include "causes/julia/definitions.h"
+#include "causes/julia/origin.h"
 
 enum { MOST_RETURNS = 8 };
 

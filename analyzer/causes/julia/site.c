@@ -1,4 +1,4 @@
-#include "causes/julia_site.h"
+#include "causes/julia/site.h"
 
 #include "base/intern.h"
 #include "base/patterns.h"

@@ -1,4 +1,4 @@
-#include "causes/growth.h"
+#include "causes/native/growth.h"
 
 #include <inttypes.h>
 

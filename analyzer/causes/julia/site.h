@@ -4,7 +4,7 @@
 #define ANALYZER_CAUSES_JULIA_SITE_H
 
 #include "causes/evidence.h"
-#include "causes/julia_syntax.h"
+#include "causes/julia/syntax.h"
 
 struct julia_site {
     const struct evidence *evidence;

@@ -2,9 +2,9 @@
  * NumPy keeps freed blocks of less than 1 KiB for itself, so small arrays are seldom seen at all.
  */
 #include "base/intern.h"
-#include "causes/arrays.h"
 #include "causes/causes.h"
 #include "causes/library_call.h"
+#include "causes/python/arrays.h"
 
 #define UFUNCS                                                                                     \
     "abs|absolute|sqrt|square|exp|expm1|log|log1p|log2|log10|sin|cos|tan|tanh|negative|floor|"     \

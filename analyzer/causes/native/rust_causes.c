@@ -3,8 +3,8 @@
 
 #include "base/intern.h"
 #include "causes/causes.h"
-#include "causes/growth.h"
 #include "causes/library_call.h"
+#include "causes/native/growth.h"
 #include "causes/reuse.h"
 
 /* libc's frames count too, since the system's allocator may pass through them. */

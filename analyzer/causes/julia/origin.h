@@ -4,7 +4,7 @@
 #ifndef ANALYZER_CAUSES_JULIA_ORIGIN_H
 #define ANALYZER_CAUSES_JULIA_ORIGIN_H
 
-#include "causes/julia_activations.h"
+#include "causes/julia/activations.h"
 
 enum origin_kind {
     ORIGIN_NONE,

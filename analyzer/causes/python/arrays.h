@@ -4,7 +4,7 @@
 #define ANALYZER_CAUSES_ARRAYS_H
 
 #include "causes/evidence.h"
-#include "causes/python_terms.h"
+#include "causes/python/terms.h"
 
 /* The line of Python that made an array. */
 struct array_site {

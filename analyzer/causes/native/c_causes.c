@@ -3,8 +3,8 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "causes/causes.h"
-#include "causes/growth.h"
 #include "causes/library_call.h"
+#include "causes/native/growth.h"
 #include "causes/reuse.h"
 
 #define RESIZERS "\\w*(?:(?i:realloc)|(?i:grow|resize|expand|enlarge|reserve|renew)(?![a-z]))\\w*"

@@ -1,10 +1,10 @@
 /* The causes in Julia that a stack, a type and a source line show. This file finds the operation
  * that allocated and asks each family about it. It also has the causes that are in no family. */
+#include "causes/causes.h"
 #include "base/intern.h"
 #include "base/patterns.h"
-#include "causes/causes.h"
-#include "causes/julia_boxes.h"
-#include "causes/julia_site.h"
+#include "causes/julia/boxes.h"
+#include "causes/julia/site.h"
 
 /* Returns the edit that makes `total += x` change a BigInt in place. */
 static const char *big_update(const struct julia_site *site) {

@@ -1,4 +1,4 @@
-#include "causes/julia_activations.h"
+#include "causes/julia/activations.h"
 
 #include "base/patterns.h"
 

@@ -1,4 +1,4 @@
-#include "causes/julia_origin.h"
+#include "causes/julia/origin.h"
 
 #include "base/intern.h"
 #include "base/patterns.h"

@@ -1,7 +1,7 @@
 /* The arrays that arithmetic makes in Julia: broadcasts, operators on whole arrays, matrix
  * products, and the copies that guard a broadcast against overlap. */
 #include "base/intern.h"
-#include "causes/julia_site.h"
+#include "causes/julia/site.h"
 
 #define ARITHMETIC "+ - * /"
 
