@@ -25,6 +25,9 @@ char *ir_view_warning(const struct ir_view *view, const struct mapped_function *
 struct ir_place ir_view_place(const struct ir_view *view, const struct ir_function *function,
                               const struct ir_instruction *instruction, struct ir_place *innermost);
 
+/* Prints where the stray call is and what it calls, and ends the line. */
+void ir_print_stray(const struct stray *stray);
+
 /* Writes the functions as elements of an open array. */
 void ir_put_functions(struct json *json, const struct ir_view *view);
 

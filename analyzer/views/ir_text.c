@@ -128,13 +128,8 @@ static void print_instruction(struct printer *printer, const struct ir_instructi
 static void print_strays(const struct printer *printer) {
     for (guint i = 0; i < printer->function->strays->len; i++) {
         const struct stray *stray = &g_array_index(printer->function->strays, struct stray, i);
-        const struct call *call = &stray->call;
-        g_autofree char *place = text_frame(&call->frames[call->count - 1]);
-        g_autofree char *callee =
-            call->target ? text_function(call->target) : g_strdup("an allocator");
         print_margin(printer, &stray->counts, "unmatched", WARNING);
-        print(PLAIN, "%s: a call of %s", place, callee);
-        newline();
+        ir_print_stray(stray);
     }
 }
 
@@ -221,4 +216,12 @@ void view_ir_text(const struct profile *profile, const struct ir_view *views, si
         summary_print_caveats(profile);
     for (size_t i = 0; i < count; i++)
         print_view(&views[i]);
+}
+
+void ir_print_stray(const struct stray *stray) {
+    const struct call *call = &stray->call;
+    g_autofree char *place = text_frame(&call->frames[call->count - 1]);
+    g_autofree char *callee = call->target ? text_function(call->target) : g_strdup("an allocator");
+    print(PLAIN, "%s: a call of %s", place, callee);
+    newline();
 }

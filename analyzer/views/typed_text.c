@@ -1,4 +1,5 @@
 #include "base/intern.h"
+#include "views/ir.h"
 #include "views/summary.h"
 #include "views/text.h"
 #include "views/typed.h"
@@ -176,13 +177,8 @@ static void print_statements(struct printer *printer) {
 static void print_strays(const struct printer *printer) {
     for (guint i = 0; i < printer->function->strays->len; i++) {
         const struct stray *stray = &g_array_index(printer->function->strays, struct stray, i);
-        const struct call *call = &stray->call;
-        g_autofree char *place = text_frame(&call->frames[call->count - 1]);
-        g_autofree char *callee =
-            call->target ? text_function(call->target) : g_strdup("an allocator");
         print_margin(printer, &stray->counts, "unmatched", WARNING);
-        print(PLAIN, "%s: a call of %s", place, callee);
-        newline();
+        ir_print_stray(stray);
     }
 }
 
