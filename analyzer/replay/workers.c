@@ -22,6 +22,7 @@ struct task {
 struct task_list {
     GArray *tasks; /* NULL if there is none */
     guint next;
+    guint lead;     /* of the last task's line in its vote */
     bool is_ending; /* no worker of the list has allocated since the last task was freed */
 };
 
@@ -80,24 +81,43 @@ static struct thread_role *thread_of(const struct inference *inference, uint32_t
 
 /* ---- The first reading, which finds the tasks ---- */
 
-/* When work ends, its worker may also free what earlier work left. So among tasks that are freed
- * with no allocation in between, only the youngest counts. */
+/* Makes the list's last two tasks one, if they are alike and were queued at the same time. */
+static void join_last_tasks(struct inference *inference, GArray *tasks) {
+    struct task *two = tasks->len > 1 ? &g_array_index(tasks, struct task, tasks->len - 2) : NULL;
+    if (two && two[0].node == two[1].node && two[0].thread == two[1].thread &&
+        two[0].region == two[1].region && two[1].queued <= two[0].freed) {
+        two[0].freed = two[1].freed;
+        g_array_set_size(tasks, tasks->len - 1);
+        inference->task_count--;
+    }
+}
+
+/* When work ends, its worker may also free a few blocks of earlier work, and of the work that
+ * waited for it. So tasks that are freed with no allocation in between count as one, whose line
+ * is chosen by a majority vote. */
 static void add_task(struct inference *inference, struct task_list *list, struct task task) {
     if (!list->tasks)
         list->tasks = g_array_new(false, false, sizeof task);
-    struct task *last =
-        list->tasks->len ? &g_array_index(list->tasks, struct task, list->tasks->len - 1) : NULL;
-    if (last && list->is_ending) {
-        if (task.queued > last->queued && task.queued < last->freed && task.node != last->node)
+    if (list->is_ending) {
+        struct task *last = &g_array_index(list->tasks, struct task, list->tasks->len - 1);
+        if (task.node == last->node) {
+            list->lead++;
+        } else if (list->lead) {
+            list->lead--;
+        } else if (task.queued < last->freed) {
+            task.freed = last->freed;
             *last = task;
-    } else if (last && last->node == task.node && last->thread == task.thread &&
-               last->region == task.region && task.queued <= last->freed) {
-        last->freed = task.freed;
-    } else if (inference->task_count < MOST_TASKS) {
-        inference->task_count++;
-        g_array_append_val(list->tasks, task);
+            list->lead = 1;
+        }
+        return;
     }
+    join_last_tasks(inference, list->tasks);
+    if (inference->task_count == MOST_TASKS)
+        return;
+    inference->task_count++;
+    g_array_append_val(list->tasks, task);
     list->is_ending = true;
+    list->lead = 1;
 }
 
 /* The live blocks that callers allocated inside the workers' libraries. A block's `size` holds the
