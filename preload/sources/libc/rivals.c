@@ -2,7 +2,6 @@
 #include <alloctrace/programs.h>
 
 #include "sources/libc/hooks.h"
-#include "sources/linked/linked.h"
 #include "store/catalog.h"
 #include "store/file.h"
 #include "store/run.h"
@@ -48,8 +47,7 @@ static void meet_module(const struct link_map *module) {
     /* This is only a note, as the module may never use its malloc. If that maps memory, the
      * analyzer sees it and adds a gap. */
     if (dynamic_find_in(module, "malloc").address && !was_loaded_at_start(module) &&
-        !(modules_flags_of(module) & MODULE_MALLOC) &&
-        !strstr(module->l_name, "/libc.so"))
+        !(modules_flags_of(module) & MODULE_MALLOC) && !strstr(module->l_name, "/libc.so"))
         catalog_note("%s has a malloc of its own, whose blocks are not traced if it uses that. "
                      "Link it against the program's allocator; or see --heap mmap.",
                      module->l_name);
@@ -58,7 +56,7 @@ static void meet_module(const struct link_map *module) {
 static void install(void) {
     if (hooks_sanitizer())
         note_sanitizer(hooks_sanitizer());
-    else if (!linked_has_programs_malloc())
+    else if (!(modules_flags_of(dynamic_first_module()) & MODULE_MALLOC))
         note_earlier_allocator();
 }
 

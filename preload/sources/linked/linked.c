@@ -1,6 +1,5 @@
-/* Decides when a module's allocators are hooked, and which heap counts their blocks. */
-#include "sources/linked/linked.h"
-
+/* Counts the blocks of allocators that are linked into the program or into a library. This file
+ * decides when a module's allocators are hooked, and which heap counts their blocks. */
 #include <errno.h>
 
 #include "elf/detour.h"
@@ -13,8 +12,6 @@
 /* The modules that have been searched. The list outlives a fork, as the hooks do. */
 static const struct link_map *searched[MAX_MODULES];
 static size_t searched_count;
-
-static bool has_programs_malloc;
 
 /* False if the module has been searched before. */
 static bool mark_searched(const struct link_map *module) {
@@ -96,7 +93,6 @@ static void hook_heap(const struct link_map *module, struct findings *findings, 
     }
     bool is_united = findings->families & 1U << FAMILY_MALLOC;
     modules_add_flags(module, module_flags_for(is_united ? findings->families : 1U << heap));
-    has_programs_malloc |= is_united && module == dynamic_first_module();
     if (is_late)
         catalog_gap(heap == FAMILY_RUST ? GAP_NONE : GAP_ALLOCATOR,
                     "%s has an allocator of its own (%s), which was hooked only after the "
@@ -175,8 +171,6 @@ void module_starts(void) {
 }
 
 static void install(void) { hook_for(dynamic_first_module(), false); }
-
-bool linked_has_programs_malloc(void) { return has_programs_malloc; }
 
 const struct source linked_allocators_source = {.install = install,
                                                 .on_module_start = meet_new_module,
