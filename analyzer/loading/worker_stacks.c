@@ -61,7 +61,8 @@ static const struct site_facts *facts_of_site(struct finder *finder, uint32_t id
     site->frames = symbolizer_frames(finder->symbolizer, finder->catalog, id);
     for (size_t i = 0; i < site->frames->count; i++) {
         const struct frame *frame = &site->frames->at[i];
-        if (finder->own ? frame_matches(finder->own, frame) : !(frame->traits & FRAME_LIBRARY))
+        /* A thread that runs the user's code is no worker, however narrow --own is. */
+        if (!(frame->traits & FRAME_LIBRARY) || (finder->own && frame_matches(finder->own, frame)))
             site->own |= frame_bit(i);
         site->queues |= pools_frame_queues(frame) ? frame_bit(i) : 0;
         site->helps |= pools_frame_is_helper(frame) ? frame_bit(i) : 0;
