@@ -55,12 +55,15 @@ char *row_where(const struct profile *profile, unsigned keys, const struct row *
     return g_string_free(text, false);
 }
 
-/* Names the two greatest types, and says so if there are more. */
+/* Names the two greatest types, and says so if there are more. If most is in a heap with no types,
+ * the types of a few objects beside it would mislead. */
 static void add_types(GString *text, const GPtrArray *buckets) {
     const char *first = NULL, *second = NULL;
+    const struct bucket *greatest = buckets->pdata[0];
     bool has_others = false;
     for (guint i = 0; i < buckets->len; i++) {
-        const char *type = ((const struct bucket *)buckets->pdata[i])->type;
+        const struct bucket *bucket = buckets->pdata[i];
+        const char *type = greatest->type || bucket->heap == greatest->heap ? bucket->type : NULL;
         if (type && (!first || type == first))
             first = type;
         else if (type && (!second || type == second))
