@@ -1,6 +1,7 @@
 /* Any text as a Julia source file, each line of which is blamed for each kind of operation. */
 #include "base/intern.h"
 #include "causes/causes.h"
+#include "typed/records.h"
 
 /* Each is the allocated type, and then the frames inside the charged one. */
 static const char *const operations[] = {
@@ -49,6 +50,8 @@ static void explain(char **lines, uint32_t line, const char *operation) {
     size_t depth = g_strv_length(words);
     for (size_t i = 1; i < depth; i++)
         frames[i] = (struct frame){.name = intern(words[i]), .file = "regex.jl"};
+    static struct typed_code *no_typed_code;
+    no_typed_code = no_typed_code ? no_typed_code : typed_code_new();
     struct evidence evidence = {
         .stack = stack,
         .depth = depth,
@@ -56,6 +59,7 @@ static void explain(char **lines, uint32_t line, const char *operation) {
         .frames = stack + 1,
         .count = depth - 1,
         .heap = "julia",
+        .typed_code = no_typed_code,
         .type = words[0],
         .counts = &(struct counts){.allocations = 1},
         .sizes = &(struct sizes){.greatest = 1000},
