@@ -116,7 +116,8 @@ static bool imports(const struct link_map *module, const char *name, size_t size
     /* In the old hash table, the second word is the number of symbols. In GNU's, it is the number
      * of symbols that are not hashed, which come first and include all the undefined ones. */
     for (uint32_t i = 1; symbols && names && hash && i < hash[1]; i++)
-        if (symbols[i].st_shndx == SHN_UNDEF && strncmp(names + symbols[i].st_name, name, size) == 0)
+        if (symbols[i].st_shndx == SHN_UNDEF &&
+            strncmp(names + symbols[i].st_name, name, size) == 0)
             return true;
     return false;
 }

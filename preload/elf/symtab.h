@@ -26,7 +26,8 @@ void symtab_close(const struct symtab *table);
 static inline const char *symtab_defined_name(const struct symtab *table, size_t index) {
     const Elf64_Sym *symbol = &table->symbols[index];
     bool is_defined = symbol->st_shndx != SHN_UNDEF && symbol->st_value;
-    return is_defined && symbol->st_name < table->names_size ? table->names + symbol->st_name : NULL;
+    return is_defined && symbol->st_name < table->names_size ? table->names + symbol->st_name
+                                                             : NULL;
 }
 
 struct section {

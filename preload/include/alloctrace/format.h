@@ -201,7 +201,7 @@ enum region_mark {
     MARK_END,
     MARK_PAUSE,    /* tracing pauses now, in all threads */
     MARK_MISSED,   /* the thread entered its region during a pause; said once for each region */
-    MARK_WAKE,   /* of no region: the thread wakes another, from the stack that the node gives */
+    MARK_WAKE,     /* of no region: the thread wakes another, from the stack that the node gives */
     MARK_TEARDOWN, /* Python has begun to shut down; what is live now counts as leaked */
 };
 
