@@ -10,54 +10,42 @@
 #include "sources/julia/objects.h"
 
 /* X(NAME, the variable without "jl_" and "_type"). A Julia may lack the last few. */
-#define CODE_TYPES(X)                                                                              \
-    X(DATATYPE, datatype)                                                                          \
-    X(TYPENAME, typename)                                                                          \
-    X(UNION, uniontype)                                                                            \
-    X(UNIONALL, unionall)                                                                          \
-    X(TYPEVAR, tvar)                                                                               \
-    X(VARARG, vararg)                                                                              \
-    X(BOTTOM, typeofbottom) X(SYMBOL, symbol) X(STRING, string) X(MODULE, module)                  \
-        X(SVEC, simplevector) X(VECTOR_OF_ANY, array_any) X(VECTOR_OF_SYMBOL, array_symbol)        \
-            X(VECTOR_OF_INT32, array_int32) X(ANY, any) X(FUNCTION, function) X(BUILTIN, builtin)  \
-                X(INTRINSIC, intrinsic) X(METHOD, method) X(INSTANCE, method_instance)             \
-                    X(CODE_INSTANCE, code_instance) X(CODE_INFO, code_info) X(EXPR, expr)          \
-                        X(RESULT, ssavalue) X(ARGUMENT, argument) X(SLOT, slotnumber)              \
-                            X(GLOBAL, globalref) X(BINDING, binding) X(QUOTE, quotenode)           \
-                                X(PHI, phinode) X(CATCH_PHI, phicnode) X(UPSILON, upsilonnode)     \
-                                    X(PI, pinode) X(GOTO, gotonode) X(GOTO_IF_NOT, gotoifnot)      \
-                                        X(RETURN, returnnode) X(LINE_INFO, lineinfonode)           \
-                                            X(ENTER, enternode) X(DEBUG_INFO, debuginfo)           \
-                                                X(PARTITION, binding_partition)
+/* clang-format off */
+#define CODE_TYPES(X) \
+    X(DATATYPE, datatype) X(TYPENAME, typename) X(UNION, uniontype) X(UNIONALL, unionall) \
+    X(TYPEVAR, tvar) X(VARARG, vararg) X(BOTTOM, typeofbottom) X(SYMBOL, symbol) \
+    X(STRING, string) X(MODULE, module) X(SVEC, simplevector) X(VECTOR_OF_ANY, array_any) \
+    X(VECTOR_OF_SYMBOL, array_symbol) X(VECTOR_OF_INT32, array_int32) X(ANY, any) \
+    X(FUNCTION, function) X(BUILTIN, builtin) X(INTRINSIC, intrinsic) X(METHOD, method) \
+    X(INSTANCE, method_instance) X(CODE_INSTANCE, code_instance) X(CODE_INFO, code_info) \
+    X(EXPR, expr) X(RESULT, ssavalue) X(ARGUMENT, argument) X(SLOT, slotnumber) \
+    X(GLOBAL, globalref) X(BINDING, binding) X(QUOTE, quotenode) X(PHI, phinode) \
+    X(CATCH_PHI, phicnode) X(UPSILON, upsilonnode) X(PI, pinode) X(GOTO, gotonode) \
+    X(GOTO_IF_NOT, gotoifnot) X(RETURN, returnnode) X(LINE_INFO, lineinfonode) \
+    X(ENTER, enternode) X(DEBUG_INFO, debuginfo) X(PARTITION, binding_partition)
+/* clang-format on */
 
 #define CODE_TYPE_NAME(name, variable) JL_##name,
 enum code_type { CODE_TYPES(CODE_TYPE_NAME) CODE_TYPE_COUNT, FIRST_OPTIONAL_TYPE = JL_ENTER };
 
 /* X(TYPE, field). A Julia may lack the fields from LINE_INFO's on. */
-#define CODE_FIELDS(X)                                                                             \
-    X(DATATYPE, super)                                                                             \
-    X(DATATYPE, instance)                                                                          \
-    X(DATATYPE, flags)                                                                             \
-    X(TYPENAME, wrapper)                                                                           \
-    X(TYPENAME, flags)                                                                             \
-    X(TYPEVAR, lb)                                                                                 \
-    X(TYPEVAR, ub) X(VARARG, T) X(VARARG, N) X(METHOD, module) X(METHOD, nargs) X(METHOD, isva)    \
-        X(INSTANCE, specTypes) X(INSTANCE, cache) X(CODE_INSTANCE, def) X(CODE_INSTANCE, next)     \
-            X(CODE_INSTANCE, rettype) X(CODE_INSTANCE, inferred) X(CODE_INSTANCE, specptr) X(      \
-                CODE_INFO, code) X(CODE_INFO, ssavaluetypes) X(CODE_INFO, slotnames) X(RESULT, id) \
-                X(ARGUMENT, n) X(SLOT, id) X(GLOBAL, mod) X(GLOBAL, name) X(GLOBAL, binding) X(    \
-                    BINDING, value) X(BINDING, flags) X(QUOTE, value) X(PHI, edges) X(PHI, values) \
-                    X(CATCH_PHI, values) X(UPSILON, val) X(PI, val) X(PI, typ) X(GOTO, label)      \
-                        X(GOTO_IF_NOT, cond) X(GOTO_IF_NOT, dest) X(RETURN, val)                   \
-                            X(LINE_INFO, method) X(LINE_INFO, file) X(LINE_INFO, line)             \
-                                X(LINE_INFO, inlined_at) X(CODE_INFO, linetable)                   \
-                                    X(CODE_INFO, codelocs) X(CODE_INFO, debuginfo)                 \
-                                        X(BINDING, owner) X(BINDING, ty) X(BINDING, partitions)    \
-                                            X(ENTER, catch_dest) X(ENTER, scope)                   \
-                                                X(DEBUG_INFO, def) X(DEBUG_INFO, linetable)        \
-                                                    X(DEBUG_INFO, edges) X(DEBUG_INFO, codelocs)   \
-                                                        X(PARTITION, restriction)                  \
-                                                            X(PARTITION, kind)
+/* clang-format off */
+#define CODE_FIELDS(X) \
+    X(DATATYPE, super) X(DATATYPE, instance) X(DATATYPE, flags) X(TYPENAME, wrapper) \
+    X(TYPENAME, flags) X(TYPEVAR, lb) X(TYPEVAR, ub) X(VARARG, T) X(VARARG, N) X(METHOD, module) \
+    X(METHOD, nargs) X(METHOD, isva) X(INSTANCE, specTypes) X(INSTANCE, cache) \
+    X(CODE_INSTANCE, def) X(CODE_INSTANCE, next) X(CODE_INSTANCE, rettype) \
+    X(CODE_INSTANCE, inferred) X(CODE_INSTANCE, specptr) X(CODE_INFO, code) \
+    X(CODE_INFO, ssavaluetypes) X(CODE_INFO, slotnames) X(RESULT, id) X(ARGUMENT, n) X(SLOT, id) \
+    X(GLOBAL, mod) X(GLOBAL, name) X(GLOBAL, binding) X(BINDING, value) X(BINDING, flags) \
+    X(QUOTE, value) X(PHI, edges) X(PHI, values) X(CATCH_PHI, values) X(UPSILON, val) X(PI, val) \
+    X(PI, typ) X(GOTO, label) X(GOTO_IF_NOT, cond) X(GOTO_IF_NOT, dest) X(RETURN, val) \
+    X(LINE_INFO, method) X(LINE_INFO, file) X(LINE_INFO, line) X(LINE_INFO, inlined_at) \
+    X(CODE_INFO, linetable) X(CODE_INFO, codelocs) X(CODE_INFO, debuginfo) X(BINDING, owner) \
+    X(BINDING, ty) X(BINDING, partitions) X(ENTER, catch_dest) X(ENTER, scope) \
+    X(DEBUG_INFO, def) X(DEBUG_INFO, linetable) X(DEBUG_INFO, edges) X(DEBUG_INFO, codelocs) \
+    X(PARTITION, restriction) X(PARTITION, kind)
+/* clang-format on */
 
 #define CODE_FIELD_NAME(type, field) FIELD_##type##_##field,
 enum code_field {
