@@ -184,6 +184,7 @@ analyzer_sources = files(
   'trace/family.c',
   'trace/input.c',
   'trace/origins.c',
+  'trace/snapshot.c',
   'trace/spool.c',
   'trace/timers.c',
   'trace/trace.c',

@@ -1,5 +1,6 @@
 #include "trace/trace.h"
 
+#include <alloctrace/snapshot_format.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -100,11 +101,19 @@ void trace_count_damage(struct trace *trace, uint64_t offset) {
         trace->first_damage = offset;
 }
 
+static bool is_of_snapshot(const struct trace_chunk *chunk) {
+    return chunk->kind == CHUNK_SNAPSHOT || chunk->kind == CHUNK_POINTERS;
+}
+
+static uint32_t greatest_size(const struct trace_chunk *chunk) {
+    if (chunk->kind == CHUNK_EVENTS || chunk->kind == CHUNK_RING)
+        return TRACE_MAX_EVENT_SEGMENT;
+    return is_of_snapshot(chunk) ? SNAPSHOT_MAX_SEGMENT : TRACE_MAX_SEGMENT;
+}
+
 static bool chunk_is_sound(const struct trace_chunk *chunk) {
     return chunk->magic == TRACE_CHUNK_MAGIC && chunk->checksum == trace_chunk_checksum(chunk) &&
-           MAX(chunk->size, chunk->stored_size) <=
-               (chunk->kind == CHUNK_EVENTS || chunk->kind == CHUNK_RING ? TRACE_MAX_EVENT_SEGMENT
-                                                                         : TRACE_MAX_SEGMENT);
+           MAX(chunk->size, chunk->stored_size) <= greatest_size(chunk);
 }
 
 /* The offset of the next word that looks like the start of a chunk, or `end`. */
@@ -127,6 +136,8 @@ static void add_segment(struct indexer *indexer, struct segment segment) {
         g_array_append_val(indexer->rings, segment);
     else if (chunk->kind == CHUNK_CATALOG)
         g_array_append_val(indexer->trace->catalog_segments, segment);
+    else if (is_of_snapshot(chunk) && !indexer->events_settled)
+        g_array_append_val(indexer->trace->snapshot_segments, segment);
     else if (chunk->kind == CHUNK_EVENTS &&
              (!indexer->events_settled ||
               chunk->sequence + 1 <
@@ -259,6 +270,7 @@ static void build_index(struct trace *trace) {
         index_chunks(&indexer);
     sort_and_drop_copies(trace->event_segments);
     sort_and_drop_copies(trace->catalog_segments);
+    sort_and_drop_copies(trace->snapshot_segments);
 }
 
 static void segment_deinit(gpointer segment) { g_bytes_unref(((struct segment *)segment)->ring); }
@@ -279,6 +291,11 @@ static bool is_plausible(const struct trace *trace) {
     for (guint i = 0; i < trace->catalog_segments->len; i++) {
         size += g_array_index(trace->catalog_segments, struct segment, i).chunk.size;
         stored += g_array_index(trace->catalog_segments, struct segment, i).chunk.stored_size;
+    }
+    for (guint i = 0; i < trace->snapshot_segments->len; i++) {
+        const struct segment *segment = &g_array_index(trace->snapshot_segments, struct segment, i);
+        size += segment->chunk.kind == CHUNK_SNAPSHOT ? segment->chunk.size : 0;
+        stored += segment->chunk.stored_size;
     }
     return trace_growth_is_plausible(size, stored);
 }
@@ -301,6 +318,7 @@ struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GE
                             .size = size,
                             .event_segments = segments_new(),
                             .catalog_segments = segments_new(),
+                            .snapshot_segments = segments_new(),
                             .decompressor = ZSTD_createDCtx()};
     trace->running = trace_is_being_written(working_file(trace));
     if (!read_header_at(working_file(trace), base, path, &trace->header, error)) {
@@ -322,6 +340,7 @@ void trace_close(struct trace *trace) {
     ZSTD_freeDCtx(trace->decompressor);
     g_array_unref(trace->event_segments);
     g_array_unref(trace->catalog_segments);
+    g_array_unref(trace->snapshot_segments);
     close(trace->fd);
     if (trace->spool >= 0)
         close(trace->spool);

@@ -20,6 +20,7 @@ struct trace {
     uint64_t base, size; /* the trace's part of the file; all offsets count from `base` */
     struct trace_header header;
     GArray *event_segments, *catalog_segments; /* of struct segment, by stream and sequence */
+    GArray *snapshot_segments;                 /* the same; see trace/snapshot.h */
     bool running;                              /* the traced process is still alive */
     uint64_t missing_bytes; /* how much shorter the file is than its header says */
     uint64_t damaged_parts;

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct root_namer;
+
 struct source {
     /* At the first call of any hook, which may come before the constructor: finds the functions
      * that the hooks pass their calls to. It must not allocate. */
@@ -37,6 +39,8 @@ struct source {
     bool (*disowns_program)(void);
     /* In a forked child: true if it runs none of the user's code, and so is to get no trace. */
     bool (*disowns_child)(void);
+    /* During a snapshot: tells which memory the runtime knows by name. See record/roots.h. */
+    void (*name_roots)(const struct root_namer *namer);
     /* Before the trace is marked as ended. `is_abrupt` is set if this may be a signal handler. */
     void (*at_exit)(bool is_abrupt);
 };

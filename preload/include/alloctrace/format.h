@@ -104,7 +104,9 @@ struct trace_header {
     uint64_t last_ring;  /* the offset of the latest ring's chunk, or 0 */
     uint64_t shipped;    /* the offset up to which the spool's chunks are in the trace */
     char spool[128];     /* the path of the spool (see spool.h), or empty if the trace has all */
-    uint8_t reserved[32];
+    /* How `alloctrace snapshot` and the process talk: see snapshot_format.h. */
+    uint32_t snapshot_signal, snapshot_asked, snapshot_answered, snapshot_errno;
+    uint8_t reserved[16];
 };
 _Static_assert(sizeof(struct trace_header) == 512, "the header's layout is fixed");
 
@@ -114,7 +116,13 @@ static inline uint32_t trace_header_checksum(const struct trace_header *header) 
 
 /* ---- Chunks ---- */
 
-enum chunk_kind { CHUNK_EVENTS = 1, CHUNK_CATALOG = 2, CHUNK_RING = 3 };
+enum chunk_kind {
+    CHUNK_EVENTS = 1,
+    CHUNK_CATALOG = 2,
+    CHUNK_RING = 3,
+    CHUNK_SNAPSHOT = 4, /* snapshot_format.h describes this and the next */
+    CHUNK_POINTERS = 5,
+};
 enum chunk_encoding { CHUNK_PLAIN, CHUNK_ZSTD };
 
 /* Followed by `stored_size` bytes, and by padding to TRACE_CHUNK_ALIGNMENT. */

@@ -26,6 +26,8 @@ struct setting {
     X(PAUSED, SETTING_IS_FLAG, "paused", NULL,                                                     \
       "Record nothing until the program, or alloctrace resume, says so")                           \
     X(OBJECTS, SETTING_IS_FLAG, "objects", NULL, "Record every Python object, with its type")      \
+    X(SNAPSHOT, SETTING_IS_FLAG, "snapshot", NULL,                                                 \
+      "Note the pointers at exit, to tell lost blocks from reachable ones")                        \
     X(CPU, SETTING_IS_FLAG, "cpu", NULL, "Also sample each thread's stack by CPU time")            \
     X(CPU_ONLY, SETTING_IS_FLAG, "cpu-only", NULL,                                                 \
       "Only do that, so that the times are undistorted")                                           \

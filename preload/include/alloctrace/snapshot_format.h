@@ -1,0 +1,68 @@
+/* The format of a snapshot, which docs/trace-format.md explains.
+ *
+ * A snapshot is one stream of chunks. Those of kind CHUNK_SNAPSHOT hold records, laid out as the
+ * catalog's. Those of kind CHUNK_POINTERS hold two varints for each pointer: the distance in words
+ * from the place of the one before, and the zigzagged distance in bytes from the target of the one
+ * before. Both count from 0 in each chunk, and places ascend through the whole stream. */
+#ifndef ALLOCTRACE_SNAPSHOT_FORMAT_H
+#define ALLOCTRACE_SNAPSHOT_FORMAT_H
+
+#include <stdint.h>
+
+enum { SNAPSHOT_MAX_SEGMENT = 64 << 10, SNAPSHOT_WORD = 8 };
+
+enum snapshot_record {
+    SNAPSHOT_BEGIN = 1, /* stamp, enum snapshot_moment */
+    SNAPSHOT_MAPPING,   /* start, size, enum mapping_flag, enum mapping_kind, offset in its file,
+                           resident bytes, swapped bytes, text path */
+    SNAPSHOT_PAGES,     /* start, size, enum page_state; in ascending order */
+    SNAPSHOT_THREAD,    /* id or 0, tid, enum thread_stop, stack pointer, the stack's start and size,
+                           thread pointer, the static thread-local area's start and size, node */
+    SNAPSHOT_REGISTER,  /* of the last thread: text name, value */
+    SNAPSHOT_FRAME,     /* of the last thread, from the inside out: start, size, node */
+    SNAPSHOT_ROOT,      /* start, size, text module, text name, text file */
+    SNAPSHOT_END,       /* stamp, number of pointers, bytes that could not be read, enum snapshot_flag */
+};
+
+enum snapshot_moment {
+    SNAPSHOT_ON_REQUEST,
+    SNAPSHOT_AT_EXIT,
+    SNAPSHOT_AT_TEARDOWN, /* the program has ended, and its runtime is about to shut down */
+};
+
+enum snapshot_flag { SNAPSHOT_PAGES_UNKNOWN = 1 };
+
+enum mapping_flag {
+    MAPPING_READABLE = 1,
+    MAPPING_WRITABLE = 2,
+    MAPPING_EXECUTABLE = 4,
+    MAPPING_SHARED = 8,
+    MAPPING_SCANNED = 16, /* it was searched for pointers */
+};
+
+enum mapping_kind {
+    MAPPING_ANONYMOUS,
+    MAPPING_BREAK,  /* the heap that brk grows */
+    MAPPING_STACK,  /* of a thread; glibc keeps a later thread's thread-local area at its top */
+    MAPPING_FILE,   /* a module's .bss goes on in the anonymous mapping after its file's last one */
+    MAPPING_TRACER, /* the tracer's code, data or trace */
+    MAPPING_KERNEL, /* such as [vdso], or a device's memory */
+    MAPPING_KINDS
+};
+
+enum page_state {
+    PAGE_ABSENT,   /* never touched, or given back to the kernel; it has no record */
+    PAGE_RESIDENT, /* counts in the process's resident memory */
+    PAGE_SWAPPED,
+    PAGE_ZERO, /* read but never written: the kernel's one page of zeros stands in for it */
+    PAGE_STATES
+};
+
+enum thread_stop {
+    THREAD_STOPPED,
+    THREAD_STOPPED_IN_HOOK, /* a block that it was allocating or resizing may be missing */
+    THREAD_NOT_STOPPED,     /* it may have run during the scan, and its registers are unknown */
+    THREAD_STOPS
+};
+
+#endif
