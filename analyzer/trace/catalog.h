@@ -58,6 +58,9 @@ struct heap {
 struct type {
     const char *name;
     uint32_t heap;
+    /* The bytes in front of each object in its block, where Python keeps its collector's links. A
+     * reference points just behind them. */
+    uint32_t prefix;
 };
 
 /* One argument position of one kernel. */

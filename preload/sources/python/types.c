@@ -29,10 +29,10 @@ static bool is_ready;
 
 AFTER_FORK(begin_types_anew) { is_ready = false; }
 
-/* Call it under the catalog's lock. */
-static uint32_t announce(const char *name) {
+/* Call it under the catalog's lock. `prefix` is the distance from a block's start to its object. */
+static uint32_t announce(const char *name, size_t prefix) {
     uint32_t id = file_next_id(ID_TYPE);
-    CATALOG_WRITE(RECORD_TYPE, NUMBER(id), TEXT(name), NUMBER(python_heap.id));
+    CATALOG_WRITE(RECORD_TYPE, NUMBER(id), TEXT(name), NUMBER(python_heap.id), NUMBER(prefix));
     return id;
 }
 
@@ -40,9 +40,9 @@ SLOW static bool start(void) {
     if (!heap_ready(&python_heap) || !catalog_lock())
         return false;
     if (!is_ready && table_reset(&types)) {
-        storage_id = announce("[storage]");
-        dict_id = announce("dict");
-        float_id = announce("float");
+        storage_id = announce("[storage]", 0);
+        dict_id = announce("dict", 0);
+        float_id = announce("float", 0);
         STORE(is_ready, true);
     }
     catalog_unlock();
@@ -132,7 +132,7 @@ SLOW static uint32_t learn(uintptr_t type, size_t prefix) {
         int length = spells(module, "builtins") ? 0 : (int)module.number;
         (void)snprintf(name, sizeof name, "%.*s%s%s", length, (const char *)module.bytes,
                        length ? "." : "", own);
-        id = announce(name);
+        id = announce(name, types_guard_bytes + prefix);
         if (can_name)
             table_put(&types, type, (uint64_t)id << PREFIX_BITS | prefix);
     }
