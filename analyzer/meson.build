@@ -11,6 +11,7 @@ analyzer_sources = files(
   'analyses/packages.c',
   'analyses/qualified.c',
   'analyses/reasons.c',
+  'analyses/slices.c',
   'analyses/specializations.c',
   'arch/block_flow.c',
   'arch/disassembler.c',
@@ -129,6 +130,7 @@ analyzer_sources = files(
   'mapping/typed_mapping.c',
   'mapping/typed_matcher.c',
   'page/causes.c',
+  'page/history.c',
   'page/page.c',
   'page/stacks.c',
   'profile/explain.c',
@@ -235,7 +237,7 @@ analyzer_main = files('cli/main.c')
 # The page's files, as C strings.
 page_files = configuration_data()
 page_scripts = ['format', 'dom', 'outline', 'stacks', 'flame', 'history', 'causes', 'details']
-page_scripts += ['sections', 'main']
+page_scripts += ['range', 'sections', 'main']
 page_macros = []
 foreach name : page_scripts + ['index.html', 'page.css']
   file = name.contains('.') ? name : name + '.js'

@@ -191,3 +191,33 @@ def test_differential_flame_graph(analyzed, visit):
     page = visit(analyzed.folder / "diff.html")
     expect(page.locator("#pointed")).to_have_text("272 → 245: all")
     assert column(page, "sites", 1) == ["-25", "-9", "+7"]
+
+
+def test_a_dragged_range(analyzed, visit):
+    analyzed.trace(analyzed.build("growing.c"))
+    page = visit(page_of(analyzed))
+    chart = page.locator("#history svg")
+    chart.scroll_into_view_if_needed()
+    box = chart.bounding_box()
+    page.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 60, steps=3)
+    page.mouse.up()
+    start, end = re.findall(r"[\d.]+", page.locator("#range-caption").inner_text())
+    rows = {
+        where.split()[-1]: (int(count.replace(",", "")), growth)
+        for where, count, growth in zip(*(column(page, "range", i) for i in (5, 1, 3)), strict=True)
+    }
+    expected = analyzed.by_function("--from", start, "--to", end)
+    assert 40 < expected["leak"][0] < 90
+    # The caption rounds to milliseconds, and a late round may be made up for in one of those.
+    assert rows["leak"][0] == pytest.approx(expected["leak"][0], abs=5)
+    assert rows["fill_cache"][1] == "0 B" and "allocate_once" not in rows
+    page.select_option("#metric", "allocations")
+    total = sum(count for count, _ in rows.values())
+    expect(page.locator("#pointed")).to_have_text(f"{total:,}, 100.0%: all")
+    page.select_option("#metric", "growth")
+    page.click("#range-reset")
+    expect(page.locator("#range")).to_be_hidden()
+    total = analyzed.totals("--phase", "program")["allocations"]
+    expect(page.locator("#pointed")).to_have_text(f"{total:,}, 100.0%: all")

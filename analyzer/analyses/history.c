@@ -74,6 +74,19 @@ static void count_block(struct recorder *recorder, const struct sighting *sighti
     history->lifetimes[LIFE_UNFREED] -= birth.address ? what->weight : 0;
 }
 
+static void add_to_slice(struct recorder *recorder, const struct sighting *sighting,
+                         double change) {
+    const struct occurrence *what = &sighting->what;
+    struct slice_entry *entry =
+        slices_entry(&recorder->history->slices, (uint32_t)(sighting->bucket - recorder->buckets),
+                     (unsigned)recorder->step);
+    entry->live_change += change;
+    if (!what->is_free && !what->is_dropped) {
+        entry->allocations += what->weight;
+        entry->bytes += (double)what->bytes;
+    }
+}
+
 static void see(void *context, const struct sighting *sighting) {
     struct recorder *recorder = context;
     const struct occurrence *what = &sighting->what;
@@ -89,6 +102,8 @@ static void see(void *context, const struct sighting *sighting) {
     double change = !what->is_free                     ? (double)what->bytes
                     : recorder->history->is_cumulative ? 0
                                                        : -(double)what->bytes;
+    if (series != SERIES_FOLDED)
+        add_to_slice(recorder, sighting, change);
     recorder->live[series] += change;
     recorder->sum += change;
     if (recorder->sum > recorder->best_sum)
@@ -156,6 +171,7 @@ struct history *history_new(const struct profile *profile, const struct query *q
     history->is_cumulative = profile->totals.frees_unknown;
     history->regions = g_array_new(false, false, sizeof(struct region_span));
     history->seconds = 1e-6;
+    slices_init(&history->slices, profile->buckets->len);
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct process *process = profile->processes->pdata[i];
         history->seconds = MAX(history->seconds, start_of(profile, process) + process->seconds);
@@ -184,5 +200,6 @@ struct history *history_new(const struct profile *profile, const struct query *q
 void history_free(struct history *history) {
     g_array_unref(history->top_rows);
     g_array_unref(history->regions);
+    slices_deinit(&history->slices);
     g_free(history);
 }

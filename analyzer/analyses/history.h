@@ -3,6 +3,7 @@
 #ifndef ANALYZER_ANALYSES_HISTORY_H
 #define ANALYZER_ANALYSES_HISTORY_H
 
+#include "analyses/slices.h"
 #include "profile/rows.h"
 
 enum { HISTORY_STEPS = 240, TOP_ROWS = 6, SIZE_BINS = 14 };
@@ -31,6 +32,7 @@ struct history {
     /* The first bin ends at 16 bytes, and each later one at four times that. */
     double sizes[SIZE_BINS];
     double lifetimes[LIFE_BINS];
+    struct slices slices; /* without the buckets of SERIES_FOLDED */
 };
 
 /* The profile must be loaded with `keeps_cells`. Returns NULL after an error. */

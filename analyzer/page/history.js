@@ -41,6 +41,7 @@ function regionMarks({ regions, microseconds, steps }, x) {
   });
 }
 
+// Returns the chart and its scales, or nothing if there is nothing to draw.
 export function showHistory(history) {
   const { steps, resident } = history;
   const sums = steps.map((values) => values.reduce((a, b) => a + b));
@@ -113,4 +114,5 @@ export function showHistory(history) {
     ? "Bytes allocated so far (a garbage collector frees them unseen)"
     : "Live heap";
   showSection("history", element("h2", {}, title), chart, legend);
+  return { svg: chart, x, top: CHART.top, bottom: CHART.bottom };
 }

@@ -5,12 +5,14 @@ import { byId, element } from "./dom.js";
 import { Flame } from "./flame.js";
 import { metricsOf } from "./format.js";
 import { showHistory } from "./history.js";
+import { enableRange } from "./range.js";
 import { showChanges, showCompilation, showSites, showSpread, showSummary } from "./sections.js";
 import { Branches, Stacks } from "./stacks.js";
 
 function start(data) {
   const metrics = metricsOf(data);
-  const metricNamed = (name) => metrics.find((metric) => metric.name === name);
+  let offered = metrics;
+  const metricNamed = (name) => offered.find((metric) => metric.name === name);
   const stacks = new Stacks(data);
   const flame = new Flame(chooseBranch);
   const chosenMetric = () => metricNamed(byId("metric").value);
@@ -26,6 +28,18 @@ function start(data) {
     showFunction(id);
     showCauses(data, data.functions[id].name, stacks.through(id), chosenMetric(), choose);
     if (takesFocus) byId("details").firstChild.focus();
+  }
+
+  function chooseSite({ function: name, file }) {
+    choose(data.functions.findIndex((each) => each.function === name && each.file === file));
+  }
+
+  function offer(some, preferred) {
+    offered = some;
+    byId("metric").replaceChildren(
+      ...some.map(({ name, title }) => element("option", { value: name }, title)),
+    );
+    byId("metric").value = (metricNamed(preferred) ?? some[0]).name;
   }
 
   // A type has no code, so the function that is nearest to it in the graph is shown.
@@ -58,10 +72,7 @@ function start(data) {
     style.colorScheme = isDark ? "light" : "dark";
     flame.draw();
   });
-  byId("metric").append(
-    ...metrics.map(({ name, title }) => element("option", { value: name }, title)),
-  );
-  byId("metric").value = (metricNamed(data.metric) ?? metrics[0]).name;
+  offer(metrics, data.metric);
   for (const control of ["metric", "invert", "from-own", "hide-libraries", "types"])
     byId(control).addEventListener("change", redraw);
   byId("types").parentElement.hidden = !data.types.length;
@@ -76,8 +87,14 @@ function start(data) {
   showSummary(data, metrics);
   redraw();
   if (data.titles) return showChanges(data, metrics);
-  showHistory(data.history);
-  showSites(data, metrics, choose);
+  const chart = showHistory(data.history);
+  if (chart) {
+    enableRange(data, chart, chooseSite, (ofRange) => {
+      offer(ofRange ?? metrics, byId("metric").value);
+      redraw();
+    });
+  }
+  showSites(data, metrics, chooseSite);
   showSpread(data.history);
   showCompilation(data.compilation, metrics);
 }

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "analyses/history.h"
+#include "page/history.h"
 #include "page/stacks.h"
 #include "page_files.h"
 #include "profile/source_text.h"
@@ -55,49 +55,13 @@ static void end(struct json *json) {
     puts("</script>");
 }
 
-static void put_numbers(struct json *json, const char *key, const double *numbers, size_t count) {
-    json_array(json, key);
-    for (size_t i = 0; i < count; i++)
-        json_number(json, NULL, estimate_round(MAX(numbers[i], 0)));
-    json_end_array(json);
-}
-
-static void put_history(struct json *json, const struct profile *profile,
-                        const struct history *history) {
-    json_object(json, "history");
-    json_number(json, "microseconds", estimate_round(history->seconds * 1e6));
-    json_bool(json, "cumulative", history->is_cumulative);
-    json_array(json, "sites");
-    for (guint i = 0; i < history->top_rows->len; i++) {
-        g_autofree char *where =
-            row_where(profile, BY_LINE, &g_array_index(history->top_rows, struct row, i));
-        json_text(json, NULL, where);
-    }
-    json_end_array(json);
-    json_array(json, "steps");
-    for (int i = 0; i < HISTORY_STEPS; i++)
-        put_numbers(json, NULL, history->series[i], SERIES_COUNT);
-    json_end_array(json);
-    put_numbers(json, "resident", history->resident, HISTORY_STEPS);
-    put_numbers(json, "sizes", history->sizes, SIZE_BINS);
-    put_numbers(json, "lifetimes", history->lifetimes, LIFE_BINS);
-    json_array(json, "regions");
-    for (guint i = 0; i < history->regions->len; i++) {
-        struct region_span span = g_array_index(history->regions, struct region_span, i);
-        json_object(json, NULL);
-        json_text(json, "name", span.path);
-        put_numbers(json, "microseconds", (double[]){span.begin * 1e6, span.end * 1e6}, 2);
-        json_end_object(json);
-    }
-    json_end_array(json);
-    json_end_object(json);
-}
-
 /* Writes the greatest rows by each metric, so that the table's top is right however it is
- * sorted. */
+ * sorted; and for each bucket, which of those it is in. */
 static void put_line_rows(struct json *json, const struct profile *profile) {
     g_autoptr(GArray) rows = rows_gather(profile, BY_LINE, METRIC_ALLOCATIONS, NULL);
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+    const struct bucket *buckets = (const void *)profile->buckets->data;
+    g_autofree guint *site_numbers = g_new0(guint, profile->buckets->len);
     json_number(json, "site_count", rows->len);
     json_array(json, "sites");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
@@ -106,6 +70,8 @@ static void put_line_rows(struct json *json, const struct profile *profile) {
             const struct row *row = &g_array_index(rows, struct row, i);
             if (!counts_any(&row->counts) || !g_hash_table_add(shown, (gpointer)row->leader))
                 continue;
+            for (const struct member *member = row->members; member; member = member->next)
+                site_numbers[member->bucket - buckets] = g_hash_table_size(shown);
             g_autofree char *where = row_where(profile, BY_LINE, row),
                             *what = row_what(profile, BY_LINE, row);
             const struct frame *frame = row_frame(profile, row);
@@ -118,6 +84,10 @@ static void put_line_rows(struct json *json, const struct profile *profile) {
             json_end_object(json);
         }
     }
+    json_end_array(json);
+    json_array(json, "stack_sites");
+    for (guint i = 0; i < profile->buckets->len; i++)
+        json_number_if(json, NULL, site_numbers[i], site_numbers[i] - 1);
     json_end_array(json);
 }
 
@@ -178,7 +148,7 @@ bool page_write(struct profile *profile, const struct query *query, const struct
     if (!history)
         return false;
     struct json *json = begin(profile);
-    put_history(json, profile, history);
+    page_put_history(json, profile, history, !query->filter.phases);
     history_free(history);
     json_object(json, "compilation");
     compile_time_put(json, profile, ir);

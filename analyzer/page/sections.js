@@ -41,15 +41,13 @@ export function showSummary(data, metrics) {
   byId("notes").append(...lines.map((line) => element("li", {}, line)));
 }
 
-export function showSites(data, metrics, choose) {
-  const idOf = (site) =>
-    data.functions.findIndex((each) => each.function === site.function && each.file === site.file);
+export function showSites(data, metrics, chooseSite) {
   const columns = [
     ...metricColumns(metrics),
     {
       title: "where",
       value: (site) => site.where,
-      cell: (site) => link(site.where, () => choose(idOf(site))),
+      cell: (site) => link(site.where, () => chooseSite(site)),
     },
     { title: "what", value: (site) => site.what },
   ];
