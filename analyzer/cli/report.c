@@ -9,12 +9,27 @@ static bool wants_lead(const struct query *query) {
            !query->show.per_entry;
 }
 
+/* Whoever asks about a program that was killed mostly wants to know what it held. */
+static bool leads_with_live(const struct profile *profile, const struct query *query) {
+    const struct process *first = profile->processes->pdata[0];
+    return first->was_cut_short && !query->show.json && !query->show.has_metric &&
+           !query->filter.has_to && profile->metric != METRIC_CPU &&
+           profile_knows(profile, METRIC_LEAKED) && profile->totals.leaked_bytes;
+}
+
 int command_report(char *const *traces, const struct query *query, GError **error) {
     struct load_options needs = {.keeps_both = query->show.json, .leads = wants_lead(query)};
     struct profile *profile = command_load(traces, query, needs, error);
     if (!profile)
         return EXIT_ERROR;
-    (query->show.json ? view_report_json : view_report_text)(profile, query);
+    struct query shown = *query;
+    if (leads_with_live(profile, query)) {
+        shown.show.has_metric = true;
+        shown.show.metric = profile->metric = METRIC_LEAKED;
+        profile_note(profile, "The rows show what was live at the end. For all that was "
+                              "allocated, add --metric allocations.");
+    }
+    (query->show.json ? view_report_json : view_report_text)(profile, &shown);
     profile_free(profile);
     return 0;
 }

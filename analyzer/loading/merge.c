@@ -114,6 +114,8 @@ static void add_buckets(struct merger *merger, const struct process *process,
             .sizes = cell->tally.sizes,
             .wrapper = stack.wrapper,
             .entry = stack.entry,
+            .trend =
+                cell->trend ? &g_array_index(process->trends, struct trend, cell->trend - 1) : NULL,
             .path = arena_finder_path(&arenas, cell, stack.path),
             .cell = i,
             .phase = stack.phase != PHASE_PROGRAM ? stack.phase : (uint8_t)cell->key.phase,
@@ -219,12 +221,17 @@ void merge(struct merger *merger, const struct replayed_trace *replayed) {
     add_heaps(merger, replayed);
     witnesses_supply_ending(merger->witnesses, replayed->trace, replayed->bundle);
     struct process *process = add_process(merger->profile, trace, catalog);
+    process->was_cut_short = trace->header.ending == TRACE_KILLED ||
+                             (trace->header.ending == TRACE_RUNNING && !trace->running);
     process->is_named = replayed->is_named;
     process->has_finished =
         ending_is_orderly(trace->header.ending) && !merger->query->filter.has_to;
     struct memory_usage last =
         CATALOG_GET(catalog->memory, struct memory_usage, catalog->memory->len - 1);
     process->seconds = catalog_seconds_at(catalog, MAX(replayed->result.last_stamp, last.stamp));
+    process->trends = g_array_ref(replayed->result.trends.all);
+    process->trend_start = catalog_seconds_at(catalog, replayed->result.trends.first);
+    process->trend_step = (double)replayed->result.trends.step * catalog->seconds_per_stamp;
     merger->profile->whole_peak_bytes += replayed->result.peak_bytes;
     health_add(merger->profile, process, merger->query, trace, catalog, &replayed->result);
     ending_check_execs(merger, process, replayed);

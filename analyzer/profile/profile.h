@@ -27,13 +27,16 @@ struct process {
     uint32_t rank, ending, status; /* as in a trace's header */
     uint32_t machine, page_size;   /* see arch/machine.h */
     uint64_t start_unix_ns;
-    bool shares_pid;   /* another process in the profile has the same pid */
-    bool is_named;     /* the user named its trace, which was not only found as a child's */
-    bool has_finished; /* it ended in order, so any interpreter in it has freed its objects */
-    double seconds;    /* from its start to the last moment in its trace */
+    bool shares_pid;    /* another process in the profile has the same pid */
+    bool is_named;      /* the user named its trace, which was not only found as a child's */
+    bool has_finished;  /* it ended in order, so any interpreter in it has freed its objects */
+    bool was_cut_short; /* it was killed, or crashed */
+    double seconds;     /* from its start to the last moment in its trace */
     /* Its shares of the profile's memory, whole_peak_bytes and live_before_bytes. */
     struct memory memory;
     uint64_t peak_bytes, live_before_bytes;
+    GArray *trends;                 /* what its buckets' `trend` points into */
+    double trend_start, trend_step; /* in seconds: the first moment of those, and their distance */
     /* The rest is for a rerun, and is set only with `keeps_cells`. */
     uint64_t base, size; /* the trace's part of its file */
     GArray *cells, *resident;
@@ -47,6 +50,7 @@ struct bucket {
     struct counts counts;
     struct sizes sizes;                  /* they mean nothing in a bucket of CPU samples */
     const struct frame *wrapper, *entry; /* see struct resolved_stack */
+    const struct trend *trend;           /* NULL if nothing was live at any of its moments */
     uint32_t path, cell;
     uint8_t phase;
     bool cut, collects;

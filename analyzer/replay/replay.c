@@ -85,12 +85,14 @@ static void replayer_deinit(struct replayer *replayer) {
     g_free(replayer->threads);
 }
 
-/* The moments, other than events, at which something happens: an exec, or the window's edges. */
+/* The moments, other than events, at which something happens: an exec, the window's edges, and
+ * those of the trends. */
 struct timeline {
     const GArray *images;
     guint next_image;
     uint64_t from, to, next;
     bool begun;
+    struct trends trends;
 };
 
 /* Plays the execs and the window's start up to `stamp`. Returns false once `stamp` is past the
@@ -107,7 +109,9 @@ static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint
         for (guint i = 0; i < replayer->cells->len; i++)
             replayer->live_before_bytes += cell_at(replayer, i)->tally.live_bytes;
     }
-    timeline->next = MIN(timeline->to, timeline->begun ? UINT64_MAX : timeline->from);
+    trends_pass(&timeline->trends, replayer->cells, stamp);
+    timeline->next =
+        MIN(timeline->to, timeline->begun ? trends_next(&timeline->trends) : timeline->from);
     if (timeline->next_image < count)
         timeline->next = MIN(timeline->next, images[timeline->next_image].stamp);
     return stamp <= timeline->to;
@@ -204,6 +208,7 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
         .from = replayer.from,
         .to = query->filter.has_to ? catalog_stamp_at(catalog, query->filter.to) : UINT64_MAX,
     };
+    trends_init(&timeline.trends, trace, catalog, timeline.from, timeline.to);
     uint64_t first_stamp = region_entry ? replayer.regions.first_stamp : 0;
     struct inference *inference =
         workers ? inference_new(workers, trace, catalog, first_stamp) : NULL;
@@ -237,6 +242,7 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
                                   .tracer_ns = replayer.tracer_ns,
                                   .has_teardown = replayer.has_teardown,
                                   .regions = replayer.regions,
+                                  .trends = timeline.trends,
                                   .last_stamp = replayer.last_stamp,
                                   .mappings = replayer.mappings};
 }
@@ -258,6 +264,7 @@ struct replay_result replay(struct trace *trace, const struct catalog *catalog,
 void replay_result_deinit(struct replay_result *result) {
     g_free(result->heaps);
     g_array_unref(result->cells);
+    g_array_unref(result->trends.all);
     g_hash_table_unref(result->uses);
     g_hash_table_unref(result->mappings);
     regions_deinit(&result->regions);

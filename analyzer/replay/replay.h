@@ -8,6 +8,7 @@
 #include "replay/estimates.h"
 #include "replay/regions.h"
 #include "replay/schedule.h"
+#include "replay/trends.h"
 #include "replay/workers.h"
 #include "trace/catalog.h"
 
@@ -45,6 +46,7 @@ struct cell {
     double dropped;                   /* the blocks that were live at the last exec */
     uint64_t live_blocks;             /* set when the replay ends */
     uint64_t held_bytes, held_blocks; /* what was live at a MARK_TEARDOWN */
+    uint32_t trend;                   /* 1 + its index in the replay's trends, or 0 */
 };
 
 /* Returns the number of the cell's blocks that have not been freed. With sampling it is an
@@ -90,6 +92,7 @@ struct replay_result {
     uint64_t tracer_ns;
     bool has_teardown; /* the live figures are those of a MARK_TEARDOWN */
     struct regions regions;
+    struct trends trends;
     uint64_t last_stamp;
     GHashTable *mappings; /* struct mmap_usage, by node */
 };

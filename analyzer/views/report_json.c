@@ -1,4 +1,5 @@
 #include "profile/rows.h"
+#include "views/growth.h"
 #include "views/json.h"
 #include "views/terminal.h"
 #include "views/timed.h"
@@ -30,6 +31,7 @@ void report_put_rows(struct json *json, const struct profile *profile, const str
 void view_report_json(const struct profile *profile, const struct query *query) {
     struct json *json = json_begin(profile);
     timed_put(json, profile, query);
+    growth_put(json, profile);
     report_put_rows(json, profile, query);
     json_end(json);
 }

@@ -1,5 +1,6 @@
 #include "profile/explain.h"
 #include "views/advice.h"
+#include "views/growth.h"
 #include "views/row.h"
 #include "views/summary.h"
 #include "views/table.h"
@@ -131,8 +132,12 @@ void report_print_rows(const struct profile *profile, const struct query *query)
 
 void view_report_text(const struct profile *profile, const struct query *query) {
     (query->show.is_inline ? summary_print_inline : summary_print)(profile);
+    size_t growing = query->show.is_inline ? 0 : growth_print(profile);
+    if (growing)
+        newline();
     if (!timed_leads(profile, query))
-        return print_table(profile, query, USUAL_ROWS, !query->show.is_inline);
+        return print_table(profile, query, USUAL_ROWS - growing - (growing > 0),
+                           !query->show.is_inline);
     const struct timed_macro *greatest = timed_print(profile, query);
     print(BOLD, "The whole run");
     newline();
