@@ -295,6 +295,8 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
     case RECORD_TIMER_CALL:
     case RECORD_TIMER_SOURCE:
         return timers_read(&catalog->timers, (enum record_kind)kind, fields);
+    case RECORD_COLLECTION:
+        return collections_read(catalog->collections, fields);
     case RECORD_IMAGE:
         return read_image(catalog, fields);
     case RECORD_MEMORY:
@@ -352,6 +354,7 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
         .images = ARRAY_OF(struct image),
         .memory = ARRAY_OF(struct memory_usage),
         .processes = ARRAY_OF(struct process_record),
+        .collections = ARRAY_OF(struct collection),
         .typed = ARRAY_OF(struct typed_source),
         .notes = ARRAY_OF(struct note),
         .readings = ARRAY_OF(struct counter_reading),
@@ -390,6 +393,7 @@ void catalog_deinit(struct catalog *catalog) {
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_array_unref(catalog->processes);
+    g_array_unref(catalog->collections);
     g_ptr_array_unref(catalog->ir_texts);
     g_ptr_array_unref(catalog->typed_code);
     origins_deinit(&catalog->origins);

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_TRACE_CATALOG_H
 #define ANALYZER_TRACE_CATALOG_H
 
+#include "trace/collections.h"
 #include "trace/origins.h"
 #include "trace/timers.h"
 #include "trace/trace.h"
@@ -122,6 +123,7 @@ struct catalog {
     GPtrArray *ir_texts;                                                            /* of GBytes */
     GPtrArray *typed_code; /* of GBytes: the fields of each RECORD_TYPED */
     GArray *processes;     /* of struct process_record, by time */
+    GArray *collections;   /* of struct collection, by time */
     struct origins origins;
     struct timers timers;
     struct allocator_figures allocator;

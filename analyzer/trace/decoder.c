@@ -42,6 +42,12 @@ static void set_attribute(struct event *event, unsigned tag, uint64_t value) {
     case TAG_SUPERSEDED:
         event->superseded = value;
         break;
+    case TAG_UNPOOLED:
+        event->unpooled = value;
+        break;
+    case TAG_SURVIVES:
+        event->survives = value;
+        break;
     case TAG_MOVED:
         event->moved = value;
         break;

@@ -8,10 +8,10 @@
 /* Each member is the value of one TAG_ in <alloctrace/format.h>. Zeros are not written. */
 struct attributes {
     uint32_t heap, type, argument;
-    size_t alignment, usable, length, padding, offset;
+    size_t alignment, usable, length, padding, offset, unpooled;
     uint64_t sample;
     enum region_mark mark;
-    bool moved, all;
+    bool moved, all, survives;
 };
 
 #define NO_ATTRIBUTES ((struct attributes){0})

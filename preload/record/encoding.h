@@ -72,6 +72,8 @@ INLINE uint8_t *put_attributes(uint8_t *at, struct attributes attributes) {
     at = put_tagged(at, TAG_USABLE, attributes.usable);
     at = put_tagged(at, TAG_PADDING, attributes.padding);
     at = put_tagged(at, TAG_OFFSET, attributes.offset);
+    at = put_tagged(at, TAG_UNPOOLED, attributes.unpooled);
+    at = put_tagged(at, TAG_SURVIVES, attributes.survives);
     at = put_tagged(at, TAG_ARGUMENT, attributes.argument);
     at = put_tagged(at, TAG_SAMPLE, attributes.sample);
     at = put_tagged(at, TAG_MARK, attributes.mark);

@@ -189,6 +189,10 @@ enum event_tag {
     TAG_ALL,      /* a free of every block in its heap */
     TAG_MARK,     /* no allocation: the thread's region begins or ends, as an enum region_mark */
     TAG_RESIZED,  /* a free by realloc: the thread's next allocation is the same block, resized */
+    /* In a heap with HEAP_COLLECTED, a block that came from malloc and so is in no pool: 1 + the
+       bytes that it has beyond its size, since a resized block's size is only its growth. */
+    TAG_UNPOOLED,
+    TAG_SURVIVES, /* no free: the pooled block is to survive the next MARK_SWEEP */
 
     /* State of the thread from here to the end of the segment, each a varint. */
     TAG_FIRST_STATE = 0x60,
@@ -211,14 +215,20 @@ enum region_mark {
     MARK_MISSED,   /* the thread entered its region during a pause; said once for each region */
     MARK_WAKE,     /* of no region: the thread wakes another, from the stack that the node gives */
     MARK_TEARDOWN, /* Python has begun to shut down; what is live now counts as leaked */
+    /* These three are about the event's heap, which has HEAP_COLLECTED. */
+    MARK_SWEEP,      /* pooled blocks made since the last such mark die, but for TAG_SURVIVES */
+    MARK_COLLECTED,  /* a collection is over; whatever is live has survived it */
+    MARK_FINALIZING, /* the runtime is exiting, and runs the finalizers of live objects too */
 };
 
 enum trace_heap { HEAP_MALLOC, HEAP_MMAP, HEAP_FIRST_DECLARED };
 enum heap_flag {
     HEAP_FREES_KNOWN = 1,
-    HEAP_RANGES = 2,    /* any part of a block may be freed */
-    HEAP_CARVED = 32,   /* its blocks may lie inside the blocks of other heaps */
-    HEAP_ON_REQUEST = 4 /* stays out of totals unless it is asked for */
+    HEAP_RANGES = 2,        /* any part of a block may be freed */
+    HEAP_CARVED = 32,       /* its blocks may lie inside the blocks of other heaps */
+    HEAP_COLLECTED = 64,    /* a garbage collector frees its blocks: see MARK_SWEEP */
+    HEAP_FROM_MALLOC = 128, /* a free in HEAP_MALLOC of an unknown block may be of this heap's */
+    HEAP_ON_REQUEST = 4     /* stays out of totals unless it is asked for */
 };
 
 /* The heap of Python's objects, and the type that its arenas have in HEAP_MMAP. */
@@ -267,6 +277,13 @@ enum record_kind {
      * entry wrapper, text: an image's path, offset and size in that, text: see typed_format.h.
      * Compiled code has the symbols, and code from an image has the rest. */
     RECORD_TYPED,
+    RECORD_COLLECTION, /* heap, stamps of its begin and end, ns of the pause without the tracer's
+                          share, ns of that share, enum collection_flag */
+};
+
+enum collection_flag {
+    COLLECTION_FULL = 1,     /* by the runtime's own account */
+    COLLECTION_SEES_OLD = 2, /* it could find old objects dead, and not only young ones */
 };
 
 /* What the program read: Base.gc_num or Base.gc_bytes. The record has both figures either way. */
