@@ -14,7 +14,7 @@ static gboolean allows_incomplete;
 
 static const GOptionEntry options[] = {
     {"baseline", 0, 0, G_OPTION_ARG_FILENAME, &baseline_path,
-     "Fail if any of those four is greater than in this trace", "TRACE"},
+     "Fail if any of those is greater than in this trace", "TRACE"},
     {"max-growth", 0, 0, G_OPTION_ARG_FILENAME, &growth_text, "Allow this much over the baseline",
      "PERCENT"},
     {"allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &allows_incomplete,
@@ -58,6 +58,9 @@ static bool add_limit(struct verdicts *verdicts, enum metric metric, GError **er
         return FAIL(error,
                     "--%s: a garbage collector frees these blocks unseen. Check their count or "
                     "bytes, or add --heap malloc.",
+                    metrics[metric].budget_option);
+    if (metrics[metric].needs_snapshot && !totals->has_snapshot)
+        return FAIL(error, "--%s: the trace has no snapshot. Record it with --snapshot.",
                     metrics[metric].budget_option);
     struct budget budget = {metric, limit, counts_get(totals, metric)};
     g_array_append_val(verdicts->budgets, budget);

@@ -27,6 +27,11 @@ void csv_add_text(GString *line, const char *text) {
     g_string_append(line, is_quoted ? "\"," : ",");
 }
 
+/* Without a snapshot, the table keeps the columns that it has always had. */
+static bool has_column(const struct profile *profile, enum metric metric) {
+    return !metrics[metric].needs_snapshot || profile->has_snapshot;
+}
+
 static void add_metric(GString *line, const struct profile *profile, const struct counts *counts,
                        enum metric metric) {
     double value = counts_get(counts, metric);
@@ -68,7 +73,8 @@ void export_csv(const struct profile *profile, const struct query *query) {
     g_autoptr(GArray) rows = rows_group(profile, keys, profile->metric);
     g_autoptr(GString) line = g_string_new("");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        printf("%s,", metrics[metric].key);
+        if (has_column(profile, metric))
+            printf("%s,", metrics[metric].key);
     printf("heap,type,thread,region,process,size,function,file,line,module,stack%s\n",
            keys & BY_TIMED ? ",timed" : "");
     size_t shown = query_rows_shown(query, rows->len, SIZE_MAX);
@@ -76,7 +82,8 @@ void export_csv(const struct profile *profile, const struct query *query) {
         const struct row *row = &g_array_index(rows, struct row, i);
         g_string_truncate(line, 0);
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-            add_metric(line, profile, &row->counts, metric);
+            if (has_column(profile, metric))
+                add_metric(line, profile, &row->counts, metric);
         csv_add_text(line, row->heap);
         csv_add_text(line, row->type);
         add_number(line, keys & BY_THREAD, row->leader->thread.tid);

@@ -5,6 +5,7 @@
 #include "loading/phase_peak.h"
 #include "loading/programs.h"
 #include "loading/query_check.h"
+#include "loading/snapshots.h"
 #include "loading/suppressions.h"
 #include "loading/timed.h"
 #include "loading/worker_stacks.h"
@@ -28,12 +29,15 @@ struct task {
     const struct query *query;
     progress_function *progress;
     GThread *thread;
+    bool is_inspected;
 };
 
 static void replay_trace(struct task *task) {
     struct replayed_trace *replayed = &task->replayed;
-    replayed->result = replay(replayed->trace, &replayed->catalog, replayed->schedule,
-                              replayed->workers, task->query, task->progress, NULL);
+    replayed->result =
+        replay(replayed->trace, &replayed->catalog, replayed->schedule, replayed->workers,
+               task->query, task->progress, NULL,
+               snapshots_census_stamp(&replayed->catalog, task->query, task->is_inspected));
 }
 
 /* The replay of a trace with timing macros needs their schedule. That takes the symbolizer, which
@@ -97,6 +101,7 @@ static void finish_tasks(struct loader *loader, guint left) {
 static void start_task(struct loader *loader, struct replayed_trace replayed) {
     enum { MOST_TASKS = 16 };
     struct task *task = g_memdup2(&(struct task){replayed, loader->merger.query}, sizeof *task);
+    task->is_inspected = loader->merger.options.inspect != NULL;
     if (loader->tasks.length)
         task->thread = g_thread_try_new("replay", read_trace, task, NULL);
     else

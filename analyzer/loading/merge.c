@@ -7,6 +7,7 @@
 #include "loading/endings.h"
 #include "loading/health.h"
 #include "loading/resident.h"
+#include "loading/snapshots.h"
 #include "profile/gaps.h"
 #include "runtimes/runtimes.h"
 #include "typed/records.h"
@@ -241,8 +242,10 @@ void merge(struct merger *merger, const struct replayed_trace *replayed) {
     struct path_builder builder;
     path_builder_init(&builder, merger->profile->paths, merger->profile->symbolizer, catalog,
                       merger->query, merger->options);
+    guint first_bucket = merger->profile->buckets->len;
     add_buckets(merger, process, catalog, &replayed->result, &builder);
     allocators_add_gaps(merger->profile, process, merger->query, catalog, &replayed->result);
+    snapshots_merge(merger, process, replayed, &builder, first_bucket);
     add_unnamed(merger->profile, process);
     audit_check(merger->profile, process, merger->query, replayed);
     resident_check(merger->profile, process, merger->query, replayed, &builder);

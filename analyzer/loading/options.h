@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+struct inspection; /* see loading/inspection.h */
+
 struct load_options {
     bool
         follows_calls; /* machinery and wrappers stay in the paths, though views do not show them */
@@ -12,6 +14,9 @@ struct load_options {
     bool keeps_cells;  /* keep what profile/rerun.h needs */
     bool leads;        /* helper processes get only a line; see loading/programs.h */
     bool folds_phases; /* only the totals of start-up and compilation will be shown */
+    /* If this is set, it is called for each process, on the thread that loads the profile. */
+    void (*inspect)(void *context, const struct inspection *inspection);
+    void *inspect_context;
 };
 
 #endif

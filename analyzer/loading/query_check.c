@@ -53,6 +53,9 @@ bool query_check(const struct merger *merger, GError **error) {
         return FAIL(error,
                     "--metric %s: a sample cannot tell those. Record without --sample-bytes.",
                     metrics[merger->profile->metric].name);
+    if (metrics[merger->profile->metric].needs_snapshot && !merger->profile->has_snapshot)
+        return FAIL(error, "--metric %s: the trace has no snapshot. Record it with --snapshot.",
+                    metrics[merger->profile->metric].name);
     if (merger->profile->metric == METRIC_CPU && !merger->found.any_cpu_samples)
         return FAIL(error, "--metric cpu: the trace has no CPU samples. Record it with --cpu.");
     if (merger->profile->metric != METRIC_CPU && !merger->found.any_allocations)

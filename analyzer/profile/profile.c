@@ -102,7 +102,7 @@ static void keep_buckets(struct profile *profile, unsigned phases, const bool *f
     struct bucket *buckets = (struct bucket *)profile->buckets->data;
     guint remaining = 0;
     bool has_unnamed = profile_has_gap(profile, GAP_UNNAMED);
-    profile->totals = (struct counts){0};
+    profile->totals = (struct counts){.has_snapshot = profile->has_snapshot};
     profile->cut_allocations = 0;
     profile->collector_ns = 0;
     for (guint i = 0; i < profile->buckets->len; i++) {

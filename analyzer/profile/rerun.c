@@ -40,8 +40,9 @@ bool rerun(const struct profile *profile, const struct query *query, const struc
                 buckets, &g_array_index(process->cells, struct cell, bucket->cell).key, bucket);
     }
     struct rerun rerun = {&catalog, buckets, by_cell, see, context};
-    struct replay_result result = replay(trace, &catalog, process->schedule, process->workers,
-                                         query, NULL, &(struct watcher){pass_on, &rerun});
+    struct replay_result result =
+        replay(trace, &catalog, process->schedule, process->workers, query, NULL,
+               &(struct watcher){pass_on, &rerun}, NO_CENSUS);
     replay_result_deinit(&result);
     catalog_deinit(&catalog);
     trace_close(trace);

@@ -14,6 +14,9 @@ struct counts {
     double live_blocks;      /* the number of blocks in leaked_bytes */
     double kept_bytes;       /* live at the end, in buffers that a library keeps on purpose */
     double suppressed_bytes; /* live at the end, under a suppression */
+    /* What a snapshot says of the blocks in leaked_bytes: see graph/graph.h. The lost ones are
+     * those that are definitely or indirectly lost. */
+    double lost_bytes, lost_blocks, indirectly_lost_bytes, possibly_lost_bytes;
     double rounding_bytes; /* lost to the allocator's size classes, if the allocator reports that */
     double live_rounding_bytes; /* the part of that in blocks that are live at the end */
     double padding_bytes;       /* what aligned blocks took beyond their size */
@@ -22,6 +25,7 @@ struct counts {
     bool is_estimate; /* the figures come from a sample by bytes, so temporaries are not known */
     /* Frees were not seen, so temporaries, peak and leaks are not known either. */
     bool frees_unknown;
+    bool has_snapshot; /* without one, what is lost is not known */
 };
 
 static inline void counts_add(struct counts *sum, const struct counts *more) {
@@ -35,6 +39,11 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->live_rounding_bytes += more->live_rounding_bytes;
     sum->kept_bytes += more->kept_bytes;
     sum->suppressed_bytes += more->suppressed_bytes;
+    sum->lost_bytes += more->lost_bytes;
+    sum->lost_blocks += more->lost_blocks;
+    sum->indirectly_lost_bytes += more->indirectly_lost_bytes;
+    sum->possibly_lost_bytes += more->possibly_lost_bytes;
+    sum->has_snapshot |= more->has_snapshot;
     sum->rounding_bytes += more->rounding_bytes;
     sum->padding_bytes += more->padding_bytes;
     sum->nanoseconds += more->nanoseconds;
@@ -46,12 +55,21 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
 
 /* A peak is no sum over time, and so is not divided. */
 static inline void counts_divide(struct counts *counts, uint64_t divisor) {
-    double *const amounts[] = {&counts->allocations,    &counts->bytes,
-                               &counts->frees,          &counts->temporary,
-                               &counts->leaked_bytes,   &counts->live_blocks,
-                               &counts->kept_bytes,     &counts->suppressed_bytes,
-                               &counts->rounding_bytes, &counts->live_rounding_bytes,
-                               &counts->padding_bytes};
+    double *const amounts[] = {&counts->allocations,
+                               &counts->bytes,
+                               &counts->frees,
+                               &counts->temporary,
+                               &counts->leaked_bytes,
+                               &counts->live_blocks,
+                               &counts->kept_bytes,
+                               &counts->suppressed_bytes,
+                               &counts->rounding_bytes,
+                               &counts->live_rounding_bytes,
+                               &counts->padding_bytes,
+                               &counts->lost_bytes,
+                               &counts->lost_blocks,
+                               &counts->indirectly_lost_bytes,
+                               &counts->possibly_lost_bytes};
     for (unsigned i = 0; i < sizeof amounts / sizeof *amounts; i++)
         *amounts[i] /= (double)divisor;
     counts->allocations_variance /= (double)divisor * (double)divisor;
@@ -63,6 +81,8 @@ static inline void counts_divide(struct counts *counts, uint64_t divisor) {
 static inline double counts_excuse_leaks(struct counts *counts) {
     double bytes = counts->leaked_bytes;
     counts->leaked_bytes = counts->live_blocks = 0;
+    counts->lost_bytes = counts->lost_blocks = 0;
+    counts->indirectly_lost_bytes = counts->possibly_lost_bytes = 0;
     return bytes;
 }
 

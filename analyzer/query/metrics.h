@@ -17,6 +17,7 @@ enum metric {
     METRIC_LEAKED,
     METRIC_TEMPORARY,
     METRIC_CPU,
+    METRIC_LOST,
     METRIC_COUNT,
 };
 
@@ -32,6 +33,7 @@ struct metric_info {
     enum metric_unit unit;
     bool needs_frees;                        /* it is unknown for a heap whose frees are not seen */
     bool needs_all_events;                   /* it is unknown in a sample by bytes */
+    bool needs_snapshot;                     /* it is unknown without a snapshot of the pointers */
     bool is_in_diffs;                        /* a comparison's JSON and page show its difference */
     const char *budget_option, *budget_help; /* in `check`; NULL if it has no budget */
 };
@@ -94,6 +96,17 @@ static const struct metric_info metrics[METRIC_COUNT] = {
                     .unit = UNIT_NANOSECONDS,
                     .member = offsetof(struct counts, nanoseconds),
                     .is_in_diffs = true},
+    [METRIC_LOST] = {.name = "lost",
+                     .key = "lost_bytes",
+                     .title = "lost",
+                     .column = "lost",
+                     .pprof_name = "lost_space",
+                     .unit = UNIT_BYTES,
+                     .member = offsetof(struct counts, lost_bytes),
+                     .needs_snapshot = true,
+                     .is_in_diffs = true,
+                     .budget_option = "max-lost",
+                     .budget_help = "The same for bytes that nothing points to; needs a snapshot"},
 };
 
 static inline bool metric_is_time(enum metric metric) {
@@ -121,10 +134,11 @@ static inline double counts_get(const struct counts *counts, enum metric metric)
     return metric_is_time(metric) ? (double)*(const uint64_t *)member : *(const double *)member;
 }
 
-/* False if these counts lack the frees or the events that the metric needs. */
+/* False if these counts lack the frees, the events or the snapshot that the metric needs. */
 static inline bool counts_know(const struct counts *counts, enum metric metric) {
     return !(metrics[metric].needs_frees && counts->frees_unknown) &&
-           !(metrics[metric].needs_all_events && counts->is_estimate);
+           !(metrics[metric].needs_all_events && counts->is_estimate) &&
+           !(metrics[metric].needs_snapshot && !counts->has_snapshot);
 }
 
 /* For sorting: the greater by `metric` comes first, then by bytes, then by count. */

@@ -24,14 +24,21 @@ static void ask_for_huge_pages(void *memory, size_t size) {
         madvise((char *)memory - before, before + size, MADV_HUGEPAGE);
 }
 
+/* Each collision is a mispredicted branch, so the table is sparse while that is cheap. The largest
+ * tables are dense, since they decide how much memory the analyzer needs. */
+static size_t limit_for(size_t capacity) {
+    if (capacity >= 1 << 24)
+        return capacity / 3 * 2;
+    return capacity / (capacity < 1 << 16 ? 16 : capacity < 1 << 22 ? 4 : 2);
+}
+
 void blocks_grow(struct blocks *blocks) {
     struct blocks old = *blocks;
     size_t capacity = old.slots ? 2 * (old.mask + 1) : FIRST_CAPACITY;
     blocks->slots = g_new0(struct block, capacity);
     ask_for_huge_pages(blocks->slots, capacity * sizeof *blocks->slots);
     blocks->mask = capacity - 1;
-    /* Each collision is a mispredicted branch, so the table is sparse while that is cheap. */
-    blocks->limit = capacity / (capacity < 1 << 16 ? 16 : capacity < 1 << 22 ? 4 : 2);
+    blocks->limit = limit_for(capacity);
     for (size_t i = 0; old.slots && i <= old.mask; i++)
         if (old.slots[i].address)
             *blocks_probe(blocks, old.slots[i].address) = old.slots[i];

@@ -85,25 +85,42 @@ static void replayer_deinit(struct replayer *replayer) {
     g_free(replayer->threads);
 }
 
-/* The moments, other than events, at which something happens: an exec, the window's edges, and
- * those of the trends. */
+/* The moments, other than events, at which something happens: an exec, the window's edges, the
+ * census, and those of the trends. */
 struct timeline {
     const GArray *images;
     guint next_image;
     uint64_t from, to, next;
     bool begun;
     struct trends trends;
+    uint64_t census_stamp;
+    struct census *census;
+    bool has_events_after_census;
 };
 
-/* Plays the execs and the window's start up to `stamp`. Returns false once `stamp` is past the
+static bool awaits_census(const struct timeline *timeline) {
+    return timeline->census_stamp != NO_CENSUS && !timeline->census;
+}
+
+static void play_execs(struct replayer *replayer, struct timeline *timeline, uint64_t stamp) {
+    const struct image *images = (const void *)timeline->images->data;
+    for (; timeline->next_image < timeline->images->len &&
+           images[timeline->next_image].stamp <= MIN(stamp, timeline->to);
+         timeline->next_image++)
+        play_exec(replayer, images[timeline->next_image].stamp);
+}
+
+/* Plays those moments up to `stamp`. Returns false once `stamp` is past the
  * window. */
 static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint64_t stamp) {
     const struct image *images = (const void *)timeline->images->data;
     guint count = timeline->images->len;
-    for (; timeline->next_image < count &&
-           images[timeline->next_image].stamp <= MIN(stamp, timeline->to);
-         timeline->next_image++)
-        play_exec(replayer, images[timeline->next_image].stamp);
+    if (awaits_census(timeline) && stamp > timeline->census_stamp) {
+        play_execs(replayer, timeline, timeline->census_stamp);
+        timeline->census = census_take(replayer, timeline->census_stamp);
+        timeline->has_events_after_census = stamp != UINT64_MAX;
+    }
+    play_execs(replayer, timeline, stamp);
     if (!timeline->begun && stamp >= timeline->from) {
         timeline->begun = true;
         for (guint i = 0; i < replayer->cells->len; i++)
@@ -114,6 +131,8 @@ static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint
         MIN(timeline->to, timeline->begun ? trends_next(&timeline->trends) : timeline->from);
     if (timeline->next_image < count)
         timeline->next = MIN(timeline->next, images[timeline->next_image].stamp);
+    if (awaits_census(timeline))
+        timeline->next = MIN(timeline->next, timeline->census_stamp);
     return stamp <= timeline->to;
 }
 
@@ -192,7 +211,8 @@ static void finish_cells(struct replayer *replayer) {
 static struct replay_result play(struct trace *trace, const struct catalog *catalog,
                                  const GArray *schedule, struct workers *workers,
                                  const struct query *query, uint64_t region_entry,
-                                 progress_function *progress, const struct watcher *watcher) {
+                                 progress_function *progress, const struct watcher *watcher,
+                                 uint64_t census_stamp) {
     enum { BATCHES_PER_PROGRESS = 4096 };
     struct replayer replayer;
     replayer_init(&replayer, catalog, query, trace->header.sample_bytes, workers);
@@ -205,6 +225,7 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
     struct timeline timeline = {
         .images = catalog->images,
         .next_image = 1,
+        .census_stamp = census_stamp,
         .from = replayer.from,
         .to = query->filter.has_to ? catalog_stamp_at(catalog, query->filter.to) : UINT64_MAX,
     };
@@ -226,11 +247,17 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
     inference_free(inference);
     event_reader_free(reader);
     pass_time(&replayer, &timeline, UINT64_MAX);
+    if (awaits_census(&timeline))
+        timeline.census = census_take(&replayer, CENSUS_AT_END);
     finish_cells(&replayer);
+    if (timeline.census)
+        census_settle(timeline.census, &replayer, timeline.has_events_after_census);
     struct heap_totals *heaps = g_new(struct heap_totals, replayer.heap_count);
     for (uint32_t i = 0; i < replayer.heap_count; i++)
         heaps[i] = replayer.heaps[i].totals;
     replayer_deinit(&replayer);
+    if (timeline.census)
+        census_index(timeline.census);
     return (struct replay_result){.cells = replayer.cells,
                                   .uses = replayer.uses,
                                   .heaps = heaps,
@@ -244,21 +271,22 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
                                   .regions = replayer.regions,
                                   .trends = timeline.trends,
                                   .last_stamp = replayer.last_stamp,
-                                  .mappings = replayer.mappings};
+                                  .mappings = replayer.mappings,
+                                  .census = timeline.census};
 }
 
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
                             const GArray *schedule, struct workers *workers,
                             const struct query *query, progress_function *progress,
-                            const struct watcher *watcher) {
+                            const struct watcher *watcher, uint64_t census_stamp) {
     struct replay_result result =
         play(trace, catalog, schedule, workers, query, query->filter.region_entry, progress,
-             query->filter.region_entry == ENTRY_LAST ? NULL : watcher);
+             query->filter.region_entry == ENTRY_LAST ? NULL : watcher, census_stamp);
     uint64_t count = result.regions.seen;
     if (query->filter.region_entry != ENTRY_LAST || !count)
         return result;
     replay_result_deinit(&result);
-    return play(trace, catalog, schedule, workers, query, count, progress, watcher);
+    return play(trace, catalog, schedule, workers, query, count, progress, watcher, census_stamp);
 }
 
 void replay_result_deinit(struct replay_result *result) {
@@ -268,4 +296,5 @@ void replay_result_deinit(struct replay_result *result) {
     g_hash_table_unref(result->uses);
     g_hash_table_unref(result->mappings);
     regions_deinit(&result->regions);
+    g_clear_pointer(&result->census, census_unref);
 }

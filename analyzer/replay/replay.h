@@ -5,6 +5,7 @@
 
 #include "arch/machine.h"
 #include "query/query.h"
+#include "replay/census.h"
 #include "replay/estimates.h"
 #include "replay/regions.h"
 #include "replay/schedule.h"
@@ -94,7 +95,8 @@ struct replay_result {
     struct regions regions;
     struct trends trends;
     uint64_t last_stamp;
-    GHashTable *mappings; /* struct mmap_usage, by node */
+    GHashTable *mappings;  /* struct mmap_usage, by node */
+    struct census *census; /* NULL unless one was asked for */
 };
 
 /* One effect of an event. `is_free` may be set for an allocation's event, if that replaced a block
@@ -127,11 +129,15 @@ typedef void progress_function(const char *activity, double fraction);
 bool filters_want_heap(const struct filters *filter, struct heap heap);
 bool filters_want_thread(const struct filters *filter, struct thread thread);
 
+/* Values of `census_stamp`, beside the stamp of a moment. */
+#define NO_CENSUS 0
+#define CENSUS_AT_END UINT64_MAX
+
 /* `schedule`, `workers`, `progress` and `watcher` may be NULL. Several replays may run at once. */
 struct replay_result replay(struct trace *trace, const struct catalog *catalog,
                             const GArray *schedule, struct workers *workers,
                             const struct query *query, progress_function *progress,
-                            const struct watcher *watcher);
+                            const struct watcher *watcher, uint64_t census_stamp);
 void replay_result_deinit(struct replay_result *result);
 
 #endif

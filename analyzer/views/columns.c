@@ -47,7 +47,9 @@ static void print_cells(const struct columns *columns, enum style style, const c
 void columns_print_titles(const struct columns *columns) {
     print_cells(columns, DIM, metrics[columns->metric].column,
                 columns->metric == METRIC_CPU ? "share" : "count",
-                columns->metric == METRIC_LEAKED ? "allocated" : "bytes", "rounding", "error");
+                columns->metric == METRIC_LEAKED || columns->metric == METRIC_LOST ? "allocated"
+                                                                                   : "bytes",
+                "rounding", "error");
 }
 
 /* The greater of the two relative errors. */
@@ -70,7 +72,10 @@ void columns_print(const struct columns *columns, const struct counts *counts) {
         return print_cells(columns, PLAIN, format_time(value).text,
                            format_share(value, (double)columns->whole_ns).text, "", "", "");
     print_cells(columns, PLAIN, metric_format(columns->metric)(value).text,
-                format_amount(is_live ? counts->live_blocks : counts->allocations).text,
+                format_amount(columns->metric == METRIC_LOST ? counts->lost_blocks
+                              : is_live                      ? counts->live_blocks
+                                                             : counts->allocations)
+                    .text,
                 format_size(counts->bytes).text,
                 format_size(is_live ? counts->live_rounding_bytes : counts->rounding_bytes).text,
                 format_error(counts).text);

@@ -42,6 +42,12 @@ static void put_companions(struct json *json, const struct counts *counts, enum 
         json_amount(json, "frees", !counts->frees_unknown, counts->frees);
     if (metric == METRIC_LEAKED)
         json_amount(json, "live_blocks", !counts->frees_unknown, counts->live_blocks);
+    if (metric == METRIC_LOST) {
+        json_amount(json, "lost_blocks", counts->has_snapshot, counts->lost_blocks);
+        json_amount(json, "indirectly_lost_bytes", counts->has_snapshot,
+                    counts->indirectly_lost_bytes);
+        json_amount(json, "possibly_lost_bytes", counts->has_snapshot, counts->possibly_lost_bytes);
+    }
     if (metric == METRIC_TEMPORARY && counts->is_estimate) {
         json_amount(json, "allocations_error", true, estimate_error(counts->allocations_variance));
         json_amount(json, "bytes_error", true, estimate_error(counts->bytes_variance));
