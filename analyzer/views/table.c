@@ -16,18 +16,6 @@ static void print_total(const struct table *table, enum style style, const char 
         print(style, "%*s  %6s  ", (int)total_width(table) - 10, time, share);
 }
 
-static void print_stack(const struct table *table, uint32_t path) {
-    const GArray *paths = table->profile->paths;
-    for (uint32_t at = path; at; at = path_at(paths, at)->parent) {
-        const struct frame *frame = path_at(paths, at)->frame;
-        g_autofree char *text = text_frame(frame);
-        columns_print(&table->columns, NULL);
-        print(path_at(paths, at)->own == at ? PLAIN : DIM, "  %s%s", text,
-              frame->inlined ? " (inlined)" : "");
-        newline();
-    }
-}
-
 void table_print_row(const struct table *table, const struct row *row) {
     g_autofree char *whole_where = row_where(table->profile, table->keys, row);
     bool fits_terminal = terminal_is_output();
@@ -44,7 +32,7 @@ void table_print_row(const struct table *table, const struct row *row) {
               (int)(table->where_width - MIN(text_width(where), table->where_width) + 2), "", what);
     newline();
     if (table->keys & BY_STACK)
-        print_stack(table, row->leader->path);
+        text_print_stack(table->profile, row->leader->path, columns_width(&table->columns));
 }
 
 void table_fit(struct table *table, const struct row *rows, size_t count) {

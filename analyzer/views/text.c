@@ -125,3 +125,15 @@ void text_print_part(const struct profile *part, unsigned keys) {
     print(BOLD, "── %s", text);
     newline();
 }
+
+void text_print_stack(const struct profile *profile, uint32_t path, size_t indent) {
+    const GArray *paths = profile->paths;
+    for (uint32_t at = path; at; at = path_at(paths, at)->parent) {
+        const struct frame *frame = path_at(paths, at)->frame;
+        g_autofree char *text = text_frame(frame);
+        print(PLAIN, "%*s", (int)indent, "");
+        print(path_at(paths, at)->own == at ? PLAIN : DIM, "  %s%s", text,
+              frame->inlined ? " (inlined)" : "");
+        newline();
+    }
+}

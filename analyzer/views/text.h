@@ -25,6 +25,9 @@ char *text_way_down(const struct profile *profile, uint32_t top, uint32_t bottom
 /* Returns the most telling one of the calls that text_way_down would show, or "". */
 char *text_telling_call(const struct profile *profile, uint32_t top, uint32_t bottom);
 
+/* Prints a path's frames from the inside out, one on a line, after `indent` spaces. */
+void text_print_stack(const struct profile *profile, uint32_t path, size_t indent);
+
 /* Names the bucket's process, thread and region, as far as they are among `keys`. */
 char *text_part(const struct bucket *bucket, unsigned keys);
 
