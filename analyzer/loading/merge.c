@@ -248,7 +248,7 @@ void merge(struct merger *merger, const struct replayed_trace *replayed) {
     snapshots_merge(merger, process, replayed, &builder, first_bucket);
     add_unnamed(merger->profile, process);
     audit_check(merger->profile, process, merger->query, replayed);
-    resident_check(merger->profile, process, merger->query, replayed, &builder);
+    resident_check(merger, process, replayed, &builder);
     path_builder_deinit(&builder);
     g_ptr_array_extend(merger->profile->ir_texts, catalog->ir_texts, keep_bytes, NULL);
     typed_code_add(merger->profile->typed_code, catalog->typed_code);

@@ -14,6 +14,7 @@ struct load_options {
     bool keeps_cells;  /* keep what profile/rerun.h needs */
     bool leads;        /* helper processes get only a line; see loading/programs.h */
     bool folds_phases; /* only the totals of start-up and compilation will be shown */
+    bool explains_resident; /* no gap or note need say that resident memory is unexplained */
     /* If this is set, it is called for each process, on the thread that loads the profile. */
     void (*inspect)(void *context, const struct inspection *inspection);
     void *inspect_context;

@@ -1,6 +1,7 @@
 #include "loading/resident.h"
 
 #include "base/numbers.h"
+#include "loading/surplus.h"
 #include "profile/gaps.h"
 
 /* Less than NOTABLE_RESIDENT is usual for threads' stacks and libraries' data. Less than
@@ -79,18 +80,14 @@ static bool cannot_compare(const struct profile *profile, const struct process *
     return false;
 }
 
-void resident_check(struct profile *profile, const struct process *process,
-                    const struct query *query, const struct replayed_trace *replayed,
-                    struct path_builder *builder) {
+/* Adds a gap if the heaps' peak leaves much of the peak of resident memory unexplained. */
+static void check_peak(const struct merger *merger, const struct process *process,
+                       const struct replayed_trace *replayed, struct path_builder *builder,
+                       struct peaks peaks) {
+    struct profile *profile = merger->profile;
+    const struct query *query = merger->query;
     const struct catalog *catalog = &replayed->catalog;
     const struct replay_result *result = &replayed->result;
-    struct peaks peaks = find_peaks(replayed->trace, catalog);
-    profile->memory.peak_anonymous += peaks.anonymous;
-    profile->memory.peak_file += peaks.file;
-    if (query->filter.region_entry || query->filter.has_to || profile->metric == METRIC_CPU ||
-        replayed->trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED) ||
-        cannot_compare(profile, process, catalog))
-        return;
     uint64_t explained = result->usual_peak_bytes, mapped = result->on_request_peak_bytes;
     if (filters_want_heap(&query->filter, CATALOG_GET(catalog->heaps, struct heap, HEAP_MMAP))) {
         explained += mapped;
@@ -121,6 +118,26 @@ void resident_check(struct profile *profile, const struct process *process,
                       format_bytes(peaks.anonymous).text, format_bytes(rest).text,
                       is_mapped ? "The program maps memory itself: see --heap mmap."
                                 : "That may be a private allocator, static data, stacks or "
-                                  "fragmentation; alloctrace doctor CMD looks for the first."),
+                                  "fragmentation; alloctrace doctor CMD looks for the first, "
+                                  "and alloctrace resident TRACE for the others."),
           rest, is_mapped ? rest : 0);
+}
+
+void resident_check(const struct merger *merger, const struct process *process,
+                    const struct replayed_trace *replayed, struct path_builder *builder) {
+    struct profile *profile = merger->profile;
+    const struct query *query = merger->query;
+    struct peaks peaks = find_peaks(replayed->trace, &replayed->catalog);
+    profile->memory.peak_anonymous += peaks.anonymous;
+    profile->memory.peak_file += peaks.file;
+    if (merger->options.explains_resident || query->filter.region_entry ||
+        profile->metric == METRIC_CPU ||
+        replayed->trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED) ||
+        cannot_compare(profile, process, &replayed->catalog))
+        return;
+    guint gaps = profile->gaps->len;
+    if (!query->filter.has_to)
+        check_peak(merger, process, replayed, builder, peaks);
+    if (profile->gaps->len == gaps && !query->filter.heaps && !query->show.is_inline)
+        surplus_check(profile, process, replayed);
 }

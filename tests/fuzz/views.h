@@ -8,6 +8,7 @@
 #include "loading/ir_input.h"
 #include "loading/load.h"
 #include "page/page.h"
+#include "views/resident.h"
 #include "views/views.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -55,12 +56,22 @@ static void view_file(const uint8_t *bytes, size_t size, size_t variant) {
         .show = {.keys = variant & 2 ? BY_STACK | BY_TYPE : BY_LINE | BY_REGION | BY_JOB,
                  .limit = LIMIT_UNSET,
                  .json = variant & 1}};
-    struct load_options needs = {.keeps_both = true, .keeps_cells = true};
+    struct accounts accounts;
+    accounts_init(&accounts);
+    struct load_options needs = {.keeps_both = true,
+                                 .keeps_cells = true,
+                                 .inspect = variant & 4 ? accounts_inspect : NULL,
+                                 .inspect_context = &accounts};
     struct profile *profile =
         profile_load((char *[]){path, NULL}, &query, needs, ignore_progress, NULL);
+    if (profile && needs.inspect) {
+        accounts_finish(&accounts, profile);
+        (query.show.json ? view_resident_json : view_resident_text)(profile, &query, &accounts);
+    }
     if (profile) {
         show(profile, &query);
         profile_free(profile);
     }
+    accounts_deinit(&accounts);
     close(fd);
 }

@@ -1,25 +1,164 @@
-/* With an argument, fills 200 MiB behind our back for a moment. Otherwise allocates 1 GiB that it
- * never touches and 100 MiB that it fills, and reads a mapped file of 64 MiB. */
+/* Fills resident memory in several ways, and prints what the kernel and the allocator say of it.
+ * Each argument names one step. It frees nothing at the end. */
+#include <alloctrace/alloctrace.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "case.h"
+#define PAGE 4096UL
+#define MIB (1UL << 20)
 
-#define MIB ((size_t)1 << 20)
+enum { BURST = 48000 };
 
-int main(int argc, char **argv) {
-    if (argc > 1) {
-        long pages =
-            syscall(SYS_mmap, 0, 200 * MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        memset((void *)pages, 1, 200 * MIB);
-        return (int)syscall(SYS_munmap, pages, 200 * MIB);
+void *volatile kept[BURST];
+char static_data[6 * MIB];
+
+static size_t kernel_figure(const char *label) {
+    char text[4096] = "";
+    int fd = open("/proc/self/smaps_rollup", O_RDONLY);
+    if (read(fd, text, sizeof text - 1) <= 0)
+        abort();
+    close(fd);
+    return strtoul(strstr(text, label) + strlen(label), NULL, 10) << 10;
+}
+
+static void answer(const char *name, size_t value) {
+    char line[64];
+    if (write(1, line, (size_t)sprintf(line, "%s %zu\n", name, value)) < 0)
+        abort();
+}
+
+static void *filled(void *block, size_t size) { return memset(block, 1, size); }
+
+__attribute__((noinline)) void survivor(int i, size_t size) {
+    kept[i] = filled(malloc(size), size);
+}
+
+/* One block in `period` survives. */
+__attribute__((noinline)) void burst(int period, size_t survivor_size) {
+    void **blocks = malloc(BURST * sizeof *blocks);
+    for (int i = 0; i < BURST; i++) {
+        blocks[i] = filled(malloc(1000), 1000);
+        if (i % period == period - 1)
+            survivor(i, survivor_size);
     }
-    keep(malloc(1024 * MIB));
-    memset(malloc(100 * MIB), 1, 100 * MIB);
-    FILE *file = fopen("sparse", "w+");
-    CHECK(ftruncate(fileno(file), 64 * MIB) == 0);
-    CHECK(!memchr(mmap(NULL, 64 * MIB, PROT_READ, MAP_SHARED, fileno(file), 0), 1, 64 * MIB));
-    return 0;
+    for (int i = 0; i < BURST; i++)
+        free(blocks[i]);
+    free(blocks);
+}
+
+__attribute__((noinline)) void sparse(void) {
+    enum { SIZE = 40 * MIB };
+    char *block = kept[0] = malloc(SIZE), *first = (char *)((uintptr_t)block & -(uintptr_t)PAGE);
+    madvise(first, SIZE, MADV_NOHUGEPAGE);
+    for (size_t at = 0; at < SIZE; at += 10 * PAGE)
+        block[at] = 1;
+    static unsigned char states[SIZE / PAGE + 1];
+    size_t untouched = 0;
+    mincore(first, sizeof states * PAGE, states);
+    for (size_t i = 0; i < sizeof states; i++)
+        untouched += states[i] & 1 ? 0 : i < SIZE / PAGE ? PAGE : (size_t)(block - first);
+    answer("untouched", untouched);
+}
+
+__attribute__((noinline)) void map(void) {
+    char *own = mmap(NULL, 16 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(own, 16 * MIB, MADV_NOHUGEPAGE);
+    filled(own, 5 * MIB);
+    void *code = mmap(NULL, 7 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(filled(code, 7 * MIB), 7 * MIB, PROT_READ | PROT_EXEC);
+    int fd = open("mapped", O_RDWR | O_CREAT, 0600);
+    if (ftruncate(fd, 9 << 20))
+        abort();
+    filled(mmap(NULL, 9 * MIB, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), 9 * MIB);
+    filled(static_data, sizeof static_data);
+    char deep[3 * MIB];
+    __asm__ volatile("" : : "r"(filled(deep, sizeof deep)) : "memory");
+}
+
+__attribute__((noinline)) void pool_item(char *item) {
+    alloctrace_pool_allocate("pool", item, 1024);
+}
+
+/* A pool uses half of its chunk. */
+__attribute__((noinline)) void pool(void) {
+    char *chunk = kept[1] = filled(malloc(8 * MIB), 8 * MIB);
+    for (size_t at = 0; at < 8 * MIB; at += 2048)
+        pool_item(chunk + at);
+}
+
+static void *burst_in_thread(void *unused) {
+    burst(16, 90);
+    return NULL;
+}
+
+/* Allocates now and then, as a server does between its requests. */
+static void idle(void) {
+    for (int i = 0; i < 20; i++) {
+        free(malloc(300));
+        usleep(20000);
+    }
+}
+
+static void ask_jemalloc(void) {
+    int (*control)(const char *, void *, size_t *, void *, size_t) = dlsym(RTLD_DEFAULT, "mallctl");
+    size_t value, size = sizeof value;
+    control("thread.tcache.flush", NULL, NULL, NULL, 0);
+    control("epoch", NULL, NULL, &(uint64_t){1}, sizeof(uint64_t));
+    control("stats.allocated", &value, &size, NULL, 0);
+    answer("allocated", value);
+    control("stats.active", &value, &size, NULL, 0);
+    answer("active", value);
+    control("stats.arenas.4096.pdirty", &value, &size, NULL, 0);
+    answer("dirty", value * PAGE);
+}
+
+static void step(const char *name) {
+    pthread_t thread;
+    if (!strcmp(name, "burst")) {
+        burst(16, 90);
+    } else if (!strcmp(name, "same-size")) {
+        burst(40, 1100);
+    } else if (!strcmp(name, "thread")) {
+        pthread_create(&thread, NULL, burst_in_thread, NULL);
+        pthread_join(thread, NULL);
+    } else if (!strcmp(name, "sparse")) {
+        sparse();
+    } else if (!strcmp(name, "map")) {
+        map();
+    } else if (!strcmp(name, "pool")) {
+        pool();
+    } else if (!strcmp(name, "idle")) {
+        idle();
+    } else if (!strcmp(name, "jemalloc")) {
+        ask_jemalloc();
+    } else if (!strcmp(name, "pause")) {
+        alloctrace_pause();
+    } else if (!strcmp(name, "fork") && fork()) {
+        wait(NULL);
+        exit(0);
+    } else if (!strcmp(name, "trim")) {
+        size_t before = kernel_figure("Anonymous:");
+        malloc_trim(0);
+        answer("trimmed", before - kernel_figure("Anonymous:"));
+    }
+}
+
+int main(int count, char **arguments) {
+    size_t before = mallinfo2().uordblks;
+    for (int i = 1; i < count; i++)
+        step(arguments[i]);
+    struct mallinfo2 info = mallinfo2();
+    answer("in_use", info.uordblks + info.hblkhd - before);
+    answer("free", info.fordblks - info.keepcost);
+    answer("resident", kernel_figure("Rss:"));
 }
