@@ -102,6 +102,7 @@ static const char *hook_collector(const struct link_map *module) {
                      "listed. " JULIA_REMEDY,
                      julia.version);
     julia_keep_regions_in_tasks();
+    julia_find_roots();
     counters_add(&counter, true, 0);
     STORE(is_hooked, true);
     return NULL;
@@ -155,5 +156,6 @@ const struct source julia_source = {
     .on_module = attach,
     .disowns_program = julia_is_launcher,
     .disowns_child = julia_is_probe,
+    .name_roots = julia_name_roots,
     .at_exit = at_exit,
 };

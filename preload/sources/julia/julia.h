@@ -161,6 +161,13 @@ bool julia_follow_statements(const struct link_map *module);
 
 bool julia_follow_timers(const struct link_map *module);
 
+/* ---- roots.c ---- */
+
+struct root_namer;
+
+void julia_find_roots(void);
+void julia_name_roots(const struct root_namer *namer);
+
 /* ---- probe.c ---- */
 
 /* In a forked child: true only if it is certainly the probe. */

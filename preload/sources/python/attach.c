@@ -65,6 +65,7 @@ static const char *follow_frames(const struct link_map *module) {
         !stacks_annotate_all_with(python_annotate))
         return "it could not be hooked";
     modules_mark_interpreter(module);
+    python_find_roots(module);
     return NULL;
 }
 
@@ -83,4 +84,4 @@ static void attach(const struct link_map *module) {
                     "Use a Python that has the GIL, and set PYTHONMALLOC=malloc.");
 }
 
-const struct source python_source = {.on_module = attach};
+const struct source python_source = {.on_module = attach, .name_roots = python_name_roots};

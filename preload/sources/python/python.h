@@ -96,6 +96,13 @@ void python_restore_hooks(void);
 
 bool python_hook_arenas(const struct link_map *module);
 
+/* ---- roots.c ---- */
+
+struct root_namer;
+
+void python_find_roots(const struct link_map *module);
+void python_name_roots(const struct root_namer *namer);
+
 /* ---- run.c ---- */
 
 /* Runs the source as a module that the program cannot import. Returns false, with the reason, if it
