@@ -195,6 +195,7 @@ analyzer_sources = files(
   'symbols/sections.c',
   'symbols/spans.c',
   'symbols/symbolizer.c',
+  'symbols/variables.c',
   'trace/bundle.c',
   'trace/catalog.c',
   'trace/decoder.c',

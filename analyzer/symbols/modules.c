@@ -11,6 +11,7 @@ static void module_free(gpointer pointer) {
     g_clear_pointer(&module->object, object_close);
     g_bytes_unref(module->code.bytes);
     g_hash_table_unref(module->frames);
+    g_clear_pointer(&module->variables, g_array_unref);
     g_free(module);
 }
 
@@ -39,19 +40,19 @@ void modules_deinit(struct modules *modules) {
     g_ptr_array_unref(modules->library_folders);
 }
 
-static const char *identity_of(const struct code *code) {
+const char *modules_identity(const struct code *code) {
     return intern_printf("%s %s %" G_GUINT64_FORMAT, code->path, code->build_id, code->fingerprint);
 }
 
 /* A bundle has a module's allocators in a record of their own, under this name. */
 static const char *allocators_key(const struct code *code) {
-    return intern_printf("allocators in %s", identity_of(code));
+    return intern_printf("allocators in %s", modules_identity(code));
 }
 
 static bool open_packed(struct module *module) {
     const struct bundle *bundle = module->bundle;
     const struct cursor *found =
-        bundle ? g_hash_table_lookup(bundle->modules, identity_of(&module->code)) : NULL;
+        bundle ? g_hash_table_lookup(bundle->modules, modules_identity(&module->code)) : NULL;
     if (!found)
         return false;
     struct cursor fields = *found;
@@ -139,7 +140,7 @@ void modules_pack(struct modules *modules, GByteArray *records) {
             continue;
         g_autoptr(GByteArray) fields = g_byte_array_new();
         g_autoptr(GList) offsets = g_hash_table_get_keys(module->frames);
-        bytes_put_text(fields, identity_of(&module->code));
+        bytes_put_text(fields, modules_identity(&module->code));
         bytes_put_text(fields, module->problem);
         if (module->object)
             object_pack(module->object, offsets, module->has_own, fields);

@@ -19,6 +19,8 @@ struct module {
     const char *problem;   /* why it cannot be used, if the user should know */
     GList open_link;       /* its link in open_files; the link's data is NULL if it is not there */
     GHashTable *frames;    /* by the offset of an instruction */
+    GArray *variables;     /* see symbols/variables.c; NULL until they are needed */
+    bool has_placed_variables;
 };
 
 struct modules {
@@ -46,6 +48,9 @@ struct object *modules_object_if_used(struct modules *modules, struct module *mo
 void modules_open_own_files(struct modules *modules);
 /* True if the file at that path lies in one of the library folders. */
 bool modules_came_with_runtime(const struct modules *modules, const char *module);
+
+/* The interned text by which a bundle knows a module's file. */
+const char *modules_identity(const struct code *code);
 
 /* See symbolizer_pack and symbolizer_allocators. */
 void modules_pack(struct modules *modules, GByteArray *records);

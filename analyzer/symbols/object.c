@@ -387,6 +387,8 @@ const char *object_symbol_at(struct object *object, uint64_t offset) {
 
 const char *object_path(const struct object *object) { return object->path; }
 
+Dwfl_Module *object_image(const struct object *object) { return object->module; }
+
 void object_list_symbols(struct object *object, bool inlined_too, GHashTable *symbols) {
     if (inlined_too && object->packed)
         packed_list_inlined(object->packed, symbols);

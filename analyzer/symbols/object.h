@@ -47,6 +47,9 @@ void object_find_inlined(struct object *object, GHashTable *functions, GArray *s
 /* Where the file was found; NULL for a JIT's object, or a packed one. */
 const char *object_path(const struct object *object);
 
+/* libdw's handle for the object; NULL for a packed one. */
+struct Dwfl_Module *object_image(const struct object *object);
+
 /* Adds the interned symbol of each function to the set. */
 void object_list_symbols(struct object *object, bool inlined_too, GHashTable *symbols);
 

@@ -1,0 +1,220 @@
+#include "symbols/variables.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+
+#include "base/intern.h"
+#include "frames/names.h"
+#include "symbols/modules.h"
+#include "symbols/spans.h"
+
+/* Thread-local variables share the index with the others. They are listed as if the thread pointer
+ * were at this offset. */
+#define THREAD_POINTER ((uint64_t)1 << 62)
+
+enum { DEEPEST_NESTING = 512 };
+
+/* ---- The index ---- */
+
+static void span_deinit(gpointer span) { g_free((gpointer)((struct span *)span)->value); }
+
+static struct variable *add(struct module *module, uint64_t start, uint64_t size,
+                            const char *symbol) {
+    struct variable *variable = g_memdup2(&(struct variable){symbol, module}, sizeof *variable);
+    spans_add(module->variables, start, start + size, variable, (unsigned)strspn(symbol, "_"));
+    return variable;
+}
+
+/* The listed offset of an executable's first thread-local byte. On x86-64 those bytes end at the
+ * thread pointer, but for their alignment. */
+static uint64_t thread_locals_start(Dwfl_Module *image) {
+    Elf *elf = dwfl_module_getelf(image, &(Dwarf_Addr){0});
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_TLS)
+            return THREAD_POINTER - segment.p_memsz -
+                   ((0 - segment.p_vaddr - segment.p_memsz) & (MAX(segment.p_align, 1) - 1));
+    return 0;
+}
+
+static void read_symbols(struct module *module, Dwfl_Module *image) {
+    uint64_t thread_locals = thread_locals_start(image);
+    for (int i = 1, count = dwfl_module_getsymtab(image); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name =
+            dwfl_module_getsym_info(image, i, &symbol, &address, &section, NULL, NULL);
+        if (!name || !*name || section == SHN_UNDEF)
+            continue;
+        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+            add(module, address, symbol.st_size, intern(name));
+        else if (GELF_ST_TYPE(symbol.st_info) == STT_TLS && thread_locals)
+            add(module, thread_locals + symbol.st_value, symbol.st_size, intern(name));
+    }
+}
+
+static const char *bundle_key(const struct module *module) {
+    return intern_printf("variables in %s", modules_identity(&module->code));
+}
+
+static void read_packed(struct module *module) {
+    const struct cursor *found = g_hash_table_lookup(module->bundle->modules, bundle_key(module));
+    for (struct cursor fields = found ? *found : cursor_over("", 0); cursor_left(&fields);) {
+        uint64_t start = cursor_varint(&fields), size = cursor_varint(&fields);
+        struct variable *variable = add(module, start, size, cursor_text(&fields));
+        const char *file = cursor_text(&fields);
+        variable->file = *file ? file : NULL;
+        variable->line = (uint32_t)cursor_varint(&fields);
+    }
+    module->has_placed_variables = true;
+}
+
+static Dwfl_Module *image_of(struct symbolizer *symbolizer, struct module *module) {
+    struct object *object = modules_object(symbolizer_modules(symbolizer), module);
+    return object ? object_image(object) : NULL;
+}
+
+struct variable *variable_at(struct symbolizer *symbolizer, const struct code *code,
+                             uint64_t offset) {
+    struct module *module = modules_find(symbolizer_modules(symbolizer), code);
+    if (!module->variables) {
+        g_array_set_clear_func(module->variables = spans_new(), span_deinit);
+        if (module->bundle)
+            read_packed(module);
+        else if (image_of(symbolizer, module))
+            read_symbols(module, image_of(symbolizer, module));
+        spans_sort(module->variables);
+    }
+    struct variable *variable = (struct variable *)spans_find(module->variables, offset);
+    if (variable)
+        variable->was_found = true;
+    return variable;
+}
+
+struct variable *variable_below_thread(struct symbolizer *symbolizer, const struct code *code,
+                                       uint64_t distance) {
+    return distance < THREAD_POINTER / 2 ? variable_at(symbolizer, code, THREAD_POINTER - distance)
+                                         : NULL;
+}
+
+/* ---- Files and lines ---- */
+
+struct placer {
+    const GArray *variables;
+    uint64_t bias, thread_locals;
+    const char *folder; /* in which the unit was compiled */
+};
+
+/* The listed offset of a variable that has a fixed one; otherwise 0. */
+static uint64_t offset_of(const struct placer *placer, Dwarf_Die *die) {
+    Dwarf_Attribute location, indexed;
+    Dwarf_Op *steps;
+    size_t count;
+    if (!dwarf_attr(die, DW_AT_location, &location) ||
+        dwarf_getlocation(&location, &steps, &count) != 0 || !count)
+        return 0;
+    if (count == 2 &&
+        (steps[1].atom == DW_OP_form_tls_address || steps[1].atom == DW_OP_GNU_push_tls_address))
+        return placer->thread_locals + steps[0].number;
+    Dwarf_Addr address = steps[0].atom == DW_OP_addr ? steps[0].number : 0;
+    if ((steps[0].atom == DW_OP_addrx || steps[0].atom == DW_OP_GNU_addr_index) &&
+        dwarf_getlocation_attr(&location, steps, &indexed) == 0)
+        dwarf_formaddr(&indexed, &address);
+    return address && count == 1 ? address + placer->bias : 0;
+}
+
+static void place(const struct placer *placer, Dwarf_Die *die) {
+    uint64_t offset = offset_of(placer, die);
+    struct variable *variable =
+        offset ? (struct variable *)spans_find(placer->variables, offset) : NULL;
+    const char *file = variable && !variable->file ? dwarf_decl_file(die) : NULL;
+    if (!file)
+        return;
+    bool can_anchor = placer->folder && g_path_is_absolute(placer->folder);
+    g_autofree char *path = can_anchor ? g_canonicalize_filename(file, placer->folder) : NULL;
+    int line = 0;
+    dwarf_decl_line(die, &line);
+    variable->file = intern(path ? path : file);
+    variable->line = (uint32_t)line;
+}
+
+static void place_within(const struct placer *placer, Dwarf_Die *parent, int depth) {
+    Dwarf_Die die;
+    if (depth == DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_variable)
+            place(placer, &die);
+        else if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+                 tag == DW_TAG_lexical_block || tag == DW_TAG_common_block)
+            place_within(placer, &die, depth + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void place_all(const GArray *variables, Dwfl_Module *image) {
+    struct placer placer = {variables, .thread_locals = thread_locals_start(image)};
+    Dwarf *dwarf = dwfl_module_getdwarf(image, &placer.bias);
+    Dwarf_Die unit, split;
+    uint8_t type;
+    for (Dwarf_CU *cu = NULL;
+         dwarf && dwarf_get_units(dwarf, cu, &cu, NULL, &type, &unit, &split) == 0;) {
+        placer.folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &(Dwarf_Attribute){0}));
+        place_within(&placer, type == DW_UT_skeleton && split.addr ? &split : &unit, 0);
+    }
+}
+
+/* ---- Names ---- */
+
+static const char *name_of(const char *symbol) {
+    /* gfortran names a module's variable __module_MOD_variable. */
+    const char *mark = g_str_has_prefix(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
+    if (mark)
+        return intern_printf("%.*s::%s", (int)(mark - symbol - 2), symbol + 2,
+                             mark + strlen("_MOD_"));
+    /* GCC numbers a function's static variables, as in "buffer.3". */
+    if (!name_is_mangled(symbol))
+        return intern_printf("%.*s", (int)MAX(strcspn(symbol, ".@"), 1), symbol);
+    /* Rust's thread_local! hides its variable in a function or a constant of its own. */
+    static const char *const hidden[] = {"::{{constant}}", "::{constant#", "::__getit::"};
+    const char *name = name_demangle(symbol);
+    for (size_t i = 0; i < G_N_ELEMENTS(hidden); i++)
+        if (strstr(name, hidden[i]))
+            return intern_printf("%.*s", (int)(strstr(name, hidden[i]) - name), name);
+    g_autoptr(GString) plain = g_string_new(name);
+    g_string_replace(plain, "[abi:cxx11]", "", 0);
+    return intern(plain->str);
+}
+
+void variable_describe(struct symbolizer *symbolizer, struct variable *variable) {
+    struct module *module = variable->module;
+    if (!module->has_placed_variables && image_of(symbolizer, module))
+        place_all(module->variables, image_of(symbolizer, module));
+    module->has_placed_variables = true;
+    variable->name = variable->name ? variable->name : name_of(variable->symbol);
+}
+
+void variables_pack(struct symbolizer *symbolizer, GByteArray *records) {
+    const GPtrArray *files = symbolizer_modules(symbolizer)->files;
+    for (guint i = 0; i < files->len; i++) {
+        const struct module *module = files->pdata[i];
+        if (!module->variables)
+            continue;
+        g_autoptr(GByteArray) fields = g_byte_array_new();
+        bytes_put_text(fields, bundle_key(module));
+        for (guint j = 0; j < module->variables->len; j++) {
+            struct span span = g_array_index(module->variables, struct span, j);
+            struct variable *variable = (struct variable *)span.value;
+            if (!variable->was_found)
+                continue;
+            variable_describe(symbolizer, variable);
+            bytes_put_varint(fields, span.start);
+            bytes_put_varint(fields, span.end - span.start);
+            bytes_put_text(fields, variable->symbol);
+            bytes_put_text(fields, variable->file);
+            bytes_put_varint(fields, variable->line);
+        }
+        bundle_add_record(records, BUNDLE_MODULE, fields);
+    }
+}
