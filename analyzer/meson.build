@@ -61,6 +61,7 @@ analyzer_sources = files(
   'cli/doctor.c',
   'cli/export.c',
   'cli/hidden.c',
+  'cli/holders.c',
   'cli/html.c',
   'cli/ir.c',
   'cli/ir_assembly.c',
@@ -90,7 +91,14 @@ analyzer_sources = files(
   'exports/stacks.c',
   'frames/demangler.c',
   'frames/names.c',
+  'graph/dominators.c',
   'graph/graph.c',
+  'holders/chains.c',
+  'holders/grips.c',
+  'holders/holders.c',
+  'holders/keepers.c',
+  'holders/retention.c',
+  'holders/roots.c',
   'ir/assumptions.c',
   'ir/bitcode.c',
   'ir/body.c',
@@ -136,6 +144,7 @@ analyzer_sources = files(
   'mapping/typed_matcher.c',
   'page/causes.c',
   'page/history.c',
+  'page/holders.c',
   'page/page.c',
   'page/stacks.c',
   'profile/explain.c',
@@ -177,6 +186,7 @@ analyzer_sources = files(
   'runtimes/numba_names.c',
   'runtimes/pools.c',
   'runtimes/python.c',
+  'runtimes/references.c',
   'runtimes/runtimes.c',
   'runtimes/rust.c',
   'runtimes/telling.c',
@@ -230,6 +240,8 @@ analyzer_sources = files(
   'views/diff.c',
   'views/growth.c',
   'views/hidden.c',
+  'views/holders.c',
+  'views/holders_text.c',
   'views/ir.c',
   'views/ir_json.c',
   'views/ir_text.c',
@@ -258,7 +270,7 @@ analyzer_main = files('cli/main.c')
 # The page's files, as C strings.
 page_files = configuration_data()
 page_scripts = ['format', 'dom', 'outline', 'stacks', 'flame', 'history', 'causes', 'details']
-page_scripts += ['range', 'sections', 'main']
+page_scripts += ['holders', 'range', 'sections', 'main']
 page_macros = []
 foreach name : page_scripts + ['index.html', 'page.css']
   file = name.contains('.') ? name : name + '.js'

@@ -17,6 +17,8 @@ static int run(struct invocation *invocation, GError **error) {
     struct query *query = &invocation->query;
     query->show.keys = BY_JOB;
     struct load_options needs = {.follows_calls = true, .keeps_both = true, .keeps_cells = true};
+    struct holders holders;
+    holders_init(&holders, &needs);
     g_autofree char *whole = g_canonicalize_filename(invocation->arguments[0], NULL);
     g_autofree char *path = output_path ? g_strdup(output_path) : g_strconcat(whole, ".html", NULL);
     struct profile *profile =
@@ -25,12 +27,13 @@ static int run(struct invocation *invocation, GError **error) {
     struct output output;
     bool written = profile && ir_input_add_all(ir, profile, ir_paths, error) &&
                    output_init(&output, path, error) &&
-                   output_deinit(&output, page_write(profile, query, ir, error), error);
+                   output_deinit(&output, page_write(profile, query, ir, &holders, error), error);
     if (written && !output_path) {
         print(PLAIN, "Open %s in a browser.", path);
         newline();
     }
     ir_free(ir);
+    holders_deinit(&holders);
     g_clear_pointer(&profile, profile_free);
     return written ? 0 : EXIT_ERROR;
 }

@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
+#include "holders/holders.h"
 #include "loading/ir_input.h"
 #include "profile/gaps.h"
 #include "profile/source_text.h"
@@ -72,6 +73,7 @@ static bool pack(const struct profile *profile, const struct query *query, const
     }
     g_autoptr(GByteArray) records = g_byte_array_new();
     symbolizer_pack(profile->symbolizer, records);
+    variables_pack(profile->symbolizer, records);
     sources_pack(profile, query, records);
     struct stat status = {0};
     if (!pack_ir(profile, records, error) ||
@@ -92,12 +94,16 @@ static int run(struct invocation *invocation, GError **error) {
         .show = {.all_frames = true},
         .places = invocation->query.places};
     struct load_options needs = {.keeps_both = true};
+    /* Finding the holders looks up the variables that the bundle must name. */
+    struct holders holders;
+    holders_init(&holders, &needs);
     g_autofree char *first = g_strdup(invocation->arguments[0]);
     if (g_str_has_suffix(first, "/"))
         first[strlen(first) - 1] = '\0';
     g_autofree char *path = output ? g_strdup(output) : g_strconcat(first, ".pack", NULL);
     struct profile *profile = command_load(invocation->arguments, &query, needs, error);
     bool packed = profile && pack(profile, &query, path, error);
+    holders_deinit(&holders);
     g_clear_pointer(&profile, profile_free);
     return packed ? 0 : EXIT_ERROR;
 }

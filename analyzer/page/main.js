@@ -6,6 +6,7 @@ import { Flame } from "./flame.js";
 import { metricsOf } from "./format.js";
 import { showHistory } from "./history.js";
 import { enableRange } from "./range.js";
+import { showHolders } from "./holders.js";
 import { showChanges, showCompilation, showSites, showSpread, showSummary } from "./sections.js";
 import { Branches, Stacks } from "./stacks.js";
 
@@ -23,10 +24,15 @@ function start(data) {
     showDetails(stacks, id, chosenMetric(), choose);
   }
 
+  function explain(title, under) {
+    showCauses(data, title, under, chosenMetric(), choose);
+    showHolders(data, title, under, choose);
+  }
+
   function choose(id, takesFocus = true) {
     if (data.titles || id < 0) return;
     showFunction(id);
-    showCauses(data, data.functions[id].name, stacks.through(id), chosenMetric(), choose);
+    explain(data.functions[id].name, stacks.through(id));
     if (takesFocus) byId("details").firstChild.focus();
   }
 
@@ -45,8 +51,7 @@ function start(data) {
   // A type has no code, so the function that is nearest to it in the graph is shown.
   function chooseBranch(branch) {
     if (data.titles) return;
-    const under = flame.branches.stacksOf(branch);
-    showCauses(data, flame.nameOf(branch), under, chosenMetric(), choose);
+    explain(flame.nameOf(branch), flame.branches.stacksOf(branch));
     const beside = flame.branches.inverted ? flame.branches.children(branch)[0] : branch.parent;
     const { id } = (flame.functions[branch.id]?.isType && beside) || branch;
     if (data.functions[id]) showFunction(id);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "page/history.h"
+#include "page/holders.h"
 #include "page/stacks.h"
 #include "page_files.h"
 #include "profile/source_text.h"
@@ -143,7 +144,7 @@ static void put_folded(struct json *json, const struct profile *profile) {
 }
 
 bool page_write(struct profile *profile, const struct query *query, const struct ir *ir,
-                GError **error) {
+                const struct holders *holders, GError **error) {
     struct history *history = history_new(profile, query, error);
     if (!history)
         return false;
@@ -159,6 +160,7 @@ bool page_write(struct profile *profile, const struct query *query, const struct
     put_folded(json, profile);
     put_line_rows(json, profile);
     g_autoptr(GPtrArray) functions = page_put_stacks(json, (const struct profile *[]){profile}, 1);
+    page_put_holders(json, holders, profile);
     put_sources(json, profile, query, functions);
     bool whole = put_ir(json, profile, ir, error);
     end(json);

@@ -8,6 +8,7 @@
 #include "loading/ir_input.h"
 #include "loading/load.h"
 #include "page/page.h"
+#include "views/holders.h"
 #include "views/resident.h"
 #include "views/views.h"
 
@@ -29,17 +30,18 @@ static void mend_checksums(uint8_t *bytes, size_t size) {
 
 static void ignore_progress(const char *activity, double fraction) {}
 
-static void show(struct profile *profile, struct query *query) {
+static void show(struct profile *profile, struct query *query, const struct holders *holders) {
     view_report_text(profile, query);
     view_report_json(profile, query);
     view_tree(profile, query, query->show.json);
     view_source(profile, query, "main", NULL);
     view_hidden(profile, query, "main", NULL);
+    view_holders(holders, profile, query);
     struct ir *ir = ir_new();
     if (query->show.keys & BY_JOB && ir_input_add_profile(ir, profile, true, NULL))
         view_compile_time(profile, query, ir);
     if (query->show.keys & BY_JOB)
-        page_write(profile, query, ir, NULL);
+        page_write(profile, query, ir, holders, NULL);
     else
         export_pprof(profile, query);
     ir_free(ir);
@@ -58,20 +60,24 @@ static void view_file(const uint8_t *bytes, size_t size, size_t variant) {
                  .json = variant & 1}};
     struct accounts accounts;
     accounts_init(&accounts);
-    struct load_options needs = {.keeps_both = true,
-                                 .keeps_cells = true,
-                                 .inspect = variant & 4 ? accounts_inspect : NULL,
-                                 .inspect_context = &accounts};
+    struct load_options needs = {.keeps_both = true, .keeps_cells = true};
+    struct holders holders;
+    holders_init(&holders, &needs);
+    if (variant & 4) {
+        needs.inspect = accounts_inspect;
+        needs.inspect_context = &accounts;
+    }
     struct profile *profile =
         profile_load((char *[]){path, NULL}, &query, needs, ignore_progress, NULL);
-    if (profile && needs.inspect) {
+    if (profile && variant & 4) {
         accounts_finish(&accounts, profile);
         (query.show.json ? view_resident_json : view_resident_text)(profile, &query, &accounts);
     }
     if (profile) {
-        show(profile, &query);
+        show(profile, &query, &holders);
         profile_free(profile);
     }
+    holders_deinit(&holders);
     accounts_deinit(&accounts);
     close(fd);
 }

@@ -1,0 +1,109 @@
+/* Judges what each pointer says about who holds a block, from the types at its two ends. */
+#include "base/containers.h"
+#include "holders/analysis.h"
+#include "runtimes/references.h"
+#include "runtimes/runtimes.h"
+
+struct origin_key {
+    const struct frame *charged, *innermost;
+    const char *heap, *type;
+};
+
+DEFINE_KEY_FUNCTIONS(origin_key)
+
+static uint32_t origin_index(struct analysis *analysis, GHashTable *numbers, struct origin origin) {
+    const GArray *paths = analysis->inspection->profile->paths;
+    const struct frame *charged = path_charged_frame(paths, origin.path);
+    const struct frame *innermost = path_at(paths, origin.path)->frame;
+    struct origin_key key = {charged ? charged->line_key : NULL,
+                             innermost && !origin.type ? innermost->line_key : NULL, origin.heap,
+                             origin.type};
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
+    if (!number) {
+        number = g_array_append_val(analysis->result->origins, origin)->len;
+        g_hash_table_insert(numbers, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(number));
+    }
+    return number - 1;
+}
+
+/* True for a mapping that a runtime cuts its objects from. Its dead objects still have pointers. */
+static bool is_runtime_pool(const struct inspection *inspection, struct cell_key key,
+                            struct resolved_stack stack) {
+    const struct frame *frame = path_at(inspection->profile->paths, stack.path)->frame;
+    return is_arena(inspection->catalog, key.heap, key.type) ||
+           (key.heap == HEAP_MMAP &&
+            (stack.entry || stack.by_interpreter || (frame && frame->traits & FRAME_HOST)));
+}
+
+static void learn_cells(struct analysis *analysis) {
+    const struct inspection *inspection = analysis->inspection;
+    const GArray *cells = inspection->result->cells;
+    g_autofree bool *is_live = g_new0(bool, cells->len + 1);
+    for (uint32_t i = 0; i < analysis->count; i++)
+        is_live[analysis->blocks[i].cell] = true;
+    g_autoptr(GHashTable) numbers =
+        g_hash_table_new_full(hash_origin_key, equal_origin_key, g_free, NULL);
+    g_autofree const char **names = g_new0(const char *, inspection->catalog->types->len + 1);
+    analysis->cells = g_new0(struct cell_facts, cells->len + 1);
+    for (guint i = 0; i < cells->len; i++) {
+        if (!is_live[i])
+            continue;
+        struct cell_key key = g_array_index(cells, struct cell, i).key;
+        struct type type = CATALOG_GET(inspection->catalog->types, struct type, key.type);
+        const char *heap = CATALOG_GET(inspection->catalog->heaps, struct heap, key.heap).name;
+        const char **name = &names[MIN(key.type, inspection->catalog->types->len)];
+        *name = *name ? *name : runtimes_type_name(heap, type.name);
+        struct resolved_stack stack = path_builder_stack(inspection->builder, key.node, false);
+        analysis->cells[i] = (struct cell_facts){
+            origin_index(analysis, numbers, (struct origin){stack.path, heap, *name}), type.prefix,
+            references_traits(heap, *name) |
+                (is_runtime_pool(inspection, key, stack) ? OBJECT_IS_INTERNAL : 0)};
+    }
+}
+
+static bool may_be_big(const struct analysis *analysis, const struct live_block *block) {
+    return analysis->cells[block->cell].traits & OBJECT_MAY_BE_BIG && block->size > LARGEST_POOLED;
+}
+
+static enum grip grip_between(const struct analysis *analysis, const struct live_block *holder,
+                              struct edge edge) {
+    const struct live_block *target = &analysis->blocks[edge.target];
+    const struct cell_facts *from = &analysis->cells[holder->cell],
+                            *to = &analysis->cells[target->cell];
+    if (edge.kind == EDGE_HOST)
+        return GRIP_WEAK;
+    if (edge.offset < to->prefix && edge.place < from->prefix && edge.place + 16U >= from->prefix)
+        return GRIP_NONE;
+    if (may_be_big(analysis, holder) && may_be_big(analysis, target) &&
+        edge.place < BIG_LINK_BYTES && !edge.offset)
+        return GRIP_NONE;
+    if (edge.offset < to->prefix || (from->traits | to->traits) & OBJECT_IS_INTERNAL ||
+        (from->traits & OBJECT_IS_PLAIN && edge.place >= PLAIN_DATA_START))
+        return GRIP_WEAK;
+    bool is_reference = (to->prefix && edge.offset == to->prefix) ||
+                        (edge.offset == BIG_HEADER_BYTES && may_be_big(analysis, target));
+    return is_reference || edge.kind == EDGE_START ? GRIP_FIRM : GRIP_INTERIOR;
+}
+
+void grips_find(struct analysis *analysis) {
+    const struct graph *graph = analysis->graph;
+    learn_cells(analysis);
+    analysis->grips = g_new(uint8_t, (size_t)graph->first_edges[analysis->count] + 1);
+    for (uint32_t i = 0; i < analysis->count; i++)
+        for (uint32_t at = graph->first_edges[i]; at < graph->first_edges[i + 1]; at++)
+            analysis->grips[at] = grip_between(analysis, &analysis->blocks[i], graph->edges[at]);
+}
+
+enum grip grips_of_root_edge(const struct analysis *analysis, const struct root_edge *edge) {
+    const struct cell_facts *to = &analysis->cells[analysis->blocks[edge->target].cell];
+    if (to->traits & OBJECT_IS_INTERNAL)
+        return GRIP_WEAK;
+    return edge->kind == EDGE_START || (edge->root == ROOT_NAMED && to->traits & OBJECT_IS_MANAGED)
+               ? GRIP_FIRM
+               : GRIP_INTERIOR;
+}
+
+bool grips_is_doubtful(const struct analysis *analysis, uint32_t block) {
+    return analysis->arrivals[block].grip == GRIP_INTERIOR &&
+           !(analysis->cells[analysis->blocks[block].cell].traits & OBJECT_IS_MANAGED);
+}

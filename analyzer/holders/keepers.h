@@ -1,0 +1,39 @@
+/* Sums the holdings by a profile's rows: who keeps each row's blocks, and what the row retains. */
+#ifndef ANALYZER_HOLDERS_KEEPERS_H
+#define ANALYZER_HOLDERS_KEEPERS_H
+
+#include "holders/holders.h"
+#include "profile/rows.h"
+
+/* One root, and the part of a row's blocks whose chains end in it. */
+struct keeper {
+    const struct process_holders *holders;
+    uint32_t root;
+    uint64_t bytes, blocks;
+    /* The innermost link of the chain that has the most of those bytes, and whether it points into
+     * the middle of the blocks. */
+    uint32_t link;
+    bool is_interior;
+    /* The bytes whose chains leave the row's own line by the same link as that one does. */
+    uint64_t chain_bytes;
+    /* The bytes that have a second root, and the second root that has the most of them. */
+    uint64_t shared_bytes;
+    uint32_t other_root;
+};
+
+struct kept_row {
+    struct row row;
+    guint number;    /* the value that `row_of_bucket` has for its buckets */
+    uint64_t bytes;  /* in the snapshot, without what may be a collector's garbage */
+    uint64_t blocks; /* the same */
+    uint64_t retained_bytes;
+    GArray *keepers; /* greatest first; never empty */
+};
+
+/* Returns the struct kept_row of the rows that had live blocks at a snapshot, greatest first. They
+ * are ordered by those bytes, or by `metric` if that is another than METRIC_LEAKED. Unless it is
+ * NULL, `row_of_bucket` gets each bucket's row, as from rows_gather. */
+GArray *keepers_by_row(const struct holders *holders, const struct profile *profile, unsigned keys,
+                       enum metric metric, guint *row_of_bucket);
+
+#endif

@@ -1,0 +1,250 @@
+/* Groups the pointers from outside all blocks into roots, and names and ranks those. */
+#include "base/containers.h"
+#include "base/files.h"
+#include "base/intern.h"
+#include "holders/analysis.h"
+#include "runtimes/references.h"
+#include "runtimes/runtimes.h"
+#include "symbols/modules.h"
+#include "symbols/spans.h"
+
+struct root_key {
+    const void *name, *module, *file, *variable;
+    uint32_t sort, tid;
+};
+
+DEFINE_KEY_FUNCTIONS(root_key)
+
+struct finder {
+    const struct inspection *inspection;
+    struct symbolizer *symbolizer;
+    GArray *modules;            /* spans of the struct code that were loaded at the snapshot */
+    const struct code *program; /* or NULL */
+    GHashTable *traits;         /* by a module's or a script's path */
+};
+
+/* ---- Modules ---- */
+
+/* The catalog also has the modules that were unloaded, or that belong to the time before an exec.
+ * Of those that overlap, the last one counts. */
+static void list_modules(struct finder *finder) {
+    const GArray *codes = finder->inspection->catalog->codes;
+    for (guint i = codes->len; i-- > 0;) {
+        const struct code *code = &g_array_index(codes, struct code, i);
+        const struct snapshot_mapping *mapping =
+            code->kind == CODE_MODULE
+                ? snapshot_mapping_at(finder->inspection->snapshot, code->start)
+                : NULL;
+        if (!mapping || mapping->kind != MAPPING_FILE || mapping->file_offset)
+            continue;
+        spans_add(finder->modules, code->start, code->start + code->size, code, codes->len - i);
+        if (!finder->program && code->flags & MODULE_PROGRAM)
+            finder->program = code;
+    }
+    spans_sort(finder->modules);
+}
+
+/* The traits that a frame in that module or that file would have. */
+static unsigned traits_of(struct finder *finder, struct frame frame, unsigned module_flags) {
+    gpointer key = (gpointer)(frame.module ? frame.module : frame.file), traits;
+    if (g_hash_table_lookup_extended(finder->traits, key, NULL, &traits))
+        return GPOINTER_TO_UINT(traits);
+    runtimes_classify(&frame, module_flags);
+    if (modules_came_with_runtime(symbolizer_modules(finder->symbolizer), frame.module))
+        frame.traits |= FRAME_LIBRARY | FRAME_HOST;
+    if (references_is_image(frame.module))
+        frame.traits |= FRAME_HOST;
+    g_hash_table_insert(finder->traits, key, GUINT_TO_POINTER(frame.traits));
+    return frame.traits;
+}
+
+static const char *path_of(const struct finder *finder, const struct code *code) {
+    return modules_find(symbolizer_modules(finder->symbolizer), code)->name;
+}
+
+static enum rank rank_of_module(struct finder *finder, const struct code *code, const char *path) {
+    unsigned traits = traits_of(finder, (struct frame){.module = path}, code->flags);
+    if (traits & (FRAME_HOST | FRAME_LOADER))
+        return RANK_RUNTIME;
+    if (traits & FRAME_SYSTEM)
+        return RANK_THREAD;
+    return traits & FRAME_LIBRARY ? RANK_LIBRARY_VARIABLE : RANK_OWN_VARIABLE;
+}
+
+/* ---- Each kind of root ---- */
+
+static struct root root_in_memory(const struct finder *finder, uint64_t place) {
+    const struct snapshot_mapping *mapping =
+        snapshot_mapping_at(finder->inspection->snapshot, place);
+    const char *path = mapping && *mapping->path ? mapping->path : NULL;
+    return (struct root){SORT_MEMORY, RANK_RUNTIME,
+                         intern(path ? file_name_of(path) : "[anonymous memory]"), path};
+}
+
+static struct root root_in_data(struct finder *finder, uint64_t place) {
+    const struct code *code = spans_find(finder->modules, place);
+    if (!code)
+        return root_in_memory(finder, place);
+    const char *path = path_of(finder, code);
+    struct root root = {SORT_GLOBAL, rank_of_module(finder, code, path), .module = path,
+                        .variable = variable_at(finder->symbolizer, code, place - code->bias)};
+    if (!root.variable)
+        root.name =
+            intern_printf("%s+0x%" G_GINT64_MODIFIER "x", file_name_of(path), place - code->bias);
+    return root;
+}
+
+static struct root root_by_name(struct finder *finder, const struct snapshot_root *named) {
+    bool is_local = g_str_has_suffix(named->module, "()");
+    bool is_own = references_is_main(named->module) ||
+                  (*named->file && !g_str_has_suffix(named->file, ".so") &&
+                   !(traits_of(finder, (struct frame){.file = named->file}, 0) & FRAME_LIBRARY));
+    struct root root = {SORT_VARIABLE, is_own ? RANK_OWN_VARIABLE : RANK_LIBRARY_VARIABLE,
+                        named->name, named->module, *named->file ? named->file : NULL};
+    if (is_local) {
+        root.sort = SORT_LOCAL;
+        root.rank = is_own ? RANK_OWN_FRAME : RANK_THREAD;
+        root.module = intern_printf("%.*s", (int)(strlen(named->module) - 2), named->module);
+    }
+    return root;
+}
+
+static struct root root_in_thread_locals(struct finder *finder,
+                                         const struct snapshot_thread *thread, uint64_t place) {
+    struct root root = {SORT_THREAD_LOCAL, RANK_LIBRARY_VARIABLE};
+    if (finder->program && place < thread->thread_pointer)
+        root.variable = variable_below_thread(finder->symbolizer, finder->program,
+                                              thread->thread_pointer - place);
+    if (root.variable) {
+        root.module = path_of(finder, finder->program);
+        root.rank = rank_of_module(finder, finder->program, root.module);
+    } else {
+        /* libc's record of the thread has the values of pthread_setspecific. */
+        root.rank = RANK_THREAD;
+        root.name = intern(place < thread->thread_pointer ? "[thread-local]" : "[thread's keys]");
+    }
+    return root;
+}
+
+static const struct snapshot_frame *frame_around(const GArray *frames, uint64_t place) {
+    for (guint i = 0; i < frames->len; i++) {
+        const struct snapshot_frame *frame = &g_array_index(frames, struct snapshot_frame, i);
+        if (place >= frame->start && place < frame->end)
+            return frame;
+    }
+    return NULL;
+}
+
+/* A machine frame also holds the functions that were inlined in it. The outermost one that is the
+ * user's own gives the name. */
+static struct root root_in_stack(const struct finder *finder, const struct snapshot_thread *thread,
+                                 uint64_t place) {
+    const struct catalog *catalog = finder->inspection->catalog;
+    const struct snapshot_frame *around = frame_around(thread->frames, place);
+    struct root root = {SORT_FRAME, RANK_THREAD, intern("[stack]")};
+    if (!around)
+        return root;
+    const struct frames *frames = symbolizer_frames(
+        finder->symbolizer, catalog, CATALOG_GET(catalog->nodes, struct node, around->node).site);
+    const struct frame *frame = frames->at;
+    for (size_t i = frames->count; i-- > 0;)
+        frame = frames->at[i].traits & FRAME_LIBRARY ? frame : &frames->at[i];
+    root.rank = frame->traits & FRAME_HOST      ? RANK_RUNTIME
+                : frame->traits & FRAME_LIBRARY ? RANK_THREAD
+                                                : RANK_OWN_FRAME;
+    root.name = frame->name     ? frame->name
+                : frame->module ? intern_printf("%s+0x%" G_GINT64_MODIFIER "x",
+                                                file_name_of(frame->module), frame->offset)
+                                : root.name;
+    root.module = frame->module;
+    root.file = frame->file;
+    root.line = frame->line;
+    return root;
+}
+
+/* A register's value may belong to any function on the stack, which a callee has not saved yet. */
+static struct root root_in_register(const struct snapshot_thread *thread,
+                                    const struct live_block *block) {
+    struct root root = {SORT_REGISTER, RANK_THREAD, intern("[register]")};
+    for (guint i = 0; i < thread->registers->len; i++) {
+        struct snapshot_register each =
+            g_array_index(thread->registers, struct snapshot_register, i);
+        if (live_block_contains(block, each.value)) {
+            root.name = each.name;
+            break;
+        }
+    }
+    return root;
+}
+
+static struct root root_of(struct finder *finder, const struct root_edge *edge) {
+    const struct snapshot *snapshot = finder->inspection->snapshot;
+    if (edge->root == ROOT_DATA)
+        return root_in_data(finder, edge->place);
+    if (edge->root == ROOT_NAMED)
+        return root_by_name(finder,
+                            &g_array_index(snapshot->roots, struct snapshot_root, edge->owner));
+    if (edge->root == ROOT_OTHER || edge->owner >= snapshot->threads->len)
+        return root_in_memory(finder, edge->place);
+    const struct snapshot_thread *thread =
+        &g_array_index(snapshot->threads, struct snapshot_thread, edge->owner);
+    struct root root =
+        edge->root == ROOT_STACK ? root_in_stack(finder, thread, edge->place)
+        : edge->root == ROOT_REGISTER
+            ? root_in_register(thread, &finder->inspection->graph->census->blocks[edge->target])
+            : root_in_thread_locals(finder, thread, edge->place);
+    root.thread = CATALOG_GET(finder->inspection->catalog->threads, struct thread, thread->id);
+    root.thread.tid = thread->tid;
+    return root;
+}
+
+/* ---- All roots ---- */
+
+uint32_t roots_add(struct analysis *analysis, struct root root) {
+    uint32_t index = analysis->result->roots->len;
+    g_array_append_val(analysis->result->roots, root);
+    g_array_append_vals(analysis->result->links, &(struct link){NO_INDEX, NO_INDEX, index}, 1);
+    return index;
+}
+
+static int compare_holds(gconstpointer left, gconstpointer right, gpointer holders) {
+    return (int)holders_root(holders, ((const struct hold *)left)->root)->rank -
+           (int)holders_root(holders, ((const struct hold *)right)->root)->rank;
+}
+
+void roots_find(struct analysis *analysis) {
+    g_autoptr(GArray) modules = spans_new();
+    g_autoptr(GHashTable) traits = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) numbers =
+        g_hash_table_new_full(hash_root_key, equal_root_key, g_free, NULL);
+    struct finder finder = {analysis->inspection, analysis->inspection->profile->symbolizer,
+                            modules, .traits = traits};
+    list_modules(&finder);
+    const GArray *edges = analysis->graph->roots;
+    for (guint i = 0; i < edges->len; i++) {
+        const struct root_edge *edge = &g_array_index(edges, struct root_edge, i);
+        struct root root = root_of(&finder, edge);
+        struct root_key key = {root.name,     root.module, root.file,
+                               root.variable, root.sort,   root.thread.tid};
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
+        if (!number) {
+            number = roots_add(analysis, root) + 1;
+            g_hash_table_insert(numbers, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(number));
+        }
+        struct hold hold = {number - 1, edge->target, grips_of_root_edge(analysis, edge)};
+        g_array_append_val(analysis->holds, hold);
+    }
+    g_array_sort_with_data(analysis->holds, compare_holds, analysis->result);
+}
+
+const struct root *holders_describe(const struct profile *profile,
+                                    const struct process_holders *holders, uint32_t index) {
+    struct root *root = holders_root(holders, index);
+    if (root->variable) {
+        variable_describe(profile->symbolizer, root->variable);
+        root->name = root->variable->name;
+        root->file = root->variable->file;
+        root->line = root->variable->line;
+    }
+    return root;
+}

@@ -1,0 +1,35 @@
+/* What is known of the pointers that each runtime keeps: which of them hold an object for the
+ * program, and which only serve the runtime. */
+#ifndef ANALYZER_RUNTIMES_REFERENCES_H
+#define ANALYZER_RUNTIMES_REFERENCES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum object_trait {
+    /* The runtime's own record of code or types, or a weak reference. */
+    OBJECT_IS_INTERNAL = 1,
+    /* From PLAIN_DATA_START on it has only numbers or text. */
+    OBJECT_IS_PLAIN = 2,
+    /* Its runtime points into the middle of objects as a matter of course. */
+    OBJECT_IS_MANAGED = 4,
+    /* It is on its collector's list of big objects if it is larger than LARGEST_POOLED. */
+    OBJECT_MAY_BE_BIG = 8,
+    /* It may be garbage, since it is freed only by a collection. */
+    OBJECT_IS_COLLECTED = 16,
+};
+
+/* A big object of Julia's begins with the list's links, and a reference points behind its header.
+ */
+enum { PLAIN_DATA_START = 80, LARGEST_POOLED = 2032, BIG_LINK_BYTES = 16, BIG_HEADER_BYTES = 64 };
+
+/* The traits of a heap's objects of one type, which is named as views show it, or NULL. */
+unsigned references_traits(const char *heap, const char *type);
+
+/* True if the file's data are a runtime's compiled code and its constants. */
+bool references_is_image(const char *path);
+
+/* True for a module of Julia's that the user's script defines. */
+bool references_is_main(const char *module);
+
+#endif
