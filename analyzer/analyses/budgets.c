@@ -30,6 +30,8 @@ static double reach_of(const struct gap *gap, const struct profile *profile,
                        const struct query *query, enum metric metric) {
     if (!is_in_chosen_heaps(gap, query) || (gap->kind == GAP_PROCESS && !profile->has_children))
         return 0;
+    if (gap->kind == GAP_COLLECTOR && !metrics[metric].needs_frees)
+        return 0;
     if (gap->kind == GAP_UNNAMED)
         return 0; /* those allocations are counted; see profile->unplaced */
     return gap->most[metric] == GAP_UNBOUNDED ? INFINITY : (double)gap->most[metric];
@@ -49,6 +51,13 @@ static double reach_in_baseline(const struct verdicts *verdicts, const struct qu
     return sum;
 }
 
+/* What the baseline too made after its last collection is not growth. */
+static double uncollected_in_baseline(const struct verdicts *verdicts,
+                                      const struct budget *budget) {
+    return budget->is_growth && verdicts->baseline ? verdicts->baseline->totals.uncollected_bytes
+                                                   : 0;
+}
+
 /* Returns the text of a gap that could break the budget, or NULL. Gaps add up: two that could not
  * break it alone may do so together. */
 static const char *doubt_of(const struct verdicts *verdicts, const struct budget *budget,
@@ -64,6 +73,14 @@ static const char *doubt_of(const struct verdicts *verdicts, const struct budget
             return gap->text;
         room -= reach;
     }
+    double uncollected = budget->metric == METRIC_LEAKED ? profile->totals.uncollected_bytes : 0;
+    if (uncollected > room + uncollected_in_baseline(verdicts, budget))
+        return intern_printf("%s was made %s, and may be live. Call GC.gc() at the program's end.",
+                             format_size(uncollected).text,
+                             profile_collector_work(profile).collections
+                                 ? "after the last collection"
+                                 : "with no collection at all");
+    room -= MIN(uncollected, room);
     if (counts_get(&profile->unplaced, budget->metric) <= room)
         return NULL;
     return intern_printf(

@@ -14,8 +14,9 @@ static unsigned overlap_of(const struct frame *maker) {
 static bool is_one_at_a_time(const struct evidence *evidence, const struct frame *maker) {
     const struct counts *counts = evidence->counts;
     const struct sizes *sizes = evidence->sizes;
-    if (counts->is_estimate || counts->frees_unknown || counts->allocations < FEWEST_ROUNDS ||
-        sizes->grown || sizes->shrunk || sizes->replaced || !sizes->greatest)
+    if (counts->is_estimate || counts->frees_unknown || counts->is_collected ||
+        counts->allocations < FEWEST_ROUNDS || sizes->grown || sizes->shrunk || sizes->replaced ||
+        !sizes->greatest)
         return false;
     /* Threads that run the same loop have a block each, but free it before they make another. */
     if (counts->temporary >= 0.99 * counts->allocations)

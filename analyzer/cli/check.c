@@ -130,6 +130,8 @@ static int run(struct invocation *invocation, GError **error) {
     if (profile && (baseline || !baseline_path) && check_focus(profile, query, error) &&
         add_budgets(&verdicts, error)) {
         note_hidden_peak(profile, budgets);
+        if (limits[METRIC_LEAKED])
+            profile_explain_survivors(profile);
         if (!allows_incomplete)
             verdicts_weigh_gaps(&verdicts, query);
         view_check(&verdicts, query);

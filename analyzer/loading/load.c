@@ -279,5 +279,7 @@ struct profile *profile_load(char *const *paths, const struct query *query,
         suppressions_apply(profile, query->filter.suppressions);
     profile_filter(profile, &query->filter, options.folds_phases);
     worker_stacks_explain(profile);
+    if (profile->metric == METRIC_LEAKED)
+        profile_explain_survivors(profile);
     return profile;
 }

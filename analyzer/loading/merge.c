@@ -73,6 +73,9 @@ static struct counts counts_of(const struct cell *cell) {
                            .peak_bytes = (double)tally->peak_bytes,
                            .leaked_bytes = (double)tally->live_bytes,
                            .live_blocks = (double)cell->live_blocks,
+                           .uncollected_bytes = (double)cell->uncollected_bytes,
+                           .uncollected_blocks = (double)estimate_round(cell->uncollected_blocks),
+                           .is_collected = tally->is_collected,
                            .rounding_bytes = (double)tally->rounding_bytes,
                            .live_rounding_bytes = (double)tally->live_rounding_bytes,
                            .padding_bytes = (double)tally->padding_bytes,
@@ -224,6 +227,7 @@ void merge(struct merger *merger, const struct replayed_trace *replayed) {
     struct process *process = add_process(merger->profile, trace, catalog);
     process->was_cut_short = trace->header.ending == TRACE_KILLED ||
                              (trace->header.ending == TRACE_RUNNING && !trace->running);
+    process->collector = collector_work_in(catalog, &merger->query->filter);
     process->is_named = replayed->is_named;
     process->has_finished =
         ending_is_orderly(trace->header.ending) && !merger->query->filter.has_to;

@@ -66,11 +66,13 @@ static void bound(struct gap *gap, uint64_t peak, uint64_t leaked) {
     gap->most[METRIC_LEAKED] = leaked;
 }
 
-/* Whether the heaps' peak is unknown or partial, or another gap already names what is unseen. */
+/* Whether the heaps' peak is unknown or partial, or another gap already names what is unseen. A
+ * garbage collector keeps pages far beyond its live blocks, so its heap is no measure either. */
 static bool cannot_compare(const struct profile *profile, const struct process *process,
                            const struct catalog *catalog) {
     for (guint i = 0; i < catalog->heaps->len; i++)
-        if (!(g_array_index(catalog->heaps, struct heap, i).flags & HEAP_FREES_KNOWN))
+        if ((g_array_index(catalog->heaps, struct heap, i).flags &
+             (HEAP_FREES_KNOWN | HEAP_COLLECTED)) != HEAP_FREES_KNOWN)
             return true;
     for (guint i = 0; i < profile->gaps->len; i++) {
         const struct gap *gap = profile->gaps->pdata[i];

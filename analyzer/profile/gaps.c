@@ -17,6 +17,7 @@ static const struct {
     [GAP_SAMPLE] = {"sample", .leaves_complete = true},
     [GAP_RESIDENT] = {"resident"},
     [GAP_AUDIT] = {"audit"},
+    [GAP_COLLECTOR] = {"collector", .leaves_complete = true},
     [GAP_THREADS] = {"threads", .leaves_complete = true},
 };
 

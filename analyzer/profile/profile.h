@@ -3,6 +3,7 @@
 #ifndef ANALYZER_PROFILE_PROFILE_H
 #define ANALYZER_PROFILE_PROFILE_H
 
+#include "profile/collector.h"
 #include "profile/jobs.h"
 #include "profile/paths.h"
 #include "profile/timed.h"
@@ -37,6 +38,7 @@ struct process {
     uint64_t peak_bytes, live_before_bytes;
     GArray *trends;                 /* what its buckets' `trend` points into */
     double trend_start, trend_step; /* in seconds: the first moment of those, and their distance */
+    struct collector_work collector;
     /* The rest is for a rerun, and is set only with `keeps_cells`. */
     uint64_t base, size; /* the trace's part of its file */
     GArray *cells, *resident;

@@ -9,9 +9,11 @@
  * up to 2^53. */
 struct counts {
     double allocations, bytes, frees, temporary;
-    double peak_bytes;       /* live at the moment of the whole process's peak */
-    double leaked_bytes;     /* live at the end */
-    double live_blocks;      /* the number of blocks in leaked_bytes */
+    double peak_bytes;   /* live at the moment of the whole process's peak */
+    double leaked_bytes; /* live at the end */
+    double live_blocks;  /* the number of blocks in leaked_bytes */
+    /* Made since a garbage collector last ran, so neither freed nor among the leaks. */
+    double uncollected_bytes, uncollected_blocks;
     double kept_bytes;       /* live at the end, in buffers that a library keeps on purpose */
     double suppressed_bytes; /* live at the end, under a suppression */
     /* What a snapshot says of the blocks in leaked_bytes: see graph/graph.h. The lost ones are
@@ -25,6 +27,7 @@ struct counts {
     bool is_estimate; /* the figures come from a sample by bytes, so temporaries are not known */
     /* Frees were not seen, so temporaries, peak and leaks are not known either. */
     bool frees_unknown;
+    bool is_collected; /* some blocks are a garbage collector's, and die only when that runs */
     bool has_snapshot; /* without one, what is lost is not known */
 };
 
@@ -37,6 +40,9 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->leaked_bytes += more->leaked_bytes;
     sum->live_blocks += more->live_blocks;
     sum->live_rounding_bytes += more->live_rounding_bytes;
+    sum->uncollected_bytes += more->uncollected_bytes;
+    sum->uncollected_blocks += more->uncollected_blocks;
+    sum->is_collected |= more->is_collected;
     sum->kept_bytes += more->kept_bytes;
     sum->suppressed_bytes += more->suppressed_bytes;
     sum->lost_bytes += more->lost_bytes;
@@ -61,6 +67,8 @@ static inline void counts_divide(struct counts *counts, uint64_t divisor) {
                                &counts->temporary,
                                &counts->leaked_bytes,
                                &counts->live_blocks,
+                               &counts->uncollected_bytes,
+                               &counts->uncollected_blocks,
                                &counts->kept_bytes,
                                &counts->suppressed_bytes,
                                &counts->rounding_bytes,
@@ -81,6 +89,7 @@ static inline void counts_divide(struct counts *counts, uint64_t divisor) {
 static inline double counts_excuse_leaks(struct counts *counts) {
     double bytes = counts->leaked_bytes;
     counts->leaked_bytes = counts->live_blocks = 0;
+    counts->uncollected_bytes = counts->uncollected_blocks = 0;
     counts->lost_bytes = counts->lost_blocks = 0;
     counts->indirectly_lost_bytes = counts->possibly_lost_bytes = 0;
     return bytes;

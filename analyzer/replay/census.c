@@ -1,6 +1,7 @@
 #include "replay/census.h"
 
 #include "base/containers.h"
+#include "replay/collected.h"
 #include "replay/ranges.h"
 #include "replay/replayer.h"
 
@@ -48,6 +49,7 @@ static void copy_heap(struct census *census, const struct heap_state *heap) {
 
 struct census *census_take(struct replayer *replayer, uint64_t stamp) {
     size_t count = 0;
+    collected_list_young(replayer);
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {
         const struct heap_state *heap = &replayer->heaps[i];
         count += heap->blocks.count + (heap->ranges ? (size_t)g_tree_nnodes(heap->ranges) : 0);

@@ -2,6 +2,7 @@
  *
  * Most events are plain, and most queries filter nothing. For those the same functions are compiled
  * once more, with `plain` set and so without all that is RARE. */
+#include "replay/collected.h"
 #include "replay/nesting.h"
 #include "replay/ranges.h"
 #include "replay/replayer.h"
@@ -113,6 +114,8 @@ HOT void count_free(struct replayer *replayer, const struct event *event, const 
         return;
     }
     cell->tally.frees += last;
+    if (RARE(heap->collected))
+        return;
     cell->tally.temporary += last & event->is_free & (block->thread == event->thread) &
                              (thread_of(replayer, event->thread)->last_address == block->address);
 }
@@ -137,6 +140,10 @@ static void release(void *context, const struct block *block, uint64_t bytes, bo
     count_free(replayer, replayer->event, block, bytes, last, false);
 }
 
+void play_release(struct replayer *replayer, const struct block *block) {
+    count_free(replayer, replayer->event, block, block->size, true, false);
+}
+
 HOT void play_free(struct replayer *replayer, const struct event *event, bool plain) {
     struct heap_state *heap = heap_of(replayer, plain ? HEAP_MALLOC : event->heap);
     if (RARE(heap->ranges)) {
@@ -153,9 +160,11 @@ HOT void play_free(struct replayer *replayer, const struct event *event, bool pl
         blocks_clear(&heap->blocks);
         return;
     }
+    if (RARE(event->survives))
+        return collected_spare(heap->collected, event->address);
     struct block block = blocks_take(&heap->blocks, event->address);
-    if (!block.address)
-        return;
+    if (G_UNLIKELY(!block.address))
+        return collected_play_free(replayer, event);
     count_free(replayer, event, &block, block.size, true, plain);
     if (G_UNLIKELY(event->resized) && (plain || (heap->wanted && !heap->sample_bytes))) {
         thread_of(replayer, event->thread)->resized_from = 1 + block.size;
@@ -204,17 +213,20 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
         }
         return;
     }
-    struct block block = {event->address, event->size, event->node, {event->thread}};
+    /* A block that Julia resizes adds only its growth to the bytes, but is live as a whole. */
+    uint64_t bytes = event->size, whole = bytes + (RARE(event->unpooled) ? event->unpooled - 1 : 0);
+    struct block block = {event->address, whole, event->node, {event->thread}};
     if (RARE(heap->sample_bytes)) {
-        block.weight = (float)estimate_weight(event->size, heap->sample_bytes);
-        block.size = estimate_round((double)event->size * block.weight);
+        block.weight = (float)estimate_weight(whole, heap->sample_bytes);
+        block.size = estimate_round((double)whole * block.weight);
+        bytes = estimate_round((double)bytes * block.weight);
     }
     if (plain || heap->wanted) {
         block.cell = plain ? plain_cell_for(replayer, event)
                            : cell_for(replayer, event, heap->by_size, excluded);
         struct tally *tally = &cell_at(replayer, block.cell)->tally;
         tally->allocations++;
-        tally->bytes += block.size;
+        tally->bytes += bytes;
         count_size(&tally->sizes, event->size, resized_from);
         if (RARE(heap->sample_bytes)) {
             estimate_add(&cell_at(replayer, block.cell)->estimate, event->size, block.weight);
@@ -228,8 +240,10 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
             blocks_put(
                 &replayer->rounded,
                 (struct block){event->address, event->usable, block.cell, {(uint32_t)block.size}});
-        if (!plain)
+        if (!plain) {
             tally->frees_unknown = !(heap->flags & HEAP_FREES_KNOWN);
+            tally->is_collected = heap->collected;
+        }
         thread->last_address = event->address;
     } else if (!replayer->query->show.is_inline ||
                !(event->contexts[CONTEXT_JOB] || heap->flags & HEAP_ON_REQUEST)) {
@@ -248,7 +262,11 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
     }
     if (RARE(heap->ranges)) {
         ranges_put(heap->ranges, block);
+    } else if (RARE(heap->collected) && !event->unpooled) {
+        collected_add_pooled(heap->collected, block);
     } else {
+        if (RARE(heap->collected))
+            blocks_put(&heap->collected->recent, block);
         /* A block that is still here was freed in a way that we did not see. */
         struct block replaced = blocks_put(&heap->blocks, block);
         if (G_UNLIKELY(replaced.address))
@@ -283,6 +301,8 @@ static void play_teardown(struct replayer *replayer) {
 static void play_mark(struct replayer *replayer, const struct event *event) {
     if (event->mark == MARK_TEARDOWN)
         return play_teardown(replayer);
+    if (event->mark >= MARK_SWEEP && event->mark <= MARK_FINALIZING)
+        return collected_play_mark(replayer);
     regions_play_mark(&replayer->regions, event);
     if (replayer->watcher && (event->mark == MARK_BEGIN || event->mark == MARK_END))
         play_show(replayer, (struct occurrence){0}, 0);
@@ -328,6 +348,8 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
     }
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {
         blocks_deinit(&replayer->heaps[i].blocks);
+        collected_free(replayer->heaps[i].collected);
+        replayer->heaps[i].collected = collected_new(replayer->heaps[i].flags);
         if (!replayer->regions.chosen)
             replayer->heaps[i].totals.countable = 0;
         if (replayer->heaps[i].ranges) {

@@ -1,4 +1,5 @@
 #include "base/containers.h"
+#include "replay/collected.h"
 #include "replay/nesting.h"
 #include "replay/ranges.h"
 #include "replay/replayer.h"
@@ -42,6 +43,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
         .cell_numbers = g_hash_table_new_full(cell_key_hash, cell_keys_equal, g_free, NULL),
         .recent_cells = g_new0(uint32_t, node_count + 1),
         .heaps = g_new0(struct heap_state, catalog->heaps->len + 1),
+        .from_malloc = g_array_new(false, false, sizeof(uint32_t)),
         .threads = g_new0(struct thread_state, catalog->threads->len + 1),
         .node_count = node_count,
         .heap_count = catalog->heaps->len,
@@ -63,7 +65,10 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
             .is_timed = query->filter.heaps || g_strcmp0(heap.name, TIMED_HEAP) == 0,
             .level = heap.flags & HEAP_ON_REQUEST ? &replayer->on_request : &replayer->usual,
             .ranges = heap.flags & HEAP_RANGES ? ranges_new() : NULL,
+            .collected = collected_new(heap.flags),
         };
+        if (heap.flags & HEAP_FROM_MALLOC)
+            g_array_append_val(replayer->from_malloc, i);
     }
     replayer->nesting = nesting_new(replayer);
     for (uint32_t i = 0; i <= replayer->thread_count; i++)
@@ -74,6 +79,7 @@ static void replayer_init(struct replayer *replayer, const struct catalog *catal
 static void replayer_deinit(struct replayer *replayer) {
     for (uint32_t i = 0; i <= replayer->heap_count; i++) {
         blocks_deinit(&replayer->heaps[i].blocks);
+        collected_free(replayer->heaps[i].collected);
         g_clear_pointer(&replayer->heaps[i].ranges, g_tree_unref);
     }
     nesting_free(replayer->nesting);
@@ -82,6 +88,7 @@ static void replayer_deinit(struct replayer *replayer) {
     g_free(replayer->recent_cells);
     g_free(replayer->plain_cells);
     g_free(replayer->heaps);
+    g_array_unref(replayer->from_malloc);
     g_free(replayer->threads);
 }
 
@@ -126,6 +133,7 @@ static bool pass_time(struct replayer *replayer, struct timeline *timeline, uint
         for (guint i = 0; i < replayer->cells->len; i++)
             replayer->live_before_bytes += cell_at(replayer, i)->tally.live_bytes;
     }
+    collected_count_unjudged(replayer);
     trends_pass(&timeline->trends, replayer->cells, stamp);
     timeline->next =
         MIN(timeline->to, timeline->begun ? trends_next(&timeline->trends) : timeline->from);
@@ -195,12 +203,16 @@ static void undo_teardown(const struct replayer *replayer, struct cell *cell) {
 
 static void finish_cells(struct replayer *replayer) {
     double carry = 0;
+    collected_count_unjudged(replayer);
     for (guint i = 0; i < replayer->cells->len; i++) {
         struct cell *cell = cell_at(replayer, i);
         settle_peak(replayer, cell);
+        cell->tally.live_bytes -= cell->uncollected_bytes;
         if (!cell->tally.frees_unknown)
-            cell->live_blocks = estimate_round(MAX(cell_unfreed(cell) - cell->dropped, 0));
-        if (replayer->has_teardown)
+            cell->live_blocks = estimate_round(
+                MAX(cell_unfreed(cell) - cell->dropped - cell->uncollected_blocks, 0));
+        if (replayer->has_teardown &&
+            !replayer->heaps[MIN(cell->key.heap, replayer->heap_count)].collected)
             undo_teardown(replayer, cell);
         if (cell->estimate.allocations)
             estimate_finish(&cell->estimate, &cell->tally, &carry);

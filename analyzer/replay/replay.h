@@ -44,8 +44,12 @@ struct cell {
     uint64_t peak_number; /* the number of the last peak that tally.peak_bytes is up to date with */
     struct tally tally;
     struct estimate estimate;
-    double dropped;                   /* the blocks that were live at the last exec */
-    uint64_t live_blocks;             /* set when the replay ends */
+    double dropped;       /* the blocks that were live at the last exec */
+    uint64_t live_blocks; /* set when the replay ends */
+    /* The live blocks that were made since their heap's last collection, and may be garbage. When
+     * the replay ends, they are taken out of the live figures. */
+    uint64_t uncollected_bytes;
+    double uncollected_blocks;
     uint64_t held_bytes, held_blocks; /* what was live at a MARK_TEARDOWN */
     uint32_t trend;                   /* 1 + its index in the replay's trends, or 0 */
 };

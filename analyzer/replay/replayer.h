@@ -20,6 +20,7 @@ struct heap_state {
     struct level *level;
     struct blocks blocks;
     GTree *ranges;
+    struct collected *collected; /* see replay/collected.h; usually NULL */
 };
 
 struct thread_state {
@@ -38,6 +39,7 @@ struct replayer {
     uint32_t *recent_cells;   /* by node: 1 + the index of the cell that it was last seen in */
     uint32_t *plain_cells;    /* as recent_cells, for plain events; NULL if the fast path is off */
     struct heap_state *heaps;
+    GArray *from_malloc; /* the ids of the heaps with HEAP_FROM_MALLOC */
     struct thread_state *threads;
     struct nesting *nesting; /* see replay/nesting.h; usually NULL */
     struct regions regions;
@@ -80,6 +82,9 @@ void play_events(struct replayer *replayer, const struct event *const *events, s
 
 /* Tells the watcher of one effect of the current event. */
 void play_show(const struct replayer *replayer, struct occurrence what, uint32_t cell);
+
+/* Counts the free of a block of the current event's heap, which has left that heap's table. */
+void play_release(struct replayer *replayer, const struct block *block);
 
 void play_exec(struct replayer *replayer, uint64_t stamp);
 

@@ -14,7 +14,7 @@ struct tally {
     uint64_t live_bytes; /* now */
     struct sizes sizes;
     uint64_t rounding_bytes, live_rounding_bytes, padding_bytes, nanoseconds;
-    bool frees_unknown;
+    bool frees_unknown, is_collected;
 };
 
 #endif

@@ -28,12 +28,12 @@ void trends_pass(struct trends *trends, GArray *cells, uint64_t stamp) {
         trends->moments++;
     for (guint i = 0; first < trends->moments && i < cells->len; i++) {
         struct cell *cell = &g_array_index(cells, struct cell, i);
-        if (!cell->tally.live_bytes)
+        uint64_t level = cell->tally.live_bytes - cell->uncollected_bytes;
+        if (!level)
             continue;
         if (!cell->trend)
             cell->trend = g_array_set_size(trends->all, trends->all->len + 1)->len;
         for (unsigned moment = first; moment < trends->moments; moment++)
-            g_array_index(trends->all, struct trend, cell->trend - 1).levels[moment] =
-                (float)cell->tally.live_bytes;
+            g_array_index(trends->all, struct trend, cell->trend - 1).levels[moment] = (float)level;
     }
 }

@@ -7,8 +7,8 @@
 #include "trace/cursor.h"
 
 struct collection {
-    uint64_t stamp, end_stamp; /* when all threads had stopped, and when the collector was done */
-    uint64_t pause_ns;         /* the time between the two, without the tracer's share */
+    uint64_t stamp, end_stamp; /* when all threads had stopped, and when finalizers had run */
+    uint64_t pause_ns;         /* by the runtime's own account, without the tracer's share */
     uint64_t tracer_ns;        /* that share */
     uint32_t heap;
     bool is_full;  /* by the runtime's own account */

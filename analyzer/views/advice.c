@@ -128,6 +128,10 @@ static const char *reason_for_zero(const struct profile *profile, enum metric me
     if (metric == METRIC_PEAK)
         return "none of these blocks was live at the process's peak. --metric bytes counts them "
                "all.";
+    if (totals->uncollected_bytes)
+        return intern_printf("%s was made since the last collection, and none of the rest "
+                             "survived. --metric peak counts that too.",
+                             format_size(totals->uncollected_bytes).text);
     if (totals->suppressed_bytes)
         return intern_printf("%s was live at the end, but is suppressed. Leave out --suppressions "
                              "to count it.",

@@ -48,6 +48,10 @@ static void put_companions(struct json *json, const struct counts *counts, enum 
                     counts->indirectly_lost_bytes);
         json_amount(json, "possibly_lost_bytes", counts->has_snapshot, counts->possibly_lost_bytes);
     }
+    if (metric == METRIC_LEAKED && counts->is_collected) {
+        json_amount(json, "uncollected_bytes", true, counts->uncollected_bytes);
+        json_amount(json, "uncollected_blocks", true, counts->uncollected_blocks);
+    }
     if (metric == METRIC_TEMPORARY && counts->is_estimate) {
         json_amount(json, "allocations_error", true, estimate_error(counts->allocations_variance));
         json_amount(json, "bytes_error", true, estimate_error(counts->bytes_variance));
@@ -163,6 +167,21 @@ void json_row_keys(struct json *json, const struct profile *profile, const struc
     json_place(json, profile, leader, keys);
 }
 
+static void put_collections(struct json *json, const struct profile *profile) {
+    struct collector_work work = profile_collector_work(profile);
+    if (!work.collections && !profile->totals.is_collected)
+        return;
+    json_object(json, "collections");
+    json_number(json, "count", work.collections);
+    json_number(json, "full", work.full_collections);
+    json_seconds(json, "pause_seconds", work.pause_ns);
+    if (work.collections) {
+        json_seconds(json, "last_at_seconds", estimate_round(work.last_seconds * 1e9));
+        json_bool(json, "last_spared_old", work.spared_old);
+    }
+    json_end_object(json);
+}
+
 static void put_totals(struct json *json, const struct profile *profile) {
     const struct memory *memory = &profile->memory;
     json_object(json, "totals");
@@ -181,6 +200,7 @@ static void put_totals(struct json *json, const struct profile *profile) {
     json_seconds(json, "unsampled_seconds", profile->unsampled_ns);
     json_bool(json, "peak_is_upper_bound", profile->processes->len > 1);
     json_end_object(json);
+    put_collections(json, profile);
     if (memory->jemalloc.resident) {
         json_object(json, "jemalloc");
         json_number(json, "allocated", memory->jemalloc.allocated);

@@ -32,6 +32,19 @@ void summary_print_tracer_time(const struct profile *profile) {
     newline();
 }
 
+static void print_collections(const struct profile *profile) {
+    struct collector_work work = profile_collector_work(profile);
+    print(PLAIN, "deaths are known only at collections: ");
+    if (work.collections)
+        print(PLAIN, "%s ran, pausing %s; %s made since the last",
+              format_count(work.collections).text, format_time((double)work.pause_ns).text,
+              format_size(profile->totals.uncollected_bytes).text);
+    else
+        print(PLAIN, "none ran, so %s may be live or dead",
+              format_size(profile->totals.uncollected_bytes).text);
+    newline();
+}
+
 static void print_memory(const struct profile *profile) {
     const struct counts *totals = &profile->totals;
     const struct memory *memory = &profile->memory;
@@ -48,6 +61,8 @@ static void print_memory(const struct profile *profile) {
         print(PLAIN, "    live before the window %s",
               format_bytes(profile->live_before_bytes).text);
     newline();
+    if (totals->is_collected && !totals->frees_unknown)
+        print_collections(profile);
     print(PLAIN, "peak resident %s%s anonymous, %s from files", bound,
           format_bytes(memory->peak_anonymous).text, format_bytes(memory->peak_file).text);
     newline();

@@ -319,10 +319,11 @@ enum gap_kind {
     GAP_ENDING,    /* the trace stops before the program's own end */
     GAP_FILE,      /* a trace, or a part of one, cannot be read */
     GAP_PAUSE,
-    GAP_SAMPLE,   /* only a sample of the allocations was recorded */
-    GAP_RESIDENT, /* resident memory that no traced heap explains */
-    GAP_AUDIT,    /* a runtime's own counter differs from the trace's */
-    GAP_THREADS,  /* other threads allocated during a measurement, which does not count them */
+    GAP_SAMPLE,    /* only a sample of the allocations was recorded */
+    GAP_RESIDENT,  /* resident memory that no traced heap explains */
+    GAP_AUDIT,     /* a runtime's own counter differs from the trace's */
+    GAP_THREADS,   /* other threads allocated during a measurement, which does not count them */
+    GAP_COLLECTOR, /* a garbage collector could not be followed, so its frees are not known */
     GAP_KINDS
 };
 

@@ -1,0 +1,169 @@
+#include "replay/collected.h"
+
+struct collected *collected_new(unsigned flags) {
+    unsigned needed = HEAP_FREES_KNOWN | HEAP_COLLECTED | HEAP_FROM_MALLOC;
+    if ((flags & (needed | HEAP_RANGES)) != needed)
+        return NULL;
+    struct collected *collected = g_new0(struct collected, 1);
+    collected->finalized = g_array_new(false, false, sizeof(struct block));
+    return collected;
+}
+
+void collected_free(struct collected *collected) {
+    if (!collected)
+        return;
+    g_free(collected->nursery);
+    blocks_deinit(&collected->survivors);
+    blocks_deinit(&collected->recent);
+    blocks_deinit(&collected->undecided);
+    g_array_unref(collected->finalized);
+    g_free(collected);
+}
+
+void collected_grow_nursery(struct collected *collected) {
+    enum { FIRST_CAPACITY = 1024 };
+    collected->capacity = MAX(2 * collected->capacity, FIRST_CAPACITY);
+    collected->nursery = g_renew(struct block, collected->nursery, collected->capacity);
+}
+
+static bool has_block(const struct blocks *blocks, uint64_t address) {
+    return blocks->count && blocks_probe(blocks, address)->address;
+}
+
+/* A block that dies at the first collection after it was made is temporary. */
+static void count_death(struct replayer *replayer, const struct heap_state *heap,
+                        const struct block *block, bool is_young) {
+    play_release(replayer, block);
+    if (is_young && heap->wanted && !heap->sample_bytes)
+        cell_at(replayer, block->cell)->tally.temporary++;
+}
+
+static void put_in_table(struct replayer *replayer, struct heap_state *heap, struct block block) {
+    struct block replaced = blocks_put(&heap->blocks, block);
+    if (G_UNLIKELY(replaced.address))
+        count_death(replayer, heap, &replaced, false);
+}
+
+static void sweep(struct replayer *replayer, struct heap_state *heap) {
+    struct collected *collected = heap->collected;
+    for (size_t i = 0; i < collected->count; i++) {
+        struct block block = collected->nursery[i];
+        if (G_UNLIKELY(i < collected->listed) &&
+            !(block = blocks_take(&heap->blocks, block.address)).address)
+            continue;
+        if (has_block(&collected->survivors, block.address))
+            put_in_table(replayer, heap, block);
+        else
+            count_death(replayer, heap, &block, true);
+    }
+    collected->count = collected->listed = 0;
+    blocks_clear(&collected->survivors);
+    for (size_t i = 0; collected->recent.count && i <= collected->recent.mask; i++)
+        if (collected->recent.slots[i].address)
+            blocks_put(&collected->undecided, collected->recent.slots[i]);
+    blocks_clear(&collected->recent);
+}
+
+static void end_collection(struct replayer *replayer, const struct heap_state *heap) {
+    GArray *finalized = heap->collected->finalized;
+    for (guint i = 0; i < finalized->len; i++)
+        count_death(replayer, heap, &g_array_index(finalized, struct block, i), false);
+    g_array_set_size(finalized, 0);
+    blocks_clear(&heap->collected->undecided);
+}
+
+/* What a watcher is shown for a death that has no event of its own in that heap. */
+static struct event death_at(const struct event *event, uint32_t heap) {
+    struct event death = *event;
+    death.heap = heap;
+    death.mark = 0;
+    death.is_free = true;
+    return death;
+}
+
+void collected_play_mark(struct replayer *replayer) {
+    const struct event *mark = replayer->event;
+    struct heap_state *heap = &replayer->heaps[MIN(mark->heap, replayer->heap_count)];
+    if (!heap->collected)
+        return;
+    struct event death = death_at(mark, mark->heap);
+    replayer->event = &death;
+    if (mark->mark == MARK_SWEEP)
+        sweep(replayer, heap);
+    else if (mark->mark == MARK_COLLECTED)
+        end_collection(replayer, heap);
+    else
+        heap->collected->is_finalizing = true;
+    replayer->event = mark;
+}
+
+static void free_unpooled(struct replayer *replayer, const struct heap_state *heap,
+                          struct block block) {
+    struct collected *collected = heap->collected;
+    if (!collected)
+        return play_release(replayer, &block);
+    bool is_young = blocks_take(&collected->undecided, block.address).address ||
+                    blocks_take(&collected->recent, block.address).address;
+    if (collected->is_finalizing && !is_young)
+        g_array_append_val(collected->finalized, block);
+    else
+        count_death(replayer, heap, &block, is_young);
+}
+
+void collected_play_free(struct replayer *replayer, const struct event *event) {
+    for (guint i = 0; event->heap == HEAP_MALLOC && i < replayer->from_malloc->len; i++) {
+        uint32_t id = g_array_index(replayer->from_malloc, uint32_t, i);
+        struct block block = blocks_take(&replayer->heaps[id].blocks, event->address);
+        if (!block.address)
+            continue;
+        struct event death = death_at(event, id);
+        replayer->event = &death;
+        free_unpooled(replayer, &replayer->heaps[id], block);
+        replayer->event = event;
+        return;
+    }
+}
+
+void collected_list_young(struct replayer *replayer) {
+    const struct event *outer = replayer->event;
+    for (uint32_t id = 0; id < replayer->heap_count; id++) {
+        struct heap_state *heap = &replayer->heaps[id];
+        struct event death = death_at(&(struct event){.stamp = replayer->last_stamp}, id);
+        replayer->event = &death;
+        while (heap->collected && heap->collected->listed < heap->collected->count)
+            put_in_table(replayer, heap, heap->collected->nursery[heap->collected->listed++]);
+    }
+    replayer->event = outer;
+}
+
+/* `blocks` may have empty slots. */
+static void count_unjudged(struct replayer *replayer, const struct heap_state *heap,
+                           const struct block *blocks, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!blocks[i].address)
+            continue;
+        struct cell *cell = cell_at(replayer, blocks[i].cell);
+        cell->uncollected_bytes =
+            MIN(cell->uncollected_bytes + blocks[i].size, cell->tally.live_bytes);
+        cell->uncollected_blocks += heap->sample_bytes ? blocks[i].weight : 1;
+    }
+}
+
+void collected_count_unjudged(struct replayer *replayer) {
+    for (guint i = 0; replayer->from_malloc->len && i < replayer->cells->len; i++) {
+        cell_at(replayer, i)->uncollected_bytes = 0;
+        cell_at(replayer, i)->uncollected_blocks = 0;
+    }
+    for (guint i = 0; i < replayer->from_malloc->len; i++) {
+        const struct heap_state *heap =
+            &replayer->heaps[g_array_index(replayer->from_malloc, uint32_t, i)];
+        const struct collected *collected = heap->collected;
+        if (!collected || !heap->wanted)
+            continue;
+        count_unjudged(replayer, heap, collected->nursery, collected->count);
+        const struct blocks *tables[] = {&collected->recent, &collected->undecided};
+        for (size_t j = 0; j < G_N_ELEMENTS(tables); j++)
+            if (tables[j]->slots)
+                count_unjudged(replayer, heap, tables[j]->slots, tables[j]->mask + 1);
+    }
+}
