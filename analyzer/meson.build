@@ -198,6 +198,7 @@ analyzer_sources = files(
   'symbols/debug_info.c',
   'symbols/elements.c',
   'symbols/jit_symbol.c',
+  'symbols/locals.c',
   'symbols/machine_code.c',
   'symbols/modules.c',
   'symbols/object.c',

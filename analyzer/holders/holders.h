@@ -44,6 +44,7 @@ struct root {
     const char *module; /* a file's path, the name of a runtime's module, or a local's function */
     const char *file;
     uint32_t line;
+    const char *local; /* of a frame: the variable in it that holds the pointers */
     struct thread thread;
     struct variable *variable;
     uint64_t retained_bytes;

@@ -9,7 +9,7 @@
 #include "symbols/spans.h"
 
 struct root_key {
-    const void *name, *module, *file, *variable;
+    const void *name, *module, *file, *variable, *local;
     uint32_t sort, tid;
 };
 
@@ -73,6 +73,10 @@ static enum rank rank_of_module(struct finder *finder, const struct code *code, 
 
 /* ---- Each kind of root ---- */
 
+static const char *name_by_offset(const char *path, uint64_t offset) {
+    return intern_printf("%s+0x%" G_GINT64_MODIFIER "x", file_name_of(path), offset);
+}
+
 static struct root root_in_memory(const struct finder *finder, uint64_t place) {
     const struct snapshot_mapping *mapping =
         snapshot_mapping_at(finder->inspection->snapshot, place);
@@ -126,53 +130,65 @@ static struct root root_in_thread_locals(struct finder *finder,
     return root;
 }
 
-static const struct snapshot_frame *frame_around(const GArray *frames, uint64_t place) {
-    for (guint i = 0; i < frames->len; i++) {
-        const struct snapshot_frame *frame = &g_array_index(frames, struct snapshot_frame, i);
-        if (place >= frame->start && place < frame->end)
-            return frame;
-    }
-    return NULL;
+/* The index of the first of a thread's frames that ends above the place. */
+static guint frame_around(const GArray *frames, uint64_t place) {
+    guint index = 0;
+    while (index < frames->len && g_array_index(frames, struct snapshot_frame, index).end <= place)
+        index++;
+    return index;
+}
+
+static uint32_t site_of(const struct finder *finder, const struct snapshot_frame *frame) {
+    return CATALOG_GET(finder->inspection->catalog->nodes, struct node, frame->node).site;
 }
 
 /* A machine frame also holds the functions that were inlined in it. The outermost one that is the
- * user's own gives the name. */
-static struct root root_in_stack(const struct finder *finder, const struct snapshot_thread *thread,
-                                 uint64_t place) {
-    const struct catalog *catalog = finder->inspection->catalog;
-    const struct snapshot_frame *around = frame_around(thread->frames, place);
-    struct root root = {SORT_FRAME, RANK_THREAD, intern("[stack]")};
-    if (!around)
-        return root;
+ * user's own stands for them. */
+static const struct frame *function_of(const struct finder *finder, const GArray *machine_frames,
+                                       guint index) {
     const struct frames *frames = symbolizer_frames(
-        finder->symbolizer, catalog, CATALOG_GET(catalog->nodes, struct node, around->node).site);
-    const struct frame *frame = frames->at;
-    for (size_t i = frames->count; i-- > 0;)
-        frame = frames->at[i].traits & FRAME_LIBRARY ? frame : &frames->at[i];
-    root.rank = frame->traits & FRAME_HOST      ? RANK_RUNTIME
-                : frame->traits & FRAME_LIBRARY ? RANK_THREAD
-                                                : RANK_OWN_FRAME;
-    root.name = frame->name     ? frame->name
-                : frame->module ? intern_printf("%s+0x%" G_GINT64_MODIFIER "x",
-                                                file_name_of(frame->module), frame->offset)
-                                : root.name;
-    root.module = frame->module;
-    root.file = frame->file;
-    root.line = frame->line;
+        finder->symbolizer, finder->inspection->catalog,
+        site_of(finder, &g_array_index(machine_frames, struct snapshot_frame, index)));
+    for (size_t i = 0; i < frames->count; i++)
+        if (!(frames->at[i].traits & FRAME_LIBRARY))
+            return &frames->at[i];
+    return frames->at;
+}
+
+/* Names the root after the frame with that index. What libc's functions have in their registers, or
+ * have saved from them, is mostly their caller's, so the caller is named in their place. */
+static struct root root_in_frame(const struct finder *finder, const GArray *frames, guint index,
+                                 enum root_sort sort) {
+    if (index >= frames->len)
+        return (struct root){sort, RANK_THREAD, intern("[stack]")};
+    guint caller = index;
+    while (caller < frames->len && function_of(finder, frames, caller)->traits & FRAME_SYSTEM)
+        caller++;
+    const struct frame *frame = function_of(finder, frames, caller < frames->len ? caller : index);
+    bool is_own = !(frame->traits & FRAME_LIBRARY) && caller == index && sort == SORT_FRAME;
+    struct root root = {sort,
+                        frame->traits & FRAME_HOST ? RANK_RUNTIME
+                        : is_own                   ? RANK_OWN_FRAME
+                                                   : RANK_THREAD,
+                        frame->name,
+                        frame->module,
+                        frame->file,
+                        frame->line};
+    if (!root.name)
+        root.name = name_by_offset(frame->module ? frame->module : "", frame->offset);
     return root;
 }
 
-/* A register's value may belong to any function on the stack, which a callee has not saved yet. */
-static struct root root_in_register(const struct snapshot_thread *thread,
-                                    const struct live_block *block) {
-    struct root root = {SORT_REGISTER, RANK_THREAD, intern("[register]")};
-    for (guint i = 0; i < thread->registers->len; i++) {
-        struct snapshot_register each =
-            g_array_index(thread->registers, struct snapshot_register, i);
-        if (live_block_contains(block, each.value)) {
-            root.name = each.name;
-            break;
-        }
+static struct root root_in_stack(const struct finder *finder, const struct snapshot_thread *thread,
+                                 uint64_t place) {
+    guint index = frame_around(thread->frames, place);
+    struct root root = root_in_frame(finder, thread->frames, index, SORT_FRAME);
+    if (root.rank == RANK_OWN_FRAME) {
+        const struct snapshot_frame *frame =
+            &g_array_index(thread->frames, struct snapshot_frame, index);
+        root.local =
+            variable_in_frame(finder->symbolizer, finder->inspection->catalog, site_of(finder, frame),
+                              (struct frame_slot){place - frame->start, frame->end - place});
     }
     return root;
 }
@@ -189,10 +205,9 @@ static struct root root_of(struct finder *finder, const struct root_edge *edge) 
     const struct snapshot_thread *thread =
         &g_array_index(snapshot->threads, struct snapshot_thread, edge->owner);
     struct root root =
-        edge->root == ROOT_STACK ? root_in_stack(finder, thread, edge->place)
-        : edge->root == ROOT_REGISTER
-            ? root_in_register(thread, &finder->inspection->graph->census->blocks[edge->target])
-            : root_in_thread_locals(finder, thread, edge->place);
+        edge->root == ROOT_STACK      ? root_in_stack(finder, thread, edge->place)
+        : edge->root == ROOT_REGISTER ? root_in_frame(finder, thread->frames, 0, SORT_REGISTER)
+                                      : root_in_thread_locals(finder, thread, edge->place);
     root.thread = CATALOG_GET(finder->inspection->catalog->threads, struct thread, thread->id);
     root.thread.tid = thread->tid;
     return root;
@@ -225,7 +240,7 @@ void roots_find(struct analysis *analysis) {
         const struct root_edge *edge = &g_array_index(edges, struct root_edge, i);
         struct root root = root_of(&finder, edge);
         struct root_key key = {root.name,     root.module, root.file,
-                               root.variable, root.sort,   root.thread.tid};
+                               root.variable, root.local, root.sort,   root.thread.tid};
         guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
         if (!number) {
             number = roots_add(analysis, root) + 1;

@@ -12,6 +12,7 @@ static void module_free(gpointer pointer) {
     g_bytes_unref(module->code.bytes);
     g_hash_table_unref(module->frames);
     g_clear_pointer(&module->variables, g_array_unref);
+    g_clear_pointer(&module->locals, g_hash_table_unref);
     g_free(module);
 }
 

@@ -20,6 +20,7 @@ struct module {
     GList open_link;       /* its link in open_files; the link's data is NULL if it is not there */
     GHashTable *frames;    /* by the offset of an instruction */
     GArray *variables;     /* see symbols/variables.c; NULL until they are needed */
+    GHashTable *locals;    /* the same */
     bool has_placed_variables;
 };
 

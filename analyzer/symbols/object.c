@@ -387,6 +387,12 @@ const char *object_symbol_at(struct object *object, uint64_t offset) {
 
 const char *object_path(const struct object *object) { return object->path; }
 
+const char *object_local_at(struct object *object, uint64_t offset, struct frame_slot slot) {
+    return object->debug_info ? locals_name_at(object->debug_info,
+                                               laid_out(object, offset) - object->debug_bias, slot)
+                              : NULL;
+}
+
 Dwfl_Module *object_image(const struct object *object) { return object->module; }
 
 void object_list_symbols(struct object *object, bool inlined_too, GHashTable *symbols) {

@@ -4,6 +4,7 @@
 #define ANALYZER_SYMBOLS_OBJECT_H
 
 #include "frames/frame.h"
+#include "symbols/locals.h"
 #include "symbols/passing.h"
 #include "trace/catalog.h"
 #include "trace/cursor.h"
@@ -46,6 +47,9 @@ void object_find_inlined(struct object *object, GHashTable *functions, GArray *s
 
 /* Where the file was found; NULL for a JIT's object, or a packed one. */
 const char *object_path(const struct object *object);
+
+/* As locals_name_at, with the offset that object_frames takes; NULL for a packed object. */
+const char *object_local_at(struct object *object, uint64_t offset, struct frame_slot slot);
 
 /* libdw's handle for the object; NULL for a packed one. */
 struct Dwfl_Module *object_image(const struct object *object);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
+#include "base/containers.h"
 #include "base/intern.h"
 #include "frames/names.h"
 #include "symbols/modules.h"
@@ -195,10 +196,65 @@ void variable_describe(struct symbolizer *symbolizer, struct variable *variable)
     variable->name = variable->name ? variable->name : name_of(variable->symbol);
 }
 
+/* ---- Locals ---- */
+
+static const char *locals_key(const struct module *module) {
+    return intern_printf("locals in %s", modules_identity(&module->code));
+}
+
+static void read_packed_locals(struct module *module) {
+    const struct cursor *found = g_hash_table_lookup(module->bundle->modules, locals_key(module));
+    for (struct cursor fields = found ? *found : cursor_over("", 0); cursor_left(&fields);) {
+        gpointer key = GSIZE_TO_POINTER(cursor_varint(&fields));
+        g_hash_table_insert(module->locals, key, (gpointer)cursor_text(&fields));
+    }
+}
+
+const char *variable_in_frame(struct symbolizer *symbolizer, const struct catalog *catalog,
+                              uint32_t site_id, struct frame_slot slot) {
+    enum { SLOT_BITS = 28 };
+    struct site site = CATALOG_GET(catalog->sites, struct site, site_id);
+    struct code code = CATALOG_GET(catalog->codes, struct code, site.code);
+    if (code.kind != CODE_MODULE || slot.below_end >> SLOT_BITS)
+        return NULL;
+    struct module *module = modules_find(symbolizer_modules(symbolizer), &code);
+    if (!module->locals) {
+        module->locals = g_hash_table_new(hash_number, NULL);
+        if (module->bundle)
+            read_packed_locals(module);
+    }
+    uint64_t instruction = site.offset - (site.kind == SITE_RETURN);
+    gpointer key = GSIZE_TO_POINTER(instruction << SLOT_BITS | slot.below_end), name = NULL;
+    if (g_hash_table_lookup_extended(module->locals, key, NULL, &name) || module->bundle)
+        return name;
+    struct object *object = modules_object(symbolizer_modules(symbolizer), module);
+    name = object ? (gpointer)object_local_at(object, instruction, slot) : NULL;
+    g_hash_table_insert(module->locals, key, name);
+    return name;
+}
+
+/* ---- Bundles ---- */
+
+static void pack_locals(const struct module *module, GByteArray *records) {
+    g_autoptr(GByteArray) fields = g_byte_array_new();
+    bytes_put_text(fields, locals_key(module));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, module->locals);
+    for (gpointer key, name; g_hash_table_iter_next(&each, &key, &name);) {
+        if (!name)
+            continue;
+        bytes_put_varint(fields, GPOINTER_TO_SIZE(key));
+        bytes_put_text(fields, name);
+    }
+    bundle_add_record(records, BUNDLE_MODULE, fields);
+}
+
 void variables_pack(struct symbolizer *symbolizer, GByteArray *records) {
     const GPtrArray *files = symbolizer_modules(symbolizer)->files;
     for (guint i = 0; i < files->len; i++) {
         const struct module *module = files->pdata[i];
+        if (module->locals)
+            pack_locals(module, records);
         if (!module->variables)
             continue;
         g_autoptr(GByteArray) fields = g_byte_array_new();

@@ -1,8 +1,9 @@
-/* Names the global and thread-local variables of a module, from its symbols and its debug data, or
- * from what a bundle holds of them. */
+/* Names a module's global, thread-local and local variables, from its symbols and its debug data,
+ * or from what a bundle holds of them. */
 #ifndef ANALYZER_SYMBOLS_VARIABLES_H
 #define ANALYZER_SYMBOLS_VARIABLES_H
 
+#include "symbols/locals.h"
 #include "symbols/symbolizer.h"
 
 struct module;
@@ -29,6 +30,10 @@ struct variable *variable_below_thread(struct symbolizer *symbolizer, const stru
 /* Fills in the name, the file and the line. The first call for a module reads all its debug data.
  */
 void variable_describe(struct symbolizer *symbolizer, struct variable *variable);
+
+/* The interned name of the local variable in a slot of the frame that is at that site; or NULL. */
+const char *variable_in_frame(struct symbolizer *symbolizer, const struct catalog *catalog,
+                              uint32_t site, struct frame_slot slot);
 
 /* Appends a bundle's records for the variables that lookups have returned. */
 void variables_pack(struct symbolizer *symbolizer, GByteArray *records);

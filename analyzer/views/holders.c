@@ -45,6 +45,8 @@ static void put_root(struct json *json, const char *key, const struct root *root
     json_text(json, "root", root->name);
     json_text(json, "kind", kinds[root->sort]);
     json_text(json, root->sort == SORT_LOCAL ? "function" : "module", root->module);
+    if (root->sort == SORT_FRAME)
+        json_text(json, "variable", root->local);
     json_text(json, "file", root->file);
     json_number_if(json, "line", root->line, root->line);
     json_number_if(json, "thread", root->thread.tid, root->thread.tid);

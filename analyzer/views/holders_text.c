@@ -39,7 +39,7 @@ static GString *describe_root(const struct root *root) {
         [SORT_VARIABLE] = "a variable of the module",
         [SORT_LOCAL] = "a local variable of",
         [SORT_FRAME] = "a frame",
-        [SORT_REGISTER] = "a register",
+        [SORT_REGISTER] = "a register, in a frame",
         [SORT_MEMORY] = "memory whose layout is unknown",
         [SORT_LOADER] = "the dynamic loader owns it",
         [SORT_HIDDEN] = "nothing points to it, but the program freed it later",
@@ -47,6 +47,8 @@ static GString *describe_root(const struct root *root) {
         [SORT_LOST] = "lost: no root leads to it, so it can never be freed",
     };
     GString *text = g_string_new(words[root->sort]);
+    if (root->local)
+        g_string_printf(text, "its variable %s, in a frame", root->local);
     if (root->sort == SORT_VARIABLE || root->sort == SORT_LOCAL)
         g_string_append_printf(text, " %s", root->module);
     if (root->sort != SORT_VARIABLE && (root->sort != SORT_LOCAL || root->file))
