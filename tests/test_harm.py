@@ -56,6 +56,7 @@ def test_the_manual_lists_the_calls_in_the_source(space):
     source = "".join(path.read_text() for path in (ROOT / "preload").rglob("*.[ch]"))
     direct = set(re.findall(r"\bSYS\(\s*(?:SYS_)?(\w+)", source))
     through_libc_or_assembly = {"futex", "clone", "exit", "rt_sigreturn", "brk", "getrandom"}
+    through_libc_or_assembly.add("restart_syscall")
     assert calls_in_manual() == {name.lower() for name in direct} | through_libc_or_assembly
     assert calls_in_manual() <= allowed_in_group(space, "@system-service")
 

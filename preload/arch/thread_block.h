@@ -10,6 +10,9 @@ enum thread_block_field {
     THREAD_BLOCK_TID = 0x2d0,
 };
 
+/* The size of the whole block before glibc 2.34, which exports it. */
+enum { THREAD_BLOCK_SIZE = 2304 };
+
 static inline uint32_t thread_block_read(enum thread_block_field field) {
     return *(const volatile uint32_t *)((const char *)__builtin_thread_pointer() + field);
 }

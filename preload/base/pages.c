@@ -4,13 +4,20 @@
 
 #include "base/sys.h"
 
-/* Ranges beyond this many are not listed. A process has then long outgrown any usual limit on
- * locked memory. */
-enum { MAX_RANGES = 1024 };
+/* Ranges beyond this many are not listed. A thread takes two or three. */
+enum { MAX_RANGES = 1 << 14 };
 
 static struct page_range ranges[MAX_RANGES]; /* a slot is free if its start is 0 */
+static size_t slots_used;                    /* no later slot was ever taken */
 static uint64_t bytes_in_use;
 static bool avoids_locking;
+
+static void use_slots(size_t count) {
+    size_t used = LOAD(slots_used);
+    while (used < count && !__atomic_compare_exchange_n(&slots_used, &used, count, false,
+                                                        __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+        continue;
+}
 
 void pages_adopt(uintptr_t start, uintptr_t end) {
     for (struct page_range *range = ranges; range < ranges + MAX_RANGES; range++) {
@@ -19,6 +26,7 @@ void pages_adopt(uintptr_t start, uintptr_t end) {
             __atomic_compare_exchange_n(&range->start, &free_slot, start & -(uintptr_t)PAGE_BYTES,
                                         false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
             STORE(range->end, (end + PAGE_BYTES - 1) & -(uintptr_t)PAGE_BYTES);
+            use_slots((size_t)(range + 1 - ranges));
             return;
         }
     }
@@ -26,12 +34,20 @@ void pages_adopt(uintptr_t start, uintptr_t end) {
 
 struct page_range pages_next_own(uintptr_t address) {
     struct page_range lowest = {UINTPTR_MAX, UINTPTR_MAX};
-    for (size_t i = 0; i < MAX_RANGES; i++) {
+    for (size_t i = 0; i < LOAD(slots_used); i++) {
         struct page_range range = {LOAD(ranges[i].start), LOAD(ranges[i].end)};
         if (range.start && range.end > address && range.start < lowest.start)
             lowest = range;
     }
     return lowest;
+}
+
+void pages_each_own(void (*visit)(struct page_range range, void *context), void *context) {
+    for (size_t i = 0; i < LOAD(slots_used); i++) {
+        struct page_range range = {LOAD(ranges[i].start), LOAD(ranges[i].end)};
+        if (range.start && range.end)
+            visit(range, context);
+    }
 }
 
 void pages_avoid_locking(void) { STORE(avoids_locking, true); }
@@ -59,7 +75,7 @@ static long map(size_t size, int flags, int fd, uint64_t offset) {
 }
 
 static void unmap(void *pages, size_t size) {
-    for (struct page_range *range = ranges; range < ranges + MAX_RANGES; range++) {
+    for (struct page_range *range = ranges; range < ranges + LOAD(slots_used); range++) {
         if (LOAD(range->start) == (uintptr_t)pages) {
             STORE(range->end, 0);
             STORE(range->start, 0);

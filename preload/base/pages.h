@@ -1,7 +1,7 @@
 /* The tracer's own memory. It comes straight from mmap, never from the program's heap.
  *
  * The ranges are listed, so that they can be left out when the program locks all of its memory:
- * they would count against its RLIMIT_MEMLOCK. Every function is safe in a signal handler. */
+ * they would count against its RLIMIT_MEMLOCK. Snapshots leave them out too. Every function is safe in a signal handler. */
 #ifndef PRELOAD_PAGES_H
 #define PRELOAD_PAGES_H
 
@@ -36,6 +36,9 @@ void pages_adopt(uintptr_t start, uintptr_t end);
 
 /* The lowest listed range that ends above `address`. Both bounds are UINTPTR_MAX if none does. */
 struct page_range pages_next_own(uintptr_t address);
+
+/* Calls `visit` for each listed range, in no order. */
+void pages_each_own(void (*visit)(struct page_range range, void *context), void *context);
 
 /* Call before mlockall. Later mappings of the tracer's are then not locked by MCL_FUTURE. */
 void pages_avoid_locking(void);

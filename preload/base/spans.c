@@ -18,6 +18,17 @@ struct span *spans_find(const struct spans *spans, uintptr_t address) {
     return index < spans->count && spans->all[index].start <= address ? &spans->all[index] : NULL;
 }
 
+const struct span *spans_next(const struct spans *spans, uintptr_t address) {
+    size_t index = first_after(spans, address);
+    return index < spans->count ? &spans->all[index] : NULL;
+}
+
+void spans_deinit(struct spans *spans) {
+    if (spans->all)
+        pages_unmap(spans->all, spans->capacity * sizeof *spans->all);
+    *spans = (struct spans){0};
+}
+
 /* Another thread may fork at any moment, so the old array is unmapped only once the new one is in
  * place. */
 static bool grow(struct spans *spans) {

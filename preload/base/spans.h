@@ -20,6 +20,12 @@ struct spans {
 /* NULL if no span holds the address. */
 struct span *spans_find(const struct spans *spans, uintptr_t address);
 
+/* The first span that ends after the address, or NULL. */
+const struct span *spans_next(const struct spans *spans, uintptr_t address);
+
+/* Empties the set, and gives its memory back. */
+void spans_deinit(struct spans *spans);
+
 /* Removes the spans that overlap `span`, and then adds `span` unless its value is NULL. */
 void spans_replace(struct spans *spans, struct span span);
 

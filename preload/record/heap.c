@@ -30,11 +30,16 @@ SLOW bool heap_declare(struct heap *heap) {
     return true;
 }
 
+static bool has_pools;
+
+bool heap_has_pools(void) { return LOAD(has_pools); }
+
 /* A pool's name is stored as a context that is never announced as one, so its id is the heap's. */
 uint32_t heap_of_pool(const char *name) {
     struct context *pool =
         tracer_start() ? context_named(SPACE_POOL, NULL, name, strlen(name)) : NULL;
     if (pool && !LOAD(pool->id) && catalog_lock()) {
+        STORE(has_pools, true);
         if (!pool->id)
             STORE(pool->id, catalog_declare_heap(pool->name, HEAP_FREES_KNOWN | HEAP_CARVED));
         catalog_unlock();

@@ -32,6 +32,7 @@ INLINE bool heap_ready(struct heap *heap) {
 
 /* The id of the heap that a program's own pool has by this name; 0 if nothing is traced. */
 uint32_t heap_of_pool(const char *name);
+bool heap_has_pools(void);
 
 /* ---- Blocks ---- */
 

@@ -6,16 +6,14 @@
 #include "base/message.h"
 #include "record/call.h"
 #include "record/events.h"
+#include "record/own_signal.h"
 #include "record/pause.h"
 #include "record/signal_stack.h"
 #include "store/catalog.h"
 #include "store/file.h"
 
 /* The kernel looks at the timer only at its tick, so each sample says what it stands for. */
-enum { SAMPLE_SIGNAL = 33, INTERVAL_NS = 1000 * 1000 };
-
-typedef void signal_handler(int number, siginfo_t *info, void *context);
-static signal_handler *glibcs_handler;
+enum { INTERVAL_NS = 1000 * 1000 };
 
 static _Thread_local struct {
     struct lane *lane;
@@ -65,26 +63,11 @@ static void take_sample(void *context) {
 
 /* The signal stack may be the program's and have little room, so the work is done on the lane's. */
 static void handle(int number, siginfo_t *info, void *context) {
-    if (info->si_code != SI_TIMER && LOAD(glibcs_handler))
-        glibcs_handler(number, info, context);
-    else if (info->si_code == SI_TIMER && thread.lane && tracer_state() == TRACER_ON)
+    if (thread.lane && tracer_state() == TRACER_ON)
         arch_call_on_stack(context, take_sample, thread.lane->stack + LANE_STACK_BYTES);
 }
 
 bool sampler_is_wanted(void) { return tracer_start() && file_header->modes & MODE_CPU; }
-
-void sampler_keep_handler(void) {
-    const struct kernel_sigaction ours = {handle,
-                                          SA_SIGINFO | SA_RESTART | SA_ONSTACK | ARCH_HAS_RESTORER,
-                                          arch_return_from_signal, ~(uint64_t)0};
-    struct kernel_sigaction present = {0};
-    SYS(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &present, sizeof present.mask);
-    if (present.handler == handle)
-        return;
-    if (present.flags & SA_SIGINFO)
-        STORE(glibcs_handler, (signal_handler *)present.handler);
-    SYS(SYS_rt_sigaction, SAMPLE_SIGNAL, &ours, NULL, sizeof ours.mask);
-}
 
 void sampler_start_thread(void) {
     thread.lane = sampler_is_wanted() ? lane_acquire() : NULL;
@@ -95,9 +78,9 @@ void sampler_start_thread(void) {
                      "See ulimit -v.");
         return;
     }
-    sampler_keep_handler();
+    own_signal_handle(SENT_BY_TIMER, handle);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = SAMPLE_SIGNAL,
+                             .sigev_signo = OWN_SIGNAL,
                              ._sigev_un._tid = (pid_t)sys_tid()};
     int timer = 0;
     long result = SYS(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer);
@@ -110,7 +93,7 @@ void sampler_start_thread(void) {
     thread.lane->timer = timer + 1;
     thread.last_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     thread.handler_ns = 0;
-    uint64_t signal = (uint64_t)1 << (SAMPLE_SIGNAL - 1);
+    uint64_t signal = (uint64_t)1 << (OWN_SIGNAL - 1);
     SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &signal, NULL, sizeof signal);
     struct timespec interval = {.tv_nsec = INTERVAL_NS};
     SYS(SYS_timer_settime, timer, 0, &((struct itimerspec){interval, interval}), NULL);

@@ -6,6 +6,7 @@
 #include "record/counters.h"
 #include "record/lanes.h"
 #include "session/session.h"
+#include "snapshot/snapshot.h"
 #include "store/catalog.h"
 #include "store/clock.h"
 #include "store/file.h"
@@ -41,6 +42,7 @@ void session_exit(int status, bool is_abrupt) {
         return;
     struct readings before = counters_read();
     EACH_SOURCE(at_exit, is_abrupt);
+    snapshot_at_exit();
     resident_sample(true);
     if (loader_refusals())
         catalog_note("A thread kept the loader's list of libraries locked, so the tracer could not "

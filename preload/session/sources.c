@@ -38,11 +38,14 @@ const struct source *const all_sources[] = {SOURCES(ADDRESS_OF) NULL};
 
 static void see_mapped_code(int fd) { EACH_SOURCE(on_code_mapped, fd); }
 
+static void name_roots(const struct root_namer *namer) { EACH_SOURCE(name_roots, namer); }
+
 const struct upcalls upcalls = {
     .resolve = session_resolve,
     .start = session_start,
     .exit = session_exit,
     .stderr_closes = session_name_trace,
+    .name_roots = name_roots,
     .module_starts = discovery_start_module,
     .module_seen = discovery_meet_module,
     .loader_frees = discovery_forget,

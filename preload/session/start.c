@@ -11,6 +11,7 @@
 #include "record/heap.h"
 #include "session/discovery.h"
 #include "session/session.h"
+#include "snapshot/snapshot.h"
 #include "sources/libc/hooks.h"
 #include "store/birth.h"
 #include "store/catalog.h"
@@ -82,6 +83,7 @@ static void start(void) {
         return;
     }
     announce_image();
+    snapshot_announce();
     pause_start(hooks_sanitizer());
     tracer_new_epoch();
     if (tracer_state() == TRACER_UNSTARTED)
@@ -129,6 +131,7 @@ static void install_sources(void) {
     discovery_run_alone(call_installers);
     if (has_sanitizer)
         return;
+    snapshot_install();
     discovery_meet_loaded_modules();
     modules_announce_all(true);
     /* The tracer notices a fork only at the child's first event, which the sample itself picks. */

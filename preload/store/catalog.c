@@ -51,9 +51,20 @@ static size_t varint_size(uint64_t value) {
     return size;
 }
 
-static uint8_t *encode(uint8_t *at, enum record_kind kind, size_t length,
-                       const struct field *fields, size_t count) {
-    at = put_varint(put_varint(at, kind), length);
+static size_t length_of(const struct field *fields, size_t count) {
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++)
+        length += varint_size(fields[i].number) + (fields[i].bytes ? fields[i].number : 0);
+    return length;
+}
+
+size_t record_size(unsigned kind, const struct field *fields, size_t count) {
+    size_t length = length_of(fields, count);
+    return varint_size(kind) + varint_size(length) + length;
+}
+
+uint8_t *record_encode(uint8_t *at, unsigned kind, const struct field *fields, size_t count) {
+    at = put_varint(put_varint(at, kind), length_of(fields, count));
     for (size_t i = 0; i < count; i++) {
         at = put_varint(at, fields[i].number);
         if (fields[i].bytes)
@@ -63,16 +74,13 @@ static uint8_t *encode(uint8_t *at, enum record_kind kind, size_t length,
 }
 
 void catalog_write(enum record_kind kind, const struct field *fields, size_t count) {
-    size_t length = 0;
-    for (size_t i = 0; i < count; i++)
-        length += varint_size(fields[i].number) + (fields[i].bytes ? fields[i].number : 0);
-    size_t size = varint_size(kind) + varint_size(length) + length;
+    size_t size = record_size(kind, fields, count);
     if (size > TRACE_MAX_SEGMENT ||
         (ring.shared->used + size > ring.capacity && !ring_make_room(&ring, 0)))
         return;
     if (size <= ring.capacity) {
         uint8_t *at = ring.shared->bytes + ring.shared->used;
-        ring_commit(&ring, encode(at, kind, length, fields, count));
+        ring_commit(&ring, record_encode(at, kind, fields, count));
         return;
     }
     uint8_t *large = pages_map(size);
@@ -80,7 +88,7 @@ void catalog_write(enum record_kind kind, const struct field *fields, size_t cou
         tracer_stop(ENOMEM);
         return;
     }
-    encode(large, kind, length, fields, count);
+    record_encode(large, kind, fields, count);
     ring_bypass(&ring, large, size);
     pages_unmap(large, size);
 }

@@ -20,6 +20,10 @@ struct field {
 
 static inline struct field text_field(const char *text) { return BYTES(text, strlen(text)); }
 
+/* The bytes that a record takes, and a function that writes them and returns their end. */
+size_t record_size(unsigned kind, const struct field *fields, size_t count);
+uint8_t *record_encode(uint8_t *at, unsigned kind, const struct field *fields, size_t count);
+
 bool catalog_start(void);
 
 /* Blocks signals and takes the lock. Fails if tracing is off, or in a signal handler that

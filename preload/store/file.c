@@ -24,6 +24,11 @@ static uint64_t max_size, sample_bytes;
 
 const char *file_path(void) { return path; }
 
+uint64_t file_room(void) {
+    uint64_t limit = max_size ? max_size : UINT64_MAX, end = LOAD(file_header->end);
+    return limit > end ? limit - end : 0;
+}
+
 static int map_at(int fd, uint64_t offset, size_t size, void **mapped) {
     size_t lead = offset % PAGE_BYTES;
     long pages = pages_map_file(fd, offset - lead, lead + size);

@@ -27,6 +27,9 @@ static inline uint32_t file_next_id(enum trace_id kind) {
     return ADD(file_header->last_id[kind], 1);
 }
 
+/* How many more bytes ALLOCTRACE_MAX_SIZE allows. */
+uint64_t file_room(void);
+
 /* Appends a chunk, after filling in its magic number and checksums. Call it with signals blocked.
  * On failure it stops the tracer. */
 bool file_append(struct trace_chunk *chunk, const void *payload);

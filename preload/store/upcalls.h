@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct root_namer;
+
 extern const struct upcalls {
     /* A hook was reached, perhaps before the constructor: the real functions must be found. */
     void (*resolve)(void);
@@ -16,6 +18,8 @@ extern const struct upcalls {
     void (*exit)(int status, bool is_abrupt);
     /* The program is about to close its standard error. */
     void (*stderr_closes)(void);
+    /* A snapshot is being taken: see record/roots.h. */
+    void (*name_roots)(const struct root_namer *namer);
 
     /* The module is loaded, and its constructors are about to run. */
     void (*module_starts)(const struct link_map *module);

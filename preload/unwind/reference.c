@@ -194,18 +194,22 @@ static size_t collect(unw_cursor_t *cursor, uintptr_t interrupted, struct walked
     }
 }
 
-__attribute__((noinline)) size_t reference_walk(struct walker *walker, struct frame caller,
-                                                struct stack *root) {
-    unw_addr_space_t space = LOAD(address_space);
-    if (!space)
-        return 0;
-    uint64_t mask = sys_block_signals();
+static void begin_walk(unw_addr_space_t space) {
     ADD(walks_under_way, 1);
     uint32_t epoch = LOAD(tracer.epoch);
     if (LOAD(cached_epoch) != epoch) {
         api.flush_cache(space, 0, 0);
         STORE(cached_epoch, epoch);
     }
+}
+
+__attribute__((noinline)) size_t reference_walk(struct walker *walker, struct frame caller,
+                                                struct stack *root) {
+    unw_addr_space_t space = LOAD(address_space);
+    if (!space)
+        return 0;
+    uint64_t mask = sys_block_signals();
+    begin_walk(space);
     struct target target = {.pages = &walker->pages};
     if (walker->interrupted)
         arch_interrupted_registers(walker->interrupted, target.registers);
@@ -219,4 +223,33 @@ __attribute__((noinline)) size_t reference_walk(struct walker *walker, struct fr
     ADD(walks_under_way, -1);
     sys_restore_signals(mask);
     return count;
+}
+
+static void copy_registers(unw_cursor_t *cursor, uintptr_t registers[DWARF_REGISTERS]) {
+    for (int i = 0; i < DWARF_REGISTERS; i++)
+        api.get_reg(cursor, i, &registers[i]);
+}
+
+void reference_leave_tracer(uintptr_t registers[DWARF_REGISTERS], uintptr_t passed, size_t size) {
+    enum { NEAR = 3 };
+    unw_addr_space_t space = LOAD(address_space);
+    if (!space)
+        return;
+    begin_walk(space);
+    struct readable_pages pages = {0};
+    struct target target = {.pages = &pages};
+    memcpy(target.registers, registers, sizeof target.registers);
+    unw_cursor_t cursor;
+    bool has_frame = api.init_remote(&cursor, space, &target) == 0;
+    while (has_frame && image_contains(&tracer_image, frame_at(&cursor).pc))
+        has_frame = api.step(&cursor) > 0;
+    if (has_frame)
+        copy_registers(&cursor, registers);
+    for (int i = 0; i < NEAR && has_frame; i++) {
+        bool is_passed = frame_at(&cursor).pc - 1 - passed < size;
+        has_frame = api.step(&cursor) > 0;
+        if (has_frame && is_passed)
+            copy_registers(&cursor, registers);
+    }
+    ADD(walks_under_way, -1);
 }

@@ -106,14 +106,35 @@ uint32_t rules_peek(uintptr_t pc) {
 }
 
 /* `image` is NULL for code that lies in no module. */
-static uint64_t add_landmark(uintptr_t pc, const struct image *image, uint32_t rule) {
+static uint32_t add_site(uintptr_t pc, const struct image *image) {
     uint32_t code = image ? modules_code_of(image) : jit_code_at(instruction_of(pc));
     uintptr_t offset = (pc & ~PC_INTERRUPTED) - (image && code ? image->module->l_addr : 0);
-    uint32_t site =
-        stacks_new_site(pc & PC_INTERRUPTED ? SITE_INTERRUPTED : SITE_RETURN, code, offset);
+    return stacks_new_site(pc & PC_INTERRUPTED ? SITE_INTERRUPTED : SITE_RETURN, code, offset);
+}
+
+static uint64_t add_landmark(uintptr_t pc, const struct image *image, uint32_t rule) {
+    uint32_t site = add_site(pc, image);
     uint64_t value = (uint64_t)site << 32 | (rule == RULE_NONE ? jit_rule(pc) : rule);
     table_put(&rules_table, pc, value);
     return value;
+}
+
+/* What this finds is not cached, since rules_learn must still tell of the code. */
+struct landmark rules_find_quietly(uintptr_t pc, bool needs_site) {
+    pc = outside_stubs(pc);
+    struct landmark landmark = rules_unpack(pc ? table_find(&rules_table, pc, hash_word(pc)) : 0);
+    if (landmark.site)
+        return landmark;
+    struct image image;
+    landmark.rule = pc ? module_rule(instruction_of(pc)) : RULE_NONE;
+    if (!pc || (!needs_site && landmark.rule != RULE_NONE) || !catalog_lock())
+        return landmark;
+    if (landmark.rule == RULE_NONE)
+        landmark.rule = jit_rule(pc);
+    if (needs_site)
+        landmark.site = add_site(pc, image_find(instruction_of(pc), &image) ? &image : NULL);
+    catalog_unlock();
+    return landmark;
 }
 
 SLOW struct landmark rules_learn(uintptr_t pc) {

@@ -35,6 +35,10 @@ uint32_t rules_peek(uintptr_t pc);
 /* True for code in a module whose rule comes from its instructions, as it has no unwind table. */
 bool rules_is_without_table(uintptr_t pc);
 
+/* Like rules_find, but tells no source of the code, so it is safe while other threads are stopped.
+ * The site may be 0 unless `needs_site` is set. */
+struct landmark rules_find_quietly(uintptr_t pc, bool needs_site);
+
 struct landmark rules_learn(uintptr_t pc);
 
 INLINE struct landmark rules_unpack(uint64_t value) {

@@ -8,6 +8,8 @@
 #define ALLOCTRACE_SNAPSHOT_FORMAT_H
 
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { SNAPSHOT_MAX_SEGMENT = 64 << 10, SNAPSHOT_WORD = 8 };
 
@@ -64,5 +66,37 @@ enum thread_stop {
     THREAD_NOT_STOPPED,     /* it may have run during the scan, and its registers are unknown */
     THREAD_STOPS
 };
+
+/* ---- Asking a running process for a snapshot ----
+ *
+ * The asker advances `snapshot_asked` in the trace's header. If the trace is still TRACE_RUNNING
+ * after that, it queues `snapshot_signal` for one thread. That thread sets `snapshot_errno`, and
+ * then sets `snapshot_answered` to the number that was asked. The error is EAGAIN if the thread was
+ * busy in the tracer, and EINPROGRESS while the snapshot is being taken. */
+
+/* The signal's si_errno. */
+enum snapshot_message {
+    SNAPSHOT_ASK = 0x5a01,
+    SNAPSHOT_INSIST, /* the same, even if the thread is inside a hook */
+    SNAPSHOT_STOP,   /* from the thread that takes the snapshot to each other one */
+};
+
+/* The signal's value is a hint of which system call the thread sleeps in, or 0. A handler cannot
+ * see that call's number, and needs it to take the call up again. */
+enum { SNAPSHOT_HINT_NUMBER = 0xffff };
+
+static inline uint64_t snapshot_hint_of(long number, uint64_t sp, uint64_t pc) {
+    return sp << 40 ^ pc << 16 ^ (uint64_t)number;
+}
+
+/* `call` is the text of the thread's file "syscall" in /proc: a number first, and sp and pc last. */
+static inline uint64_t snapshot_call_hint(const char *call) {
+    const char *pc = strrchr(call, ' ');
+    const char *sp = pc ? memrchr(call, ' ', (size_t)(pc - call)) : NULL;
+    long number = strtol(call, NULL, 10);
+    return sp && number >= 0 && number <= SNAPSHOT_HINT_NUMBER
+               ? snapshot_hint_of(number, strtoull(sp, NULL, 16), strtoull(pc, NULL, 16))
+               : 0;
+}
 
 #endif

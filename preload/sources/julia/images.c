@@ -1,3 +1,4 @@
+#include "snapshot/snapshot.h"
 #include "sources/julia/images.h"
 
 #include <limits.h>
@@ -135,6 +136,7 @@ PUBLIC(void, julia_keep_typed_code, void) {
 /* Julia calls this as it exits, after the program's `atexit` functions. Finalizers may allocate and
  * take locks, so it is safe to do the same here. */
 static void finalize_all(void *task) {
+    snapshot_at_teardown(NULL);
     if (tracer_owns_trace())
         alloctrace_v1_julia_keep_typed_code();
     real_finalize(task);

@@ -10,6 +10,7 @@
 #include "arch/thread_block.h"
 #include "base/environment.h"
 #include "elf/patch.h"
+#include "snapshot/snapshot.h"
 #include "sources/libc/hooks.h"
 #include "store/catalog.h"
 #include "store/clock.h"
@@ -87,7 +88,10 @@ static bool before_exec(const char *path, char *const *variables) {
             sys_readlink(path, target, sizeof target - 1);
         note_obstacle(*target ? target : path, obstacle);
     }
-    return tracer_owns_trace() && change_ending(TRACE_RUNNING, TRACE_REPLACED);
+    if (!tracer_owns_trace() || !change_ending(TRACE_RUNNING, TRACE_REPLACED))
+        return false;
+    snapshot_before_exec();
+    return true;
 }
 
 /* The hooks replace libc's functions whole, so they make the system call and set errno. */

@@ -1,13 +1,16 @@
-/* Hooks on threads: their names, and for CPU samples their start and their signal stacks. */
+/* Hooks on threads: their making and their names, and for CPU samples their start and their signal
+ * stacks. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <threads.h>
 
+#include "record/own_signal.h"
 #include "record/sampler.h"
 #include "record/signal_stack.h"
 #include "record/thread.h"
+#include "snapshot/thread_state.h"
 #include "sources/libc/hooks.h"
 
 typedef void *thread_function(void *argument);
@@ -54,10 +57,15 @@ static struct start *prepare(thread_function *function, void *argument) {
     return start;
 }
 
-static int finish(struct start *start, int error) {
-    if (error)
+static int finish(struct start *start, const pthread_t *thread, int error) {
+    static bool has_made_one;
+    if (error && start)
         pages_unmap(start, PAGE_BYTES);
-    sampler_keep_handler();
+    /* The new thread may have freed the memory that its id was stored in. */
+    if (!error && sys_readable((uintptr_t)thread))
+        thread_state_note_new(*thread);
+    if (start || !__atomic_exchange_n(&has_made_one, true, __ATOMIC_RELAXED))
+        own_signal_keep();
     return error;
 }
 
@@ -66,8 +74,9 @@ static int traced_create(pthread_t *thread, const pthread_attr_t *attributes,
     if (!find_thread_functions())
         return ENOSYS;
     struct start *start = prepare(function, argument);
-    return start ? finish(start, next.pthread_create(thread, attributes, run_sampled, start))
-                 : next.pthread_create(thread, attributes, function, argument);
+    return finish(start, thread,
+                  next.pthread_create(thread, attributes, start ? run_sampled : function,
+                                      start ? start : argument));
 }
 
 EXPORT __typeof__(pthread_create) pthread_create __attribute__((alias("traced_create")));
@@ -77,8 +86,9 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument) {
     if (!find_thread_functions())
         return thrd_error;
     struct start *start = prepare((void *)function, argument);
-    return start ? finish(start, next.thrd_create(thread, (void *)run_sampled, start))
-                 : next.thrd_create(thread, function, argument);
+    return finish(start, thread,
+                  next.thrd_create(thread, start ? (void *)run_sampled : function,
+                                   start ? start : argument));
 }
 
 EXPORT int pthread_setname_np(pthread_t thread, const char *name) {

@@ -13,6 +13,7 @@
 #include "base/settings.h"
 #include "elf/dynamic.h"
 #include "record/call.h"
+#include "snapshot/snapshot.h"
 #include "sources/libc/blocks.h"
 #include "sources/public.h"
 #include "sources/python/objects.h"
@@ -137,12 +138,23 @@ static void *hook_realloc(void *context, void *old, size_t size) {
     return allocated(hook, block, size, !old, CALLER_FRAME);
 }
 
+/* Stands in for the free function alone, where only a snapshot needs to know of the shut-down. */
+static void (*free_before_watch)(void *context, void *block);
+
+static void watch_free(void *context, void *block) {
+    if (unlikely(python.is_finalizing()))
+        snapshot_at_teardown(block);
+    free_before_watch(context, block);
+}
+
 static void hook_free(void *context, void *block) {
     const struct hooked *hook = context;
     if (may_be_object(hook, block)) {
         if (awaits_teardown && unlikely(python.is_finalizing()) &&
-            __atomic_exchange_n(&awaits_teardown, false, __ATOMIC_RELAXED))
+            __atomic_exchange_n(&awaits_teardown, false, __ATOMIC_RELAXED)) {
             log_mark(MARK_TEARDOWN, CALLER_FRAME);
+            snapshot_at_teardown(block);
+        }
         heap_free(block, (struct attributes){.heap = python_heap.id}, CALLER_FRAME);
     }
     /* The hook on free is left to log too, in case the block was counted there. */
@@ -212,9 +224,19 @@ static bool find_functions(const struct link_map *module) {
     return set_allocator;
 }
 
+static void watch_for_teardown(void) {
+    struct allocator allocator;
+    get_allocator(DOMAIN_OBJECTS, &allocator);
+    free_before_watch = allocator.free;
+    allocator.free = watch_free;
+    set_allocator(DOMAIN_OBJECTS, &allocator);
+}
+
 bool python_hook_allocators(const struct link_map *module) {
     python.records_objects = setting_is_on(SETTING_OBJECTS);
     bool can_hook = find_functions(module) && python_hook_arenas(module);
+    if (can_hook && !python.records_objects && snapshot_is_due() && !python.layout.is_free_threaded)
+        watch_for_teardown();
     if (!hooks_from_start())
         return true;
     if (!can_hook || (python.layout.is_free_threaded && !hook_if_untouched()))
