@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "cli/command.h"
+#include "loading/lost.h"
 #include "profile/gaps.h"
 #include "profile/matching.h"
 #include "views/text.h"
@@ -47,7 +48,8 @@ static bool parse_number(const char *text, const char *unit, double *number) {
     return end != text && (!*end || strcmp(end, unit) == 0) && *number >= 0 && *number < 0x1p56;
 }
 
-static bool add_limit(struct verdicts *verdicts, enum metric metric, GError **error) {
+static bool add_limit(struct verdicts *verdicts, const struct query *query, enum metric metric,
+                      GError **error) {
     const struct counts *totals = &verdicts->profile->totals;
     bool is_count = metrics[metric].unit == UNIT_COUNT;
     double limit = (double)trace_parse_size(limits[metric]);
@@ -59,20 +61,21 @@ static bool add_limit(struct verdicts *verdicts, enum metric metric, GError **er
                     "--%s: a garbage collector frees these blocks unseen. Check their count or "
                     "bytes, or add --heap malloc.",
                     metrics[metric].budget_option);
-    if (metrics[metric].needs_snapshot && !totals->has_snapshot)
-        return FAIL(error, "--%s: the trace has no snapshot. Record it with --snapshot.",
-                    metrics[metric].budget_option);
+    const char *doubt =
+        metrics[metric].needs_snapshot ? lost_doubt(verdicts->profile, query) : NULL;
+    if (doubt)
+        return FAIL(error, "--%s: %s", metrics[metric].budget_option, doubt);
     struct budget budget = {metric, limit, counts_get(totals, metric)};
     g_array_append_val(verdicts->budgets, budget);
     return true;
 }
 
-static bool add_budgets(struct verdicts *verdicts, GError **error) {
+static bool add_budgets(struct verdicts *verdicts, const struct query *query, GError **error) {
     double percent = 0;
     if (growth_text && (!baseline_path || !parse_number(growth_text, "%", &percent)))
         return FAIL(error, "--max-growth takes a percentage, such as 5, and needs --baseline.");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (limits[metric] && !add_limit(verdicts, metric, error))
+        if (limits[metric] && !add_limit(verdicts, query, metric, error))
             return false;
         const struct counts *old = verdicts->baseline ? &verdicts->baseline->totals : NULL,
                             *new = &verdicts->profile->totals;
@@ -128,7 +131,7 @@ static int run(struct invocation *invocation, GError **error) {
     struct verdicts verdicts = {profile, baseline, budgets};
     int status = EXIT_ERROR;
     if (profile && (baseline || !baseline_path) && check_focus(profile, query, error) &&
-        add_budgets(&verdicts, error)) {
+        add_budgets(&verdicts, query, error)) {
         note_hidden_peak(profile, budgets);
         if (limits[METRIC_LEAKED])
             profile_explain_survivors(profile);
@@ -148,6 +151,7 @@ const struct command check_command = {
     .summary = "Fail, with exit status 1, if a budget is exceeded.",
     .examples = "  alloctrace check app.trace --focus render_frame --max-allocations 0\n"
                 "  alloctrace check app.trace --max-leaked 0 --suppressions lsan.supp\n"
+                "  alloctrace check app.trace --max-lost 0\n"
                 "  alloctrace check app.trace --baseline main.pack --max-growth 5\n",
     .fewest_arguments = 1,
     .queries = true,

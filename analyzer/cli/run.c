@@ -6,6 +6,8 @@ static int run(struct invocation *invocation, GError **error) {
     enum metric metric = invocation->query.show.metric;
     if ((metric == METRIC_PEAK || metric == METRIC_LEAKED) && !preload_get(SETTING_OBJECTS))
         preload_set(SETTING_OBJECTS, "1");
+    if (metrics[metric].needs_snapshot)
+        preload_set(SETTING_SNAPSHOT, "1");
     struct launch launch;
     if (launch_init(&launch, invocation, true, error)) {
         g_ptr_array_add(launch.traces, NULL);

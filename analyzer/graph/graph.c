@@ -1,5 +1,14 @@
 #include "graph/graph.h"
 
+struct graph *graph_new(struct census *census) {
+    struct graph *graph = g_atomic_rc_box_new(struct graph);
+    *graph = (struct graph){.census = census_ref(census),
+                            .first_edges = g_new0(uint32_t, census->count + 1),
+                            .roots = g_array_new(false, false, sizeof(struct root_edge)),
+                            .states = g_new0(struct block_state, census->count + 1)};
+    return graph;
+}
+
 struct graph *graph_ref(struct graph *graph) {
     return g_atomic_rc_box_acquire(graph);
 }

@@ -17,11 +17,12 @@ enum verdict {
 };
 
 enum edge_kind {
-    /* To the block's start, or to where a language's own pointers go: past an array's length, past
-     * a Python object's header, or to a second base class. */
+    /* To the block's start, or to where a language's own pointers go: past an array's length, or
+     * past the header of a string or of a Python object. */
     EDGE_START,
     EDGE_INTERIOR, /* to anywhere else in the block, which may be chance */
     EDGE_HOST,     /* no pointer: a guest keeps its host; see struct census */
+    EDGE_LINK,     /* into a Python object's prefix: a link of the collector's lists */
 };
 
 /* Greater offsets are stored as these. */
@@ -61,6 +62,7 @@ enum anchor {
     ANCHOR_COLLECTED,   /* a garbage collector owns it */
     ANCHOR_LOADER,      /* the dynamic loader made it, for a module or for a thread's variables */
     ANCHOR_FREED_LATER, /* the program went on to free it, so it had a pointer in some form */
+    ANCHOR_SUPPRESSED,  /* a suppression excuses it, and with it all that it holds */
 };
 
 struct block_state {
@@ -78,7 +80,9 @@ struct graph {
     struct block_state *states; /* by block */
 };
 
-/* A graph is reference-counted, and holds a reference to its census. */
+/* A graph is reference-counted, and holds a reference to its census. A new one has no edges;
+ * see graph/build.h. */
+struct graph *graph_new(struct census *census);
 struct graph *graph_ref(struct graph *graph);
 void graph_unref(struct graph *graph);
 

@@ -1,6 +1,7 @@
 #include "loading/load.h"
 
 #include "base/numbers.h"
+#include "loading/lost.h"
 #include "loading/merge.h"
 #include "loading/phase_peak.h"
 #include "loading/programs.h"
@@ -34,10 +35,10 @@ struct task {
 
 static void replay_trace(struct task *task) {
     struct replayed_trace *replayed = &task->replayed;
-    replayed->result =
-        replay(replayed->trace, &replayed->catalog, replayed->schedule, replayed->workers,
-               task->query, task->progress, NULL,
-               snapshots_census_stamp(&replayed->catalog, task->query, task->is_inspected));
+    replayed->result = replay(replayed->trace, &replayed->catalog, replayed->schedule,
+                              replayed->workers, task->query, task->progress, NULL,
+                              snapshots_census_stamp(replayed, task->is_inspected));
+    snapshots_complete_census(replayed, task->query);
 }
 
 /* The replay of a trace with timing macros needs their schedule. That takes the symbolizer, which
@@ -49,6 +50,7 @@ static bool needs_schedule(const struct task *task) {
 static gpointer read_trace(gpointer pointer) {
     struct task *task = pointer;
     catalog_init(&task->replayed.catalog, task->replayed.trace);
+    snapshots_choose(&task->replayed, task->query);
     /* Only the main thread can tell whether there are workers. Most traces have none, so another
      * thread replays as if this one had none. */
     if (!needs_schedule(task) &&
@@ -92,6 +94,7 @@ static void finish_tasks(struct loader *loader, guint left) {
         programs_note_process(loader->merger.profile, &task->replayed, before);
         g_clear_pointer(&task->replayed.schedule, g_array_unref);
         replay_result_deinit(&task->replayed.result);
+        g_ptr_array_unref(task->replayed.snapshots);
         catalog_deinit(&task->replayed.catalog);
         trace_close(task->replayed.trace);
     }
@@ -278,6 +281,7 @@ struct profile *profile_load(char *const *paths, const struct query *query,
     if (query->filter.suppressions)
         suppressions_apply(profile, query->filter.suppressions);
     profile_filter(profile, &query->filter, options.folds_phases);
+    lost_check_processes(profile, query);
     worker_stacks_explain(profile);
     if (profile->metric == METRIC_LEAKED)
         profile_explain_survivors(profile);

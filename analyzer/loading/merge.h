@@ -4,6 +4,7 @@
 
 #include "loading/options.h"
 #include "profile/profile.h"
+#include "trace/snapshot.h"
 #include "trace/witnesses.h"
 
 struct replayed_trace {
@@ -13,6 +14,9 @@ struct replayed_trace {
     struct catalog catalog;
     struct workers *workers; /* NULL if nothing is inferred; the profile owns it */
     GArray *schedule;        /* see replay/schedule.h; may be NULL */
+    GPtrArray *snapshots;
+    unsigned partial_snapshots;      /* how many more were cut short or damaged */
+    const struct snapshot *snapshot; /* the one of them that the query is about, or NULL */
     struct replay_result result;
 };
 

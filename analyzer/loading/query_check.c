@@ -1,6 +1,7 @@
 #include "loading/query_check.h"
 
 #include "base/numbers.h"
+#include "loading/lost.h"
 
 static bool fail_for_region(const struct merger *merger, GError **error) {
     enum { MOST = 12 };
@@ -54,8 +55,8 @@ bool query_check(const struct merger *merger, GError **error) {
                     "--metric %s: a sample cannot tell those. Record without --sample-bytes.",
                     metrics[merger->profile->metric].name);
     if (metrics[merger->profile->metric].needs_snapshot && !merger->profile->has_snapshot)
-        return FAIL(error, "--metric %s: the trace has no snapshot. Record it with --snapshot.",
-                    metrics[merger->profile->metric].name);
+        return FAIL(error, "--metric %s: %s", metrics[merger->profile->metric].name,
+                    lost_doubt(merger->profile, query));
     if (merger->profile->metric == METRIC_CPU && !merger->found.any_cpu_samples)
         return FAIL(error, "--metric cpu: the trace has no CPU samples. Record it with --cpu.");
     if (merger->profile->metric != METRIC_CPU && !merger->found.any_allocations)

@@ -167,9 +167,8 @@ static bool suppresses(const GPtrArray *patterns, const struct frame *frame) {
     return false;
 }
 
-/* `answers` remembers, for each function, whether a pattern matches it. */
-static bool is_suppressed(const GArray *paths, uint32_t path, const GPtrArray *patterns,
-                          GHashTable *answers) {
+bool suppressions_match(const GArray *paths, uint32_t path, const GPtrArray *patterns,
+                        GHashTable *answers) {
     for (uint32_t at = path; at; at = path_at(paths, at)->parent) {
         gpointer key = (gpointer)path_at(paths, at)->frame->function_key, answer;
         if (!g_hash_table_lookup_extended(answers, key, NULL, &answer))
@@ -195,7 +194,7 @@ void suppressions_apply(struct profile *profile, const GPtrArray *patterns) {
     for (guint i = 0; i < profile->buckets->len; i++) {
         struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
         if (bucket->counts.leaked_bytes &&
-            is_suppressed(profile->paths, bucket->path, patterns, answers)) {
+            suppressions_match(profile->paths, bucket->path, patterns, answers)) {
             bucket->counts.suppressed_bytes = counts_excuse_leaks(&bucket->counts);
         }
     }

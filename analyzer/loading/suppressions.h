@@ -17,6 +17,11 @@ bool suppressions_parse(const char *name, const char *bytes, size_t size, GPtrAr
 /* `paths` ends with NULL. */
 GPtrArray *suppressions_read(char *const *paths, GError **error);
 
+/* True if a suppression matches the path. `answers`, a table of direct keys, remembers for each
+ * function whether a pattern matches it. */
+bool suppressions_match(const GArray *paths, uint32_t path, const GPtrArray *patterns,
+                        GHashTable *answers);
+
 /* Moves the leaks of the stacks that match to `suppressed_bytes`, and makes the list's
  * warnings notes of the profile. */
 void suppressions_apply(struct profile *profile, const GPtrArray *patterns);

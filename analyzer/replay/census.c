@@ -107,8 +107,7 @@ static int compare_blocks(const void *left, const void *right) {
     return (a->size < b->size) - (a->size > b->size);
 }
 
-/* The innermost block around the address, among `block` and its hosts. */
-static uint32_t enclosing(const struct census *census, uint32_t block, uint64_t address) {
+uint32_t census_enclosing(const struct census *census, uint32_t block, uint64_t address) {
     /* Only a damaged trace nests blocks more deeply, and it must not make each search slow. */
     enum { MOST_HOSTS = 16 };
     for (int i = 0; block != NO_BLOCK && i < MOST_HOSTS; i++, block = census_host(census, block))
@@ -124,7 +123,7 @@ void census_index(struct census *census) {
         uint64_t address = census->blocks[i].address;
         if (i % BLOCKS_PER_SIGNPOST == 0)
             census->signposts[i / BLOCKS_PER_SIGNPOST] = address;
-        uint32_t host = i ? enclosing(census, i - 1, address) : NO_BLOCK;
+        uint32_t host = i ? census_enclosing(census, i - 1, address) : NO_BLOCK;
         if (host == NO_BLOCK)
             continue;
         if (!census->hosts)
@@ -138,8 +137,10 @@ uint32_t census_first_from(const struct census *census, uint64_t address) {
     uint32_t low = 0, high = (census->count + BLOCKS_PER_SIGNPOST - 1) / BLOCKS_PER_SIGNPOST;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        *(census->signposts[middle] < address ? &low : &high) =
-            middle + (census->signposts[middle] < address);
+        if (census->signposts[middle] < address)
+            low = middle + 1;
+        else
+            high = middle;
     }
     high = MIN(low * BLOCKS_PER_SIGNPOST, census->count);
     low = low ? (low - 1) * BLOCKS_PER_SIGNPOST : 0;
@@ -155,5 +156,5 @@ uint32_t census_first_from(const struct census *census, uint64_t address) {
 
 uint32_t census_find(const struct census *census, uint64_t address) {
     uint32_t after = census_first_from(census, address + 1);
-    return after ? enclosing(census, after - 1, address) : NO_BLOCK;
+    return after ? census_enclosing(census, after - 1, address) : NO_BLOCK;
 }

@@ -40,6 +40,9 @@ void census_unref(struct census *census);
  * address. */
 uint32_t census_find(const struct census *census, uint64_t address);
 
+/* The same, looking only at `block`, which may be NO_BLOCK, and at its hosts. */
+uint32_t census_enclosing(const struct census *census, uint32_t block, uint64_t address);
+
 /* The first block that begins at or after the address; census->count if none does. */
 uint32_t census_first_from(const struct census *census, uint64_t address);
 

@@ -45,6 +45,21 @@ static void print_collections(const struct profile *profile) {
     newline();
 }
 
+static void print_lost(const struct counts *totals) {
+    print(totals->lost_blocks ? WARNING : PLAIN, "lost %s", format_size(totals->lost_bytes).text);
+    if (totals->lost_blocks)
+        print(PLAIN, " in %s block%s", format_amount(totals->lost_blocks).text,
+              plural_amount(totals->lost_blocks));
+    if (totals->indirectly_lost_bytes)
+        print(PLAIN, " (%s indirectly)", format_size(totals->indirectly_lost_bytes).text);
+    print(PLAIN, "    possibly lost %s", format_size(totals->possibly_lost_bytes).text);
+    if (!totals->frees_unknown)
+        print(PLAIN, "    reachable %s",
+              format_size(totals->leaked_bytes - totals->lost_bytes - totals->possibly_lost_bytes)
+                  .text);
+    newline();
+}
+
 static void print_memory(const struct profile *profile) {
     const struct counts *totals = &profile->totals;
     const struct memory *memory = &profile->memory;
@@ -63,6 +78,8 @@ static void print_memory(const struct profile *profile) {
     newline();
     if (totals->is_collected && !totals->frees_unknown)
         print_collections(profile);
+    if (totals->has_snapshot)
+        print_lost(totals);
     print(PLAIN, "peak resident %s%s anonymous, %s from files", bound,
           format_bytes(memory->peak_anonymous).text, format_bytes(memory->peak_file).text);
     newline();

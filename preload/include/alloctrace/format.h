@@ -324,6 +324,7 @@ enum gap_kind {
     GAP_AUDIT,     /* a runtime's own counter differs from the trace's */
     GAP_THREADS,   /* other threads allocated during a measurement, which does not count them */
     GAP_COLLECTOR, /* a garbage collector could not be followed, so its frees are not known */
+    GAP_SNAPSHOT,  /* a snapshot is missing or inexact, so more or less may be lost */
     GAP_KINDS
 };
 
