@@ -97,3 +97,125 @@ def test_filters_narrow_the_rows_and_not_the_parts(analyzed, program):
 )
 def test_options_that_do_not_apply_are_refused(space, option, remedy):
     assert remedy in space.cli("resident", "t.trace", option, status=2).stderr
+
+
+# ---- With a snapshot ----
+
+
+def test_free_memory_is_what_glibc_says(analyzed, program):
+    truth = truth_of(analyzed.trace(program, "burst", env=SNAPSHOT))
+    document, parts, rows = resident(analyzed)
+    assert document["from_snapshot"]
+    # Taking the snapshot adds to the tracer's memory and to the code that has run.
+    assert document["resident_bytes"] == approx(truth["resident"], abs=2 * MIB)
+    assert parts["live"] == 3000 * 90
+    assert parts["live"] + parts["rounding"] + 7 * 1008 == truth["in_use"]
+    assert parts["free"] == approx(truth["free"], abs=256 << 10)
+    assert parts["remainder"] < MIB // 2
+    assert document["rows"][0] is rows["survivor"]
+    assert rows["survivor"]["pinned_bytes"] == approx(truth["free"], abs=64 << 10)
+    assert rows["survivor"]["untouched_bytes"] == 0
+
+
+@pytest.mark.parametrize("step", ["burst", "thread"])
+def test_the_advice_on_malloc_trim_holds(space, program, step):
+    space.trace(program, step, env=SNAPSHOT)
+    promised, before, _ = resident(space)
+    truth = truth_of(space.trace(program, step, "trim", env=SNAPSHOT))
+    document, after, _ = resident(space)
+    assert "malloc_trim(0) would give back about" in promised["remedy"]
+    assert promised["trimmable_bytes"] == approx(truth["trimmed"], rel=0.01)
+    assert before["free"] - after["free"] == approx(truth["trimmed"], rel=0.01)
+    assert "nearly every page" in document["remedy"]
+
+
+def test_jemalloc_slabs_and_dirty_pages(analyzed, program):
+    variables = SNAPSHOT | {"MALLOC_CONF": "dirty_decay_ms:-1"}
+    result = analyzed.trace(
+        program, "other-class", "jemalloc", env=variables, preload=WITH_JEMALLOC
+    )
+    truth = truth_of(result)
+    document, parts, rows = resident(analyzed)
+    assert (rows["survivor"]["live_blocks"], rows["survivor"]["resident_bytes"]) == (1200, 1320000)
+    assert parts["live"] + parts["rounding"] == approx(truth["allocated"], abs=128 << 10)
+    assert parts["free"] - document["pinned_bytes"] == approx(truth["dirty"], rel=0.02)
+    assert "dirty_decay_ms" in document["remedy"]
+
+    result = analyzed.trace(program, "same-class", "jemalloc", env=SNAPSHOT, preload=WITH_JEMALLOC)
+    truth = truth_of(result)
+    document, parts, rows = resident(analyzed)
+    assert rows["survivor"]["pinned_bytes"] == approx(
+        truth["active"] - truth["allocated"], rel=0.02
+    )
+    assert "slab" in document["remedy"]
+
+
+def test_untouched_pages_are_those_of_mincore(analyzed, program):
+    truth = truth_of(analyzed.trace(program, "sparse", env=SNAPSHOT))
+    _, parts, rows = resident(analyzed)
+    assert rows["sparse"]["untouched_bytes"] == truth["untouched"]
+    assert parts["live"] == rows["sparse"]["resident_bytes"] == 40 * MIB - truth["untouched"]
+    assert re.search("never touched\n.*\n.* sparse\n", analyzed.cli("resident", "t.trace").stdout)
+
+
+def test_each_kind_of_mapping_has_its_part(analyzed, program):
+    analyzed.trace(program, env=SNAPSHOT)
+    _, bare, _ = resident(analyzed)
+    analyzed.trace(program, "map", env=SNAPSHOT)
+    _, parts, rows = resident(analyzed, "--heap", "mmap")
+    expected = {"mappings": 5, "code": 7, "files": 9, "data": 6, "stacks": 3}
+    for name in parts.keys() - {"tracer"}:
+        assert (parts[name] - bare[name]) / MIB == approx(expected.get(name, 0), abs=0.4), name
+    assert rows["map"]["untouched_bytes"] == 11 * MIB
+
+
+def test_a_block_inside_another_counts_once(analyzed, program):
+    analyzed.trace(program, "pool", env=SNAPSHOT)
+    _, parts, rows = resident(analyzed)
+    assert parts["live"] == 8 * MIB
+    assert rows["pool"]["resident_bytes"] == rows["pool_item"]["resident_bytes"] == 4 * MIB
+
+
+@pytest.mark.parametrize(
+    ("steps", "variables"), [("pause burst", {}), ("burst", {"ALLOCTRACE_SAMPLE_BYTES": "4096"})]
+)
+def test_blocks_that_the_trace_lacks_are_not_called_free(analyzed, program, steps, variables):
+    truth = truth_of(analyzed.trace(program, "pool", *steps.split(), env=SNAPSHOT | variables))
+    document, parts, _ = resident(analyzed)
+    assert parts["free"] is document["pinned_bytes"] is document["remedy"] is None
+    assert parts["live"] == (None if variables else 8 * MIB)
+    assert parts["remainder"] >= truth["free"]
+    assert all(row["pinned_bytes"] is None for row in document["rows"])
+    assert any("cannot be told" in note for note in document["notes"])
+
+
+def test_what_a_child_inherits_is_not_called_free(analyzed, program):
+    analyzed.trace(program, "burst", "fork", "sparse", env=SNAPSHOT)
+    document, _, rows = resident(analyzed, "--children")
+    child, parent = (
+        {p["name"]: p["bytes"] for p in each["parts"]} for each in document["accounts"]
+    )
+    assert child["remainder"] == approx(parent["free"], abs=MIB)
+    assert child["free"] < MIB < parent["free"]
+    assert {"survivor", "sparse"} <= rows.keys()
+    assert any("forked" in note for note in document["notes"])
+    assert any("once for each" in note for note in document["notes"])
+
+
+@pytest.mark.parametrize("variables", [{}, SNAPSHOT], ids=["estimated", "measured"])
+def test_survivors_pin_pythons_arenas(space, variables):
+    # Python prints no statistics of pymalloc while a hook is in front of it.
+    statistics = space.python("arenas.py", traced=False).stderr.replace(",", "")
+    mapped, used = (
+        int(re.search(label + r" *= *(\d+)", statistics)[1])
+        for label in ("bytes/arena", "bytes in allocated blocks")
+    )
+    space.python("arenas.py", env=variables | {"ALLOCTRACE_OBJECTS": "1"})
+    document, parts, rows = resident(space)
+    assert parts["python"] == approx(mapped - used, abs=2 * MIB)
+    assert rows["keep"]["pinned_bytes"] > 0.9 * (mapped - used)
+    assert "unmaps an arena" in document["remedy"]
+    space.python("arenas.py", env=variables)
+    document, parts, _ = resident(space)
+    assert parts["python"] == approx(mapped, abs=2 * MIB)
+    assert "--objects" in document["remedy"]

@@ -1,15 +1,13 @@
 #include "resident/account.h"
 
-#include "base/intern.h"
 #include "base/numbers.h"
 #include "profile/gaps.h"
+#include "resident/fit.h"
 #include "resident/kinds.h"
 #include "resident/readings.h"
 #include "resident/survey.h"
 
-enum { ALL_PARTS = (1 << MEMORY_PARTS) - 1, NOTABLE_BYTES = 1 << 20 };
-
-#define NOTE(account, ...) g_ptr_array_add((account)->notes, (gpointer)intern_printf(__VA_ARGS__))
+enum { ALL_PARTS = (1 << MEMORY_PARTS) - 1 };
 
 static void account_deinit(gpointer pointer) {
     struct account *account = pointer;
@@ -77,16 +75,17 @@ static void admit_missing_blocks(struct account *account, const struct inspectio
     memset(account->free, 0, sizeof account->free);
     for (guint i = 0; i < inspection->result->cells->len; i++)
         account->by_cell[i].pinned = 0;
-    NOTE(account,
-         "Free memory cannot be told from blocks that the trace lacks, since %s. Both are in the "
-         "remainder, and what pins free memory is not known.",
-         reason);
+    ACCOUNT_NOTE(
+        account,
+        "Free memory cannot be told from blocks that the trace lacks, since %s. Both are in the "
+        "remainder, and what pins free memory is not known.",
+        reason);
     if (!inspection->trace->header.sample_bytes)
         return;
     forget_part(account, MEMORY_LIVE);
     forget_part(account, MEMORY_ROUNDING);
-    NOTE(account, "By the sample, %s had about %s in live blocks.", process_title(account->process),
-         format_size(estimate_live(inspection)).text);
+    ACCOUNT_NOTE(account, "By the sample, %s had about %s in live blocks.",
+                 process_title(account->process), format_size(estimate_live(inspection)).text);
 }
 
 /* ---- With a snapshot ---- */
@@ -98,8 +97,9 @@ static void measure(struct account *account, const struct snapshot *snapshot) {
     for (guint i = 0; i < snapshot->mappings->len; i++)
         swapped += g_array_index(snapshot->mappings, struct snapshot_mapping, i).swapped_bytes;
     if (swapped)
-        NOTE(account, "%s had %s in swap, which is not resident. Blocks there count as untouched.",
-             process_title(account->process), format_bytes(swapped).text);
+        ACCOUNT_NOTE(account,
+                     "%s had %s in swap, which is not resident. Blocks there count as untouched.",
+                     process_title(account->process), format_bytes(swapped).text);
 }
 
 /* A snapshot is used however long before the moment that was asked for it was taken. */
@@ -109,82 +109,30 @@ static void compare_with_reading(struct account *account, const struct inspectio
         return;
     uint64_t later = reading_bytes(reading);
     if (MAX(later, account->bytes) - MIN(later, account->bytes) >
-        MAX(NOTABLE_BYTES, account->bytes / 10))
-        NOTE(account, "These figures are from the snapshot at %s. At %s, %s had %s resident.",
-             format_time(account->seconds * 1e9).text,
-             format_time(catalog_seconds_at(inspection->catalog, reading->stamp) * 1e9).text,
-             process_title(account->process), format_bytes(later).text);
+        MAX(NOTABLE_AMOUNT, account->bytes / 10))
+        ACCOUNT_NOTE(
+            account, "These figures are from the snapshot at %s. At %s, %s had %s resident.",
+            format_time(account->seconds * 1e9).text,
+            format_time(catalog_seconds_at(inspection->catalog, reading->stamp) * 1e9).text,
+            process_title(account->process), format_bytes(later).text);
 }
 
 /* ---- Without one ---- */
 
-static void scale(uint64_t *bytes, double factor) { *bytes = (uint64_t)((double)*bytes * factor); }
-
-/* Lowers the free memory in malloc's pages, which the addresses overstate if some was given back.
- */
-static void scale_pins(struct account *account, guint cells, double factor) {
-    for (enum keeper keeper = 0; keeper < KEEPER_COUNT; keeper++) {
-        struct free_figures *figures = &account->free[keeper];
-        /* Only whole pages can have been given back. */
-        uint64_t before = figures->pinned;
-        scale(&figures->pinned, factor);
-        figures->whole_pages -= MIN(figures->whole_pages, before - figures->pinned);
-    }
-    for (guint i = 0; i < cells; i++)
-        scale(&account->by_cell[i].pinned, factor);
-}
-
-/* Fits what the addresses show into the reading. The parts that are surest to be resident take
- * their shares first. */
-static void estimate(struct account *account, const struct memory_usage *reading, guint cells) {
-    static const enum memory_part order[] = {MEMORY_TRACER, MEMORY_LIVE,  MEMORY_ROUNDING,
-                                             MEMORY_PYTHON, MEMORY_JULIA, MEMORY_FREE};
-    uint64_t shown[MEMORY_PARTS];
-    memcpy(shown, account->parts, sizeof shown);
-    memset(account->parts, 0, sizeof account->parts);
-    shown[MEMORY_TRACER] = reading->tracer;
-    account->bytes = reading_bytes(reading);
-    account->parts[MEMORY_FILES] = MIN(reading->file, account->bytes);
-    account->known_parts = 1 << MEMORY_FILES | 1 << MEMORY_REMAINDER;
-    uint64_t left = account->bytes - account->parts[MEMORY_FILES];
-    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-        left -= account->parts[order[i]] = MIN(shown[order[i]], left);
-        account->known_parts |= 1U << order[i];
-    }
-    account->parts[MEMORY_REMAINDER] = left;
-    if (account->parts[MEMORY_FREE] < shown[MEMORY_FREE])
-        scale_pins(account, cells,
-                   (double)account->parts[MEMORY_FREE] / (double)shown[MEMORY_FREE]);
-    if (shown[MEMORY_LIVE] > account->parts[MEMORY_LIVE] + NOTABLE_BYTES)
-        NOTE(account,
-             "%s had %s in live blocks, which is more than was resident. So at least %s of them "
-             "was never touched, and the other parts of its heap are not known.",
-             process_title(account->process), format_bytes(shown[MEMORY_LIVE]).text,
-             format_bytes(shown[MEMORY_LIVE] - account->parts[MEMORY_LIVE]).text);
-}
-
-static void note_vacated(struct account *account, uint64_t vacated) {
-    uint64_t bytes = MIN(vacated, account->parts[MEMORY_REMAINDER]);
-    if (account->knows_pins && bytes > MAX(NOTABLE_BYTES, account->bytes / 10))
-        NOTE(account,
-             "Up to %s of the remainder may be free memory too. Blocks once filled those pages, "
-             "and only a snapshot shows whether the allocator gave them back.",
-             format_bytes(bytes).text);
-}
-
 static void note_estimate(struct account *account, const struct inspection *inspection,
                           bool has_snapshots) {
-    NOTE(account,
-         "%s, so the parts are estimates from the blocks' addresses and the kernel's totals. "
-         "Stacks, mappings and untouched blocks are not known.%s",
-         inspection->snapshot ? "The snapshot could not tell which pages were resident"
-         : has_snapshots      ? "There is no snapshot before that moment"
-                              : "There is no snapshot",
-         inspection->snapshot ? ""
-         : inspection->query->filter.has_to
-             ? " To measure them, record with --snapshot, and run alloctrace snapshot TRACE at the "
-               "moment."
-             : " To measure them, record with --snapshot.");
+    ACCOUNT_NOTE(
+        account,
+        "%s, so the parts are estimates from the blocks' addresses and the kernel's totals. "
+        "Stacks, mappings and untouched blocks are not known.%s",
+        inspection->snapshot ? "The snapshot could not tell which pages were resident"
+        : has_snapshots      ? "There is no snapshot before that moment"
+                             : "There is no snapshot",
+        inspection->snapshot ? ""
+        : inspection->query->filter.has_to
+            ? " To measure them, record with --snapshot, and run alloctrace snapshot TRACE at the "
+              "moment."
+            : " To measure them, record with --snapshot.");
 }
 
 /* ---- One process ---- */
@@ -235,21 +183,21 @@ void accounts_inspect(void *accounts, const struct inspection *inspection) {
         compare_with_reading(&account, inspection, reading);
     } else if (reading) {
         note_estimate(&account, inspection, snapshots->len);
-        estimate(&account, reading, cells);
-        note_vacated(&account, sweep.vacated);
+        account_fit(&account, &sweep, reading, cells);
     } else {
         memset(account.parts, 0, sizeof account.parts);
         account.known_parts = 0;
-        NOTE(&account, "The trace of %s has no reading of resident memory, which takes /proc.",
-             process_title(account.process));
+        ACCOUNT_NOTE(&account,
+                     "The trace of %s has no reading of resident memory, which takes /proc.",
+                     process_title(account.process));
     }
     if (missing)
         admit_missing_blocks(&account, inspection, missing);
     struct memory_usage first = CATALOG_GET(catalog->memory, struct memory_usage, 0);
-    if (may_inherit(inspection, stamp) && first.anonymous > first.tracer + NOTABLE_BYTES)
-        NOTE(&account,
-             "A forked process has its parent's blocks too, which its own trace lacks. "
-             "They are in the remainder, or in free memory where they lie among its own.");
+    if (may_inherit(inspection, stamp) && first.anonymous > first.tracer + NOTABLE_AMOUNT)
+        ACCOUNT_NOTE(&account,
+                     "A forked process has its parent's blocks too, which its own trace lacks. "
+                     "They are in the remainder, or in free memory where they lie among its own.");
     g_array_append_val(((struct accounts *)accounts)->processes, account);
 }
 

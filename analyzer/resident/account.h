@@ -2,6 +2,7 @@
 #ifndef ANALYZER_RESIDENT_ACCOUNT_H
 #define ANALYZER_RESIDENT_ACCOUNT_H
 
+#include "base/intern.h"
 #include "loading/inspection.h"
 #include "resident/sweep.h"
 
@@ -24,6 +25,20 @@ struct account {
     uint64_t peak_bytes;
     double peak_seconds;
 };
+
+static inline enum memory_part account_greatest_part(const struct account *account) {
+    enum memory_part greatest = 0;
+    for (enum memory_part part = 0; part < MEMORY_PARTS; part++)
+        if (account->parts[part] > account->parts[greatest])
+            greatest = part;
+    return greatest;
+}
+
+#define ACCOUNT_NOTE(account, ...)                                                                 \
+    g_ptr_array_add((account)->notes, (gpointer)intern_printf(__VA_ARGS__))
+
+/* Fewer bytes than this are worth no note and no advice. */
+enum { NOTABLE_AMOUNT = 1 << 20 };
 
 struct accounts {
     struct account sum;

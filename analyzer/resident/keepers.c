@@ -2,25 +2,18 @@
 
 #include "base/patterns.h"
 
-static const struct {
-    const char *name, *patterns;
-} keepers[KEEPER_COUNT] = {
-    [KEEPER_GLIBC] = {"glibc", "*/libc.so*|*/libc-2.*"},
-    [KEEPER_JEMALLOC] = {"jemalloc", "jemalloc|*/libjemalloc*"},
-    [KEEPER_MIMALLOC] = {"mimalloc", "mimalloc|*/libmimalloc*"},
-    [KEEPER_TCMALLOC] = {"tcmalloc", "tcmalloc|*/libtcmalloc*"},
-    [KEEPER_PYTHON] = {"Python"},
-    [KEEPER_JULIA] = {"Julia"},
-};
-
 enum keeper keeper_named(const char *name) {
-    for (enum keeper keeper = 0; name && keeper < KEEPER_COUNT; keeper++)
-        if (keepers[keeper].patterns && patterns_match(keepers[keeper].patterns, name))
+    static const char *const patterns[KEEPER_COUNT] = {
+        [KEEPER_GLIBC] = "*/libc.so*|*/libc-2.*",
+        [KEEPER_JEMALLOC] = "jemalloc|*/libjemalloc*",
+        [KEEPER_MIMALLOC] = "mimalloc|*/libmimalloc*",
+        [KEEPER_TCMALLOC] = "tcmalloc|*/libtcmalloc*",
+    };
+    for (enum keeper keeper = 0; keeper < KEEPER_COUNT; keeper++)
+        if (patterns[keeper] && patterns_match(patterns[keeper], name))
             return keeper;
     return KEEPER_OTHER;
 }
-
-const char *keeper_name(enum keeper keeper) { return keepers[keeper].name; }
 
 enum { WORD = 8, QUANTUM = 16 };
 
@@ -84,6 +77,7 @@ struct placement keeper_place(enum keeper keeper, struct area block, const struc
     case KEEPER_JEMALLOC:
         return place_in_jemalloc(block, page_size);
     case KEEPER_MIMALLOC:
+    case KEEPER_FREE_THREADED:
         return place_in_mimalloc(block, page_size);
     case KEEPER_TCMALLOC:
         return (struct placement){block, area_pages(block, MAX(page_size, TCMALLOC_PAGE))};

@@ -12,15 +12,13 @@ enum keeper {
     KEEPER_MIMALLOC,
     KEEPER_TCMALLOC,
     KEEPER_PYTHON,
+    KEEPER_FREE_THREADED, /* the mimalloc inside a free-threaded Python */
     KEEPER_JULIA,
     KEEPER_COUNT
 };
 
 /* Returns the keeper for the name of a heap, or for the path of a library that serves malloc. */
 enum keeper keeper_named(const char *name);
-
-/* The name of a keeper in text and in JSON; NULL for KEEPER_OTHER. */
-const char *keeper_name(enum keeper keeper);
 
 /* True if the size and the address are those of a block to which glibc gave a mapping of its own.
  * A block in an arena may look the same by chance. */

@@ -1,5 +1,7 @@
 #include "resident/sweep.h"
 
+enum { LARGE_BLOCK = 128 << 10 };
+
 static enum keeper keeper_of_part(enum memory_part part, enum keeper otherwise) {
     return part == MEMORY_PYTHON ? KEEPER_PYTHON : part == MEMORY_JULIA ? KEEPER_JULIA : otherwise;
 }
@@ -97,7 +99,10 @@ static void close_blocks(struct sweep *sweep, uint64_t address) {
     while (sweep->open && sweep->open->len) {
         struct swept_block *inner =
             &g_array_index(sweep->open, struct swept_block, sweep->open->len - 1);
+        uint64_t before = sweep->parts[MEMORY_LIVE];
         take(sweep, MIN(inner->area.end, address), inner->figures);
+        if (inner->area.end - inner->area.start >= LARGE_BLOCK)
+            sweep->large += sweep->parts[MEMORY_LIVE] - before;
         if (inner->area.end > address)
             return;
         sweep->last = *inner;

@@ -55,6 +55,7 @@ struct sweep {
 
     uint64_t parts[MEMORY_PARTS];
     struct free_figures free[KEEPER_COUNT];
+    uint64_t large;   /* the live bytes in blocks so large that they may well be untouched */
     uint64_t vacated; /* without `resident`: the free bytes of the footprint that no block holds */
 
     uint64_t at;             /* all below this address is counted */

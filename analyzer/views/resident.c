@@ -46,8 +46,19 @@ static char *remedy_for_glibc(const struct free_figures *figures, bool is_measur
                            format_bytes(figures->whole_pages).text);
 }
 
+/* Says where to look if free memory is not the trouble; or NULL. */
+static const char *next_step(const struct account *account) {
+    enum memory_part part = account_greatest_part(account);
+    if (part == MEMORY_LIVE)
+        return "For the lines that made them: alloctrace report TRACE --metric live";
+    if (part == MEMORY_MAPPINGS)
+        return "For the lines that made them, add --heap mmap.";
+    if (part == MEMORY_PYTHON && !account->free[KEEPER_PYTHON].pinned)
+        return "To see which objects fill them or keep them mapped, record with --objects.";
+    return NULL;
+}
+
 char *resident_remedy(const struct account *account) {
-    enum { NOTABLE = 1 << 20 };
     /* What to do if live blocks hold most of the free memory, and what if they do not. */
     static const struct {
         const char *pinned, *loose;
@@ -75,6 +86,11 @@ char *resident_remedy(const struct account *account) {
         [KEEPER_PYTHON] = {"Python unmaps an arena only when all its objects are gone. Make the "
                            "survivors before or after the short-lived objects, or do that work in "
                            "a child process."},
+        [KEEPER_FREE_THREADED] =
+            {"A free-threaded Python gives a page of 64 KiB back only when all its objects are "
+             "gone. Make the survivors before or after the short-lived objects.",
+             "A free-threaded Python keeps free pages for reuse, and gives them back after a "
+             "delay."},
         [KEEPER_JULIA] = {"Julia never moves an object, so one survivor holds a page of 16 KiB. "
                           "Keep the survivors inline in an array, or make them apart from the "
                           "short-lived objects."},
@@ -84,8 +100,8 @@ char *resident_remedy(const struct account *account) {
         if (total_of(&account->free[keeper]) > total_of(&account->free[most]))
             most = keeper;
     const struct free_figures *figures = &account->free[most];
-    if (total_of(figures) < MAX(NOTABLE, account->bytes / 10))
-        return NULL;
+    if (total_of(figures) < MAX(NOTABLE_AMOUNT, account->bytes / 10))
+        return g_strdup(next_step(account));
     if (most == KEEPER_GLIBC)
         return remedy_for_glibc(figures, account->is_measured);
     return g_strdup(figures->loose > figures->pinned ? remedies[most].loose

@@ -17,8 +17,8 @@ void view_resident_text(const struct profile *profile, const struct query *query
 void view_resident_json(const struct profile *profile, const struct query *query,
                         const struct accounts *accounts);
 
-/* Returns what to do about the free memory of the keeper that has most, or NULL if there is little
- * of it. The caller frees the text. */
+/* Returns what to do about the free memory of the keeper that has most, or where to look next if
+ * there is little of it; or NULL. The caller frees the text. */
 char *resident_remedy(const struct account *account);
 
 #endif

@@ -34,17 +34,9 @@ static void order_rows(GArray *rows, const struct listing *listing) {
     g_array_sort_with_data(rows, compare_by_figure, (gpointer)listing);
 }
 
-static enum memory_part greatest_part(const struct account *account) {
-    enum memory_part greatest = 0;
-    for (enum memory_part part = 0; part < MEMORY_PARTS; part++)
-        if (account->parts[part] > account->parts[greatest])
-            greatest = part;
-    return greatest;
-}
-
 static void print_answer(const struct profile *profile, unsigned keys, const struct account *sum,
                          GArray *rows) {
-    enum memory_part part = greatest_part(sum);
+    enum memory_part part = account_greatest_part(sum);
     print(BOLD, "%s%s of %s resident is %s.", sum->is_measured ? "" : "About ",
           format_bytes(sum->parts[part]).text, format_bytes(sum->bytes).text,
           memory_part_words[part].summary);
@@ -90,7 +82,7 @@ static void print_parts(const struct account *sum) {
     for (enum memory_part part = 0; part < MEMORY_PARTS; part++) {
         if (!sum->parts[part] && !(part == MEMORY_LIVE && sum->known_parts & 1U << part))
             continue;
-        print(part == greatest_part(sum) ? BOLD : PLAIN, "%10s  %6s  %s%s",
+        print(part == account_greatest_part(sum) ? BOLD : PLAIN, "%10s  %6s  %s%s",
               format_bytes(sum->parts[part]).text,
               format_share((double)sum->parts[part], (double)sum->bytes).text,
               memory_part_words[part].title,

@@ -126,8 +126,10 @@ static void step(const char *name) {
     pthread_t thread;
     if (!strcmp(name, "burst")) {
         burst(16, 90);
-    } else if (!strcmp(name, "same-size")) {
+    } else if (!strcmp(name, "other-class")) {
         burst(40, 1100);
+    } else if (!strcmp(name, "same-class")) {
+        burst(3, 990);
     } else if (!strcmp(name, "thread")) {
         pthread_create(&thread, NULL, burst_in_thread, NULL);
         pthread_join(thread, NULL);
