@@ -36,12 +36,12 @@ uint32_t event_stack_with_extras(struct lane *lane, uintptr_t pc, uintptr_t sp, 
                                              : node;
 }
 
-void log_mark(enum region_mark mark, struct frame caller) {
+void log_heap_mark(uint32_t heap, enum region_mark mark, struct frame caller) {
     struct lane *lane = event_begin(caller);
     if (!lane)
         return;
     lane->tick = 0;
     uint8_t *at = put_allocation(lane, put_time(lane, lane->at, true), (void *)lane->address, 0, 0);
-    event_end(lane, put_attributes(at, (struct attributes){.mark = mark}));
+    event_end(lane, put_attributes(at, (struct attributes){.heap = heap, .mark = mark}));
     ADD(tracer.marks, 1);
 }

@@ -50,7 +50,12 @@ INLINE uint32_t event_stack(struct lane *lane, struct frame caller) {
     return node;
 }
 
-/* Logs a mark of the thread's region. Every thread's later events get later stamps. */
-void log_mark(enum region_mark mark, struct frame caller);
+/* Logs a mark that is about a heap. Every thread's later events get later stamps. */
+void log_heap_mark(uint32_t heap, enum region_mark mark, struct frame caller);
+
+/* The same for any other mark, such as one of the thread's region. */
+static inline void log_mark(enum region_mark mark, struct frame caller) {
+    log_heap_mark(0, mark, caller);
+}
 
 #endif

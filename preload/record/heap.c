@@ -34,6 +34,15 @@ static bool has_pools;
 
 bool heap_has_pools(void) { return LOAD(has_pools); }
 
+void heap_lose_frees(struct heap *heap) {
+    bool is_locked = catalog_lock();
+    heap->flags &= ~(unsigned)HEAP_FREES_KNOWN;
+    if (is_locked && heap->id)
+        CATALOG_WRITE(RECORD_HEAP, NUMBER(heap->id), NUMBER(heap->flags), TEXT(heap->name));
+    if (is_locked)
+        catalog_unlock();
+}
+
 /* A pool's name is stored as a context that is never announced as one, so its id is the heap's. */
 uint32_t heap_of_pool(const char *name) {
     struct context *pool =

@@ -7,6 +7,7 @@
 #include "record/events.h"
 #include "record/late_types.h"
 #include "record/pause.h"
+#include "record/pooled.h"
 #include "record/recorded.h"
 #include "record/thinning.h"
 
@@ -30,6 +31,9 @@ INLINE bool heap_ready(struct heap *heap) {
     return tracer_start() && (likely(LOAD(heap->id)) || heap_declare(heap));
 }
 
+/* Says that the heap's frees are not known after all, in this trace and in those of forks. */
+void heap_lose_frees(struct heap *heap);
+
 /* The id of the heap that a program's own pool has by this name; 0 if nothing is traced. */
 uint32_t heap_of_pool(const char *name);
 bool heap_has_pools(void);
@@ -41,15 +45,20 @@ INLINE bool heap_picks(uint32_t heap, size_t size) {
     return likely(!allocations_thinned()) || thinning_picks(heap, size);
 }
 
+/* The size of a block, with what a resized one had before: see TAG_UNPOOLED. */
+INLINE size_t heap_whole_size(size_t size, struct attributes attributes) {
+    return attributes.unpooled ? size + attributes.unpooled - 1 : size;
+}
+
 /* Call it after the real function, so that it follows the free that made the address available. */
 INLINE void heap_allocate(const void *block, size_t size, struct attributes attributes,
                           struct frame caller) {
-    if (!heap_picks(attributes.heap, size))
+    if (!heap_picks(attributes.heap, heap_whole_size(size, attributes)))
         return caller_meet(caller.pc);
     struct lane *lane = event_begin(caller);
     if (unlikely(!lane))
         return;
-    recorded_add(attributes.heap, block);
+    recorded_add(attributes.unpooled ? HEAP_MALLOC : attributes.heap, block);
     uint32_t node = event_stack(lane, caller);
     uint8_t *at = put_time(lane, lane->at, true);
     self.last_block = block;
@@ -106,9 +115,10 @@ void heap_supersede(struct provisional event, struct frame caller);
 /* ---- Objects of a garbage collector ---- */
 
 /* Logs an object that heap_picks has picked, and returns its stack's node, or 0 if nothing was
- * logged. `type_of` gives the id of a finished object's type. */
+ * logged. `type_of` gives the id of a finished object's type. An object that is not pooled is
+ * logged at the start of its block from malloc, `attributes.offset` before it. */
 INLINE uint32_t heap_allocate_object(const void *object, size_t size, struct attributes attributes,
-                                     enum type_source source, type_reader *type_of,
+                                     bool is_pooled, enum type_source source, type_reader *type_of,
                                      struct frame caller) {
     struct lane *lane = lane_take(caller);
     if (!lane)
@@ -118,9 +128,15 @@ INLINE uint32_t heap_allocate_object(const void *object, size_t size, struct att
     if (!event_make_room(lane))
         return 0;
     uint32_t node = event_stack(lane, caller);
-    /* With no frees to order against, the coarse clock serves any number of threads. */
-    uint8_t *at = put_allocation(lane, put_time(lane, lane->at, false), object, size, node);
-    at = put_attributes(at, attributes);
+    const void *block = (const char *)object - attributes.offset;
+    if (attributes.unpooled)
+        recorded_add(HEAP_MALLOC, block);
+    else if (is_pooled)
+        pooled_add(object);
+    /* Pooled objects die only while all threads stand still, so for them the coarse clock serves
+     * any number of threads. */
+    uint8_t *at = put_time(lane, lane->at, attributes.unpooled);
+    at = put_attributes(put_allocation(lane, at, block, size, node), attributes);
     if (source != TYPE_IS_GIVEN) {
         at = put_late_type(at);
         late_type_expect(&lane->late, at - LATE_TYPE_SIZE,

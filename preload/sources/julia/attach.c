@@ -85,9 +85,12 @@ static const char *hook_collector(const struct link_map *module) {
     const char *obstacle = julia_take_profiler(module);
     if (obstacle)
         return obstacle;
-    if (!julia_divert_libc(module))
+    if (!julia_divert_libc(module)) {
         add_gap(GAP_RUNTIME, "the calls of libc could not be diverted. Large arrays are counted "
-                             "twice, and BigInt's digits only as malloc");
+                             "twice, BigInt's digits only as malloc, and no deaths are seen");
+        julia_give_up_deaths(NULL);
+    }
+    julia_find_collector(module);
     if (!julia_follow_compiler(module))
         add_gap(GAP_UNNAMED,
                 "the compiler could not be hooked, so its inference is charged to no function");

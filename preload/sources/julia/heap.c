@@ -1,7 +1,10 @@
 /* Logs what Julia's collector counts, once, with the bytes that it counts.
  *
  * Whatever else the runtime's C takes from libc, for its own bookkeeping, goes to a heap of its own
- * that is shown on request. So the count under a function is that of @allocations. */
+ * that is shown on request. So the count under a function is that of @allocations.
+ *
+ * A block from libc needs no hook for its death: the malloc heap's hook sees its free. collector.c
+ * follows the objects in the pools. */
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -12,12 +15,14 @@
 #include "sources/libc/blocks.h"
 #include "store/catalog.h"
 
-enum { BIG_HEADER = 64, OBJECT_HEADER = 8 };
+enum { BIG_HEADER = 64, OBJECT_HEADER = 8, LARGEST_POOLED = 2048 };
 
 /* Julia 1.10 passes this for every object of compiled code, which writes the tag afterwards. */
 #define TAG_NOT_YET_KNOWN 0xdeadaa03
 
-static struct heap objects = {"julia"}, runtime_blocks = {"julia-runtime", HEAP_ON_REQUEST};
+struct heap julia_heap = {"julia", HEAP_FREES_KNOWN | HEAP_FROM_MALLOC | HEAP_COLLECTED};
+static struct heap runtime_blocks = {"julia-runtime",
+                                     HEAP_FREES_KNOWN | HEAP_FROM_MALLOC | HEAP_ON_REQUEST};
 
 static struct {
     __typeof__(malloc) *malloc;
@@ -40,13 +45,7 @@ static _Thread_local struct {
 } thread __attribute__((tls_model("initial-exec")));
 
 static uint32_t type_of(const void *object) {
-    return julia_type_id(julia_tag_of(object), objects.id);
-}
-
-/* All threads stand still, and have written their tags. After this the objects may be gone. */
-static void before_collection(int full) {
-    julia_decide_layout();
-    heap_settle_types();
+    return julia_type_id(julia_tag_of(object), julia_heap.id);
 }
 
 /* ---- Events ---- */
@@ -58,7 +57,7 @@ AFTER_FORK(begin_julia_anew) { is_ready = false; }
 
 SLOW static bool start(void) {
     static bool is_watching_collections;
-    if (!heap_ready(&objects) || !heap_ready(&runtime_blocks) || !catalog_lock())
+    if (!heap_ready(&julia_heap) || !heap_ready(&runtime_blocks) || !catalog_lock())
         return false;
     if (is_ready || (julia_types_reset() && julia_context_reset()))
         STORE(is_ready, true);
@@ -67,15 +66,14 @@ SLOW static bool start(void) {
     bool is_first = is_ready && !is_watching_collections;
     is_watching_collections |= is_first;
     catalog_unlock();
-    if (is_first) {
-        const struct callee *outer = call_enter_tracer();
-        julia.on_collection(before_collection, true);
-        call_enter(outer);
-    }
+    if (is_first)
+        julia_watch_collections();
     return is_ready;
 }
 
 INLINE bool started(void) { return tracer_start() && (likely(LOAD(is_ready)) || start()); }
+
+bool julia_started(void) { return started(); }
 
 static uint32_t annotate(struct walker *walker, struct annotator_memory *memory, uint32_t node) {
     return LOAD(is_ready) ? julia_annotate(&memory->last_line, node) : node;
@@ -102,10 +100,25 @@ static size_t size_class(size_t size, size_t unit) {
     return size;
 }
 
+/* Whether the object lies in the block that the thread has just had from libc. */
+INLINE bool is_in_last_block(const void *object) {
+    uintptr_t distance = (uintptr_t)object - thread.block;
+    return thread.block && (distance == 0 || distance == BIG_HEADER);
+}
+
+/* An object in no block from libc must be in a pool. That is checked, since collections will read
+ * its tag: an array's buffer outside the pools has none, and may be unmapped. */
+INLINE bool check_is_pooled(const void *object, size_t size, bool is_buffer) {
+    if (likely(size <= LARGEST_POOLED && (!is_buffer || julia_tag_of(object) == julia.buffer_tag)))
+        return true;
+    julia_give_up_deaths("large objects come from an unknown allocator");
+    return false;
+}
+
 /* The profiler's `size` has header and padding only if compiled code asked. */
 static size_t bytes_of(void *object, size_t size, uintptr_t tag, struct frame caller) {
     uintptr_t distance = (uintptr_t)object - thread.block;
-    if (thread.block && (distance == 0 || distance == BIG_HEADER)) {
+    if (is_in_last_block(object)) {
         heap_supersede(thread.event, caller);
         if (thread.resizes)
             return size;
@@ -123,19 +136,25 @@ static size_t bytes_of(void *object, size_t size, uintptr_t tag, struct frame ca
 INLINE bool log_object(void *object, size_t size, uintptr_t tag, struct frame caller) {
     bool is_buffer = tag == julia.buffer_tag, is_late = tag == TAG_NOT_YET_KNOWN;
     bool has_owner = is_buffer && (uintptr_t)object == thread.block && !thread.resizes;
-    uint32_t type = is_buffer || is_late ? 0 : julia_type_id(tag, objects.id);
-    size_t alignment = is_buffer && (uintptr_t)object == thread.block ? thread.alignment : 0;
+    struct attributes attributes = {
+        .heap = julia_heap.id,
+        .type = is_buffer || is_late ? 0 : julia_type_id(tag, julia_heap.id),
+        .alignment = is_buffer && (uintptr_t)object == thread.block ? thread.alignment : 0};
     size = bytes_of(object, size, tag, caller);
+    if (unlikely(is_in_last_block(object))) {
+        attributes.offset = (uintptr_t)object - thread.block;
+        attributes.unpooled = 1 + (thread.resizes && thread.size > size ? thread.size - size : 0);
+    }
+    bool is_pooled = !attributes.unpooled && check_is_pooled(object, size, is_buffer);
     thread.block = 0;
-    if (!heap_picks(objects.id, size))
+    if (!heap_picks(julia_heap.id, heap_whole_size(size, attributes)))
         return false;
     thread_annotate_with(annotate);
-    uint32_t node = heap_allocate_object(
-        object, size, (struct attributes){.heap = objects.id, .type = type, .alignment = alignment},
-        is_late     ? TYPE_FROM_OBJECT
-        : has_owner ? TYPE_FROM_OWNER
-                    : TYPE_IS_GIVEN,
-        type_of, caller);
+    uint32_t node = heap_allocate_object(object, size, attributes, is_pooled,
+                                         is_late     ? TYPE_FROM_OBJECT
+                                         : has_owner ? TYPE_FROM_OWNER
+                                                     : TYPE_IS_GIVEN,
+                                         type_of, caller);
     if (is_task(tag))
         julia_task_made(object, node);
     return true;
@@ -177,27 +196,37 @@ static void *log_libc_block(struct call call, void *block, size_t size, size_t o
                             struct frame caller) {
     if (!call_end(call) || !block || !started())
         return block;
-    struct attributes attributes = {.heap = runtime_blocks.id};
+    struct attributes attributes = {.heap = runtime_blocks.id, .unpooled = 1};
     if (is_counted(caller)) {
         size = julia.sizes.counted_is_usable ? malloc_usable_size(block) : size;
-        size -= old_size < size ? old_size : size;
-        attributes.heap = objects.id;
+        size_t carried = old_size < size ? old_size : size;
+        size -= carried;
+        attributes.unpooled += carried;
+        attributes.heap = julia_heap.id;
     }
     heap_allocate_rarely(block, size, attributes, caller);
     return block;
+}
+
+static void note_block(const void *block, size_t size, bool resizes, struct provisional event,
+                       struct frame caller) {
+    thread.event = event;
+    thread.block = (uintptr_t)block;
+    thread.caller = caller.pc;
+    thread.size = size;
+    thread.resizes = resizes;
 }
 
 static void log_provisionally(const void *block, size_t size, bool resizes, struct frame caller) {
     if (!started())
         return;
     /* Resizing counts as an allocation, but the profiler hears of it only if the block grows. */
-    thread.event = heap_allocate_provisionally(
+    struct provisional event = heap_allocate_provisionally(
         block, resizes ? 0 : size,
-        (struct attributes){.heap = resizes ? objects.id : runtime_blocks.id}, caller);
-    thread.block = (uintptr_t)block;
-    thread.caller = caller.pc;
-    thread.size = size;
-    thread.resizes = resizes;
+        (struct attributes){.heap = resizes ? julia_heap.id : runtime_blocks.id,
+                            .unpooled = 1 + (resizes ? size : 0)},
+        caller);
+    note_block(block, size, resizes, event, caller);
 }
 
 static void *runtime_malloc(size_t size) {
@@ -235,6 +264,8 @@ static int runtime_posix_memalign(void **block, size_t alignment, size_t size) {
     thread.alignment = alignment;
     if (call_end(call) && !error)
         log_provisionally(*block, size, false, CALLER_FRAME);
+    else if (!error)
+        note_block(*block, size, false, (struct provisional){0}, CALLER_FRAME);
     return error;
 }
 

@@ -33,7 +33,9 @@ struct collector_numbers {
     uint64_t from_malloc, from_realloc, from_pools, big_objects;
     uint64_t frees, collector_ns;
     int64_t earlier_bytes; /* allocated before the last collection */
-    uint64_t others[64];   /* more than any version has */
+    uint64_t interval;
+    uint32_t collections, full_sweeps;
+    uint64_t others[64]; /* more than any version has */
 };
 
 static inline uint64_t julia_allocations_in(const struct collector_numbers *numbers) {
@@ -114,8 +116,24 @@ void julia_watch_string(const void *object, size_t size, uintptr_t tag);
 
 /* ---- heap.c: the hooks ---- */
 
+extern struct heap julia_heap;
+
+/* True if tracing is on, and julia_heap has its id in this process's trace. */
+bool julia_started(void);
+
 void julia_record(void *object, size_t size, uintptr_t type);
 bool julia_divert_libc(const struct link_map *module);
+
+/* ---- collector.c ---- */
+
+/* Finds what following collections needs, or else calls julia_give_up_deaths. */
+void julia_find_collector(const struct link_map *module);
+
+/* Has the collector call the tracer. Call it once, when Julia has begun to allocate. */
+void julia_watch_collections(void);
+
+/* Makes the heap's frees unknown, and records a gap. `cause` is NULL if another gap tells of it. */
+void julia_give_up_deaths(const char *cause);
 
 /* ---- types.c ---- */
 

@@ -175,10 +175,12 @@ SLOW static void decide(bool has_started) {
     if (__atomic_exchange_n(&is_decided, true, __ATOMIC_ACQ_REL))
         return;
     if (in_types)
+        julia_give_up_deaths(NULL);
+    if (in_types)
         catalog_gap(
             GAP_RUNTIME,
             "Julia %s lays out its %s in an unknown way, so its objects are not read. Types "
-            "are missing, and sizes and lines may be wrong. " JULIA_REMEDY,
+            "and deaths are missing, and sizes and lines may be wrong. " JULIA_REMEDY,
             julia.version, in_types);
     else if (in_code)
         catalog_gap(
