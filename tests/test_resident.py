@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import JEMALLOC, MIB, PRELOAD, Workspace, answers, functions
+from harness import JEMALLOC, MIB, PRELOAD, ROOT, Workspace, answers, functions
 from pytest import approx
 
 SNAPSHOT = {"ALLOCTRACE_SNAPSHOT": "1"}
@@ -28,7 +28,11 @@ def resident(space, *options):
         sum(each["resident_bytes"] for each in document["accounts"]) == document["resident_bytes"]
     )
     parts = {part["name"]: part["bytes"] for part in document["parts"]}
-    return document, parts, {functions(row)[0]: row for row in reversed(document["rows"])}
+    return (
+        document,
+        parts,
+        {functions(row)[0]: row for row in reversed(document["rows"]) if row["frames"]},
+    )
 
 
 # ---- Without a snapshot ----
@@ -129,6 +133,23 @@ def test_the_advice_on_malloc_trim_holds(space, program, step):
     assert "nearly every page" in document["remedy"]
 
 
+def test_the_advice_on_the_top_of_an_arena_holds(space, program):
+    space.trace(program, "top", env=SNAPSHOT)
+    document, parts, _ = resident(space)
+    trimmed = truth_of(space.run(program, "top", "trim"))["trimmed"]
+    assert parts["free"] / MIB == approx(20, abs=0.2)
+    assert document["trimmable_bytes"] == approx(trimmed, rel=0.01)
+    assert "malloc_trim(0) would give back about 20" in document["remedy"]
+
+    space.trace(program, "thread-top", "trim", env=SNAPSHOT)
+    document, parts, _ = resident(space)
+    assert parts["free"] / MIB == approx(20, abs=0.2)
+    assert document["trimmable_bytes"] < MIB
+    name, value = re.search(r"Set (\w+)=(\d+)", document["remedy"]).groups()
+    space.trace(program, "thread-top", env=SNAPSHOT | {name: value})
+    assert resident(space)[1]["free"] < MIB
+
+
 def test_jemalloc_slabs_and_dirty_pages(analyzed, program):
     variables = SNAPSHOT | {"MALLOC_CONF": "dirty_decay_ms:-1"}
     result = analyzed.trace(
@@ -219,3 +240,13 @@ def test_survivors_pin_pythons_arenas(space, variables):
     document, parts, _ = resident(space)
     assert parts["python"] == approx(mapped, abs=2 * MIB)
     assert "--objects" in document["remedy"]
+
+
+def test_survivors_pin_julias_pages(space, julia):
+    truth = truth_of(space.julia(julia, ROOT / "tests/julia/pinned_pages.jl", env=SNAPSHOT))
+    document, parts, _ = resident(space)
+    first = document["rows"][0]
+    assert (first["live_blocks"], first["type"]) == (2000, "Node")
+    assert first["pinned_bytes"] == approx(truth["free"], rel=0.01)
+    assert parts["julia"] >= first["pinned_bytes"]
+    assert parts["remainder"] < 0.01 * document["resident_bytes"]

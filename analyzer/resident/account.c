@@ -153,7 +153,7 @@ void accounts_inspect(void *accounts, const struct inspection *inspection) {
     const struct snapshot *snapshot = inspection->snapshot;
     guint cells = inspection->result->cells->len;
     uint64_t asked = filter->has_to ? catalog_stamp_at(catalog, filter->to) : UINT64_MAX;
-    uint64_t stamp = snapshot ? snapshot->stamp : asked;
+    uint64_t stamp = MIN(inspection->census->stamp, asked);
     const char *missing = why_blocks_are_missing(inspection);
     struct account account = {.is_measured = snapshot && snapshot->knows_pages,
                               .knows_pins = !missing,
@@ -219,6 +219,7 @@ static void add_to_sum(struct account *sum, const struct account *account) {
     for (enum keeper keeper = 0; keeper < KEEPER_COUNT; keeper++) {
         sum->free[keeper].pinned += account->free[keeper].pinned;
         sum->free[keeper].whole_pages += account->free[keeper].whole_pages;
+        sum->free[keeper].loose_in_brk += account->free[keeper].loose_in_brk;
         sum->free[keeper].loose += account->free[keeper].loose;
     }
 }

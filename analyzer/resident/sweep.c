@@ -89,7 +89,10 @@ static void take_hole(struct sweep *sweep, const struct swept_block *above) {
             sweep->free[holder->keeper].whole_pages +=
                 area_overlap(whole_pages, (struct area){sweep->at, until});
         } else if (part == MEMORY_FREE) {
-            sweep->free[keeper_beside(sweep, above, sweep->at)].loose += bytes;
+            struct free_figures *figures = &sweep->free[keeper_beside(sweep, above, sweep->at)];
+            figures->loose += bytes;
+            if (areas_find(sweep->resident, sweep->at, NULL)->label == MEMORY_FREE)
+                figures->loose_in_brk += bytes;
         }
     }
 }

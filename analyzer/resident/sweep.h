@@ -31,9 +31,16 @@ struct block_figures {
 /* The free bytes in one keeper's pages. */
 struct free_figures {
     uint64_t pinned;
-    uint64_t whole_pages; /* the part of `pinned` in pages that have no live byte */
-    uint64_t loose;       /* no live block holds these */
+    uint64_t whole_pages;  /* the part of `pinned` in pages that have no live byte */
+    uint64_t loose;        /* no live block holds these */
+    uint64_t loose_in_brk; /* the part of `loose` in the heap that brk grows */
 };
+
+/* What malloc_trim gives back at least, of glibc's figures. It leaves the top of a thread's arena.
+ */
+static inline uint64_t trimmable_bytes(const struct free_figures *figures) {
+    return figures->whole_pages + figures->loose_in_brk;
+}
 
 struct swept_block {
     struct area area;

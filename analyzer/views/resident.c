@@ -28,29 +28,36 @@ static uint64_t total_of(const struct free_figures *figures) {
 }
 
 static char *remedy_for_glibc(const struct free_figures *figures, bool is_measured) {
+    struct formatted trimmable = format_bytes(trimmable_bytes(figures));
+    if (figures->loose > figures->pinned && figures->loose_in_brk > figures->loose / 2)
+        return g_strdup_printf(
+            "No live block holds most of the free memory. glibc keeps it at the top of its heap, "
+            "or below freed blocks that it has cached. malloc_trim(0) would give back about %s.",
+            trimmable.text);
     if (figures->loose > figures->pinned)
-        return g_strdup("No live block holds most of the free memory. glibc keeps it at the top of "
-                        "its arenas, or below blocks in its caches. malloc_trim(0) gives back that "
-                        "of the main arena; for the others, set MALLOC_TRIM_THRESHOLD_=131072 or "
-                        "MALLOC_ARENA_MAX=1.");
+        return g_strdup(
+            "No live block holds most of the free memory. glibc keeps it in the arenas of threads, "
+            "whose tops malloc_trim(0) leaves alone. Set MALLOC_TRIM_THRESHOLD_=131072, or have "
+            "fewer arenas with MALLOC_ARENA_MAX.");
     if (figures->whole_pages < figures->pinned / 4)
         return g_strdup_printf("The survivors lie on nearly every page, so malloc_trim(0) would "
                                "give back only about %s. Allocate them apart from the short-lived "
                                "blocks: before those, or from a pool of their own.",
-                               format_bytes(figures->whole_pages).text);
+                               trimmable.text);
     return g_strdup_printf("By itself glibc shrinks a heap only from its top. malloc_trim(0) would "
                            "give back %s %s in whole free pages. For the rest, allocate the "
                            "survivors apart from the short-lived blocks: before those, or from a "
                            "pool of their own.",
-                           is_measured ? "about" : "up to",
-                           format_bytes(figures->whole_pages).text);
+                           is_measured ? "about" : "up to", trimmable.text);
 }
 
 /* Says where to look if free memory is not the trouble; or NULL. */
 static const char *next_step(const struct account *account) {
     enum memory_part part = account_greatest_part(account);
     if (part == MEMORY_LIVE)
-        return "For the lines that made them: alloctrace report TRACE --metric live";
+        return account->is_measured
+                   ? "For what keeps them alive: alloctrace holders TRACE"
+                   : "For the lines that made them: alloctrace report TRACE --metric live";
     if (part == MEMORY_MAPPINGS)
         return "For the lines that made them, add --heap mmap.";
     if (part == MEMORY_PYTHON && !account->free[KEEPER_PYTHON].pinned)

@@ -18,7 +18,7 @@ static void put_account(struct json *json, const struct account *account) {
         pinned += account->free[keeper].pinned;
     json_number_if(json, "pinned_bytes", account->knows_pins, pinned);
     json_number_if(json, "trimmable_bytes", account->knows_pins,
-                   account->free[KEEPER_GLIBC].whole_pages);
+                   trimmable_bytes(&account->free[KEEPER_GLIBC]));
     g_autofree char *remedy = resident_remedy(account);
     json_text(json, "remedy", remedy);
 }

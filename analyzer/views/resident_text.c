@@ -78,6 +78,12 @@ static void print_processes(const struct accounts *accounts) {
     }
 }
 
+static const char *remark_on(const struct account *sum, enum memory_part part) {
+    if (part == MEMORY_FILES && !(sum->known_parts & 1U << MEMORY_CODE))
+        return ", code included";
+    return part == MEMORY_DATA && sum->parts[MEMORY_JULIA] ? ", Julia's system image included" : "";
+}
+
 static void print_parts(const struct account *sum) {
     for (enum memory_part part = 0; part < MEMORY_PARTS; part++) {
         if (!sum->parts[part] && !(part == MEMORY_LIVE && sum->known_parts & 1U << part))
@@ -85,9 +91,7 @@ static void print_parts(const struct account *sum) {
         print(part == account_greatest_part(sum) ? BOLD : PLAIN, "%10s  %6s  %s%s",
               format_bytes(sum->parts[part]).text,
               format_share((double)sum->parts[part], (double)sum->bytes).text,
-              memory_part_words[part].title,
-              part == MEMORY_FILES && !(sum->known_parts & 1U << MEMORY_CODE) ? ", code included"
-                                                                              : "");
+              memory_part_words[part].title, remark_on(sum, part));
         newline();
     }
 }

@@ -101,6 +101,18 @@ static void *burst_in_thread(void *unused) {
     return NULL;
 }
 
+/* Freeing a block that had its own mapping makes glibc keep twice as much at the top of an arena.
+ */
+static void *fill_top(void *unused) {
+    void *blocks[20];
+    free(malloc(24 * MIB));
+    for (int i = 0; i < 20; i++)
+        blocks[i] = filled(malloc(MIB), MIB);
+    for (int i = 0; i < 20; i++)
+        free(blocks[i]);
+    return NULL;
+}
+
 /* Allocates now and then, as a server does between its requests. */
 static void idle(void) {
     for (int i = 0; i < 20; i++) {
@@ -122,8 +134,28 @@ static void ask_jemalloc(void) {
     answer("dirty", value * PAGE);
 }
 
-static void step(const char *name) {
+/* Asks whichever allocator is preloaded to give its free pages back. */
+static void purge(void) {
+    int (*control)(const char *, void *, size_t *, void *, size_t) = dlsym(RTLD_DEFAULT, "mallctl");
+    void (*collect)(_Bool force) = dlsym(RTLD_DEFAULT, "mi_collect");
+    void (*release)(void) = dlsym(RTLD_DEFAULT, "MallocExtension_ReleaseFreeMemory");
+    size_t before = kernel_figure("Anonymous:");
+    if (control)
+        control("arena.4096.purge", NULL, NULL, NULL, 0);
+    if (collect)
+        collect(1);
+    if (release)
+        release();
+    answer("purged", before - kernel_figure("Anonymous:"));
+}
+
+static void in_thread(void *(*function)(void *)) {
     pthread_t thread;
+    pthread_create(&thread, NULL, function, NULL);
+    pthread_join(thread, NULL);
+}
+
+static void step(const char *name) {
     if (!strcmp(name, "burst")) {
         burst(16, 90);
     } else if (!strcmp(name, "other-class")) {
@@ -131,8 +163,11 @@ static void step(const char *name) {
     } else if (!strcmp(name, "same-class")) {
         burst(3, 990);
     } else if (!strcmp(name, "thread")) {
-        pthread_create(&thread, NULL, burst_in_thread, NULL);
-        pthread_join(thread, NULL);
+        in_thread(burst_in_thread);
+    } else if (!strcmp(name, "top")) {
+        fill_top(NULL);
+    } else if (!strcmp(name, "thread-top")) {
+        in_thread(fill_top);
     } else if (!strcmp(name, "sparse")) {
         sparse();
     } else if (!strcmp(name, "map")) {
@@ -148,6 +183,8 @@ static void step(const char *name) {
     } else if (!strcmp(name, "fork") && fork()) {
         wait(NULL);
         exit(0);
+    } else if (!strcmp(name, "purge")) {
+        purge();
     } else if (!strcmp(name, "trim")) {
         size_t before = kernel_figure("Anonymous:");
         malloc_trim(0);
