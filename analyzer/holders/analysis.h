@@ -15,7 +15,6 @@ enum grip {
 
 struct cell_facts {
     uint32_t origin;
-    uint32_t prefix; /* see struct type */
     unsigned traits; /* enum object_trait */
 };
 

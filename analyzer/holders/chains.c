@@ -15,11 +15,16 @@ struct search {
 
 static uint32_t add_link(struct analysis *analysis, uint32_t outer, uint32_t origin) {
     struct process_holders *result = analysis->result;
-    for (uint32_t at = outer; at != NO_INDEX; at = holders_link(result, at)->outer)
-        if (holders_link(result, at)->origin == origin) {
-            holders_link(result, at)->repeats = true;
+    uint32_t outer_origin = holders_link(result, outer)->origin;
+    for (uint32_t at = outer; holders_link(result, at)->outer != NO_INDEX;) {
+        struct link *link = holders_link(result, at);
+        if (link->origin == origin &&
+            (at == outer || holders_link(result, link->outer)->origin == outer_origin)) {
+            link->repeats = true;
             return at;
         }
+        at = link->outer;
+    }
     struct link link = {outer, origin, holders_link(result, outer)->root};
     return g_array_append_val(result->links, link)->len - 1;
 }
@@ -109,6 +114,7 @@ static const struct {
     {SORT_MEMORY, "[mapping]", ANCHOR_MAPPING},
     {SORT_HIDDEN, "[hidden pointer]", ANCHOR_FREED_LATER},
     {SORT_LOST, "[lost]", ANCHOR_NONE, true},
+    {SORT_LOST, "[suppressed]", ANCHOR_SUPPRESSED},
     {SORT_GARBAGE, "[garbage]", ANCHOR_COLLECTED},
 };
 

@@ -16,7 +16,7 @@ static uint32_t origin_index(struct analysis *analysis, GHashTable *numbers, str
     const struct frame *charged = path_charged_frame(paths, origin.path);
     const struct frame *innermost = path_at(paths, origin.path)->frame;
     struct origin_key key = {charged ? charged->line_key : NULL,
-                             innermost && !origin.type ? innermost->line_key : NULL, origin.heap,
+                             innermost ? innermost->line_key : NULL, origin.heap,
                              origin.type};
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
     if (!number) {
@@ -55,34 +55,46 @@ static void learn_cells(struct analysis *analysis) {
         *name = *name ? *name : runtimes_type_name(heap, type.name);
         struct resolved_stack stack = path_builder_stack(inspection->builder, key.node, false);
         analysis->cells[i] = (struct cell_facts){
-            origin_index(analysis, numbers, (struct origin){stack.path, heap, *name}), type.prefix,
+            origin_index(analysis, numbers, (struct origin){stack.path, heap, *name}),
             references_traits(heap, *name) |
                 (is_runtime_pool(inspection, key, stack) ? OBJECT_IS_INTERNAL : 0)};
     }
 }
 
-static bool may_be_big(const struct analysis *analysis, const struct live_block *block) {
-    return analysis->cells[block->cell].traits & OBJECT_MAY_BE_BIG && block->size > LARGEST_POOLED;
+static unsigned traits_of(const struct analysis *analysis, const struct live_block *block) {
+    return analysis->cells[block->cell].traits;
+}
+
+/* Between two of Julia's objects, the layout tells which words can be references. */
+static enum grip grip_in_julia(const struct analysis *analysis, const struct live_block *holder,
+                               const struct live_block *target, struct edge edge) {
+    bool from_array = traits_of(analysis, holder) & OBJECT_IS_ARRAY;
+    bool to_array = traits_of(analysis, target) & OBJECT_IS_ARRAY;
+    bool from_big = holder->size > LARGEST_POOLED, to_big = target->size > LARGEST_POOLED;
+    if (from_big && to_big && edge.place < BIG_LINK_BYTES && !edge.offset)
+        return GRIP_NONE;
+    if (from_big ? !from_array && edge.place < BIG_HEADER_BYTES
+                 : (uint64_t)edge.place + TAG_BYTES >= holder->size)
+        return GRIP_WEAK;
+    if (edge.offset ? to_big && edge.offset == BIG_HEADER_BYTES : !to_big || to_array)
+        return GRIP_FIRM;
+    return from_array ? GRIP_INTERIOR : GRIP_WEAK;
 }
 
 static enum grip grip_between(const struct analysis *analysis, const struct live_block *holder,
                               struct edge edge) {
     const struct live_block *target = &analysis->blocks[edge.target];
-    const struct cell_facts *from = &analysis->cells[holder->cell],
-                            *to = &analysis->cells[target->cell];
-    if (edge.kind == EDGE_HOST)
-        return GRIP_WEAK;
-    if (edge.offset < to->prefix && edge.place < from->prefix && edge.place + 16U >= from->prefix)
+    unsigned from = traits_of(analysis, holder), to = traits_of(analysis, target);
+    if (edge.kind == EDGE_LINK)
         return GRIP_NONE;
-    if (may_be_big(analysis, holder) && may_be_big(analysis, target) &&
-        edge.place < BIG_LINK_BYTES && !edge.offset)
-        return GRIP_NONE;
-    if (edge.offset < to->prefix || (from->traits | to->traits) & OBJECT_IS_INTERNAL ||
-        (from->traits & OBJECT_IS_PLAIN && edge.place >= PLAIN_DATA_START))
-        return GRIP_WEAK;
-    bool is_reference = (to->prefix && edge.offset == to->prefix) ||
-                        (edge.offset == BIG_HEADER_BYTES && may_be_big(analysis, target));
-    return is_reference || edge.kind == EDGE_START ? GRIP_FIRM : GRIP_INTERIOR;
+    enum grip grip = from & to & OBJECT_IS_COLLECTED ? grip_in_julia(analysis, holder, target, edge)
+                     : edge.kind == EDGE_START       ? GRIP_FIRM
+                                                     : GRIP_INTERIOR;
+    bool is_in_plain_data =
+        from & OBJECT_IS_PLAIN && (edge.place >= PLAIN_DATA_START || holder->size > LARGEST_POOLED);
+    bool is_weak = edge.kind == EDGE_HOST || is_in_plain_data || (from | to) & OBJECT_IS_INTERNAL ||
+                   (from ^ to) & OBJECT_IS_COLLECTED;
+    return is_weak ? MAX(grip, GRIP_WEAK) : grip;
 }
 
 void grips_find(struct analysis *analysis) {
@@ -96,6 +108,8 @@ void grips_find(struct analysis *analysis) {
 
 enum grip grips_of_root_edge(const struct analysis *analysis, const struct root_edge *edge) {
     const struct cell_facts *to = &analysis->cells[analysis->blocks[edge->target].cell];
+    if (edge->kind == EDGE_LINK)
+        return GRIP_NONE;
     if (to->traits & OBJECT_IS_INTERNAL)
         return GRIP_WEAK;
     return edge->kind == EDGE_START || (edge->root == ROOT_NAMED && to->traits & OBJECT_IS_MANAGED)

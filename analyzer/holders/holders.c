@@ -1,7 +1,6 @@
 #include "holders/holders.h"
 
 #include "base/containers.h"
-#include "base/numbers.h"
 #include "holders/analysis.h"
 
 static void process_holders_free(gpointer pointer) {
@@ -56,9 +55,6 @@ static void explain(const struct inspection *inspection) {
         return (void)profile_note(profile,
                                   "Process %u has no snapshot, so its blocks are left out.",
                                   inspection->process->pid);
-    if (!inspection->snapshot->at_exit)
-        profile_note(profile, "Holders and their bytes are those of the snapshot at %.3f s.",
-                     catalog_seconds_at(inspection->catalog, inspection->snapshot->stamp));
     if (has_hidden_objects(inspection))
         profile_note(profile, "Python's own objects were not recorded, so no chain passes through "
                               "them. Record with --objects.");

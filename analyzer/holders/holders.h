@@ -59,8 +59,8 @@ struct origin {
 #define NO_INDEX UINT32_MAX
 
 /* The blocks of one origin that have the same chain. The outermost link of a chain stands for its
- * root, and has no origin and no outer link. A chain never has an origin twice: where it would, as
- * in a list or a tree, the part between is folded into the outer link. */
+ * root, and has no origin and no outer link. Where a chain would have an origin twice in a row, or
+ * the same two neighbours again, as in a list or a tree, the rest is folded into the outer link. */
 struct link {
     uint32_t outer, origin, root; /* indices, or NO_INDEX */
     bool repeats;                 /* something was folded into it */

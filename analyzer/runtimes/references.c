@@ -4,14 +4,16 @@
 
 #include "base/patterns.h"
 
+#define ARRAYS "Vector{*|Matrix{*|Array{*|Memory{*|AtomicMemory{*|GenericMemory{*"
+
 static const struct {
     const char *heap;
     unsigned traits;
     const char *internal_types, *plain_types;
 } heaps[] = {
-    {"python", OBJECT_IS_MANAGED, "weakref|weakproxy|weakcallableproxy|weakref.*Type",
+    {"python", OBJECT_IS_MANAGED, "code|weakref|weakproxy|weakcallableproxy|weakref.*Type",
      "str|bytes|int"},
-    {"julia", OBJECT_IS_MANAGED | OBJECT_MAY_BE_BIG | OBJECT_IS_COLLECTED,
+    {"julia", OBJECT_IS_MANAGED | OBJECT_IS_COLLECTED,
      "DataType|UnionAll|Union|TypeVar|Module|Method|GlobalRef|WeakRef|Core.TypeName|Core.Binding*|"
      "Core.Method*|Core.TypeMap*|Core.Code*|Core.DebugInfo|Core.TypeofVararg",
      "String|Memory{Float*|Memory{Int8}|Memory{Int16}|Memory{Int32}|Memory{Int64}|Memory{UInt*|"
@@ -26,7 +28,8 @@ unsigned references_traits(const char *heap, const char *type) {
             continue;
         if (!heaps[i].internal_types)
             return heaps[i].traits;
-        return heaps[i].traits |
+        bool is_array = !type || patterns_match(ARRAYS, type);
+        return heaps[i].traits | (is_array ? OBJECT_IS_ARRAY : 0) |
                (patterns_match(heaps[i].internal_types, type) ? OBJECT_IS_INTERNAL : 0) |
                (patterns_match(heaps[i].plain_types, type) ? OBJECT_IS_PLAIN : 0);
     }

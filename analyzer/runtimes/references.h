@@ -13,15 +13,18 @@ enum object_trait {
     OBJECT_IS_PLAIN = 2,
     /* Its runtime points into the middle of objects as a matter of course. */
     OBJECT_IS_MANAGED = 4,
-    /* It is on its collector's list of big objects if it is larger than LARGEST_POOLED. */
-    OBJECT_MAY_BE_BIG = 8,
-    /* It may be garbage, since it is freed only by a collection. */
-    OBJECT_IS_COLLECTED = 16,
+    /* It is one of Julia's, which only a collection frees and only Julia's own pointers keep. */
+    OBJECT_IS_COLLECTED = 8,
+    /* It is an array or an array's buffer, or has no type. */
+    OBJECT_IS_ARRAY = 16,
 };
 
-/* A big object of Julia's begins with the list's links, and a reference points behind its header.
- */
-enum { PLAIN_DATA_START = 80, LARGEST_POOLED = 2032, BIG_LINK_BYTES = 16, BIG_HEADER_BYTES = 64 };
+enum { PLAIN_DATA_START = 16 };
+
+/* An object of Julia's that is larger than LARGEST_POOLED begins with a header, whose first words
+ * link the collector's list. A reference points behind the header. A buffer may have no header. The
+ * block of a smaller object ends in the tag of the next one. */
+enum { LARGEST_POOLED = 2032, BIG_LINK_BYTES = 16, BIG_HEADER_BYTES = 64, TAG_BYTES = 8 };
 
 /* The traits of a heap's objects of one type, which is named as views show it, or NULL. */
 unsigned references_traits(const char *heap, const char *type);

@@ -125,11 +125,24 @@ static uint64_t offset_of(const struct placer *placer, Dwarf_Die *die) {
     return address && count == 1 ? address + placer->bias : 0;
 }
 
+/* Unlike dwarf_decl_file in older versions of libdw, this knows that DWARF 5 has a file 0. */
+static const char *file_of(Dwarf_Die *die) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    bool is_known = dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute),
+                                    &index) == 0 &&
+                    dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
+                    dwarf_getsrcfiles(&unit, &files, NULL) == 0;
+    return is_known ? dwarf_filesrc(files, index, NULL, NULL) : NULL;
+}
+
 static void place(const struct placer *placer, Dwarf_Die *die) {
     uint64_t offset = offset_of(placer, die);
     struct variable *variable =
         offset ? (struct variable *)spans_find(placer->variables, offset) : NULL;
-    const char *file = variable && !variable->file ? dwarf_decl_file(die) : NULL;
+    const char *file = variable && !variable->file ? file_of(die) : NULL;
     if (!file)
         return;
     bool can_anchor = placer->folder && g_path_is_absolute(placer->folder);

@@ -116,7 +116,7 @@ static void put_row(struct json *json, const struct profile *profile, unsigned k
 
 void view_holders(const struct holders *holders, const struct profile *profile,
                   const struct query *query) {
-    unsigned keys = query->show.keys;
+    unsigned keys = query->show.keys ? query->show.keys : BY_LINE;
     g_autoptr(GArray) rows = keepers_by_row(holders, profile, keys, profile->metric, NULL);
     size_t shown = query_rows_shown(query, rows->len, USUAL_ROWS);
     if (query->show.json) {

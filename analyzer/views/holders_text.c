@@ -134,7 +134,7 @@ static void add_keeper(GArray *lines, const struct profile *profile, const struc
                  g_strdup_printf("%s of it is held by other chains to that root",
                                  format_bytes(keeper->bytes - keeper->chain_bytes).text),
                  false);
-    if (keeper->other_root == NO_INDEX ||
+    if (keeper->shared_bytes <= keeper->bytes / 100 ||
         holders_root(keeper->holders, keeper->root)->rank == RANK_NONE)
         return;
     const struct root *other = holders_describe(profile, keeper->holders, keeper->other_root);
@@ -174,7 +174,7 @@ char *holders_heading(const struct kept_row *row) {
     GString *text = g_string_new("");
     g_string_printf(text, "%s live in %s block%s", format_bytes(row->bytes).text,
                     format_count(row->blocks).text, plural(row->blocks));
-    if (row->retained_bytes > row->bytes + row->bytes / 100)
+    if (row->retained_bytes > row->bytes + row->bytes / 20)
         g_string_append_printf(text, ", retaining %s", format_bytes(row->retained_bytes).text);
     return g_string_free(text, false);
 }

@@ -101,6 +101,18 @@ INLINE uint32_t stack_of(struct lane *lane, size_t size, const struct frame *cal
     return likely(node) ? node : event_stack(lane, *caller);
 }
 
+/* Python leaves the unused end of a table or a buffer as it was. Pointers from an earlier block
+ * would pose there as holders in a snapshot. A large block is left alone, so that its pages stay
+ * untouched. So is the head, which Python always fills. In a free-threaded Python, other threads may
+ * still be reading the earlier block, so this must not be called there. */
+INLINE void wipe_old_pointers(void *address, size_t size) {
+    enum { HEAD = 48 };
+    const uintptr_t debugging_fill = 0xcdcdcdcdcdcdcdcdU;
+    if (size >= HEAD + WORD && size <= PAGE_BYTES &&
+        word_at((uintptr_t)address + HEAD) != debugging_fill)
+        memset((char *)address + HEAD, 0, size - HEAD);
+}
+
 void objects_log(void *address, size_t size, enum python_domain domain, bool is_blank,
                  const struct frame *caller) {
     if (!types_ready() || !heap_picks(python_heap.id, size))
@@ -115,6 +127,8 @@ void objects_log(void *address, size_t size, enum python_domain domain, bool is_
         late_type_settle(&lane->late, true);
     struct python_block *block = last_block_of(lane);
     *block = (struct python_block){address, size, domain};
+    if (is_blank && !python.layout.is_free_threaded)
+        wipe_old_pointers(address, size);
     if (is_blank && domain == DOMAIN_OBJECTS)
         types_wipe(block);
     recorded_add(python_heap.id, address);
