@@ -1,9 +1,12 @@
 """`alloctrace resident`, against the kernel's figures and the allocators' own."""
 
+import random
 import re
+import signal
+import subprocess
 
 import pytest
-from harness import JEMALLOC, MIB, PRELOAD, ROOT, Workspace, answers, functions
+from harness import JEMALLOC, LIBRARIES, MIB, PRELOAD, ROOT, Workspace, answers, functions
 from pytest import approx
 
 SNAPSHOT = {"ALLOCTRACE_SNAPSHOT": "1"}
@@ -169,6 +172,68 @@ def test_jemalloc_slabs_and_dirty_pages(analyzed, program):
         truth["active"] - truth["allocated"], rel=0.02
     )
     assert "slab" in document["remedy"]
+
+
+@pytest.mark.parametrize(
+    "library", [JEMALLOC, LIBRARIES / "libtcmalloc_minimal.so.4"], ids=["jemalloc", "tcmalloc"]
+)
+@pytest.mark.parametrize("step", ["other-class", "same-class"])
+def test_a_purge_gives_back_only_what_is_not_pinned(space, program, library, step):
+    space.trace(program, step, env=SNAPSHOT, preload=f"{PRELOAD}:{library}")
+    document, parts, _ = resident(space)
+    truth = truth_of(space.run(program, step, "purge", env={"LD_PRELOAD": str(library)}))
+    # tcmalloc keeps some megabytes in its caches.
+    assert parts["free"] - document["pinned_bytes"] == approx(truth["purged"], abs=8 * MIB)
+    assert parts["free"] > 40 * MIB
+
+
+def test_the_advice_for_mimalloc_holds(space, program):
+    preload = f"{PRELOAD}:{LIBRARIES}/libmimalloc.so.2"
+    # A slow machine could outlast the usual delay, and then there would be nothing to advise.
+    variables = SNAPSHOT | {"MIMALLOC_DECOMMIT_DELAY": "60000"}
+    space.trace(program, "other-class", env=variables, preload=preload)
+    document, before, _ = resident(space)
+    advised = dict(re.findall(r"(MIMALLOC_\w+)=(\d+)", document["remedy"]))
+    space.trace(program, "other-class", env=SNAPSHOT | advised, preload=preload)
+    assert resident(space)[1]["free"] < 2 * MIB < 40 * MIB < before["free"]
+
+
+def test_a_snapshot_of_a_running_program_and_what_came_after(space, program):
+    variables = SNAPSHOT | {"LD_PRELOAD": PRELOAD, "ALLOCTRACE_OUTPUT": "t.trace"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    command = [program, "pool", "wait", "burst", "idle", "kill"]
+    with subprocess.Popen(command, cwd=space.folder, env=variables, **pipes) as process:
+        process.stdout.readline()
+        space.cli("snapshot", "t.trace")
+        process.stdin.close()
+        assert process.wait() == -signal.SIGKILL
+    document, parts, _ = resident(space)
+    assert (document["from_snapshot"], parts["live"]) == (True, 8 * MIB)
+    assert parts["free"] < MIB
+    assert any("These figures are from the snapshot at" in note for note in document["notes"])
+
+
+def test_exec_leaves_nothing_behind(analyzed, program):
+    analyzed.trace(program, "burst", "exec", env=SNAPSHOT)
+    _, parts, rows = resident(analyzed)
+    assert (parts["live"], rows.keys()) == (8 * MIB, {"pool", "pool_item"})
+    assert parts["free"] < MIB
+
+
+def test_random_damage_leaves_the_sum_whole(analyzed, program):
+    # A killed program leaves its records in the rings, where no checksum shields the parsers.
+    analyzed.trace(program, "pool", "map", "idle", "kill", status=-signal.SIGKILL)
+    path = analyzed.folder / "t.trace"
+    data, chance = path.read_bytes(), random.Random(1)
+    used = [at for at in range(512, len(data)) if data[at]]
+    for _ in range(12):
+        damaged = bytearray(data)
+        for at in chance.sample(used, 30):
+            damaged[at] = chance.randrange(256)
+        path.write_bytes(damaged)
+        document = analyzed.json("resident", "t.trace")
+        total = sum(part["bytes"] or 0 for part in document["parts"])
+        assert total == (document["resident_bytes"] or 0)
 
 
 def test_untouched_pages_are_those_of_mincore(analyzed, program):

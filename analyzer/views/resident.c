@@ -80,16 +80,16 @@ char *resident_remedy(const struct account *account) {
                              "jemalloc gives free pages back over dirty_decay_ms (10 s), and only "
                              "while it is being called. Set MALLOC_CONF=background_thread:true, or "
                              "call mallctl with \"arena.4096.purge\"."},
-        [KEEPER_MIMALLOC] = {"mimalloc gives one of its pages back only when all its blocks are "
-                             "free. Copy the survivors into new blocks, or give them a heap of "
-                             "their own (mi_heap_new).",
-                             "mimalloc keeps free pages for reuse. mi_collect(true) gives them "
-                             "back."},
-        [KEEPER_TCMALLOC] =
-            {"tcmalloc gives a span back only when all its blocks are free. "
-             "Allocate the survivors apart from the short-lived blocks.",
-             "tcmalloc keeps free pages for reuse. Its ReleaseFreeMemory gives them "
-             "back."},
+        [KEEPER_MIMALLOC] =
+            {"mimalloc gives one of its pages back only when all its blocks are "
+             "free. Copy the survivors into new blocks, or give them a heap of "
+             "their own (mi_heap_new).",
+             "mimalloc gives free pages back after a delay, and only while it is being called. Set "
+             "MIMALLOC_PURGE_DELAY=0, or MIMALLOC_DECOMMIT_DELAY=0 before its version 2.1."},
+        [KEEPER_TCMALLOC] = {"tcmalloc gives a span back only when all its blocks are free. "
+                             "Allocate the survivors apart from the short-lived blocks.",
+                             "tcmalloc keeps free pages for reuse. "
+                             "MallocExtension_ReleaseFreeMemory() gives them back."},
         [KEEPER_PYTHON] = {"Python unmaps an arena only when all its objects are gone. Make the "
                            "survivors before or after the short-lived objects, or do that work in "
                            "a child process."},

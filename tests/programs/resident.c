@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,16 +135,13 @@ static void ask_jemalloc(void) {
     answer("dirty", value * PAGE);
 }
 
-/* Asks whichever allocator is preloaded to give its free pages back. */
+/* Asks jemalloc or tcmalloc to give its free pages back. */
 static void purge(void) {
     int (*control)(const char *, void *, size_t *, void *, size_t) = dlsym(RTLD_DEFAULT, "mallctl");
-    void (*collect)(_Bool force) = dlsym(RTLD_DEFAULT, "mi_collect");
     void (*release)(void) = dlsym(RTLD_DEFAULT, "MallocExtension_ReleaseFreeMemory");
     size_t before = kernel_figure("Anonymous:");
     if (control)
         control("arena.4096.purge", NULL, NULL, NULL, 0);
-    if (collect)
-        collect(1);
     if (release)
         release();
     answer("purged", before - kernel_figure("Anonymous:"));
@@ -183,6 +181,14 @@ static void step(const char *name) {
     } else if (!strcmp(name, "fork") && fork()) {
         wait(NULL);
         exit(0);
+    } else if (!strcmp(name, "exec")) {
+        execl("/proc/self/exe", "resident", "pool", NULL);
+    } else if (!strcmp(name, "wait")) {
+        answer("waiting", 1);
+        while (read(0, &(char){0}, 1) != 0)
+            continue;
+    } else if (!strcmp(name, "kill")) {
+        raise(SIGKILL);
     } else if (!strcmp(name, "purge")) {
         purge();
     } else if (!strcmp(name, "trim")) {
