@@ -120,6 +120,7 @@ analyzer_sources = files(
   'loading/arenas.c',
   'loading/audit.c',
   'loading/block_traits.c',
+  'loading/compiled.c',
   'loading/endings.c',
   'loading/health.c',
   'loading/ir_input.c',

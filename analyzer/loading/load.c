@@ -1,6 +1,7 @@
 #include "loading/load.h"
 
 #include "base/numbers.h"
+#include "loading/compiled.h"
 #include "loading/lost.h"
 #include "loading/merge.h"
 #include "loading/phase_peak.h"
@@ -280,6 +281,8 @@ struct profile *profile_load(char *const *paths, const struct query *query,
         divide_by_entries(&loader.merger);
     if (query->filter.suppressions)
         suppressions_apply(profile, query->filter.suppressions);
+    if (profile->metric == METRIC_LEAKED)
+        compiled_show_piles(profile, options.folds_phases && !options.keeps_cells);
     profile_filter(profile, &query->filter, options.folds_phases);
     lost_check_processes(profile, query);
     worker_stacks_explain(profile);

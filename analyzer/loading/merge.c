@@ -139,6 +139,12 @@ static void add_buckets(struct merger *merger, const struct process *process,
             .alignment = cell->key.alignment,
             .uses = uses ? uses[i] : NULL,
         };
+        /* Julia's exit frees its compiled code, which was live until then. */
+        if (bucket.phase == PHASE_COMPILE && !cell->tally.is_collected &&
+            cell->held_bytes > cell->tally.live_bytes) {
+            bucket.counts.leaked_bytes = (double)cell->held_bytes;
+            bucket.counts.live_blocks = (double)cell->held_blocks;
+        }
         /* An interpreter frees its objects when it ends, so what is still live is its own and no
          * leak. With --objects, the figures are from before that. */
         bool is_left_over = stack.by_interpreter && process->has_finished &&

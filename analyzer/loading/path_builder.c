@@ -289,8 +289,11 @@ static struct built_node resolve(struct path_builder *builder, uint32_t id, int 
             return alone;
     }
     struct built_node plain = build(builder, placement);
-    /* The compiler's stacks are many and deep, and would all be repeated for each line. */
-    if (plain.interpreter && !(plain.traits & (FRAME_COMPILER | FRAME_STARTUP)))
+    /* The compiler's stacks are many and deep, and would all be repeated for each line. They get
+     * one only where it is needed to show compiled code that piles up. */
+    bool shows_compiler = builder->query->show.metric == METRIC_LEAKED && !plain.has_own;
+    if (plain.interpreter &&
+        !(plain.traits & (shows_compiler ? FRAME_STARTUP : FRAME_COMPILER | FRAME_STARTUP)))
         placement.script = script;
     placement.scripts = scripts;
     if (spawn && lineage < LONGEST_LINEAGE) {

@@ -5,6 +5,10 @@
 struct collector_work collector_work_in(const struct catalog *catalog,
                                         const struct filters *filter) {
     struct collector_work work = {0};
+    for (guint i = 0; i < catalog->heaps->len; i++) {
+        unsigned flags = g_array_index(catalog->heaps, struct heap, i).flags;
+        work.is_followed |= flags & HEAP_COLLECTED && flags & HEAP_FREES_KNOWN;
+    }
     uint64_t to = filter->has_to ? catalog_stamp_at(catalog, filter->to) : UINT64_MAX;
     for (guint i = 0; i < catalog->collections->len; i++) {
         struct collection each = g_array_index(catalog->collections, struct collection, i);

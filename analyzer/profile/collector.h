@@ -9,6 +9,7 @@
 struct collector_work {
     uint64_t collections, full_collections, pause_ns;
     double last_seconds; /* when the last collection began, after its process's start */
+    bool is_followed;    /* the process has a collected heap whose deaths are known */
     bool spared_old;     /* the last collection could not find old objects dead */
 };
 

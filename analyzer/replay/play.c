@@ -289,8 +289,7 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
     }
 }
 
-static void play_teardown(struct replayer *replayer) {
-    replayer->has_teardown = true;
+static void hold_live_figures(struct replayer *replayer) {
     for (guint i = 0; i < replayer->cells->len; i++) {
         struct cell *cell = cell_at(replayer, i);
         cell->held_bytes = cell->tally.live_bytes;
@@ -299,8 +298,9 @@ static void play_teardown(struct replayer *replayer) {
 }
 
 static void play_mark(struct replayer *replayer, const struct event *event) {
-    if (event->mark == MARK_TEARDOWN)
-        return play_teardown(replayer);
+    if (event->mark == MARK_TEARDOWN || (event->mark == MARK_FINALIZING && !replayer->has_teardown))
+        hold_live_figures(replayer);
+    replayer->has_teardown |= event->mark == MARK_TEARDOWN;
     if (event->mark >= MARK_SWEEP && event->mark <= MARK_FINALIZING)
         return collected_play_mark(replayer);
     regions_play_mark(&replayer->regions, event);

@@ -50,7 +50,7 @@ struct cell {
      * the replay ends, they are taken out of the live figures. */
     uint64_t uncollected_bytes;
     double uncollected_blocks;
-    uint64_t held_bytes, held_blocks; /* what was live at a MARK_TEARDOWN */
+    uint64_t held_bytes, held_blocks; /* what was live at a MARK_TEARDOWN or MARK_FINALIZING */
     uint32_t trend;                   /* 1 + its index in the replay's trends, or 0 */
 };
 

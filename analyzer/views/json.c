@@ -174,11 +174,9 @@ static void put_collections(struct json *json, const struct profile *profile) {
     json_object(json, "collections");
     json_number(json, "count", work.collections);
     json_number(json, "full", work.full_collections);
-    json_seconds(json, "pause_seconds", work.pause_ns);
-    if (work.collections) {
-        json_seconds(json, "last_at_seconds", estimate_round(work.last_seconds * 1e9));
-        json_bool(json, "last_spared_old", work.spared_old);
-    }
+    json_amount(json, "pause_seconds", true, (double)work.pause_ns / 1e9);
+    json_amount(json, "last_at_seconds", work.collections, work.last_seconds);
+    json_bool(json, "last_spared_old", work.spared_old);
     json_end_object(json);
 }
 

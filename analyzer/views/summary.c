@@ -214,6 +214,8 @@ void summary_print_inline(const struct profile *profile) {
     print(BOLD, "%s allocation%s    %s", format_amount(profile->totals.allocations).text,
           plural_amount(profile->totals.allocations), format_size(profile->totals.bytes).text);
     newline();
+    if (profile->totals.is_collected && metrics[profile->metric].needs_frees)
+        print_collections(profile);
     print_folded(profile, false);
     print_other_heaps(profile, false);
     print_notes(profile);
