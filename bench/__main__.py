@@ -4,7 +4,7 @@ import argparse
 import os
 import tempfile
 
-from . import cpu, interactive, ir, julia, light, native, python
+from . import cpu, interactive, ir, julia, light, native, python, snapshot
 from .measure import ROOT
 
 OTHERS = {
@@ -15,6 +15,7 @@ OTHERS = {
     "arrays": python.run_python,
     "objects": python.run_objects,
     "cpu": cpu.run_cpu,
+    "stop": snapshot.run_stop,
     "waiting": interactive.run_interactive,
 }
 
