@@ -32,6 +32,29 @@ def killed_trace(space, source, *arguments, env=None):
     return (space.folder / "t.trace").read_bytes().replace(b"/lib", b"/nib")
 
 
+def unpacked(stored, size):
+    plain = ctypes.create_string_buffer(size)
+    capacity, length = map(ctypes.c_size_t, (size, len(stored)))
+    ctypes.CDLL("libzstd.so.1").ZSTD_decompress(plain, capacity, stored, length)
+    return plain.raw
+
+
+def snapshot_trace(space):
+    """A trace with a snapshot, with every chunk uncompressed. The target mends the checksums."""
+    space.trace(space.build("snapshots/pointers.c"), env={"ALLOCTRACE_SNAPSHOT": "1"})
+    data = (space.folder / "t.trace").read_bytes()
+    result, at = bytearray(data[:512]), 512
+    while at < len(data):
+        head = bytearray(data[at : at + 56])
+        is_compressed, stored, size = struct.unpack_from("<HII", head, 6)
+        payload = data[at + 56 : at + 56 + stored]
+        struct.pack_into("<HI", head, 6, 0, size)
+        result += head + (unpacked(payload, size) if is_compressed else payload) + bytes(-size % 8)
+        at += 56 + stored + -stored % 8
+    struct.pack_into("<Q", result, 128, len(result))  # the header's `end`
+    return bytes(result).replace(b"/lib", b"/nib")
+
+
 def test_ir(space):
     text = space.run("clang", "-O2", "-g", "-S", "-emit-llvm", PROGRAMS / "hidden.c", "-o-").stdout
     fuzz(space, "ir", 20000, [(OPAQUE + ELSEWHERE).encode(), text.encode()])
@@ -51,6 +74,7 @@ def test_trace(space):
         killed_trace(space, WORKLOADS / "threads.c", "3", "20"),
         killed_trace(space, "steered.c", "pools", env={"ALLOCTRACE_SAMPLE_BYTES": "100"}),
         killed_trace(space, "steered.c", "regions", env={"ALLOCTRACE_CPU_ONLY": "1"}),
+        snapshot_trace(space),
     ]
     fuzz(space, "trace", 3000, samples)
 
@@ -61,11 +85,9 @@ def test_bundle(space):
     space.cli("pack", member)
     data = (space.folder / "member.pack").read_bytes()
     stored, size = struct.unpack_from("<II", data, 16)
-    records = ctypes.create_string_buffer(size)
-    lengths = map(ctypes.c_size_t, (size, stored))
-    ctypes.CDLL("libzstd.so.1").ZSTD_decompress(records, next(lengths), data[24:], next(lengths))
-    assert b"make_row" in records.raw
-    fuzz(space, "bundle", 2000, [records.raw], env={"FUZZ_MEMBER": str(member)})
+    records = unpacked(data[24 : 24 + stored], size)
+    assert b"make_row" in records
+    fuzz(space, "bundle", 2000, [records], env={"FUZZ_MEMBER": str(member)})
 
 
 def test_names(space):
