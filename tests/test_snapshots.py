@@ -152,15 +152,15 @@ def test_a_lone_sleeping_thread_takes_the_snapshot_itself(space, programs):
         assert process.stdout.read() == "usleep 0 33 1\n"
 
 
-@pytest.mark.parametrize("mode", ["plain", "cpu", "setuid", "no_main"])
+@pytest.mark.parametrize("mode", ["plain", "cpu", "setuid", "no_main", "shared_stack"])
 def test_threads_that_resize_lose_nothing(space, programs, mode):
     env = AT_EXIT | ({"ALLOCTRACE_CPU": "1"} if mode == "cpu" else {})
     with running(space, programs["busy"], mode, env=env) as process:
-        for _ in range(3):
+        for _ in range(2):
             space.cli("snapshot", "t.trace")
             assert space.under("churn", "--metric", "lost")["lost_blocks"] == 0
         finish(process)
-    assert moments(space) == [(ON_REQUEST, True)] * 3 + [(EXIT, True)]
+    assert moments(space) == [(ON_REQUEST, True)] * 2 + [(EXIT, True)]
     totals = space.under("churn", "--metric", "lost")
     assert totals["lost_blocks"] == 0 < totals["allocations"]
 

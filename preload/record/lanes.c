@@ -5,6 +5,7 @@
 
 #include "base/after_fork.h"
 #include "record/call.h"
+#include "record/own_signal.h"
 #include "record/pause.h"
 #include "store/catalog.h"
 #include "store/clock.h"
@@ -164,6 +165,9 @@ static void meet_thread(void) {
     if (!self.id) {
         self.id = file_next_id(ID_THREAD);
         announce_thread();
+        /* libc makes some threads without the hook on pthread_create. */
+        if (sys_tid() != file_header->pid && sys_pid() == file_header->pid)
+            own_signal_keep_once();
     }
 }
 

@@ -63,13 +63,19 @@ static bool is_shared(const stack_t *programs) {
 #define AT_MINSIGSTKSZ 51
 #endif
 
+size_t signal_frame_bytes(void) {
+    enum { IN_OLD_KERNELS = 3584 };
+    int program_errno = errno;
+    size_t bytes = getauxval(AT_MINSIGSTKSZ);
+    errno = program_errno;
+    return bytes ? bytes : IN_OLD_KERNELS;
+}
+
 /* A sample may interrupt a handler. So the stack needs room for two signal frames, and as much as a
  * third for the handler's own use. glibc's SIGSTKSZ is the size of four. */
 static bool can_take_samples(const stack_t *programs) {
-    enum { FRAMES = 3, FRAME_BYTES_IN_OLD_KERNELS = 3584 };
-    size_t frame_bytes = getauxval(AT_MINSIGSTKSZ);
-    return programs->ss_size >= FRAMES * (frame_bytes ? frame_bytes : FRAME_BYTES_IN_OLD_KERNELS) &&
-           !is_shared(programs);
+    enum { FRAMES = 3 };
+    return programs->ss_size >= FRAMES * signal_frame_bytes() && !is_shared(programs);
 }
 
 /* Looks at the stack that the kernel has now, and puts the tracer's in its place if need be. */

@@ -10,6 +10,9 @@
 #include <signal.h>
 #include <stdbool.h>
 
+/* The most that the kernel puts on a stack for one signal. */
+size_t signal_frame_bytes(void);
+
 /* Call in a new thread, or in a forked child, before its first sample. False if memory ran out. */
 bool signal_stack_provide(void);
 

@@ -144,6 +144,7 @@ static void take_at_end(enum snapshot_moment moment, const void *held) {
         SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS});
         sys_block_signals();
     }
+    waits_expect_end();
     arch_save_registers(&job.halt.registers);
     run_turn(work_at_end, &job);
     sys_restore_signals(mask);

@@ -54,8 +54,16 @@ void thread_state_note_new(pthread_t thread) {
 struct thread_stack {
     uintptr_t start, end; /* without the guard; both 0 if the block does not tell */
     bool has_guard;       /* so glibc mapped it, and the program did not */
-    int32_t tid;          /* 0 once the thread has ended, and -1 once it is joined */
+    bool has_ended, is_awaited; /* the second: pthread_join may still fetch its result */
 };
+
+/* A detached thread is its own joiner. */
+static bool is_detached(const uintptr_t *words, size_t count) {
+    for (size_t i = THREAD_BLOCK_TID / WORD; i < count; i++)
+        if (words[i] == words[0])
+            return true;
+    return false;
+}
 
 /* The block is at the top of the thread's stack. It has the stack's address, its size and its
  * guard's size side by side, at an offset that differs between versions. */
@@ -64,12 +72,13 @@ static struct thread_stack stack_from_block(uintptr_t pointer) {
     size_t count = shape.block_size < sizeof words ? shape.block_size / WORD : COUNT_OF(words);
     if (!memory_read(words, (void *)pointer, count * WORD) || words[0] != pointer)
         return (struct thread_stack){0};
+    int32_t tid = (int32_t)words[THREAD_BLOCK_TID / WORD]; /* 0 once ended, and -1 once joined */
     for (size_t i = THREAD_BLOCK_TID / WORD; i + 2 < count; i++) {
         uintptr_t start = words[i], size = words[i + 1], guard = words[i + 2];
         if (start && start < pointer && guard % PAGE_BYTES == 0 && guard < pointer - start &&
             start + size - pointer < shape.block_size + PAGE_BYTES)
             return (struct thread_stack){start + guard, start + size, guard != 0,
-                                         (int32_t)words[THREAD_BLOCK_TID / WORD]};
+                                         tid <= 0, tid >= 0 && !is_detached(words, count)};
     }
     return (struct thread_stack){0};
 }
@@ -92,9 +101,9 @@ static void lay_out_ended(struct layout *layout, uintptr_t pointer) {
     if (!stack.has_guard)
         return;
     layout_claim(layout, stack.start, stack.end, MAPPING_STACK);
-    if (stack.tid <= 0)
+    if (stack.has_ended)
         layout_mark_dead(layout, stack.start, pointer);
-    if (stack.tid < 0)
+    if (stack.has_ended && !stack.is_awaited)
         layout_mark_dead(layout, pointer + HEAD_BYTES, stack.end);
 }
 

@@ -13,6 +13,9 @@
 enum { EPOLL_PWAIT2 = 441 }; /* old headers lack it */
 
 static struct image libc;
+static bool is_ending;
+
+void waits_expect_end(void) { STORE(is_ending, true); }
 
 void waits_init(void) {
     const struct link_map *module = dynamic_module_named("libc.so");
@@ -38,7 +41,9 @@ enum remedy {
     CONTINUE_CALL, /* only the kernel knows its deadline */
 };
 
-static enum remedy repeat_unless(bool has_timeout) { return has_timeout ? FAIL_CALL : REPEAT_CALL; }
+static enum remedy repeat_unless(bool has_timeout) {
+    return has_timeout && !LOAD(is_ending) ? FAIL_CALL : REPEAT_CALL;
+}
 
 static enum remedy remedy_for(const ucontext_t *context, long number) {
     switch (number) {
@@ -70,6 +75,14 @@ static enum remedy remedy_for(const ucontext_t *context, long number) {
         return repeat_unless(arch_call_argument(context, 3));
     case SYS_rt_sigtimedwait:
         return repeat_unless(arch_call_argument(context, 2));
+    case SYS_read: /* these get here only for a socket that has a timeout */
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_accept:
+    case SYS_accept4:
+        return repeat_unless(true);
+    case SYS_io_getevents:
+        return repeat_unless(arch_call_argument(context, 4));
     default:
         return FAIL_CALL;
     }

@@ -10,6 +10,10 @@
 
 void waits_init(void);
 
+/* Says that the program is ending. From now on a wait whose remaining time is unknown begins anew,
+ * since no thread should wake to an error that it would not have seen. */
+void waits_expect_end(void);
+
 /* Call it last in the handler, since it may not return. `hint` is from snapshot_call_hint. */
 void waits_take_up(ucontext_t *context, uint64_t hint);
 

@@ -58,14 +58,12 @@ static struct start *prepare(thread_function *function, void *argument) {
 }
 
 static int finish(struct start *start, const pthread_t *thread, int error) {
-    static bool has_made_one;
     if (error && start)
         pages_unmap(start, PAGE_BYTES);
     /* The new thread may have freed the memory that its id was stored in. */
     if (!error && sys_readable((uintptr_t)thread))
         thread_state_note_new(*thread);
-    if (start || !__atomic_exchange_n(&has_made_one, true, __ATOMIC_RELAXED))
-        own_signal_keep();
+    own_signal_keep_once();
     return error;
 }
 
@@ -102,8 +100,11 @@ EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
 
 static int traced_sigaltstack(const stack_t *wanted, stack_t *previous) {
     upcalls.resolve();
-    if (!signal_stack_is_provided())
+    if (!signal_stack_is_provided()) {
+        if (wanted && sys_readable((uintptr_t)wanted))
+            own_signal_check_stack(wanted);
         return next.sigaltstack(wanted, previous);
+    }
     long result = signal_stack_exchange(wanted, previous);
     if (result < 0)
         errno = (int)-result;

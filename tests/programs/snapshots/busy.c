@@ -10,7 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static stack_t signal_stack;
+
 static void *churn(void *unused) {
+    if (signal_stack.ss_sp && sigaltstack(&signal_stack, NULL) != 0)
+        abort();
     void **array = calloc(1, 16);
     for (unsigned round = 0;; round++) {
         void *volatile obstacle = malloc(24);
@@ -50,6 +54,8 @@ int main(int count, char **arguments) {
     pthread_t thread;
     if (strcmp(mode, "fork") == 0 && fork())
         return wait(NULL) < 0;
+    if (strcmp(mode, "shared_stack") == 0)
+        signal_stack = (stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16};
     pthread_create(&thread, NULL, churn, NULL);
     pthread_create(&thread, NULL, churn, NULL);
     pthread_create(&thread, NULL, make_threads, NULL);
