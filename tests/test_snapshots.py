@@ -25,7 +25,8 @@ PAGE = 4096
 def programs(tmp_path_factory):
     space = Workspace(tmp_path_factory.mktemp("programs"))
     return {
-        name: space.build(f"snapshots/{name}.c") for name in ("pointers", "awkward", "waits", "busy")
+        name: space.build(f"snapshots/{name}.c")
+        for name in ("pointers", "awkward", "waits", "busy")
     }
 
 
@@ -100,7 +101,9 @@ def test_pointers_are_found_everywhere_and_nothing_else_is(space, programs, endi
         slot = places[prefix + "stack"]
         assert stack_start < pointer <= slot < stack_end
         assert locals_start <= places[prefix + "local"] < locals_end
-        assert sum(of == tid and start <= slot < end for of, start, end, _ in snapshot["frame"]) == 1
+        assert (
+            sum(of == tid and start <= slot < end for of, start, end, _ in snapshot["frame"]) == 1
+        )
 
 
 def test_under_the_filter_of_a_service(space, programs):
@@ -205,7 +208,12 @@ def test_a_bundle_keeps_the_snapshot(space, programs):
     space.trace(programs["pointers"], env=AT_EXIT)
     space.cli("pack", "t.trace", "-o", "t.pack")
     for trace in "t.trace", "t.pack":
-        assert space.report("--metric", "lost", "--focus", "^lose_", trace=trace)["totals"]["lost_blocks"] == 3
+        assert (
+            space.report("--metric", "lost", "--focus", "^lose_", trace=trace)["totals"][
+                "lost_blocks"
+            ]
+            == 3
+        )
     assert "is a bundle" in space.cli("snapshot", "t.pack", status=2).stderr
 
 

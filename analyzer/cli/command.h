@@ -42,9 +42,9 @@ struct command {
 
 extern const struct command run_command, record_command, report_command, tree_command,
     source_command, hidden_command, ir_command, align_command, compile_time_command, pause_command,
-    resume_command, snapshot_command, pack_command, doctor_command, julia_command, python_command, kernel_command,
-    answer_command, why_command, holders_command, resident_command, diff_command, check_command,
-    html_command, export_command;
+    resume_command, snapshot_command, pack_command, doctor_command, julia_command, python_command,
+    kernel_command, answer_command, why_command, holders_command, resident_command, diff_command,
+    check_command, html_command, export_command;
 
 /* `argv[0]` is the command's name. Prints the help and exits if that was asked for. */
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,

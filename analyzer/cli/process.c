@@ -37,8 +37,7 @@ static struct task task_of(pid_t pid, pid_t tid) {
     g_auto(GStrv) words = g_strsplit(name_end ? name_end : "", " ", 0);
     if (g_strv_length(words) <= START)
         return (struct task){0};
-    return (struct task){*words[STATE],
-                         g_ascii_strtoull(words[START], NULL, 10)};
+    return (struct task){*words[STATE], g_ascii_strtoull(words[START], NULL, 10)};
 }
 
 /* The numbers among the names in a folder. */

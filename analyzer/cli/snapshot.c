@@ -17,7 +17,8 @@
 #include "trace/snapshot.h"
 #include "trace/spool.h"
 
-enum { NAP_US = 100, INSIST_AFTER_US = 2 * G_USEC_PER_SEC, PATIENCE_US = 10 * G_USEC_PER_SEC };
+enum { NAP_US = 100, LONG_NAP_US = 1000 };
+enum { INSIST_AFTER_US = 2 * G_USEC_PER_SEC, PATIENCE_US = 10 * G_USEC_PER_SEC };
 
 struct writer {
     const char *path;
@@ -35,7 +36,6 @@ static void writer_deinit(struct writer *writer) {
     if (writer->fd >= 0)
         close(writer->fd);
 }
-
 
 static bool is_running(const struct writer *writer) {
     return trace_is_being_written(writer->fd) && READ(ending) == TRACE_RUNNING;
@@ -71,12 +71,16 @@ static bool writer_open(struct writer *writer, GError **error) {
     if (!is_running(writer) || (spool < 0 && *header.spool))
         return fail_as_ended(writer, error);
     if (header.stop_errno)
-        return FAIL(error, "tracing into %s has stopped, as alloctrace report explains. Record "
-                           "the program again, with more room.", path);
+        return FAIL(error,
+                    "tracing into %s has stopped, as alloctrace report explains. Record "
+                    "the program again, with more room.",
+                    path);
     writer->pid = process_find(&header);
     if (!writer->pid)
-        return FAIL(error, "the process of %s cannot be seen from here. Run this command on its "
-                           "machine, and in its container or outside all containers.", path);
+        return FAIL(error,
+                    "the process of %s cannot be seen from here. Run this command on its "
+                    "machine, and in its container or outside all containers.",
+                    path);
     return true;
 }
 
@@ -108,7 +112,7 @@ static int await_answer(const struct writer *writer, int64_t deadline) {
             return ECANCELED;
         if (!has_begun && g_get_monotonic_time() > deadline)
             return ETIMEDOUT;
-        g_usleep(has_begun ? 10 * NAP_US : NAP_US);
+        g_usleep(has_begun ? LONG_NAP_US : NAP_US);
     }
     return (int)READ(snapshot_errno);
 }
@@ -137,19 +141,23 @@ static bool explain(const struct writer *writer, int result, GError **error) {
     case ECANCELED:
         return fail_as_ended(writer, error);
     case EPERM:
-        return FAIL(error, "you may not signal process %d, which writes %s. Run this command as "
-                           "its user, or as root.", writer->pid, path);
+        return FAIL(error,
+                    "you may not signal process %d, which writes %s. Run this command as "
+                    "its user, or as root.",
+                    writer->pid, path);
     case ETIMEDOUT:
-        return FAIL(error, "process %d did not answer within %d seconds. It may be waiting for a "
-                           "device, or block signal %u by its own system calls. Try again, or "
-                           "record it with --snapshot.",
+        return FAIL(error,
+                    "process %d did not answer within %d seconds. It may be waiting for a "
+                    "device, or block signal %u by its own system calls. Try again, or "
+                    "record it with --snapshot.",
                     writer->pid, PATIENCE_US / G_USEC_PER_SEC, READ(snapshot_signal));
     case STOP_AT_MAX_SIZE:
         return FAIL(error, "the snapshot does not fit in %s. Record with a greater --max-size.",
                     path);
     default:
-        return FAIL(error, "process %d could not add a snapshot to %s: %s. It needs /proc, two free "
-                           "file descriptors, a few MiB of memory, and room on the disk.",
+        return FAIL(error,
+                    "process %d could not add a snapshot to %s: %s. It needs /proc, two free "
+                    "file descriptors, a few MiB of memory, and room on the disk.",
                     writer->pid, path, g_strerror(result));
     }
 }
@@ -157,15 +165,19 @@ static bool explain(const struct writer *writer, int result, GError **error) {
 static bool check_process(const struct writer *writer, GError **error) {
     enum { START_UP_US = G_USEC_PER_SEC };
     /* A process takes requests from the end of the tracer's constructor. */
-    for (int waited = 0; !READ(snapshot_signal) && waited < START_UP_US; waited += 10 * NAP_US)
-        g_usleep(10 * NAP_US);
+    for (int waited = 0; !READ(snapshot_signal) && waited < START_UP_US; waited += LONG_NAP_US)
+        g_usleep(LONG_NAP_US);
     if (!process_catches(writer->pid, (int)READ(snapshot_signal)))
-        return FAIL(error, "process %d takes no snapshots: it has a sanitizer, or an older "
-                           "liballoctrace.so. Record it again without the one, or with this "
-                           "alloctrace.", writer->pid);
+        return FAIL(error,
+                    "process %d takes no snapshots: it has a sanitizer, or an older "
+                    "liballoctrace.so. Record it again without the one, or with this "
+                    "alloctrace.",
+                    writer->pid);
     if (process_is_stopped(writer->pid))
-        return FAIL(error, "process %d is stopped, by a signal or a debugger. Let it continue, as "
-                           "with kill -CONT %d, and try again.", writer->pid, writer->pid);
+        return FAIL(error,
+                    "process %d is stopped, by a signal or a debugger. Let it continue, as "
+                    "with kill -CONT %d, and try again.",
+                    writer->pid, writer->pid);
     return true;
 }
 
@@ -179,9 +191,9 @@ static bool describe_last(const char *path, GError **error) {
         struct catalog catalog;
         catalog_init(&catalog, trace);
         double seconds = catalog_seconds_at(&catalog, last->stamp);
-        printf("Snapshot %u is in %s. It was taken at %.3f s, and stopped the program for %.3f s.\n",
-               snapshots->len, path, seconds,
-               catalog_seconds_at(&catalog, last->end_stamp) - seconds);
+        printf(
+            "Snapshot %u is in %s. It was taken at %.3f s, and stopped the program for %.3f s.\n",
+            snapshots->len, path, seconds, catalog_seconds_at(&catalog, last->end_stamp) - seconds);
         if (!snapshot_is_exact(last))
             puts("It may lack pointers, since a thread could not be stopped in the program's own "
                  "code, or some memory could not be read.");
@@ -199,7 +211,7 @@ static bool take_snapshot(const char *path, GError **error) {
     for (int64_t deadline = g_get_monotonic_time() + PATIENCE_US;
          flock(writer.fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
          g_get_monotonic_time() < deadline;)
-        g_usleep(10 * NAP_US);
+        g_usleep(LONG_NAP_US);
     int result = ask(&writer);
     return result ? explain(&writer, result, error) : describe_last(path, error);
 }

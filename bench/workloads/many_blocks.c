@@ -11,7 +11,7 @@ struct node {
 struct node **nodes;
 
 int main(int count, char **arguments) {
-    long total = count > 1 ? atol(arguments[1]) : 0;
+    long total = count > 1 ? strtol(arguments[1], NULL, 10) : 1;
     nodes = malloc((size_t)total * sizeof *nodes);
     for (long i = 0; i < total; i++) {
         nodes[i] = malloc(sizeof **nodes);

@@ -113,10 +113,11 @@ void arch_continue_call(const ucontext_t *context) {
                      "mov %[number], %%eax; mov %%r11, %%rsp; jmp *%%rcx"
                      :
                      : "D"(context->uc_mcontext.gregs), "S"(context->uc_mcontext.fpregs),
-                       "a"((uint32_t)components), "d"((uint32_t)(components >> 32)),
-                       [number] "i"(SYS_restart_syscall), SLOT(R8), SLOT(R9), SLOT(R10), SLOT(R12),
-                       SLOT(R13), SLOT(R14), SLOT(R15), SLOT(RBX), SLOT(RBP), SLOT(RDX), SLOT(RSI),
-                       SLOT(RDI), SLOT(RIP), SLOT(RSP), SLOT(EFL)
+                       "a"((uint32_t)components),
+                       "d"((uint32_t)(components >> 32)), [number] "i"(SYS_restart_syscall),
+                       SLOT(R8), SLOT(R9), SLOT(R10), SLOT(R12), SLOT(R13), SLOT(R14), SLOT(R15),
+                       SLOT(RBX), SLOT(RBP), SLOT(RDX), SLOT(RSI), SLOT(RDI), SLOT(RIP), SLOT(RSP),
+                       SLOT(EFL)
                      : "memory");
     __builtin_unreachable();
 }

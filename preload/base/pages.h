@@ -1,7 +1,8 @@
 /* The tracer's own memory. It comes straight from mmap, never from the program's heap.
  *
  * The ranges are listed, so that they can be left out when the program locks all of its memory:
- * they would count against its RLIMIT_MEMLOCK. Snapshots leave them out too. Every function is safe in a signal handler. */
+ * they would count against its RLIMIT_MEMLOCK. Snapshots leave them out too. Every function is safe
+ * in a signal handler. */
 #ifndef PRELOAD_PAGES_H
 #define PRELOAD_PAGES_H
 

@@ -44,7 +44,8 @@ static bool wait_for(uint32_t tid, void *code) {
     const struct page_range *range = code;
     uint64_t deadline = read_clock(CLOCK_MONOTONIC) + NS_PER_SECOND;
     uint64_t enough = read_clock(cpu_clock_of(tid)) + ENOUGH_CPU_NS;
-    while (!sleeps_outside(tid, range->start, range->end) && read_clock(cpu_clock_of(tid)) < enough) {
+    while (!sleeps_outside(tid, range->start, range->end) &&
+           read_clock(cpu_clock_of(tid)) < enough) {
         if (read_clock(CLOCK_MONOTONIC) > deadline)
             return false;
         SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS});

@@ -16,7 +16,8 @@ static void dispatch(int number, siginfo_t *info, void *context) {
 }
 
 void own_signal_keep(void) {
-    uint64_t stack = LOAD(avoids_alternate_stacks) && !LOAD(handlers[SENT_BY_TIMER]) ? 0 : SA_ONSTACK;
+    uint64_t stack =
+        LOAD(avoids_alternate_stacks) && !LOAD(handlers[SENT_BY_TIMER]) ? 0 : SA_ONSTACK;
     const struct kernel_sigaction ours = {dispatch,
                                           SA_SIGINFO | SA_RESTART | stack | ARCH_HAS_RESTORER,
                                           arch_return_from_signal, ~(uint64_t)0};

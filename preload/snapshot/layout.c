@@ -162,7 +162,8 @@ void layout_find_targets(struct layout *layout) {
             uintptr_t start = start_of_targets(&part);
             const struct span *before = spans_find(&layout->targets, start - 1);
             if (start < part.end)
-                add_span(layout, &layout->targets, (struct span){before ? before->start : start, part.end});
+                add_span(layout, &layout->targets,
+                         (struct span){before ? before->start : start, part.end});
         }
     }
 }

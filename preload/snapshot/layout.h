@@ -22,7 +22,7 @@ struct mapping {
 struct layout {
     char *text; /* of /proc/self/smaps */
     size_t capacity;
-    int error; /* set if a range below could not be added */
+    int error;            /* set if a range below could not be added */
     struct spans claims;  /* each `code` is the enum mapping_kind that overrides the mapping's */
     struct spans dead;    /* memory that is not to be searched */
     struct spans targets; /* memory where blocks can lie */

@@ -10,7 +10,7 @@ struct pointer_output pointer_output;
 static struct output {
     struct {
         uint8_t records[SNAPSHOT_MAX_SEGMENT], pointers[SNAPSHOT_MAX_SEGMENT];
-    } *buffers;
+    } * buffers;
     size_t records_size;
     uint32_t stream, sequence;
     uint32_t plain_until; /* the sequence number before which nothing is compressed */
@@ -21,7 +21,7 @@ static struct output {
 static void begin_pointers(void) {
     uint8_t *start = output.buffers->pointers;
     pointer_output = (struct pointer_output){.at = start,
-                                             .limit = start + SNAPSHOT_MAX_SEGMENT - 2 * VARINT_MAX,
+                                             .limit = start + SNAPSHOT_MAX_SEGMENT - (size_t)2 * VARINT_MAX,
                                              .count = pointer_output.count};
 }
 

@@ -161,7 +161,8 @@ static void take_known_pages(struct scanner *scanner) {
     enum { SPARSE_BYTES = 1 << 30 };
     const struct mapping *part = &scanner->part;
     for (uintptr_t at = part->start; at < part->end && !output_error();) {
-        size_t left = (part->end - at) / PAGE_BYTES, count = left < BATCH_PAGES ? left : BATCH_PAGES;
+        size_t left = (part->end - at) / PAGE_BYTES,
+               count = left < BATCH_PAGES ? left : BATCH_PAGES;
         if (sys_read_at(scanner->pagemap, scanner->entries, count * WORD, at / PAGE_BYTES * WORD) !=
             (long)(count * WORD)) {
             scanner->unread_bytes += part->flags & MAPPING_SCANNED ? part->end - at : 0;
@@ -234,7 +235,8 @@ struct scan_result scan_memory(const struct layout *layout) {
     scanner->layout = layout;
     scanner->pagemap = sys_open("/proc/thread-self/pagemap", O_RDONLY);
     struct mapping mapping;
-    uintptr_t at = 0; /* The list may repeat a range, if a thread that was not stopped changed it. */
+    uintptr_t at =
+        0; /* The list may repeat a range, if a thread that was not stopped changed it. */
     for (const char *cursor = layout->text; layout_next_mapping(&cursor, &mapping);) {
         for (at = at > mapping.start ? at : mapping.start; at < mapping.end;
              at = scanner->part.end) {

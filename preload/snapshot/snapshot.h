@@ -1,7 +1,7 @@
 /* Takes snapshots: at the program's end if ALLOCTRACE_SNAPSHOT is set, and whenever `alloctrace
  * snapshot` asks by the tracer's signal. A snapshot stops all threads, and writes the mappings, the
- * threads and every word that points to where a block can lie. The tracer does not know which blocks
- * are live, so the analyzer makes the graph. */
+ * threads and every word that points to where a block can lie. The tracer does not know which
+ * blocks are live, so the analyzer makes the graph. */
 #ifndef PRELOAD_SNAPSHOT_H
 #define PRELOAD_SNAPSHOT_H
 

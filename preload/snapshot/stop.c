@@ -217,10 +217,18 @@ static int stop_anew(struct halt *own, enum thread_stop own_stop, uint64_t patie
 
 const struct stopped_thread *stop_threads(struct halt *own, enum thread_stop own_stop,
                                           size_t *count) {
-    enum { FIRST_NS = 300 * MILLISECOND, BREAK_NS = 50 * MILLISECOND, LAST_NS = 1000 * MILLISECOND };
+    enum {
+        FIRST_NS = 300 * MILLISECOND,
+        BREAK_NS = 50 * MILLISECOND,
+        LAST_NS = 1000 * MILLISECOND
+    };
     if (!threads)
         threads = pages_map_stack(MAX_THREADS * sizeof *threads);
-    int error = threads ? stop_anew(own, own_stop, FIRST_NS) : ENOMEM;
+    if (!threads) {
+        *count = ENOMEM;
+        return NULL;
+    }
+    int error = stop_anew(own, own_stop, FIRST_NS);
     /* A thread may be unable to leave its hook because it waits there for one that is stopped. */
     if (!error && may_do_better()) {
         stop_let_all_go();

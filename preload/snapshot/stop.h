@@ -15,9 +15,9 @@ struct halt {
     const ucontext_t *context; /* NULL if the thread called for the snapshot itself */
     uintptr_t registers[DWARF_REGISTERS];
     uintptr_t thread_pointer;
-    uint32_t id;            /* in the trace, or 0 */
-    bool may_be_in_call;    /* see record/call.h */
-    uint32_t is_let_go;     /* a futex */
+    uint32_t id;         /* in the trace, or 0 */
+    bool may_be_in_call; /* see record/call.h */
+    uint32_t is_let_go;  /* a futex */
 };
 
 struct stopped_thread {

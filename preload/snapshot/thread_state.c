@@ -13,7 +13,7 @@
 
 /* A thread pointer points to glibc's block for the thread. Thread-local variables lie below it. */
 static struct {
-    size_t block_size, locals_size;  /* the second includes the first */
+    size_t block_size, locals_size;   /* the second includes the first */
     uintptr_t own_distance, own_size; /* of the tracer's variables */
 } shape = {.block_size = THREAD_BLOCK_SIZE};
 
@@ -33,7 +33,7 @@ static int find_own_locals(struct dl_phdr_info *module, size_t size, void *unuse
 }
 
 void thread_state_init(void) {
-    void (*static_size)(size_t *size, size_t *alignment) =
+    void (*static_size)(size_t * size, size_t * alignment) =
         dynamic_find_in(loader_image.module, "_dl_get_tls_static_info").address;
     const uint32_t *block_size =
         dynamic_find_in(dynamic_module_named("libc.so"), "_thread_db_sizeof_pthread").address;
@@ -52,8 +52,8 @@ void thread_state_note_new(pthread_t thread) {
 /* ---- Stacks ---- */
 
 struct thread_stack {
-    uintptr_t start, end; /* without the guard; both 0 if the block does not tell */
-    bool has_guard;       /* so glibc mapped it, and the program did not */
+    uintptr_t start, end;       /* without the guard; both 0 if the block does not tell */
+    bool has_guard;             /* so glibc mapped it, and the program did not */
     bool has_ended, is_awaited; /* the second: pthread_join may still fetch its result */
 };
 
@@ -77,8 +77,8 @@ static struct thread_stack stack_from_block(uintptr_t pointer) {
         uintptr_t start = words[i], size = words[i + 1], guard = words[i + 2];
         if (start && start < pointer && guard % PAGE_BYTES == 0 && guard < pointer - start &&
             start + size - pointer < shape.block_size + PAGE_BYTES)
-            return (struct thread_stack){start + guard, start + size, guard != 0,
-                                         tid <= 0, tid >= 0 && !is_detached(words, count)};
+            return (struct thread_stack){start + guard, start + size, guard != 0, tid <= 0,
+                                         tid >= 0 && !is_detached(words, count)};
     }
     return (struct thread_stack){0};
 }

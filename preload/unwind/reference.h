@@ -19,9 +19,9 @@ bool reference_load(void);
 size_t reference_walk(struct walker *walker, struct frame caller, struct stack *root);
 
 /* Given the registers of a frame of the tracer's that is on a stack now, replaces them by those of
- * the first frame outside the tracer. If the function at `passed` called that frame, or nearly, they
- * become those of that function's caller. They stay as they are if libunwind cannot get there. Call
- * it with signals blocked. */
+ * the first frame outside the tracer. If the function at `passed` called that frame, or nearly,
+ * they become those of that function's caller. They stay as they are if libunwind cannot get there.
+ * Call it with signals blocked. */
 void reference_leave_tracer(uintptr_t registers[DWARF_REGISTERS], uintptr_t passed, size_t size);
 
 #endif

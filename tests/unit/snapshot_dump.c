@@ -17,21 +17,21 @@ static void print_thread(const struct snapshot_thread *thread) {
     printf("thread %u %u %lu %lu %lu %lu %lu\n", thread->tid, thread->stop, thread->stack_pointer,
            thread->stack_start, thread->stack_end, thread->locals_start, thread->locals_end);
     EACH(struct snapshot_register, held, thread->registers)
-        printf("register %u %lu %s\n", thread->tid, held->value, held->name);
+    printf("register %u %lu %s\n", thread->tid, held->value, held->name);
     EACH(struct snapshot_frame, frame, thread->frames)
-        printf("frame %u %lu %lu %u\n", thread->tid, frame->start, frame->end, frame->node);
+    printf("frame %u %lu %lu %u\n", thread->tid, frame->start, frame->end, frame->node);
 }
 
 static void print_snapshot(const struct snapshot *snapshot) {
     printf("snapshot %u %u %u %lu\n", snapshot->moment, snapshot_is_exact(snapshot),
            snapshot->knows_pages, snapshot->pointer_count);
     EACH(struct snapshot_mapping, mapping, snapshot->mappings)
-        printf("mapping %lu %lu %u %lu %s\n", mapping->start, mapping->end, mapping->kind,
-               mapping->resident_bytes, mapping->path);
+    printf("mapping %lu %lu %u %lu %s\n", mapping->start, mapping->end, mapping->kind,
+           mapping->resident_bytes, mapping->path);
     EACH(struct page_run, run, snapshot->pages)
-        printf("pages %lu %lu %u\n", run->start, run->end, run->state);
+    printf("pages %lu %lu %u\n", run->start, run->end, run->state);
     EACH(struct snapshot_thread, thread, snapshot->threads)
-        print_thread(thread);
+    print_thread(thread);
 }
 
 int main(int count, char **arguments) {

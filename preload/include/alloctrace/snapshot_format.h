@@ -18,12 +18,12 @@ enum snapshot_record {
     SNAPSHOT_MAPPING,   /* start, size, enum mapping_flag, enum mapping_kind, offset in its file,
                            resident bytes, swapped bytes, text path */
     SNAPSHOT_PAGES,     /* start, size, enum page_state; in ascending order */
-    SNAPSHOT_THREAD,    /* id or 0, tid, enum thread_stop, stack pointer, the stack's start and size,
-                           thread pointer, the static thread-local area's start and size, node */
-    SNAPSHOT_REGISTER,  /* of the last thread: text name, value */
-    SNAPSHOT_FRAME,     /* of the last thread, from the inside out: start, size, node */
-    SNAPSHOT_ROOT,      /* start, size, text module, text name, text file */
-    SNAPSHOT_END,       /* stamp, number of pointers, bytes that could not be read, enum snapshot_flag */
+    SNAPSHOT_THREAD,   /* id or 0, tid, enum thread_stop, stack pointer, the stack's start and size,
+                          thread pointer, the static thread-local area's start and size, node */
+    SNAPSHOT_REGISTER, /* of the last thread: text name, value */
+    SNAPSHOT_FRAME,    /* of the last thread, from the inside out: start, size, node */
+    SNAPSHOT_ROOT,     /* start, size, text module, text name, text file */
+    SNAPSHOT_END, /* stamp, number of pointers, bytes that could not be read, enum snapshot_flag */
 };
 
 enum snapshot_moment {
@@ -89,7 +89,8 @@ static inline uint64_t snapshot_hint_of(long number, uint64_t sp, uint64_t pc) {
     return sp << 40 ^ pc << 16 ^ (uint64_t)number;
 }
 
-/* `call` is the text of the thread's file "syscall" in /proc: a number first, and sp and pc last. */
+/* `call` is the text of the thread's file "syscall" in /proc: a number first, and sp and pc last.
+ */
 static inline uint64_t snapshot_call_hint(const char *call) {
     const char *pc = strrchr(call, ' ');
     const char *sp = pc ? memrchr(call, ' ', (size_t)(pc - call)) : NULL;

@@ -1,5 +1,5 @@
-#include "snapshot/snapshot.h"
 #include "sources/julia/images.h"
+#include "snapshot/snapshot.h"
 
 #include <limits.h>
 

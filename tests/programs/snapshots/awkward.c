@@ -6,7 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, PAGES = 64, BOTH = PROT_READ | PROT_WRITE };
+#define PAGE 4096L
+enum { PAGES = 64, BOTH = PROT_READ | PROT_WRITE };
 
 static char *map(const char *name, size_t size, int protection, int flags, int fd) {
     char *pages = mmap(NULL, size, protection, flags | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
@@ -48,5 +49,6 @@ int main(void) {
     puts("ready");
     fflush(stdout);
     getchar();
-    printf("partly %d\nshared %d\nsealed %d\n", resident(partly), resident(shared), resident(sealed));
+    printf("partly %d\nshared %d\nsealed %d\n", resident(partly), resident(shared),
+           resident(sealed));
 }

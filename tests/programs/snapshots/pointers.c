@@ -1,5 +1,6 @@
 /* Keeps pointers in every kind of place, and prints "NAME PLACE TARGET" for each, with all bits
- * inverted. A place of 0 is a register. Nothing live points to a "gone" block, and a "secret" is data. */
+ * inverted. A place of 0 is a register. Nothing live points to a "gone" block, and a "secret" is
+ * data. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>

@@ -20,7 +20,7 @@ static sem_t never, posted;
 static double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + time.tv_nsec * 1e-9;
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
 static long in_usleep(void) { return usleep(999999) + usleep(1); }
@@ -50,7 +50,8 @@ static long in_pause(void) { return pause(); }
 static volatile sig_atomic_t handled;
 static void handle(int number) { handled++; }
 
-#define WAIT(name, is_timed) {#name, in_##name, is_timed}
+#define WAIT(name, is_timed)                                                                       \
+    { #name, in_##name, is_timed }
 static struct wait {
     const char *name;
     long (*call)(void);
