@@ -165,8 +165,9 @@ void accounts_inspect(void *accounts, const struct inspection *inspection) {
         reading_at(inspection->trace, catalog, account.is_measured ? asked : stamp);
     account.is_known = account.is_measured || reading;
     account.seconds = catalog_seconds_at(catalog, stamp);
-    if (!snapshot)
-        account.seconds = MIN(account.seconds, inspection->process->seconds);
+    /* A snapshot's time is rounded up, so that --to with it includes the snapshot. */
+    account.seconds = snapshot ? (floor(account.seconds * 1000) + 1) / 1000
+                               : MIN(account.seconds, inspection->process->seconds);
     g_autoptr(GPtrArray) snapshots = snapshots_read(inspection->trace, NULL);
     find_peak(&account, catalog, snapshots);
 
