@@ -10,7 +10,7 @@ enum grip {
     GRIP_FIRM,
     GRIP_INTERIOR, /* into the block's middle */
     GRIP_WEAK,     /* to or from a runtime's internals, or from data that should have no pointers */
-    GRIP_NONE,     /* a link in a collector's list */
+    GRIP_NONE,     /* a link in a collector's list, or a word that cannot be a reference */
 };
 
 struct cell_facts {
@@ -57,6 +57,9 @@ enum grip grips_of_root_edge(const struct analysis *analysis, const struct root_
 
 /* True if the reader should be told that the block is held by a pointer into its middle. */
 bool grips_is_doubtful(const struct analysis *analysis, uint32_t block);
+
+/* True if only a collection can tell whether the block is live: no variable leads to it. */
+bool grips_may_be_garbage(const struct analysis *analysis, uint32_t block);
 
 /* ---- roots.c ---- */
 

@@ -136,7 +136,7 @@ static void start_from_stand_ins(struct search *search, uint32_t first_root) {
                 start_from_block(search, root, block);
         spread(search, GRIP_WEAK);
     }
-    /* What is left is held only by a collector's lists. */
+    /* What is left has only pointers with no grip, as in a collector's lists. */
     for (uint32_t block = 0; block < analysis->count; block++)
         if (analysis->held_by[block] == NO_INDEX) {
             start_from_block(search, root, block);

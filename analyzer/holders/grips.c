@@ -57,7 +57,7 @@ static void learn_cells(struct analysis *analysis) {
         analysis->cells[i] = (struct cell_facts){
             origin_index(analysis, numbers, (struct origin){stack.path, heap, *name}),
             references_traits(heap, *name) |
-                (is_runtime_pool(inspection, key, stack) ? OBJECT_IS_INTERNAL : 0)};
+                (is_runtime_pool(inspection, key, stack) ? OBJECT_IS_INTERNAL | OBJECT_IS_POOL : 0)};
     }
 }
 
@@ -75,7 +75,7 @@ static enum grip grip_in_julia(const struct analysis *analysis, const struct liv
         return GRIP_NONE;
     if (from_big ? !from_array && edge.place < BIG_HEADER_BYTES
                  : (uint64_t)edge.place + TAG_BYTES >= holder->size)
-        return GRIP_WEAK;
+        return GRIP_NONE;
     if (edge.offset ? to_big && edge.offset == BIG_HEADER_BYTES : !to_big || to_array)
         return GRIP_FIRM;
     return from_array ? GRIP_INTERIOR : GRIP_WEAK;
@@ -85,13 +85,16 @@ static enum grip grip_between(const struct analysis *analysis, const struct live
                               struct edge edge) {
     const struct live_block *target = &analysis->blocks[edge.target];
     unsigned from = traits_of(analysis, holder), to = traits_of(analysis, target);
-    if (edge.kind == EDGE_LINK)
+    if (edge.kind == EDGE_LINK || to & OBJECT_IS_POOL)
         return GRIP_NONE;
     enum grip grip = from & to & OBJECT_IS_COLLECTED ? grip_in_julia(analysis, holder, target, edge)
                      : edge.kind == EDGE_START       ? GRIP_FIRM
                                                      : GRIP_INTERIOR;
     bool is_in_plain_data =
         from & OBJECT_IS_PLAIN && (edge.place >= PLAIN_DATA_START || holder->size > LARGEST_POOLED);
+    /* A small array's head may end in a pointer to the owner of its data. */
+    if (is_in_plain_data && from & OBJECT_IS_COLLECTED && holder->size > LARGEST_POOLED)
+        return GRIP_NONE;
     bool is_weak = edge.kind == EDGE_HOST || is_in_plain_data || (from | to) & OBJECT_IS_INTERNAL ||
                    (from ^ to) & OBJECT_IS_COLLECTED;
     return is_weak ? MAX(grip, GRIP_WEAK) : grip;
@@ -108,7 +111,7 @@ void grips_find(struct analysis *analysis) {
 
 enum grip grips_of_root_edge(const struct analysis *analysis, const struct root_edge *edge) {
     const struct cell_facts *to = &analysis->cells[analysis->blocks[edge->target].cell];
-    if (edge->kind == EDGE_LINK)
+    if (edge->kind == EDGE_LINK || to->traits & OBJECT_IS_POOL)
         return GRIP_NONE;
     if (to->traits & OBJECT_IS_INTERNAL)
         return GRIP_WEAK;
@@ -120,4 +123,9 @@ enum grip grips_of_root_edge(const struct analysis *analysis, const struct root_
 bool grips_is_doubtful(const struct analysis *analysis, uint32_t block) {
     return analysis->arrivals[block].grip == GRIP_INTERIOR &&
            !(analysis->cells[analysis->blocks[block].cell].traits & OBJECT_IS_MANAGED);
+}
+
+bool grips_may_be_garbage(const struct analysis *analysis, uint32_t block) {
+    return traits_of(analysis, &analysis->blocks[block]) & OBJECT_IS_COLLECTED &&
+           analysis->arrivals[block].rank >= RANK_THREAD;
 }

@@ -16,7 +16,7 @@ enum rank {
     RANK_OWN_VARIABLE,
     RANK_OWN_FRAME,
     RANK_LIBRARY_VARIABLE,
-    RANK_THREAD,  /* a library's frame, or a register */
+    RANK_THREAD,  /* a library's frame, a register, or a global of libc or of an extension */
     RANK_RUNTIME, /* a runtime's internals, and memory with no name */
     RANK_NONE,    /* it stands for the lack of a root */
 };
@@ -68,11 +68,17 @@ struct link {
     uint64_t blocks, retained_bytes;
 };
 
+enum doubt {
+    DOUBT_INTERIOR = 1, /* the link points into the middle of the blocks */
+    DOUBT_WEAK = 2,     /* the chain has a weak reference, or one of a runtime's own */
+    DOUBT_GARBAGE = 4,  /* the next collection may free the blocks */
+};
+
 /* The blocks of one cell that are held by the same link. */
 struct holding {
     uint32_t cell, link;
     uint32_t other_root; /* a second root that holds them too, or NO_INDEX */
-    uint32_t is_interior;
+    uint32_t doubts;     /* enum doubt */
     uint64_t bytes, blocks;
 };
 

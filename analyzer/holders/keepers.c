@@ -1,11 +1,9 @@
 #include "holders/keepers.h"
 
-#include "runtimes/references.h"
-
 /* The blocks of one row, root and link that have the same second root. */
 struct part {
     uint32_t row, root, exit, link, other_root;
-    bool is_interior;
+    uint32_t doubts;
     uint64_t bytes, blocks;
 };
 
@@ -39,14 +37,8 @@ static uint32_t exit_of(const struct process_holders *holders, const struct prof
     return index;
 }
 
-/* Of a collected heap's objects, the replay counts only those that survived a collection. The rest
- * is taken for garbage, unless the program's own pointers lead to it. */
-static bool may_be_garbage(const struct process_holders *holders, const struct bucket *bucket,
-                           uint32_t root) {
-    return references_traits(bucket->heap, NULL) & OBJECT_IS_COLLECTED &&
-           holders_root(holders, root)->rank >= RANK_RUNTIME;
-}
-
+/* Of what may be garbage, a cell gets only as much as the replay knows to have survived a
+ * collection, after all else. */
 static GArray *list_parts(const struct process_holders *holders, const struct profile *profile,
                           const struct bucket **by_cell, const uint32_t *row_of_cell) {
     GArray *parts = g_array_new(false, false, sizeof(struct part));
@@ -56,7 +48,7 @@ static GArray *list_parts(const struct process_holders *holders, const struct pr
             struct holding holding = g_array_index(holders->holdings, struct holding, i);
             const struct bucket *bucket = by_cell[holding.cell];
             uint32_t root = holders_link(holders, holding.link)->root;
-            if (!bucket || may_be_garbage(holders, bucket, root) != pass)
+            if (!bucket || !!(holding.doubts & DOUBT_GARBAGE) != pass)
                 continue;
             double room = bucket->counts.leaked_bytes - (double)counted[holding.cell];
             if (pass && room < (double)holding.bytes) {
@@ -71,7 +63,7 @@ static GArray *list_parts(const struct process_holders *holders, const struct pr
                                 exit_of(holders, profile, bucket, holding.link),
                                 holding.link,
                                 holding.other_root,
-                                holding.is_interior,
+                                holding.doubts,
                                 holding.bytes,
                                 holding.blocks};
             g_array_append_val(parts, part);
@@ -113,7 +105,7 @@ static struct keeper sum_parts(const struct part *parts, const struct part *end)
         if (exit_bytes >= keeper.chain_bytes) {
             keeper.chain_bytes = exit_bytes;
             keeper.link = best->link;
-            keeper.is_interior = best->is_interior;
+            keeper.doubts = best->doubts;
         }
     }
     return keeper;

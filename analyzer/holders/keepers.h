@@ -10,10 +10,8 @@ struct keeper {
     const struct process_holders *holders;
     uint32_t root;
     uint64_t bytes, blocks;
-    /* The innermost link of the chain that has the most of those bytes, and whether it points into
-     * the middle of the blocks. */
-    uint32_t link;
-    bool is_interior;
+    /* The innermost link of the chain that has the most of those bytes, and its enum doubt. */
+    uint32_t link, doubts;
     /* The bytes whose chains leave the row's own line by the same link as that one does. */
     uint64_t chain_bytes;
     /* The bytes that have a second root, and the second root that has the most of them. */

@@ -6,7 +6,6 @@
 #include "base/containers.h"
 #include "graph/dominators.h"
 #include "holders/analysis.h"
-#include "runtimes/references.h"
 
 /* Ranks in one tier share what they both hold. */
 static int tier_of(enum rank rank) {
@@ -97,10 +96,17 @@ static uint32_t *find_other_roots(const struct analysis *analysis, struct adjace
 /* ---- Holdings ---- */
 
 struct holding_key {
-    uint32_t cell, link, other_root, is_interior;
+    uint32_t cell, link, other_root, doubts;
 };
 
 DEFINE_KEY_FUNCTIONS(holding_key)
+
+static uint32_t doubts_of(const struct analysis *analysis, uint32_t block) {
+    enum rank rank = holders_root(analysis->result, root_of(analysis, block))->rank;
+    return (grips_is_doubtful(analysis, block) ? DOUBT_INTERIOR : 0) |
+           (analysis->arrivals[block].rank > rank ? DOUBT_WEAK : 0) |
+           (grips_may_be_garbage(analysis, block) ? DOUBT_GARBAGE : 0);
+}
 
 static void sum_holdings(const struct analysis *analysis, const uint32_t *others) {
     enum { RECENT = 256 };
@@ -113,12 +119,12 @@ static void sum_holdings(const struct analysis *analysis, const uint32_t *others
     } recent[RECENT] = {0};
     for (uint32_t block = 0; block < analysis->count; block++) {
         struct holding_key key = {analysis->blocks[block].cell, analysis->held_by[block],
-                                  others[block], grips_is_doubtful(analysis, block)};
+                                  others[block], doubts_of(analysis, block)};
         size_t slot = (key.cell * 31 + key.link) % RECENT;
         guint number = equal_holding_key(&recent[slot].key, &key) ? recent[slot].number : 0;
         number = number ? number : GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
         if (!number) {
-            struct holding holding = {key.cell, key.link, key.other_root, key.is_interior};
+            struct holding holding = {key.cell, key.link, key.other_root, key.doubts};
             number = g_array_append_val(holdings, holding)->len;
             g_hash_table_insert(numbers, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(number));
         }
@@ -131,13 +137,6 @@ static void sum_holdings(const struct analysis *analysis, const uint32_t *others
 }
 
 /* ---- Retained bytes ---- */
-
-static uint32_t cell_unless_garbage(const struct analysis *analysis, uint32_t block) {
-    uint32_t cell = analysis->blocks[block].cell;
-    bool may_be_garbage = analysis->cells[cell].traits & OBJECT_IS_COLLECTED &&
-                          analysis->arrivals[block].rank >= RANK_RUNTIME;
-    return may_be_garbage ? NO_INDEX : cell;
-}
 
 /* Takes the tree's arrays over. */
 static void sum_retained(struct analysis *analysis, struct dominators tree) {
@@ -153,7 +152,8 @@ static void sum_retained(struct analysis *analysis, struct dominators tree) {
     for (uint32_t i = 1; i < tree.count; i++) {
         uint32_t node = tree.nodes[i];
         uint64_t bytes = before[tree.ends[i]] - before[i];
-        tree.nodes[i] = node < analysis->count ? cell_unless_garbage(analysis, node) : NO_INDEX;
+        bool has_row = node < analysis->count && !grips_may_be_garbage(analysis, node);
+        tree.nodes[i] = has_row ? analysis->blocks[node].cell : NO_INDEX;
         if (node >= analysis->count) {
             holders_root(result, node - analysis->count)->retained_bytes = bytes;
             continue;

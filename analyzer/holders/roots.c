@@ -66,7 +66,7 @@ static enum rank rank_of_module(struct finder *finder, const struct code *code, 
     unsigned traits = traits_of(finder, (struct frame){.module = path}, code->flags);
     if (traits & (FRAME_HOST | FRAME_LOADER))
         return RANK_RUNTIME;
-    if (traits & FRAME_SYSTEM)
+    if (traits & FRAME_SYSTEM || (traits & FRAME_LIBRARY && references_is_extension(path)))
         return RANK_THREAD;
     return traits & FRAME_LIBRARY ? RANK_LIBRARY_VARIABLE : RANK_OWN_VARIABLE;
 }

@@ -38,6 +38,10 @@ unsigned references_traits(const char *heap, const char *type) {
 
 bool references_is_image(const char *path) { return patterns_match("*/compiled/v1.*/*", path); }
 
+bool references_is_extension(const char *path) {
+    return patterns_match("*.cpython-*.so|*.abi3.so", path);
+}
+
 bool references_is_main(const char *module) {
     return patterns_match("Main|Main.*|__main__", module);
 }

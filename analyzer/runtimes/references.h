@@ -17,6 +17,8 @@ enum object_trait {
     OBJECT_IS_COLLECTED = 8,
     /* It is an array or an array's buffer, or has no type. */
     OBJECT_IS_ARRAY = 16,
+    /* It is a mapping that a runtime cuts its objects from, which no one object holds. */
+    OBJECT_IS_POOL = 32,
 };
 
 enum { PLAIN_DATA_START = 16 };
@@ -32,7 +34,10 @@ unsigned references_traits(const char *heap, const char *type);
 /* True if the file's data are a runtime's compiled code and its constants. */
 bool references_is_image(const char *path);
 
-/* True for a module of Julia's that the user's script defines. */
+/* True for an extension of Python's. Its globals have lists of free blocks, with stale pointers. */
+bool references_is_extension(const char *path);
+
+/* True for a module of Python's or Julia's that the user's script defines. */
 bool references_is_main(const char *module);
 
 #endif

@@ -56,7 +56,7 @@ static void put_root(struct json *json, const char *key, const struct root *root
 static void put_chain(struct json *json, const struct profile *profile,
                       const struct keeper *keeper) {
     const struct process_holders *holders = keeper->holders;
-    bool is_interior = keeper->is_interior;
+    bool is_interior = keeper->doubts & DOUBT_INTERIOR;
     json_array(json, "held_by");
     for (uint32_t at = keeper->link; at != keeper->root; at = holders_link(holders, at)->outer) {
         const struct link *link = holders_link(holders, at);
@@ -86,6 +86,7 @@ static void put_keeper(struct json *json, const struct profile *profile,
     json_number(json, "chain_bytes", keeper->chain_bytes);
     json_number(json, "process", keeper->holders->process->pid);
     put_chain(json, profile, keeper);
+    json_bool(json, "weak", keeper->doubts & DOUBT_WEAK);
     json_number(json, "shared_bytes", keeper->shared_bytes);
     if (keeper->other_root == NO_INDEX) {
         json_text(json, "shared_with", NULL);

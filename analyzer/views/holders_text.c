@@ -91,7 +91,7 @@ static void add_link(GArray *lines, const char *label, const struct profile *pro
     else
         g_string_append_printf(text, " block%s%s%s", plural(link->blocks), *call ? " by " : "",
                                call);
-    if (link->repeats)
+    if (link->repeats && link->blocks > 2) /* two are often an array and its buffer */
         g_string_append(text, ", which hold one another");
     if (is_interior)
         g_string_append(text, ", by a pointer into the middle");
@@ -106,7 +106,7 @@ static void add_chain(GArray *lines, const struct profile *profile, const struct
         length++;
     size_t skipped =
         length > INNER_LINKS + OUTER_LINKS + 1 ? length - INNER_LINKS - OUTER_LINKS : 0;
-    bool is_interior = keeper->is_interior;
+    bool is_interior = keeper->doubts & DOUBT_INTERIOR;
     const char *label = "held by";
     for (uint32_t at = keeper->link; at != keeper->root; position++, label = "in") {
         const struct link *link = holders_link(holders, at);
@@ -129,6 +129,11 @@ static void add_keeper(GArray *lines, const struct profile *profile, const struc
                                  format_count(keeper->blocks).text, plural(keeper->blocks)),
                  false);
     add_chain(lines, profile, keeper);
+    if (keeper->doubts & DOUBT_WEAK)
+        add_line(lines, "doubt", g_strdup(""),
+                 g_strdup("a pointer in this chain is weak or the runtime's own, so the root may "
+                          "not be what keeps them"),
+                 false);
     if (keeper->chain_bytes < keeper->bytes - keeper->bytes / 20)
         add_line(lines, "also", g_strdup(""),
                  g_strdup_printf("%s of it is held by other chains to that root",
