@@ -16,8 +16,7 @@ static uint32_t origin_index(struct analysis *analysis, GHashTable *numbers, str
     const struct frame *charged = path_charged_frame(paths, origin.path);
     const struct frame *innermost = path_at(paths, origin.path)->frame;
     struct origin_key key = {charged ? charged->line_key : NULL,
-                             innermost ? innermost->line_key : NULL, origin.heap,
-                             origin.type};
+                             innermost ? innermost->line_key : NULL, origin.heap, origin.type};
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
     if (!number) {
         number = g_array_append_val(analysis->result->origins, origin)->len;
@@ -57,7 +56,8 @@ static void learn_cells(struct analysis *analysis) {
         analysis->cells[i] = (struct cell_facts){
             origin_index(analysis, numbers, (struct origin){stack.path, heap, *name}),
             references_traits(heap, *name) |
-                (is_runtime_pool(inspection, key, stack) ? OBJECT_IS_INTERNAL | OBJECT_IS_POOL : 0)};
+                (is_runtime_pool(inspection, key, stack) ? OBJECT_IS_INTERNAL | OBJECT_IS_POOL
+                                                         : 0)};
     }
 }
 

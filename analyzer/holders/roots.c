@@ -18,9 +18,8 @@ DEFINE_KEY_FUNCTIONS(root_key)
 struct finder {
     const struct inspection *inspection;
     struct symbolizer *symbolizer;
-    GArray *modules;            /* spans of the struct code that were loaded at the snapshot */
-    const struct code *program; /* or NULL */
-    GHashTable *traits;         /* by a module's or a script's path */
+    GArray *modules;    /* spans of the struct code that were loaded at the snapshot */
+    GHashTable *traits; /* by a module's or a script's path */
 };
 
 /* ---- Modules ---- */
@@ -38,8 +37,6 @@ static void list_modules(struct finder *finder) {
         if (!mapping || mapping->kind != MAPPING_FILE || mapping->file_offset)
             continue;
         spans_add(finder->modules, code->start, code->start + code->size, code, codes->len - i);
-        if (!finder->program && code->flags & MODULE_PROGRAM)
-            finder->program = code;
     }
     spans_sort(finder->modules);
 }
@@ -115,19 +112,24 @@ static struct root root_by_name(struct finder *finder, const struct snapshot_roo
 
 static struct root root_in_thread_locals(struct finder *finder,
                                          const struct snapshot_thread *thread, uint64_t place) {
-    struct root root = {SORT_THREAD_LOCAL, RANK_LIBRARY_VARIABLE};
-    if (finder->program && place < thread->thread_pointer)
-        root.variable = variable_below_thread(finder->symbolizer, finder->program,
-                                              thread->thread_pointer - place);
-    if (root.variable) {
-        root.module = path_of(finder, finder->program);
-        root.rank = rank_of_module(finder, finder->program, root.module);
-    } else {
-        /* libc's record of the thread has the values of pthread_setspecific. */
-        root.rank = RANK_THREAD;
-        root.name = intern(place < thread->thread_pointer ? "[thread-local]" : "[thread's keys]");
+    const GArray *all = finder->inspection->snapshot->locals;
+    for (guint i = 0; i < all->len; i++) {
+        struct snapshot_locals locals = g_array_index(all, struct snapshot_locals, i);
+        uint64_t offset = place - (thread->thread_pointer - locals.distance);
+        const struct code *code =
+            offset < locals.size ? spans_find(finder->modules, locals.module) : NULL;
+        if (!code)
+            continue;
+        const char *path = path_of(finder, code);
+        struct variable *variable = variable_in_thread(finder->symbolizer, code, offset);
+        return (struct root){SORT_THREAD_LOCAL, rank_of_module(finder, code, path),
+                             variable ? NULL : name_by_offset(path, offset), path,
+                             .variable = variable};
     }
-    return root;
+    /* libc's record of the thread has the values of pthread_setspecific. */
+    return (struct root){
+        SORT_THREAD_LOCAL, RANK_THREAD,
+        intern(place < thread->thread_pointer ? "[thread-local]" : "[thread's keys]")};
 }
 
 /* The index of the first of a thread's frames that ends above the place. */
@@ -166,14 +168,13 @@ static struct root root_in_frame(const struct finder *finder, const GArray *fram
         caller++;
     const struct frame *frame = function_of(finder, frames, caller < frames->len ? caller : index);
     bool is_own = !(frame->traits & FRAME_LIBRARY) && caller == index && sort == SORT_FRAME;
-    struct root root = {sort,
-                        frame->traits & FRAME_HOST ? RANK_RUNTIME
-                        : is_own                   ? RANK_OWN_FRAME
-                                                   : RANK_THREAD,
-                        frame->name,
-                        frame->module,
-                        frame->file,
-                        frame->line};
+    struct root root = {
+        sort,
+        frame->traits & FRAME_HOST ? RANK_RUNTIME : is_own ? RANK_OWN_FRAME : RANK_THREAD,
+        frame->name,
+        frame->module,
+        frame->file,
+        frame->line};
     if (!root.name)
         root.name = name_by_offset(frame->module ? frame->module : "", frame->offset);
     return root;
@@ -186,9 +187,9 @@ static struct root root_in_stack(const struct finder *finder, const struct snaps
     if (root.rank == RANK_OWN_FRAME) {
         const struct snapshot_frame *frame =
             &g_array_index(thread->frames, struct snapshot_frame, index);
-        root.local =
-            variable_in_frame(finder->symbolizer, finder->inspection->catalog, site_of(finder, frame),
-                              (struct frame_slot){place - frame->start, frame->end - place});
+        root.local = variable_in_frame(
+            finder->symbolizer, finder->inspection->catalog, site_of(finder, frame),
+            (struct frame_slot){place - frame->start, frame->end - place});
     }
     return root;
 }
@@ -204,10 +205,10 @@ static struct root root_of(struct finder *finder, const struct root_edge *edge) 
         return root_in_memory(finder, edge->place);
     const struct snapshot_thread *thread =
         &g_array_index(snapshot->threads, struct snapshot_thread, edge->owner);
-    struct root root =
-        edge->root == ROOT_STACK      ? root_in_stack(finder, thread, edge->place)
-        : edge->root == ROOT_REGISTER ? root_in_frame(finder, thread->frames, 0, SORT_REGISTER)
-                                      : root_in_thread_locals(finder, thread, edge->place);
+    struct root root = edge->root == ROOT_STACK ? root_in_stack(finder, thread, edge->place)
+                       : edge->root == ROOT_REGISTER
+                           ? root_in_frame(finder, thread->frames, 0, SORT_REGISTER)
+                           : root_in_thread_locals(finder, thread, edge->place);
     root.thread = CATALOG_GET(finder->inspection->catalog->threads, struct thread, thread->id);
     root.thread.tid = thread->tid;
     return root;
@@ -239,8 +240,8 @@ void roots_find(struct analysis *analysis) {
     for (guint i = 0; i < edges->len; i++) {
         const struct root_edge *edge = &g_array_index(edges, struct root_edge, i);
         struct root root = root_of(&finder, edge);
-        struct root_key key = {root.name,     root.module, root.file,
-                               root.variable, root.local, root.sort,   root.thread.tid};
+        struct root_key key = {root.name,  root.module, root.file,      root.variable,
+                               root.local, root.sort,   root.thread.tid};
         guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
         if (!number) {
             number = roots_add(analysis, root) + 1;

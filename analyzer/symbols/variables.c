@@ -9,9 +9,9 @@
 #include "symbols/modules.h"
 #include "symbols/spans.h"
 
-/* Thread-local variables share the index with the others. They are listed as if the thread pointer
- * were at this offset. */
-#define THREAD_POINTER ((uint64_t)1 << 62)
+/* Thread-local variables share the index with the others. They are listed as if their block
+ * began at this offset. */
+#define THREAD_BLOCK ((uint64_t)1 << 62)
 
 enum { DEEPEST_NESTING = 512 };
 
@@ -26,20 +26,7 @@ static struct variable *add(struct module *module, uint64_t start, uint64_t size
     return variable;
 }
 
-/* The listed offset of an executable's first thread-local byte. On x86-64 those bytes end at the
- * thread pointer, but for their alignment. */
-static uint64_t thread_locals_start(Dwfl_Module *image) {
-    Elf *elf = dwfl_module_getelf(image, &(Dwarf_Addr){0});
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_TLS)
-            return THREAD_POINTER - segment.p_memsz -
-                   ((0 - segment.p_vaddr - segment.p_memsz) & (MAX(segment.p_align, 1) - 1));
-    return 0;
-}
-
 static void read_symbols(struct module *module, Dwfl_Module *image) {
-    uint64_t thread_locals = thread_locals_start(image);
     for (int i = 1, count = dwfl_module_getsymtab(image); i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
@@ -50,8 +37,8 @@ static void read_symbols(struct module *module, Dwfl_Module *image) {
             continue;
         if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
             add(module, address, symbol.st_size, intern(name));
-        else if (GELF_ST_TYPE(symbol.st_info) == STT_TLS && thread_locals)
-            add(module, thread_locals + symbol.st_value, symbol.st_size, intern(name));
+        else if (GELF_ST_TYPE(symbol.st_info) == STT_TLS)
+            add(module, THREAD_BLOCK + symbol.st_value, symbol.st_size, intern(name));
     }
 }
 
@@ -93,17 +80,16 @@ struct variable *variable_at(struct symbolizer *symbolizer, const struct code *c
     return variable;
 }
 
-struct variable *variable_below_thread(struct symbolizer *symbolizer, const struct code *code,
-                                       uint64_t distance) {
-    return distance < THREAD_POINTER / 2 ? variable_at(symbolizer, code, THREAD_POINTER - distance)
-                                         : NULL;
+struct variable *variable_in_thread(struct symbolizer *symbolizer, const struct code *code,
+                                    uint64_t offset) {
+    return variable_at(symbolizer, code, THREAD_BLOCK + offset);
 }
 
 /* ---- Files and lines ---- */
 
 struct placer {
     const GArray *variables;
-    uint64_t bias, thread_locals;
+    uint64_t bias;
     const char *folder; /* in which the unit was compiled */
 };
 
@@ -117,7 +103,7 @@ static uint64_t offset_of(const struct placer *placer, Dwarf_Die *die) {
         return 0;
     if (count == 2 &&
         (steps[1].atom == DW_OP_form_tls_address || steps[1].atom == DW_OP_GNU_push_tls_address))
-        return placer->thread_locals + steps[0].number;
+        return THREAD_BLOCK + steps[0].number;
     Dwarf_Addr address = steps[0].atom == DW_OP_addr ? steps[0].number : 0;
     if ((steps[0].atom == DW_OP_addrx || steps[0].atom == DW_OP_GNU_addr_index) &&
         dwarf_getlocation_attr(&location, steps, &indexed) == 0)
@@ -131,10 +117,10 @@ static const char *file_of(Dwarf_Die *die) {
     Dwarf_Word index;
     Dwarf_Die unit;
     Dwarf_Files *files;
-    bool is_known = dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute),
-                                    &index) == 0 &&
-                    dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
-                    dwarf_getsrcfiles(&unit, &files, NULL) == 0;
+    bool is_known =
+        dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) == 0 &&
+        dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
+        dwarf_getsrcfiles(&unit, &files, NULL) == 0;
     return is_known ? dwarf_filesrc(files, index, NULL, NULL) : NULL;
 }
 
@@ -168,7 +154,7 @@ static void place_within(const struct placer *placer, Dwarf_Die *parent, int dep
 }
 
 static void place_all(const GArray *variables, Dwfl_Module *image) {
-    struct placer placer = {variables, .thread_locals = thread_locals_start(image)};
+    struct placer placer = {variables};
     Dwarf *dwarf = dwfl_module_getdwarf(image, &placer.bias);
     Dwarf_Die unit, split;
     uint8_t type;

@@ -22,10 +22,9 @@ struct variable {
 struct variable *variable_at(struct symbolizer *symbolizer, const struct code *code,
                              uint64_t offset);
 
-/* The thread-local variable of a program's own executable that lies around the address at that
- * distance below a thread pointer; or NULL. */
-struct variable *variable_below_thread(struct symbolizer *symbolizer, const struct code *code,
-                                       uint64_t distance);
+/* The variable around an offset in the module's thread-local block; or NULL. */
+struct variable *variable_in_thread(struct symbolizer *symbolizer, const struct code *code,
+                                    uint64_t offset);
 
 /* Fills in the name, the file and the line. The first call for a module reads all its debug data.
  */

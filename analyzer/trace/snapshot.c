@@ -17,6 +17,7 @@ static void snapshot_free(gpointer element) {
     g_array_unref(snapshot->pages);
     g_array_unref(snapshot->threads);
     g_array_unref(snapshot->roots);
+    g_array_unref(snapshot->locals);
     g_free(snapshot);
 }
 
@@ -91,6 +92,13 @@ static void read_root(GArray *roots, struct cursor *fields) {
     g_array_append_val(roots, root);
 }
 
+static void read_locals(GArray *all, struct cursor *fields) {
+    struct snapshot_locals locals = {.module = cursor_varint(fields)};
+    locals.distance = cursor_varint(fields);
+    locals.size = cursor_varint(fields);
+    g_array_append_val(all, locals);
+}
+
 static void read_record(struct snapshot *snapshot, uint64_t kind, struct cursor *fields) {
     GArray *threads = snapshot->threads;
     switch (kind) {
@@ -113,6 +121,8 @@ static void read_record(struct snapshot *snapshot, uint64_t kind, struct cursor 
                             : (void)cursor_fail(fields);
     case SNAPSHOT_ROOT:
         return read_root(snapshot->roots, fields);
+    case SNAPSHOT_LOCALS:
+        return read_locals(snapshot->locals, fields);
     case SNAPSHOT_END:
         snapshot->end_stamp = cursor_varint(fields);
         /* A pointer takes two bytes at least, so a reader may size its arrays by this count. */
@@ -155,6 +165,7 @@ static struct snapshot *read_snapshot(struct trace *trace, guint first, guint co
                                   .pages = ARRAY_OF(struct page_run),
                                   .threads = ARRAY_OF(struct snapshot_thread),
                                   .roots = ARRAY_OF(struct snapshot_root),
+                                  .locals = ARRAY_OF(struct snapshot_locals),
                                   .first_segment = first,
                                   .segment_count = count};
     g_array_set_clear_func(snapshot->threads, thread_deinit);

@@ -68,6 +68,12 @@ struct snapshot_root {
     const char *module, *name, *file; /* the module's file may be "" */
 };
 
+/* The thread-local variables of one module, which begin `distance` below each thread pointer. */
+struct snapshot_locals {
+    uint64_t module; /* an address in it */
+    uint64_t distance, size;
+};
+
 struct snapshot {
     /* An event came before the snapshot if and only if its stamp is at most this. */
     uint64_t stamp;
@@ -81,6 +87,7 @@ struct snapshot {
     GArray *pages;         /* of struct page_run: the same; a page in no run is PAGE_ABSENT */
     GArray *threads;       /* of struct snapshot_thread */
     GArray *roots;         /* of struct snapshot_root */
+    GArray *locals;        /* of struct snapshot_locals */
     guint first_segment, segment_count; /* in the trace's snapshot_segments */
 };
 

@@ -66,6 +66,7 @@ static int write_stopped(enum snapshot_moment moment, const struct stopped_threa
     for (size_t i = 0; i < count; i++)
         if (!threads[i].is_gone)
             thread_state_write(&layout, &threads[i]);
+    thread_state_write_modules();
     upcalls.name_roots(&(struct root_namer){write_root, memory_read});
     memory_close();
     layout_deinit(&layout);

@@ -22,14 +22,33 @@ static uintptr_t made[2048];
 
 static struct page_range main_stack;
 
-static int find_own_locals(struct dl_phdr_info *module, size_t size, void *unused) {
-    if (module->dlpi_addr != tracer_image.module->l_addr)
-        return 0;
-    for (int i = 0; i < module->dlpi_phnum && module->dlpi_tls_data; i++)
-        if (module->dlpi_phdr[i].p_type == PT_TLS)
-            shape.own_size = (module->dlpi_phdr[i].p_memsz + WORD - 1) & -(uintptr_t)WORD;
-    shape.own_distance = (uintptr_t)__builtin_thread_pointer() - (uintptr_t)module->dlpi_tls_data;
-    return 1;
+/* The thread-local variables of the modules that were loaded with the program. */
+static struct module_locals { uintptr_t module, distance, size; } module_locals[128];
+static size_t module_count;
+
+static int note_locals(struct dl_phdr_info *module, size_t size, void *unused) {
+    for (int i = 0; i < module->dlpi_phnum && module->dlpi_tls_data; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type != PT_TLS)
+            continue;
+        struct module_locals locals = {module->dlpi_addr + segment->p_vaddr,
+                                       (uintptr_t)__builtin_thread_pointer() -
+                                           (uintptr_t)module->dlpi_tls_data,
+                                       segment->p_memsz};
+        if (module->dlpi_addr == tracer_image.module->l_addr) {
+            shape.own_distance = locals.distance;
+            shape.own_size = (locals.size + WORD - 1) & -(uintptr_t)WORD;
+        } else if (module_count < COUNT_OF(module_locals)) {
+            module_locals[module_count++] = locals;
+        }
+    }
+    return 0;
+}
+
+void thread_state_write_modules(void) {
+    for (size_t i = 0; i < module_count; i++)
+        OUTPUT_RECORD(SNAPSHOT_LOCALS, NUMBER(module_locals[i].module),
+                      NUMBER(module_locals[i].distance), NUMBER(module_locals[i].size));
 }
 
 void thread_state_init(void) {
@@ -42,7 +61,7 @@ void thread_state_init(void) {
     shape.locals_size = shape.block_size;
     if (static_size)
         static_size(&shape.locals_size, &(size_t){0});
-    dl_iterate_phdr(find_own_locals, NULL);
+    dl_iterate_phdr(note_locals, NULL);
 }
 
 void thread_state_note_new(pthread_t thread) {

@@ -20,4 +20,7 @@ void thread_state_lay_out(struct layout *layout, const struct stopped_thread *th
 /* Writes the thread's records. The layout's targets must be known. */
 void thread_state_write(const struct layout *layout, const struct stopped_thread *thread);
 
+/* Writes where each module's thread-local variables lie. */
+void thread_state_write_modules(void);
+
 #endif

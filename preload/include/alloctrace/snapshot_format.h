@@ -24,6 +24,8 @@ enum snapshot_record {
     SNAPSHOT_FRAME,    /* of the last thread, from the inside out: start, size, node */
     SNAPSHOT_ROOT,     /* start, size, text module, text name, text file */
     SNAPSHOT_END, /* stamp, number of pointers, bytes that could not be read, enum snapshot_flag */
+    SNAPSHOT_LOCALS, /* an address in a module, the distance from its thread-local variables up to
+                        a thread pointer, and their size; it comes before SNAPSHOT_END */
 };
 
 enum snapshot_moment {

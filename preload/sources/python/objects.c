@@ -103,8 +103,8 @@ INLINE uint32_t stack_of(struct lane *lane, size_t size, const struct frame *cal
 
 /* Python leaves the unused end of a table or a buffer as it was. Pointers from an earlier block
  * would pose there as holders in a snapshot. A large block is left alone, so that its pages stay
- * untouched. So is the head, which Python always fills. In a free-threaded Python, other threads may
- * still be reading the earlier block, so this must not be called there. */
+ * untouched. So is the head, which Python always fills. In a free-threaded Python, other threads
+ * may still be reading the earlier block, so this must not be called there. */
 INLINE void wipe_old_pointers(void *address, size_t size) {
     enum { HEAD = 48 };
     const uintptr_t debugging_fill = 0xcdcdcdcdcdcdcdcdU;
