@@ -57,6 +57,7 @@ static void read_image(struct catalog *catalog, struct cursor *fields) {
     image.program = cursor_text(fields);
     image.command = read_command(fields);
     image.allocator = cursor_text(fields);
+    image.is_forked = cursor_left(fields) && cursor_varint(fields);
     g_array_append_val(catalog->images, image);
 }
 
@@ -405,4 +406,11 @@ uint64_t catalog_stamp_at(const struct catalog *catalog, double seconds) {
         return 0;
     double stamps = catalog->seconds_per_stamp > 0 ? seconds / catalog->seconds_per_stamp : 1e30;
     return stamps < (double)(UINT64_MAX / 2) ? catalog->start_stamp + (uint64_t)stamps : UINT64_MAX;
+}
+
+struct image catalog_image_at(const struct catalog *catalog, uint64_t stamp) {
+    guint count = catalog->images->len;
+    while (count > 1 && g_array_index(catalog->images, struct image, count - 1).stamp > stamp)
+        count--;
+    return CATALOG_GET(catalog->images, struct image, count - 1);
 }

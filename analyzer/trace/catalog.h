@@ -12,6 +12,7 @@
 struct image {
     uint64_t stamp;
     const char *program, *command, *allocator;
+    bool is_forked; /* it began with its parent's blocks, which its trace lacks */
 };
 
 struct thread {
@@ -142,6 +143,9 @@ void catalog_deinit(struct catalog *catalog);
 static inline double catalog_seconds_at(const struct catalog *catalog, uint64_t stamp) {
     return (double)(stamp - MIN(stamp, catalog->start_stamp)) * catalog->seconds_per_stamp;
 }
+
+/* The image that was running at the stamp; all zeros if the catalog has none. */
+struct image catalog_image_at(const struct catalog *catalog, uint64_t stamp);
 
 /* The stamp at that many seconds after the process's start. */
 uint64_t catalog_stamp_at(const struct catalog *catalog, double seconds);

@@ -34,12 +34,13 @@ void session_resolve(void) {
     is_done = true;
 }
 
-static void announce_image(void) {
+static void announce_image(bool is_forked) {
     static char arguments[4096];
     size_t length = sys_read_file("/proc/self/cmdline", arguments, sizeof arguments);
     const struct link_map *allocator = dynamic_find_next("malloc").module;
     CATALOG_WRITE(RECORD_IMAGE, NUMBER(clock_stamp()), TEXT(run_program()),
-                  BYTES(arguments, length), TEXT(allocator ? allocator->l_name : ""));
+                  BYTES(arguments, length), TEXT(allocator ? allocator->l_name : ""),
+                  NUMBER(is_forked));
 }
 
 static void begin_image(void) {
@@ -82,7 +83,7 @@ static void start(void) {
         tracer_stop(error);
         return;
     }
-    announce_image();
+    announce_image(is_forked);
     snapshot_announce();
     pause_start(hooks_sanitizer());
     tracer_new_epoch();

@@ -240,7 +240,8 @@ enum trace_phase { PHASE_PROGRAM, PHASE_STARTUP, PHASE_COMPILE, PHASE_COUNT };
 /* ---- The catalog: a varint kind, a varint length, and fields. Later fields may be added. ---- */
 
 enum record_kind {
-    RECORD_IMAGE = 1, /* stamp, text program, text arguments (NUL after each), text allocator */
+    RECORD_IMAGE = 1, /* stamp, text program, text arguments (NUL after each), text allocator,
+                         1 if it goes on from a fork and so has blocks that the trace lacks */
     RECORD_THREAD,    /* id, tid, text name; a later record renames */
     RECORD_MODULE,    /* code, stamp, bias, start, size, flags, text path, text build id,
                          file size, fingerprint */
