@@ -66,7 +66,7 @@ static enum anchor anchor_of(const struct inspection *inspection, const struct c
     if (patterns &&
         suppressions_match(inspection->profile->paths,
                            path_builder_stack(inspection->builder, key->node, false).path, patterns,
-                           answers))
+                           answers) == EXCUSES_ALL)
         return ANCHOR_SUPPRESSED;
     return ANCHOR_NONE;
 }

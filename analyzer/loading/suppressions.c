@@ -4,11 +4,12 @@
 #include "base/texts.h"
 #include "loading/valgrind.h"
 
-/* Exactly one member is set. */
+/* Exactly one of the first three members is set. */
 struct suppression {
     GRegex *pattern;
     GPtrArray *frames; /* the lines of a valgrind suppression */
     char *warning;
+    bool spares_lost; /* its match-leak-kinds names neither definite nor indirect leaks */
 };
 
 struct parser {
@@ -89,7 +90,7 @@ static void read_valgrind_suppression(struct parser *parser) {
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(g_free);
     int opening = parser->at;
     unsigned earlier_problems = parser->problems;
-    bool is_leak = false;
+    bool is_leak = false, spares_lost = false;
     const char *line;
     for (int n = 0; (line = next_line(parser)) && !patterns_match("{|}", line); n++) {
         if (n > 0 && g_str_has_prefix(line, "leak:"))
@@ -102,7 +103,9 @@ static void read_valgrind_suppression(struct parser *parser) {
                  "after the {.");
         else if (is_leak && valgrind_is_frame(line))
             g_ptr_array_add(frames, g_strdup(line));
-        else if (is_leak && n > 1 && !g_str_has_prefix(line, "match-leak-kinds:"))
+        else if (n > 1 && g_str_has_prefix(line, "match-leak-kinds:"))
+            spares_lost = !patterns_match("*definite*|*indirect*|*all*", line);
+        else if (is_leak && n > 1)
             warn(parser, parser->at,
                  "is no frame, so its entry is ignored. Write fun:, obj:, src: or three dots.");
     }
@@ -112,7 +115,8 @@ static void read_valgrind_suppression(struct parser *parser) {
     } else if (is_leak && parser->problems == earlier_problems && !frames->len) {
         warn(parser, opening, "begins an entry with no frames, which is ignored. Add a fun: line.");
     } else if (is_leak && parser->problems == earlier_problems) {
-        add(parser, (struct suppression){.frames = g_steal_pointer(&frames)});
+        add(parser,
+            (struct suppression){.frames = g_steal_pointer(&frames), .spares_lost = spares_lost});
     }
 }
 
@@ -167,21 +171,33 @@ static bool suppresses(const GPtrArray *patterns, const struct frame *frame) {
     return false;
 }
 
-bool suppressions_match(const GArray *paths, uint32_t path, const GPtrArray *patterns,
-                        GHashTable *answers) {
+enum excuse suppressions_match(const GArray *paths, uint32_t path, const GPtrArray *patterns,
+                               GHashTable *answers) {
     for (uint32_t at = path; at; at = path_at(paths, at)->parent) {
         gpointer key = (gpointer)path_at(paths, at)->frame->function_key, answer;
         if (!g_hash_table_lookup_extended(answers, key, NULL, &answer))
             g_hash_table_insert(answers, key, answer = GINT_TO_POINTER(suppresses(patterns, key)));
         if (answer)
-            return true;
+            return EXCUSES_ALL;
     }
-    for (guint i = 0; i < patterns->len; i++) {
-        const GPtrArray *frames = ((const struct suppression *)patterns->pdata[i])->frames;
-        if (frames && valgrind_matches(frames, paths, path))
-            return true;
+    enum excuse excuse = EXCUSES_NOTHING;
+    for (guint i = 0; i < patterns->len && excuse != EXCUSES_ALL; i++) {
+        const struct suppression *entry = patterns->pdata[i];
+        if (entry->frames && valgrind_matches(entry->frames, paths, path))
+            excuse = entry->spares_lost ? EXCUSES_ALL_BUT_LOST : EXCUSES_ALL;
     }
-    return false;
+    return excuse;
+}
+
+static void excuse_leaks(struct counts *counts, enum excuse excuse) {
+    if (excuse == EXCUSES_ALL) {
+        counts->suppressed_bytes = counts_excuse_leaks(counts);
+    } else if (excuse == EXCUSES_ALL_BUT_LOST) {
+        counts->suppressed_bytes = counts->leaked_bytes - counts->lost_bytes;
+        counts->leaked_bytes = counts->lost_bytes;
+        counts->live_blocks = counts->lost_blocks;
+        counts->possibly_lost_bytes = 0;
+    }
 }
 
 void suppressions_apply(struct profile *profile, const GPtrArray *patterns) {
@@ -193,9 +209,8 @@ void suppressions_apply(struct profile *profile, const GPtrArray *patterns) {
     g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->buckets->len; i++) {
         struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
-        if (bucket->counts.leaked_bytes &&
-            suppressions_match(profile->paths, bucket->path, patterns, answers)) {
-            bucket->counts.suppressed_bytes = counts_excuse_leaks(&bucket->counts);
-        }
+        if (bucket->counts.leaked_bytes)
+            excuse_leaks(&bucket->counts,
+                         suppressions_match(profile->paths, bucket->path, patterns, answers));
     }
 }

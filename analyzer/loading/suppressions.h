@@ -17,10 +17,12 @@ bool suppressions_parse(const char *name, const char *bytes, size_t size, GPtrAr
 /* `paths` ends with NULL. */
 GPtrArray *suppressions_read(char *const *paths, GError **error);
 
-/* True if a suppression matches the path. `answers`, a table of direct keys, remembers for each
- * function whether a pattern matches it. */
-bool suppressions_match(const GArray *paths, uint32_t path, const GPtrArray *patterns,
-                        GHashTable *answers);
+enum excuse { EXCUSES_NOTHING, EXCUSES_ALL_BUT_LOST, EXCUSES_ALL };
+
+/* What the suppressions excuse of the path's blocks. `answers`, a table of direct keys, remembers
+ * for each function whether a pattern matches it. */
+enum excuse suppressions_match(const GArray *paths, uint32_t path, const GPtrArray *patterns,
+                               GHashTable *answers);
 
 /* Moves the leaks of the stacks that match to `suppressed_bytes`, and makes the list's
  * warnings notes of the profile. */
