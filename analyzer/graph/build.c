@@ -20,6 +20,7 @@ struct builder {
     uint32_t edge_count;
     size_t capacity;
     GArray *late_edges;
+    GArray *break_roots; /* of struct root_edge: those that have `is_in_break` */
 };
 
 static const struct block_traits *traits_of(const struct builder *builder, uint32_t block) {
@@ -36,22 +37,26 @@ static enum edge_kind kind_of(const struct builder *builder, uint32_t target, ui
                : EDGE_INTERIOR;
 }
 
-/* glibc points to a chunk by its header, whose first word is the last of the block before it. */
-static bool is_next_chunk(const struct live_block *block, uint64_t offset) {
-    return offset && offset % 16 == 0 && block->size - offset <= SNAPSHOT_WORD;
+/* glibc points to a chunk by its header, whose first word overlaps the end of the block before it.
+ * Its own pointers of that kind never count. Copies of them stay behind in blocks that are used
+ * again, and those are told by pointing to where the block has no room for a word. */
+static bool is_next_chunk(const struct builder *builder, uint32_t target, uint64_t offset,
+                          bool is_glibcs) {
+    uint64_t room = builder->census->blocks[target].size - offset;
+    return offset && offset % 16 == 0 && room < SNAPSHOT_WORD + (uint64_t)is_glibcs &&
+           traits_of(builder, target)->slack == SLACK_GLIBC;
 }
 
 static void add_root(struct builder *builder, struct root_place root, struct pointer pointer) {
     uint32_t target = census_find(builder->census, pointer.target);
     if (target == NO_BLOCK)
         return;
-    const struct live_block *block = &builder->census->blocks[target];
-    uint64_t offset = pointer.target - block->address;
-    if (root.is_in_libc && is_next_chunk(block, offset))
+    uint64_t offset = pointer.target - builder->census->blocks[target].address;
+    if (is_next_chunk(builder, target, offset, root.is_in_libc || root.is_in_break))
         return;
     struct root_edge edge = {pointer.place, target, root.kind, kind_of(builder, target, offset),
                              root.owner};
-    g_array_append_val(builder->graph->roots, edge);
+    g_array_append_val(root.is_in_break ? builder->break_roots : builder->graph->roots, edge);
 }
 
 static void make_room(struct builder *builder, size_t more) {
@@ -89,6 +94,8 @@ static void add_pointer_of(struct builder *builder, uint32_t holder, struct poin
     if (target == NO_BLOCK || target == holder)
         return;
     uint64_t offset = pointer.target - blocks[target].address;
+    if (is_next_chunk(builder, target, offset, is_doubtful))
+        return;
     add_edge(builder, holder,
              (struct edge){target, is_doubtful ? EDGE_INTERIOR : kind_of(builder, target, offset),
                            MIN(offset, EDGE_MOST_OFFSET),
@@ -118,9 +125,10 @@ static void add_pointer(struct builder *builder, struct pointer pointer) {
     uint32_t holder = census_enclosing(census, last, pointer.place);
     if (holder != NO_BLOCK)
         return add_pointer_of(builder, holder, pointer, false);
-    if (places_find_other(&builder->places, pointer.place, &root))
-        return add_root(builder, root, pointer);
-    if (last == NO_BLOCK)
+    bool is_root = places_find_other(&builder->places, pointer.place, &root);
+    if (is_root)
+        add_root(builder, root, pointer);
+    if (last == NO_BLOCK || (is_root && !root.is_in_break))
         return;
     /* A word in a block's slack is more often left from an earlier block than the program's. */
     enum slack slack = traits_of(builder, last)->slack;
@@ -183,13 +191,33 @@ static void set_anchors(const struct builder *builder) {
     }
 }
 
+/* Few programs call sbrk, and telling their memory from free memory takes another pass over the
+ * events. So that is done only for the roots that could change a verdict. */
+static void add_break_roots(const struct builder *builder) {
+    struct graph *graph = builder->graph;
+    const struct graph_input *input = builder->input;
+    GArray *roots = builder->break_roots;
+    struct root_edge *all = (struct root_edge *)roots->data;
+    guint remaining = 0;
+    for (guint i = 0; i < roots->len; i++)
+        if (verdict_is_lost(graph->states[all[i].target].verdict))
+            all[remaining++] = all[i];
+    stale_roots_drop(g_array_set_size(roots, remaining), input->trace, input->catalog,
+                     input->snapshot->stamp);
+    if (!roots->len)
+        return;
+    g_array_append_vals(graph->roots, roots->data, roots->len);
+    verdicts_reach(graph);
+}
+
 struct graph *graph_build(const struct graph_input *input) {
     struct census *census = input->census;
     if (input->snapshot->pointer_count + census->count >= UINT32_MAX)
         return NULL;
     struct graph *graph = graph_new(census);
     struct builder builder = {input, census, graph,
-                              .late_edges = g_array_new(false, false, sizeof(struct late_edge))};
+                              .late_edges = g_array_new(false, false, sizeof(struct late_edge)),
+                              .break_roots = g_array_new(false, false, sizeof(struct root_edge))};
     places_init(&builder.places, input->snapshot, input->catalog, input->coverage != COVERS_ALL);
     bool is_whole = snapshot_each_pointer(input->snapshot, input->trace, add_pointers, &builder);
     places_deinit(&builder.places);
@@ -201,7 +229,9 @@ struct graph *graph_build(const struct graph_input *input) {
         insert_late_edges(&builder);
         set_anchors(&builder);
         verdicts_reach(graph);
+        add_break_roots(&builder);
     }
+    g_array_unref(builder.break_roots);
     g_array_unref(builder.late_edges);
     if (!is_whole)
         g_clear_pointer(&graph, graph_unref);

@@ -26,8 +26,7 @@ struct block_traits {
 /* Which live blocks the census may lack. */
 enum coverage {
     COVERS_ALL,
-    /* Those that the process inherited, and those of heaps whose frees are not known. They cannot
-     * lie where the trace has had a block. */
+    /* Those that the process inherited, which cannot lie where the trace has had a block. */
     LACKS_OLD_BLOCKS,
     LACKS_ANY_BLOCKS,
 };

@@ -41,8 +41,9 @@ enum root_kind {
     ROOT_REGISTER,     /* `place` is 0 */
     ROOT_THREAD_LOCAL, /* a thread's variables, and libc's record of the thread */
     ROOT_NAMED,        /* a root that a runtime named; `owner` is its index in the snapshot */
-    /* Other memory that may be the program's: a mapped file, or memory whose blocks the trace does
-     * not know. The program's anonymous mappings are no roots, but anchored blocks. */
+    /* Other memory that may be the program's: a mapped file, memory from sbrk, or memory whose
+     * blocks the trace does not know. The program's anonymous mappings are no roots, but anchored
+     * blocks. */
     ROOT_OTHER,
 };
 

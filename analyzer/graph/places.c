@@ -6,7 +6,7 @@ struct area {
 };
 
 /* The owner of a module's area, or of a stray one. */
-enum { OWNER_ANY, OWNER_LIBC, OWNER_BSS };
+enum { OWNER_ANY, OWNER_LIBC, OWNER_BSS, OWNER_BREAK };
 
 static void add_area(struct areas *areas, uint64_t start, uint64_t end, uint32_t owner) {
     struct area area = {start, end, owner};
@@ -45,14 +45,10 @@ static void add_modules(struct places_reader *places, const struct catalog *cata
 }
 
 bool places_malloc_is_glibc(const struct catalog *catalog, uint64_t stamp) {
-    const char *allocator = NULL;
-    for (guint i = 0; i < catalog->images->len; i++)
-        if (g_array_index(catalog->images, struct image, i).stamp <= stamp)
-            allocator = g_array_index(catalog->images, struct image, i).allocator;
     for (guint i = 0; i < catalog->codes->len; i++)
         if (g_array_index(catalog->codes, struct code, i).flags & MODULE_MALLOC)
             return false;
-    return is_libc(allocator);
+    return is_libc(catalog_image_at(catalog, stamp).allocator);
 }
 
 /* True if glibc's is the only allocator in the process. Only its memory can be told from the
@@ -107,6 +103,8 @@ static void add_strays(struct places_reader *places, bool knows_allocator) {
                  (knows_allocator && mapping->kind == MAPPING_ANONYMOUS &&
                   !is_glibc_arena(mapping) && !is_idle_stack(mapping, below)))
             add_area(&places->strays, mapping->start, mapping->end, OWNER_ANY);
+        else if (knows_allocator && mapping->kind == MAPPING_BREAK)
+            add_area(&places->strays, mapping->start, mapping->end, OWNER_BREAK);
     }
 }
 
@@ -160,6 +158,7 @@ bool places_find_other(struct places_reader *places, uint64_t place, struct root
     if ((found = area_at(&places->modules, place)))
         *root = (struct root_place){ROOT_DATA, .is_in_libc = found->owner == OWNER_LIBC};
     else if ((found = area_at(&places->strays, place)))
-        *root = (struct root_place){found->owner == OWNER_BSS ? ROOT_DATA : ROOT_OTHER};
+        *root = (struct root_place){found->owner == OWNER_BSS ? ROOT_DATA : ROOT_OTHER,
+                                    .is_in_break = found->owner == OWNER_BREAK};
     return found;
 }

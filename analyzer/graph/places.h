@@ -27,6 +27,9 @@ struct root_place {
     enum root_kind kind;
     uint32_t owner;  /* as in struct root_edge */
     bool is_in_libc; /* in libc's data, where its allocator has its main arena */
+    /* In the memory that glibc's allocator takes with brk. It is a root only if no block has ever
+     * been there, since the program may call sbrk too. */
+    bool is_in_break;
 };
 
 /* With `lacks_blocks`, the allocators' memory may hold live blocks that the census lacks, and so

@@ -39,6 +39,8 @@ static bool makes_followed_block(const struct catalog *catalog, const struct eve
 
 void stale_roots_drop(GArray *roots, struct trace *trace, const struct catalog *catalog,
                       uint64_t stamp) {
+    if (!roots->len)
+        return;
     struct root_edge *all = (struct root_edge *)roots->data;
     g_autofree guint *next = g_new(guint, roots->len + 1);
     for (guint i = 0; i <= roots->len; i++)

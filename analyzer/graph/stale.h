@@ -1,6 +1,7 @@
-/* Drops the roots that lie in freed blocks. A forked child's trace lacks the blocks that it
- * inherited, so all of its allocator's memory is taken for roots at first. But memory in which the
- * child made a block of its own, and which is in no block now, is free. */
+/* Drops the roots that lie in freed blocks. Where an allocator's memory cannot be told from the
+ * program's, as in a forked child, whose trace lacks the blocks that it inherited, all of it is
+ * taken for roots at first. But memory that the trace has had a block in, and that is in no block
+ * now, is free. */
 #ifndef ANALYZER_GRAPH_STALE_H
 #define ANALYZER_GRAPH_STALE_H
 

@@ -45,6 +45,8 @@ static void reach_from_roots(struct search *search) {
 void verdicts_reach(struct graph *graph) {
     uint32_t count = graph->census->count;
     g_autofree uint32_t *pending = g_new(uint32_t, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        graph->states[i].verdict = VERDICT_DEFINITELY_LOST;
     struct search search = {graph, pending, 0, VERDICT_REACHABLE, NO_BLOCK};
     reach_from_roots(&search);
     for (uint32_t i = 0; i < count; i++)
