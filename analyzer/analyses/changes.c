@@ -66,6 +66,10 @@ static bool counts_equal(const struct counts *a, const struct counts *b, enum me
 }
 
 static void add_change(struct comparison *comparison, struct change change) {
+    /* A side that lacks the row has lost nothing there, if it has a snapshot. */
+    for (int side = 0; side < SIDES; side++)
+        if (!counts_any(&change.rows[side].counts))
+            change.rows[side].counts.has_snapshot = comparison->profiles[side]->has_snapshot;
     if (counts_equal(&change.rows[OLD].counts, &change.rows[NEW].counts, comparison->metric))
         comparison->unchanged++;
     else

@@ -11,7 +11,6 @@ static enum coverage coverage_of(const struct inspection *inspection) {
         header->lost_events || inspection->trace->damaged_parts ||
         !snapshot_is_exact(inspection->snapshot))
         return LACKS_ANY_BLOCKS;
-    /* Those blocks may lie where malloc has had others. */
     for (guint i = 0; i < catalog->heaps->len; i++) {
         struct heap heap = g_array_index(catalog->heaps, struct heap, i);
         if (heap.name && !(heap.flags & HEAP_FREES_KNOWN))
@@ -22,8 +21,8 @@ static enum coverage coverage_of(const struct inspection *inspection) {
         if (gap == GAP_ALLOCATOR || gap == GAP_RUNTIME)
             return LACKS_ANY_BLOCKS;
     }
-    bool is_forked = header->parent_pid && catalog->images->len == 1;
-    return is_forked ? LACKS_OLD_BLOCKS : COVERS_ALL;
+    return catalog_image_at(catalog, inspection->snapshot->stamp).is_forked ? LACKS_OLD_BLOCKS
+                                                                            : COVERS_ALL;
 }
 
 static struct counts *counts_of(const struct inspection *inspection, uint32_t block) {
@@ -74,7 +73,7 @@ static struct gap *only_lost(struct gap *gap) {
     return gap;
 }
 
-static void check_exactness(const struct inspection *inspection) {
+static void explain_inexact(const struct inspection *inspection) {
     const struct snapshot *snapshot = inspection->snapshot;
     const struct process *process = inspection->process;
     uint64_t stops[THREAD_STOPS] = {0};
@@ -102,9 +101,10 @@ static void check_exactness(const struct inspection *inspection) {
 struct graph *lost_count(const struct inspection *inspection) {
     struct profile *profile = inspection->profile;
     g_autofree struct block_traits *traits = block_traits_list(inspection);
-    struct graph *graph = graph_build(
-        &(struct graph_input){inspection->trace, inspection->catalog, inspection->snapshot,
-                              inspection->census, traits, coverage_of(inspection)});
+    enum coverage coverage = coverage_of(inspection);
+    struct graph *graph = graph_build(&(struct graph_input){inspection->trace, inspection->catalog,
+                                                            inspection->snapshot,
+                                                            inspection->census, traits, coverage});
     if (!graph) {
         only_lost(profile_gap(profile, inspection->process, GAP_SNAPSHOT,
                               "The snapshot in %s is damaged or too large, and was left out. Copy "
@@ -113,12 +113,26 @@ struct graph *lost_count(const struct inspection *inspection) {
         return NULL;
     }
     add_verdicts(inspection, graph);
-    for (guint i = 0; i < inspection->result->cells->len; i++)
-        if (inspection->buckets[i] != NO_BUCKET)
-            finish_counts(
-                &g_array_index(profile->buckets, struct bucket, inspection->buckets[i]).counts);
+    double not_lost = 0;
+    for (guint i = 0; i < inspection->result->cells->len; i++) {
+        if (inspection->buckets[i] == NO_BUCKET)
+            continue;
+        struct counts *counts =
+            &g_array_index(profile->buckets, struct bucket, inspection->buckets[i]).counts;
+        finish_counts(counts);
+        not_lost += counts->leaked_bytes - counts->lost_bytes;
+    }
     profile->has_snapshot = true;
-    check_exactness(inspection);
+    profile->has_unjudged_blocks |= !inspection->snapshot->at_exit;
+    if (!snapshot_is_exact(inspection->snapshot))
+        explain_inexact(inspection);
+    else if (coverage == LACKS_ANY_BLOCKS && not_lost)
+        only_lost(profile_gap(profile, inspection->process, GAP_SNAPSHOT,
+                              "The trace lacks some blocks of %s, so the pointers in free memory "
+                              "count too, and more may be lost than is shown. Record every "
+                              "allocation, in heaps whose frees are known.",
+                              process_title(inspection->process)))
+            ->most[METRIC_LOST] = estimate_round(not_lost);
     return graph;
 }
 
@@ -136,6 +150,7 @@ void lost_check_processes(struct profile *profile, const struct query *query) {
     }
     if (!first)
         return;
+    profile->has_unjudged_blocks = true;
     guint others = g_hash_table_size(lacking) - 1;
     g_autofree char *more = g_strdup_printf(" and %s more process%s have",
                                             format_count(others).text, others == 1 ? "" : "es");

@@ -107,7 +107,8 @@ struct profile {
     bool is_blind;         /* in some process another allocator took the calls to malloc */
     bool has_cpu_samples;  /* CPU samples were recorded, and are among the buckets */
     bool has_snapshot;     /* in some process, a snapshot tells what is lost */
-    bool only_cpu_samples; /* no trace has allocations */
+    bool has_unjudged_blocks; /* some leaks are newer than their snapshot, or have none */
+    bool only_cpu_samples;    /* no trace has allocations */
     uint64_t collector_ns, tracer_ns, unsampled_ns;
     uint64_t lost_events, stacks_verified, stacks_different;
     double cut_allocations;

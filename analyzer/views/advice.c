@@ -116,6 +116,8 @@ static const char *reason_for_zero(const struct profile *profile, enum metric me
                    : "the trace has no CPU samples. Record with --cpu or --cpu-only.";
     if (metric == METRIC_BYTES)
         return "every block has a size of 0. --metric allocations counts them.";
+    if (metric == METRIC_LOST && (totals->leaked_bytes || !totals->suppressed_bytes))
+        return "no block is lost. alloctrace holders shows what keeps the live ones.";
     if (totals->frees_unknown)
         return "a garbage collector frees these blocks unseen. --metric bytes counts them, and "
                "--heap malloc shows the blocks whose frees are known.";

@@ -45,7 +45,8 @@ static void print_collections(const struct profile *profile) {
     newline();
 }
 
-static void print_lost(const struct counts *totals) {
+static void print_lost(const struct profile *profile) {
+    const struct counts *totals = &profile->totals;
     print(totals->lost_blocks ? WARNING : PLAIN, "lost %s", format_size(totals->lost_bytes).text);
     if (totals->lost_blocks)
         print(PLAIN, " in %s block%s", format_amount(totals->lost_blocks).text,
@@ -53,7 +54,7 @@ static void print_lost(const struct counts *totals) {
     if (totals->indirectly_lost_bytes)
         print(PLAIN, " (%s indirectly)", format_size(totals->indirectly_lost_bytes).text);
     print(PLAIN, "    possibly lost %s", format_size(totals->possibly_lost_bytes).text);
-    if (!totals->frees_unknown)
+    if (!totals->frees_unknown && !profile->has_unjudged_blocks)
         print(PLAIN, "    reachable %s",
               format_size(totals->leaked_bytes - totals->lost_bytes - totals->possibly_lost_bytes)
                   .text);
@@ -79,7 +80,7 @@ static void print_memory(const struct profile *profile) {
     if (totals->is_collected && !totals->frees_unknown)
         print_collections(profile);
     if (totals->has_snapshot)
-        print_lost(totals);
+        print_lost(profile);
     print(PLAIN, "peak resident %s%s anonymous, %s from files", bound,
           format_bytes(memory->peak_anonymous).text, format_bytes(memory->peak_file).text);
     newline();
