@@ -29,6 +29,18 @@ def check_places(places, folder, traces):
                 assert line <= line_count(path, version), f"{file} has no line {line}"
 
 
+def check_losses(counts):
+    """What is lost is a part of what is leaked, and is either known in full or not at all."""
+    if "lost_blocks" not in counts:
+        return
+    keys = "lost_bytes", "lost_blocks", "indirectly_lost_bytes", "possibly_lost_bytes"
+    assert len({counts[key] is None for key in keys}) == 1
+    if counts["lost_bytes"] is not None and counts["leaked_bytes"] is not None:
+        assert 0 <= counts["indirectly_lost_bytes"] <= counts["lost_bytes"]
+        assert counts["lost_bytes"] + counts["possibly_lost_bytes"] <= counts["leaked_bytes"] + 0.01
+        assert counts["lost_blocks"] <= counts["live_blocks"]
+
+
 def check_json(output, folder, is_filtered):
     places = set()
 
@@ -49,6 +61,8 @@ def check_json(output, folder, is_filtered):
         assert totals["whole_peak_bytes"] >= totals["peak_bytes"]
         assert totals["whole_peak_bytes" if is_filtered else "peak_bytes"] >= totals["leaked_bytes"]
         assert totals["live_blocks"] <= totals["allocations"]
+    for counts in totals, *document.get("rows", []):
+        check_losses(counts)
 
 
 def check_report(arguments, output, folder):
