@@ -70,6 +70,20 @@ static bool add_limit(struct verdicts *verdicts, const struct query *query, enum
     return true;
 }
 
+/* Adds a note if the answer is no. */
+static bool can_compare(const struct verdicts *verdicts, enum metric metric) {
+    if (!profile_depends_on_collector(verdicts->profile, metric) &&
+        !profile_depends_on_collector(verdicts->baseline, metric))
+        return true;
+    profile_note((struct profile *)verdicts->profile,
+                 metric == METRIC_LEAKED
+                     ? "Leaks are not compared with the baseline, as they depend on when the "
+                       "collector last ran. End both runs with GC.gc()."
+                     : "The peak is not compared with the baseline, as it depends on when the "
+                       "collector ran. Limit it with --max-peak.");
+    return false;
+}
+
 static bool add_budgets(struct verdicts *verdicts, const struct query *query, GError **error) {
     double percent = 0;
     if (growth_text && (!baseline_path || !parse_number(growth_text, "%", &percent)))
@@ -80,7 +94,7 @@ static bool add_budgets(struct verdicts *verdicts, const struct query *query, GE
         const struct counts *old = verdicts->baseline ? &verdicts->baseline->totals : NULL,
                             *new = &verdicts->profile->totals;
         if (!old || !metrics[metric].budget_option || !counts_know(old, metric) ||
-            !counts_know(new, metric))
+            !counts_know(new, metric) || !can_compare(verdicts, metric))
             continue;
         double before = counts_get(old, metric);
         struct budget budget = {metric, before + before * percent / 100, counts_get(new, metric),

@@ -19,6 +19,7 @@ struct collector_work collector_work_in(const struct catalog *catalog,
         work.full_collections += each.is_full;
         work.pause_ns += each.pause_ns;
         work.last_seconds = catalog_seconds_at(catalog, each.stamp);
+        work.ends_exactly = each.is_full && each.sees_old;
         work.spared_old = !each.sees_old;
     }
     return work;
@@ -36,6 +37,18 @@ struct collector_work profile_collector_work(const struct profile *profile) {
         sum.spared_old |= work->spared_old;
     }
     return sum;
+}
+
+bool profile_depends_on_collector(const struct profile *profile, enum metric metric) {
+    if (!profile->totals.is_collected || !metrics[metric].needs_frees)
+        return false;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process *process = profile->processes->pdata[i];
+        if (process->collector.collections &&
+            !(metric == METRIC_LEAKED && process->collector.ends_exactly))
+            return true;
+    }
+    return false;
 }
 
 void profile_explain_survivors(struct profile *profile) {
