@@ -1,6 +1,16 @@
 """Julia untraced, under Profile.Allocs and under alloctrace, in turns."""
 
-from .measure import WORKLOADS, julias, least, measure, print_table, share, traced, version_of
+from .measure import (
+    ALLOCTRACE,
+    WORKLOADS,
+    julias,
+    least,
+    measure,
+    print_table,
+    share,
+    traced,
+    version_of,
+)
 
 COUNT = 10_000_000
 PEER_COUNT = 100_000  # Profile.Allocs keeps a copy of each stack
@@ -36,9 +46,37 @@ def compare(julia: str, rounds: int) -> list[str]:
     ]
 
 
+def compare_deaths(julia: str, rounds: int) -> list[str]:
+    """What following deaths adds, against a tracer that is told to leave them out."""
+    ours = traced([julia], "julia.trace")
+    blind = ["env", "ALLOCTRACE_JULIA_DEATHS=0", *traced([julia], "blind.trace")]
+    turns = [
+        (
+            *(nanoseconds_each(command, COUNT) for command in ([julia], blind, ours)),
+            *(
+                measure([ALLOCTRACE, "report", trace]).cpu
+                for trace in ("blind.trace", "julia.trace")
+            ),
+        )
+        for _ in range(rounds)
+    ]
+    plain, without, own, *reports = (min(column) for column in zip(*turns, strict=True))
+    return [
+        version_of(julia),
+        f"{without - plain:.0f} / {own - plain:.0f} ns",
+        f"{(own - without) / (without - plain):+.0%}",
+        f"{reports[0]:.2f} / {reports[1]:.2f} s",
+    ]
+
+
 def run_julia(rounds: int) -> None:
     print_table(
         "Julia (the pair is Profile.Allocs / alloctrace)",
         ["version", "an allocation", "added to each", "of Profile.Allocs'", "paused", "julia -e 1"],
         [compare(julia, rounds) for julia in julias()],
+    )
+    print_table(
+        "Julia's deaths (each pair is without / with them)",
+        ["version", "added to each allocation", "deaths add", f"report of {COUNT:,}"],
+        [compare_deaths(julia, rounds) for julia in julias()],
     )

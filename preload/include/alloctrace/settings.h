@@ -38,6 +38,7 @@ struct setting {
       .least = TRACE_SMALLEST_MAX_SIZE)                                                            \
     X(NO_CHILDREN, SETTING_IS_FLAG, "no-children", NULL, "Leave child processes alone")            \
     X(QUIET, SETTING_IS_FLAG)                                                                      \
+    X(JULIA_DEATHS, SETTING_IS_FLAG)                                                               \
     X(VERIFY, SETTING_IS_FLAG)                                                                     \
     X(COMPILER_STACKS, SETTING_IS_FLAG)
 

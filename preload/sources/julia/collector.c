@@ -4,6 +4,7 @@
  * is that of a foreign type's sweep function, for a dead object of the type. So each collection is
  * handed a sentinel that nothing refers to. The sentinel and its type lie in the tracer's memory,
  * since real ones would add to Julia's counters and so change when it collects. */
+#include "base/settings.h"
 #include "elf/patch.h"
 #include "record/call.h"
 #include "record/heap.h"
@@ -148,8 +149,10 @@ void julia_find_collector(const struct link_map *module) {
     api.schedule_sweep = dynamic_find_in(module, "ijl_gc_schedule_foreign_sweepfunc").address;
     api.is_foreign = dynamic_find_in(module, "ijl_is_foreign_type").address;
     api.set_functions = dynamic_find_in(module, "ijl_reinit_foreign_type").address;
-    if (!api.on_marking || !api.on_end || !api.thread_state || !api.schedule_sweep ||
-        !api.is_foreign || !api.set_functions)
+    if (setting_text(SETTING_JULIA_DEATHS) && !setting_is_on(SETTING_JULIA_DEATHS))
+        julia_give_up_deaths(NULL);
+    else if (!api.on_marking || !api.on_end || !api.thread_state || !api.schedule_sweep ||
+             !api.is_foreign || !api.set_functions)
         julia_give_up_deaths("the collector's callbacks were not found");
     else if (!patch_named(module, "ijl_atexit_hook", exit_hook, (void **)&real_exit_hook))
         catalog_note("Julia's exit could not be hooked, so what its last finalizers free, such as "

@@ -145,7 +145,8 @@ INLINE bool log_object(void *object, size_t size, uintptr_t tag, struct frame ca
         attributes.offset = (uintptr_t)object - thread.block;
         attributes.unpooled = 1 + (thread.resizes && thread.size > size ? thread.size - size : 0);
     }
-    bool is_pooled = !attributes.unpooled && check_is_pooled(object, size, is_buffer);
+    bool is_pooled = !attributes.unpooled && julia_heap.flags & HEAP_FREES_KNOWN &&
+                     check_is_pooled(object, size, is_buffer);
     thread.block = 0;
     if (!heap_picks(julia_heap.id, heap_whole_size(size, attributes)))
         return false;
