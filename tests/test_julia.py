@@ -139,9 +139,9 @@ def check_the_rest(tour):
     )
     assert tour.under("afterwards"), "tracing goes on after a stack overflow"
     totals = tour.report["totals"]
-    assert (totals["peak_bytes"], totals["leaked_bytes"], totals["lost_events"]) == (None, None, 0)
+    assert totals["peak_bytes"] >= totals["leaked_bytes"] and totals["lost_events"] == 0
     text = tour.space.cli("report", "t.trace", "--by", "line,type").stdout
-    assert "not known" in text and "\nstart-up: " in text and "\ncompiler: " in text
+    assert "only at collections" in text and "\nstart-up: " in text and "\ncompiler: " in text
 
 
 def test_tour(tmp_path, julia):
