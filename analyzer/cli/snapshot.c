@@ -25,6 +25,7 @@ struct writer {
     int fd;                      /* of the trace or its spool */
     struct trace_header *header; /* mapped */
     pid_t pid;
+    int64_t answer_us; /* how long the last request took */
 };
 
 #define READ(member) __atomic_load_n(&writer->header->member, __ATOMIC_SEQ_CST)
@@ -117,13 +118,14 @@ static int await_answer(const struct writer *writer, int64_t deadline) {
     return (int)READ(snapshot_errno);
 }
 
-static int ask(const struct writer *writer) {
+static int ask(struct writer *writer) {
     int64_t start = g_get_monotonic_time();
     for (unsigned turn = 0;; turn++) {
         int64_t waited = g_get_monotonic_time() - start;
         int result = send_request(writer, turn, waited > INSIST_AFTER_US);
         if (!result)
             result = await_answer(writer, start + PATIENCE_US);
+        writer->answer_us = g_get_monotonic_time() - start - waited;
         WRITE(snapshot_asked, READ(snapshot_answered));
         if (result != EAGAIN)
             return result;
@@ -181,7 +183,8 @@ static bool check_process(const struct writer *writer, GError **error) {
     return true;
 }
 
-static bool describe_last(const char *path, GError **error) {
+static bool describe_last(const struct writer *writer, GError **error) {
+    const char *path = writer->path;
     struct trace *trace = trace_open(path, error);
     if (!trace)
         return false;
@@ -193,7 +196,7 @@ static bool describe_last(const char *path, GError **error) {
         double seconds = catalog_seconds_at(&catalog, last->stamp);
         printf(
             "Snapshot %u is in %s. It was taken at %.3f s, and stopped the program for %.3f s.\n",
-            snapshots->len, path, seconds, catalog_seconds_at(&catalog, last->end_stamp) - seconds);
+            snapshots->len, path, seconds, (double)writer->answer_us / G_USEC_PER_SEC);
         if (!snapshot_is_exact(last))
             puts("It may lack pointers, since a thread could not be stopped in the program's own "
                  "code, or some memory could not be read.");
@@ -213,7 +216,7 @@ static bool take_snapshot(const char *path, GError **error) {
          g_get_monotonic_time() < deadline;)
         g_usleep(LONG_NAP_US);
     int result = ask(&writer);
-    return result ? explain(&writer, result, error) : describe_last(path, error);
+    return result ? explain(&writer, result, error) : describe_last(&writer, error);
 }
 
 static int run_snapshot(struct invocation *invocation, GError **error) {
