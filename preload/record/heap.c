@@ -66,6 +66,7 @@ void heap_begin_resize(uint32_t heap, const void *block, struct frame caller) {
     struct lane *lane = self.resizes_unrecorded ? NULL : event_begin(caller);
     if (lane)
         event_end(lane, put_time(lane, lane->at, true));
+    self.events_of_resize = 2; /* the free and the allocation */
 }
 
 INLINE void log_late_free(const void *block, struct attributes attributes, bool is_resized,

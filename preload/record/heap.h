@@ -87,6 +87,10 @@ void heap_begin_resize(uint32_t heap, const void *block, struct frame caller);
 void heap_free_resized(const void *block, struct attributes attributes, struct frame caller);
 void heap_free_afterwards(const void *block, struct attributes attributes, struct frame caller);
 
+/* A resize whose free was logged before the real call must call this before it logs the new block,
+ * so that no snapshot comes in between. */
+INLINE void heap_expect_resized(void) { self.events_of_resize = 1; }
+
 /* Logs that the block is passed to a kernel, as that RECORD_ARGUMENT. */
 void heap_pass_to_kernel(const void *block, uint32_t argument, struct frame caller);
 

@@ -1,6 +1,8 @@
 #include "record/lanes.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <sys/prctl.h>
 
 #include "base/after_fork.h"
@@ -201,7 +203,28 @@ struct lane *lane_acquire(void) {
     return lane;
 }
 
+void lanes_hold(bool is_on) {
+    STORE(tracer.holds_events, is_on);
+    if (is_on)
+        tracer_new_epoch();
+    else
+        SYS(SYS_futex, &tracer.holds_events, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+static void wait_while_held(void) {
+    enum { LONGEST_NS = 100 * 1000 * 1000 };
+    if (self.lanes_in_use || self.callee)
+        return;
+    if (self.events_of_resize)
+        self.events_of_resize--;
+    else
+        SYS(SYS_futex, &tracer.holds_events, FUTEX_WAIT_PRIVATE, 1,
+            &(struct timespec){.tv_nsec = LONGEST_NS});
+}
+
 __attribute__((noinline)) struct lane *lane_take_slowly(uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    if (LOAD(tracer.holds_events))
+        wait_while_held();
     /* An image's first event got here before it was known whether to skip it. A forked child's was
      * picked by the settings that it inherited. */
     bool is_first_event = tracer_state() == TRACER_UNSTARTED;
@@ -224,7 +247,7 @@ __attribute__((noinline)) struct lane *lane_take_slowly(uintptr_t pc, uintptr_t 
         lane_release();
         return NULL;
     }
-    if (index == 0)
+    if (index == 0 && !LOAD(tracer.holds_events))
         self.epoch = lane->epoch;
     return lane;
 }

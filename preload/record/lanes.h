@@ -68,6 +68,11 @@ bool lane_update_contexts(struct lane *lane);
 /* Turns the rings of this thread, and of the threads that are gone, into chunks. */
 void lanes_flush_idle(void);
 
+/* While this is on, a thread sleeps before its next event, unless that is inside a resize or
+ * another hook. There the trace agrees with the heap, and so a snapshot can stop even a thread that
+ * does nothing but allocate. */
+void lanes_hold(bool is_on);
+
 /* Fills in the late types of all lanes' objects. */
 void lanes_settle_all(void);
 

@@ -21,8 +21,9 @@ struct thread {
     annotator *annotate;    /* adds a runtime's own frames to each of its stacks, or is NULL */
     uint32_t origin;        /* see record/workers.h */
     struct context *contexts[CONTEXT_KINDS];
-    bool resizes_unrecorded; /* the block of the resize that is under way was never logged */
-    bool has_name;           /* the program gave it a name that the kernel does not know */
+    uint8_t events_of_resize; /* at most this many of its next events belong to a resize */
+    bool resizes_unrecorded;  /* the block of the resize that is under way was never logged */
+    bool has_name;            /* the program gave it a name that the kernel does not know */
 };
 
 extern _Thread_local struct thread self __attribute__((tls_model("initial-exec")));

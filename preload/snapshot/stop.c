@@ -8,6 +8,7 @@
 #include "base/after_fork.h"
 #include "base/threads.h"
 #include "record/call.h"
+#include "record/lanes.h"
 #include "record/own_signal.h"
 #include "store/clock.h"
 
@@ -72,7 +73,7 @@ void stop_this_thread(const ucontext_t *context) {
 /* ---- In the thread that stops the others ---- */
 
 /* A hook also calls small functions outside its real call, such as memcpy. A thread that sleeps in
- * a hook which logs no block, such as that on waitpid, is as good as outside. */
+ * lanes_hold, or in a hook which logs no block, such as that on waitpid, is as good as outside. */
 bool halt_is_in_hook(const struct halt *halt) {
     enum { FARTHEST = 256, NEAR = 2 };
     struct readable_pages pages = {0};
@@ -212,6 +213,7 @@ static bool may_do_better(void) {
 static int stop_anew(struct halt *own, enum thread_stop own_stop, uint64_t patience_ns) {
     threads[0] = (struct stopped_thread){.tid = sys_tid(), .stop = own_stop, .halt = own};
     STORE(thread_count, 1);
+    lanes_hold(true);
     return stop_within(patience_ns);
 }
 
@@ -242,6 +244,7 @@ const struct stopped_thread *stop_threads(struct halt *own, enum thread_stop own
 }
 
 void stop_let_all_go(void) {
+    lanes_hold(false);
     for (size_t i = 1; i < thread_count; i++)
         if (threads[i].halt)
             let_go(threads[i].halt);

@@ -23,6 +23,7 @@ struct tracer {
      * stale state that AFTER_FORK cannot reach: thread-local variables, and data inside the
      * program's objects. */
     uint32_t generation;
+    uint32_t holds_events;  /* a futex: see lanes_hold */
     bool handlers_allocate; /* a signal handler has been seen to allocate */
     /* A thread that holds several of these locks must take them in this order. */
     struct lock discovery_lock, start_lock, lanes_lock, catalog_lock, file_lock;

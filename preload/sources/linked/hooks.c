@@ -118,6 +118,8 @@ static uintptr_t resize(const struct request *request, struct call call) {
         heap_free_resized(old, in_heap(request), request->caller);
     else if (old && (action == ACTION_RESIZE_OR_FREE || (action == ACTION_RESIZE && size == 0)))
         heap_free_afterwards(old, in_heap(request), request->caller);
+    if (frees_first)
+        heap_expect_resized();
     if (block)
         log_allocation(request, block, size);
     return result;

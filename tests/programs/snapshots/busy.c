@@ -22,7 +22,7 @@ static void *churn(void *unused) {
         free(array[0]);
         array[0] = malloc(40);
         free(obstacle);
-        if (round % 256 == 0)
+        if (round % 8192 == 0)
             usleep(100);
     }
     return NULL;
