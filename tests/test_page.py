@@ -221,3 +221,11 @@ def test_a_dragged_range(analyzed, visit):
     expect(page.locator("#range")).to_be_hidden()
     total = analyzed.totals("--phase", "program")["allocations"]
     expect(page.locator("#pointed")).to_have_text(f"{total:,}, 100.0%: all")
+
+
+def test_collections_on_the_chart(space, julia, visit):
+    script = "for _ in 1:3; zeros(10^6); GC.gc(); end; print(Base.gc_num().pause)"
+    count = int(space.julia(julia, "-e", script).stdout)
+    page = visit(page_of(space))
+    expect(page.locator("#pauses")).to_contain_text(f"{count} collections")
+    assert 3 <= page.locator("#history .pause").count() <= count

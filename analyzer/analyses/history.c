@@ -124,6 +124,23 @@ static void add_resident(struct history *history, const struct process *process,
         history->resident[i] += levels[i];
 }
 
+static void add_pauses(struct history *history, const struct process *process, double start) {
+    enum { MOST_PER_STEP = 4 };
+    struct collector_pause *last = NULL;
+    for (guint i = 0; i < process->pauses->len; i++) {
+        struct collector_pause pause = g_array_index(process->pauses, struct collector_pause, i);
+        pause.start += start;
+        if (last && pause.start - last->start < history->seconds / HISTORY_STEPS / MOST_PER_STEP) {
+            last->seconds += pause.seconds;
+            last->collections += pause.collections;
+            last->full_collections += pause.full_collections;
+        } else {
+            g_array_append_val(history->pauses, pause);
+            last = &g_array_index(history->pauses, struct collector_pause, history->pauses->len - 1);
+        }
+    }
+}
+
 static int compare_weights(gconstpointer left, gconstpointer right, gpointer history) {
     const struct counts *a = &((const struct row *)left)->counts,
                         *b = &((const struct row *)right)->counts;
@@ -170,6 +187,7 @@ struct history *history_new(const struct profile *profile, const struct query *q
     struct history *history = g_new0(struct history, 1);
     history->is_cumulative = profile->totals.frees_unknown;
     history->regions = g_array_new(false, false, sizeof(struct region_span));
+    history->pauses = g_array_new(false, false, sizeof(struct collector_pause));
     history->seconds = 1e-6;
     slices_init(&history->slices, profile->buckets->len);
     for (guint i = 0; i < profile->processes->len; i++) {
@@ -189,6 +207,7 @@ struct history *history_new(const struct profile *profile, const struct query *q
                     ? HISTORY_STEPS
                     : MAX(recorder.step, step_at(history, recorder.start + process->seconds)) + 1);
         add_resident(history, process, recorder.start);
+        add_pauses(history, process, recorder.start);
         blocks_deinit(&recorder.births);
         g_hash_table_unref(recorder.last_spans);
     }
@@ -200,6 +219,7 @@ struct history *history_new(const struct profile *profile, const struct query *q
 void history_free(struct history *history) {
     g_array_unref(history->top_rows);
     g_array_unref(history->regions);
+    g_array_unref(history->pauses);
     slices_deinit(&history->slices);
     g_free(history);
 }

@@ -29,6 +29,7 @@ struct history {
     double series[HISTORY_STEPS][SERIES_COUNT], resident[HISTORY_STEPS];
     /* Of struct region_span, for outermost regions; entries within a step are merged. */
     GArray *regions;
+    GArray *pauses; /* of struct collector_pause; those too close to draw apart are summed */
     /* The first bin ends at 16 bytes, and each later one at four times that. */
     double sizes[SIZE_BINS];
     double lifetimes[LIFE_BINS];

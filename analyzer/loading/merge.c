@@ -208,6 +208,13 @@ static void keep_for_rerun(struct process *process, const struct replayed_trace 
         struct resident_point point = {catalog_seconds_at(catalog, usage.stamp), usage.anonymous};
         g_array_append_val(process->resident, point);
     }
+    process->pauses = g_array_new(false, false, sizeof(struct collector_pause));
+    for (guint i = 0; i < catalog->collections->len; i++) {
+        struct collection each = g_array_index(catalog->collections, struct collection, i);
+        struct collector_pause pause = {catalog_seconds_at(catalog, each.stamp),
+                                        (double)each.pause_ns * 1e-9, 1, each.is_full};
+        g_array_append_val(process->pauses, pause);
+    }
 }
 
 static void add_unnamed(struct profile *profile, const struct process *process) {

@@ -38,6 +38,20 @@ static void put_slices(struct json *json, const struct profile *profile,
     json_end_object(json);
 }
 
+static void put_pauses(struct json *json, const GArray *pauses) {
+    json_array(json, "pauses");
+    for (guint i = 0; i < pauses->len; i++) {
+        struct collector_pause pause = g_array_index(pauses, struct collector_pause, i);
+        json_object(json, NULL);
+        json_number(json, "start", estimate_round(pause.start * 1e6));
+        json_number(json, "microseconds", estimate_round(pause.seconds * 1e6));
+        json_number(json, "collections", pause.collections);
+        json_number(json, "full", pause.full_collections);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 void page_put_history(struct json *json, const struct profile *profile,
                       const struct history *history, bool folds) {
     json_object(json, "history");
@@ -57,6 +71,7 @@ void page_put_history(struct json *json, const struct profile *profile,
     put_numbers(json, "resident", history->resident, HISTORY_STEPS);
     put_numbers(json, "sizes", history->sizes, SIZE_BINS);
     put_numbers(json, "lifetimes", history->lifetimes, LIFE_BINS);
+    put_pauses(json, history->pauses);
     put_slices(json, profile, &history->slices, folds);
     json_array(json, "regions");
     for (guint i = 0; i < history->regions->len; i++) {

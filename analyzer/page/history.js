@@ -1,6 +1,6 @@
 // The heap over time, by its top lines, beside resident memory.
 import { element, shape, showSection } from "./dom.js";
-import { formatBytes, formatSeconds } from "./format.js";
+import { formatBytes, formatCount, formatSeconds } from "./format.js";
 
 const CHART = { width: 1200, height: 250, left: 80, top: 22, bottom: 200 };
 const SERIES_COLOURS = [
@@ -39,6 +39,33 @@ function regionMarks({ regions, microseconds, steps }, x) {
       ? [box, shape("text", { x: begin + 3, y: y + 11 }, name)]
       : [box];
   });
+}
+
+function describePause({ collections, full, microseconds }) {
+  const kind = full ? "a full collection" : "a collection";
+  const what = collections > 1 ? `${formatCount(collections)} collections, ${full} full` : kind;
+  return `${what}: paused ${(microseconds / 1000).toFixed(1)} ms`;
+}
+
+// A mark on the time axis for each collection, as wide as its pause. A full one is taller.
+function pauseMarks({ pauses, microseconds, steps }, x) {
+  const xAt = (time) => x((time / microseconds) * steps.length);
+  return pauses.map((pause) => {
+    const height = pause.full ? 14 : 7;
+    const width = Math.max(xAt(pause.microseconds) - xAt(0), 1);
+    return shape(
+      "rect",
+      { class: "pause", x: xAt(pause.start), y: CHART.bottom - height, width, height },
+      shape("title", {}, describePause(pause)),
+    );
+  });
+}
+
+function pauseLegend(pauses) {
+  const sum = (key) => [key, pauses.reduce((all, pause) => all + pause[key], 0)];
+  const all = Object.fromEntries(["collections", "full", "microseconds"].map(sum));
+  const text = `▮ ${describePause(all)}. Garbage counts as live until a collection finds it.`;
+  return element("span", { id: "pauses" }, text);
 }
 
 // Returns the chart and its scales, or nothing if there is nothing to draw.
@@ -96,8 +123,9 @@ export function showHistory(history) {
       points: stairs(resident.slice(0, lastSample + 1), x, y).join(" "),
     }),
   );
-  chart.append(...regionMarks(history, x));
+  chart.append(...regionMarks(history, x), ...pauseMarks(history, x));
   legend.append(element("span", {}, "┅ resident, anonymous"));
+  if (history.pauses.length) legend.append(pauseLegend(history.pauses));
   if (!history.cumulative) {
     const step = sums.indexOf(peak) + 0.5;
     const side = step > steps.length / 2 ? "end" : "start";

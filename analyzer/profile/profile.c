@@ -12,6 +12,7 @@ static void process_free(gpointer pointer) {
     struct process *process = pointer;
     g_clear_pointer(&process->trends, g_array_unref);
     g_clear_pointer(&process->cells, g_array_unref);
+    g_clear_pointer(&process->pauses, g_array_unref);
     g_clear_pointer(&process->resident, g_array_unref);
     g_clear_pointer(&process->schedule, g_array_unref);
     g_free(process);

@@ -15,6 +15,12 @@ struct resident_point {
     uint64_t bytes;
 };
 
+/* One run of a garbage collector, or the sum of several that came close together. */
+struct collector_pause {
+    double start, seconds;
+    uint64_t collections, full_collections;
+};
+
 /* Figures of memory. A profile has their sums over its processes. */
 struct memory {
     uint64_t peak_anonymous, peak_file;
@@ -42,6 +48,7 @@ struct process {
     /* The rest is for a rerun, and is set only with `keeps_cells`. */
     uint64_t base, size; /* the trace's part of its file */
     GArray *cells, *resident;
+    GArray *pauses; /* of struct collector_pause */
     GArray *schedule;        /* see replay/schedule.h; NULL if no timing macro ran */
     struct workers *workers; /* see replay/workers.h; NULL if nothing is inferred */
 };
