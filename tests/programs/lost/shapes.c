@@ -237,7 +237,7 @@ CASE void exit_in_call(void) {
 
 CASE void mapped(void) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS, access = PROT_READ | PROT_WRITE;
-    void **pages = mmap(NULL, 3 * 4096, access, flags, -1, 0);
+    void **pages = mmap(NULL, (size_t)3 * 4096, access, flags, -1, 0);
     pages[1] = NEW(100);
     pages[512 + 1] = NEW(200);
     pages[1024 + 1] = NEW(300);
@@ -311,7 +311,7 @@ CASE void usable_size(void) {
 
 CASE void pool(void) {
     void **chunk = held[0] = NEW(4096), **lost_chunk = NEW(1024);
-    for (int i = 1; i <= 3; i++)
+    for (size_t i = 1; i <= 3; i++)
         alloctrace_pool_allocate("pool", chunk + 8 * i, 64);
     held[1] = chunk + 8;
     chunk[8] = chunk + 16;
