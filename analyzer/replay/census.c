@@ -142,16 +142,20 @@ uint32_t census_first_from(const struct census *census, uint64_t address) {
         else
             high = middle;
     }
-    high = MIN(low * BLOCKS_PER_SIGNPOST, census->count);
-    low = low ? (low - 1) * BLOCKS_PER_SIGNPOST : 0;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (census->blocks[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
+    if (!low)
+        return 0;
+    /* Each step in the blocks may miss the cache. Neighbours are mostly alike in size, so a guess
+     * from the two signposts needs fewer steps than a binary search. */
+    uint32_t index = (low - 1) * BLOCKS_PER_SIGNPOST;
+    if (index + BLOCKS_PER_SIGNPOST < census->count) {
+        uint64_t start = census->signposts[low - 1], span = census->signposts[low] - start;
+        index += (uint32_t)((double)(address - start) / (double)span * BLOCKS_PER_SIGNPOST);
     }
-    return low;
+    while (index < census->count && census->blocks[index].address < address)
+        index++;
+    while (census->blocks[index - 1].address >= address)
+        index--;
+    return index;
 }
 
 uint32_t census_find(const struct census *census, uint64_t address) {
