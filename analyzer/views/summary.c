@@ -58,6 +58,8 @@ static void print_lost(const struct profile *profile) {
         print(PLAIN, "    reachable %s",
               format_size(totals->leaked_bytes - totals->lost_bytes - totals->possibly_lost_bytes)
                   .text);
+    if (totals->lost_bytes && profile->metric != METRIC_LOST)
+        print(DIM, " (--metric lost)");
     newline();
 }
 
