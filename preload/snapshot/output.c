@@ -20,9 +20,10 @@ static struct output {
 
 static void begin_pointers(void) {
     uint8_t *start = output.buffers->pointers;
-    pointer_output = (struct pointer_output){.at = start,
-                                             .limit = start + SNAPSHOT_MAX_SEGMENT - (size_t)2 * VARINT_MAX,
-                                             .count = pointer_output.count};
+    pointer_output =
+        (struct pointer_output){.at = start,
+                                .limit = start + SNAPSHOT_MAX_SEGMENT - (size_t)2 * VARINT_MAX,
+                                .count = pointer_output.count};
 }
 
 int output_begin(void) {

@@ -84,9 +84,9 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *argument) {
     if (!find_thread_functions())
         return thrd_error;
     struct start *start = prepare((void *)function, argument);
-    return finish(
-        start, thread,
-        next.thrd_create(thread, start ? (void *)run_sampled : (void *)function, start ? start : argument));
+    return finish(start, thread,
+                  next.thrd_create(thread, start ? (void *)run_sampled : (void *)function,
+                                   start ? start : argument));
 }
 
 EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
