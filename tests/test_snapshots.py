@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 
 import pytest
-from harness import BUILD, PRELOAD, WORKLOADS, Workspace, answers
+from harness import BUILD, CONDA_PYTHONS, PRELOAD, WORKLOADS, Workspace, answers
 from test_harm import allowed_in_group, call_numbers, traced_under
 from test_shared_file_system import TRACE, mount  # noqa: F401
 
@@ -217,11 +217,12 @@ def test_a_bundle_keeps_the_snapshot(space, programs):
     assert "is a bundle" in space.cli("snapshot", "t.pack", status=2).stderr
 
 
+@pytest.mark.parametrize("python", [sys.executable, *CONDA_PYTHONS])
 @pytest.mark.parametrize("objects", ["0", "1"])
-def test_python_is_caught_before_it_clears_its_modules(space, objects):
+def test_python_is_caught_before_it_clears_its_modules(space, python, objects):
     script = "kept = [bytearray(5000)]; print(id(kept[0]))"
     env = AT_EXIT | {"ALLOCTRACE_OBJECTS": objects}
-    address = int(space.trace(sys.executable, "-S", "-c", script, env=env).stdout)
+    address = int(space.trace(python, "-S", "-c", script, env=env).stdout)
     (snapshot,) = snapshots(space)
     assert snapshot["snapshot"][0][:2] == (TEARDOWN, True)
     assert address in dict(snapshot["pointer"]).values()

@@ -160,6 +160,8 @@ static void hook_free(void *context, void *block) {
     /* The hook on free is left to log too, in case the block was counted there. */
     if (!python.layout.is_free_threaded)
         return hook->next.free(hook->next.context, block);
+    if (!python.records_objects && unlikely(snapshot_is_due()) && python.is_finalizing())
+        snapshot_at_teardown(block);
     bool is_done = records_objects(hook) && !has_malloc_blocks;
     struct call call = free_begin(is_done ? NULL : block, &callee_allocator, CALLER_FRAME);
     hook->next.free(hook->next.context, block);
