@@ -78,6 +78,14 @@ static bool is_named(struct wrappers *wrappers, const struct frame *frame) {
     return answer;
 }
 
+/* The library's `operator new` calls the user's code only to have it make room, which is no part of
+ * the allocation. */
+static bool is_new_handler(const GArray *paths, uint32_t path) {
+    const struct frame *caller = path_at(paths, path_at(paths, path)->parent)->frame;
+    return path_at(paths, path)->own == path && caller->traits & FRAME_LIBRARY &&
+           patterns_match("operator new*", caller->name);
+}
+
 static uint32_t outermost_named(struct wrappers *wrappers, uint32_t path) {
     GArray *known = wrappers->outermost_named;
     uint32_t first = wrappers->first_path;
@@ -85,6 +93,8 @@ static uint32_t outermost_named(struct wrappers *wrappers, uint32_t path) {
         const struct path *each = path_at(wrappers->paths, next);
         uint32_t found =
             each->parent < first ? 0 : g_array_index(known, uint32_t, each->parent - first);
+        if (found && is_new_handler(wrappers->paths, next))
+            found = 0;
         if (!found && each->parent && is_named(wrappers, each->frame))
             found = next;
         g_array_append_val(known, found);
