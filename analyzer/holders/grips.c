@@ -96,7 +96,8 @@ static enum grip grip_between(const struct analysis *analysis, const struct live
     if (is_in_plain_data && from & OBJECT_IS_COLLECTED && holder->size > LARGEST_POOLED)
         return GRIP_NONE;
     bool is_weak = edge.kind == EDGE_HOST || is_in_plain_data || (from | to) & OBJECT_IS_INTERNAL ||
-                   (from ^ to) & OBJECT_IS_COLLECTED;
+                   (from ^ to) & OBJECT_IS_COLLECTED ||
+                   ((from ^ to) & OBJECT_IS_MANAGED && grip == GRIP_INTERIOR);
     return is_weak ? MAX(grip, GRIP_WEAK) : grip;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "holders/analysis.h"
+#include "runtimes/references.h"
 
 static void process_holders_free(gpointer pointer) {
     struct process_holders *holders = pointer;
@@ -39,14 +40,28 @@ static struct process_holders *analyze(const struct inspection *inspection) {
     return result;
 }
 
-static bool has_hidden_objects(const struct inspection *inspection) {
-    const GArray *cells = inspection->result->cells;
-    for (guint i = 0; i < cells->len; i++) {
-        struct cell_key key = g_array_index(cells, struct cell, i).key;
-        if (is_arena(inspection->catalog, key.heap, key.type))
+static bool has_hidden_objects(const struct catalog *catalog) {
+    for (guint i = 0; i < catalog->heaps->len; i++)
+        if (g_strcmp0(g_array_index(catalog->heaps, struct heap, i).name, TRACE_PYTHON_HEAP) == 0)
+            return false;
+    for (guint i = 0; i < catalog->codes->len; i++)
+        if (g_array_index(catalog->codes, struct code, i).flags & MODULE_INTERPRETER)
             return true;
-    }
     return false;
+}
+
+/* The replay keeps no types for a heap that the query does not want. */
+static void check_heaps(const struct inspection *inspection) {
+    const GArray *heaps = inspection->catalog->heaps;
+    for (guint i = 0; i < heaps->len; i++) {
+        struct heap heap = g_array_index(heaps, struct heap, i);
+        if (references_traits(heap.name, NULL) & OBJECT_IS_MANAGED &&
+            !filters_want_heap(&inspection->query->filter, heap))
+            profile_note(inspection->profile,
+                         "Chains through the heap %s may be wrong, since --heap leaves out its "
+                         "types. Add that heap.",
+                         heap.name);
+    }
 }
 
 static void explain(const struct inspection *inspection) {
@@ -55,7 +70,8 @@ static void explain(const struct inspection *inspection) {
         return (void)profile_note(profile,
                                   "Process %u has no snapshot, so its blocks are left out.",
                                   inspection->process->pid);
-    if (has_hidden_objects(inspection))
+    check_heaps(inspection);
+    if (has_hidden_objects(inspection->catalog))
         profile_note(profile, "Python's own objects were not recorded, so no chain passes through "
                               "them. Record with --objects.");
 }

@@ -11,7 +11,8 @@ enum object_trait {
     OBJECT_IS_INTERNAL = 1,
     /* From PLAIN_DATA_START on it has only numbers or text. */
     OBJECT_IS_PLAIN = 2,
-    /* Its runtime points into the middle of objects as a matter of course. */
+    /* It is Python's or Julia's. They point into the middle of their own objects as a matter of
+     * course, but not into that of other blocks. */
     OBJECT_IS_MANAGED = 4,
     /* It is one of Julia's, which only a collection frees and only Julia's own pointers keep. */
     OBJECT_IS_COLLECTED = 8,
