@@ -103,14 +103,15 @@ INLINE uint32_t stack_of(struct lane *lane, size_t size, const struct frame *cal
 
 /* Python leaves the unused end of a table or a buffer as it was. Pointers from an earlier block
  * would pose there as holders in a snapshot. A large block is left alone, so that its pages stay
- * untouched. So is the head, which Python always fills. In a free-threaded Python, other threads
- * may still be reading the earlier block, so this must not be called there. */
-INLINE void wipe_old_pointers(void *address, size_t size) {
-    enum { HEAD = 48 };
+ * untouched. In a free-threaded Python, other threads may still be reading the earlier block, so
+ * this must not be called there. */
+INLINE void wipe_old_pointers(void *address, size_t size, enum python_domain domain) {
+    enum { OBJECT_HEAD = 48 }; /* Python always fills it */
     const uintptr_t debugging_fill = 0xcdcdcdcdcdcdcdcdU;
-    if (size >= HEAD + WORD && size <= PAGE_BYTES &&
-        word_at((uintptr_t)address + HEAD) != debugging_fill)
-        memset((char *)address + HEAD, 0, size - HEAD);
+    size_t head = domain == DOMAIN_OBJECTS ? OBJECT_HEAD : 0;
+    if (size >= head + WORD && size <= PAGE_BYTES &&
+        word_at((uintptr_t)address + head) != debugging_fill)
+        memset((char *)address + head, 0, size - head);
 }
 
 void objects_log(void *address, size_t size, enum python_domain domain, bool is_blank,
@@ -128,7 +129,7 @@ void objects_log(void *address, size_t size, enum python_domain domain, bool is_
     struct python_block *block = last_block_of(lane);
     *block = (struct python_block){address, size, domain};
     if (is_blank && !python.layout.is_free_threaded)
-        wipe_old_pointers(address, size);
+        wipe_old_pointers(address, size, domain);
     if (is_blank && domain == DOMAIN_OBJECTS)
         types_wipe(block);
     recorded_add(python_heap.id, address);
