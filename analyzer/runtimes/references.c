@@ -4,7 +4,7 @@
 
 #include "base/patterns.h"
 
-#define ARRAYS "Vector{*|Matrix{*|Array{*|Memory{*|AtomicMemory{*|GenericMemory{*"
+#define ARRAYS "Vector{*|Matrix{*|Array{*|Memory{*|AtomicMemory{*|GenericMemory{*|Task"
 
 static const struct {
     const char *heap;

@@ -16,7 +16,7 @@ enum object_trait {
     OBJECT_IS_MANAGED = 4,
     /* It is one of Julia's, which only a collection frees and only Julia's own pointers keep. */
     OBJECT_IS_COLLECTED = 8,
-    /* It is an array or an array's buffer, or has no type. */
+    /* It may be larger than its type's fields: an array, a buffer, a task, or of no known type. */
     OBJECT_IS_ARRAY = 16,
     /* It is a mapping that a runtime cuts its objects from, which no one object holds. */
     OBJECT_IS_POOL = 32,

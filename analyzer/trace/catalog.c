@@ -119,6 +119,7 @@ static void read_type(struct type *type, struct cursor *fields) {
     type->name = cursor_text(fields);
     type->heap = (uint32_t)cursor_varint(fields);
     type->prefix = cursor_left(fields) ? (uint32_t)cursor_varint(fields) : 0;
+    type->field_bytes = cursor_left(fields) ? (uint32_t)cursor_varint(fields) : 0;
 }
 
 static void read_site(struct site *site, struct cursor *fields) {

@@ -63,6 +63,7 @@ struct type {
     /* The bytes in front of each object in its block, where Python keeps its collector's links. A
      * reference points just behind them. */
     uint32_t prefix;
+    uint32_t field_bytes; /* of an object of Julia's, without its padding; 0 if unknown */
 };
 
 /* One argument position of one kernel. */

@@ -252,7 +252,7 @@ enum record_kind {
     RECORD_MEMORY,    /* stamp, ns, then bytes: anonymous, file, peak of both, the tracer's */
     RECORD_ALLOCATOR, /* bytes, as the allocator reports at exit: allocated, active, resident */
     RECORD_NOTE,      /* text: something that the reader of a report must be told; enum gap_kind */
-    RECORD_TYPE,      /* id, text name, heap */
+    RECORD_TYPE,      /* id, text name, heap, bytes before an object, bytes of its fields or 0 */
     RECORD_OBJECT,    /* code, stamp, text: a JIT's ELF object, with addresses in its sections;
                          trace_ir_hash of its IR, or 0 */
     RECORD_SYMBOL,    /* code, stamp, start, size, text name, text: a jitdump's debug entries */

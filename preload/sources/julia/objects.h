@@ -10,6 +10,7 @@
 enum {
     TYPE_NAME = 0,
     TYPE_PARAMETERS = 2,
+    TYPE_LAYOUT = 5,
     TYPE_HASH = 6,
     TYPENAME_SYMBOL = 0,
     TYPENAME_MODULE = 1,

@@ -16,7 +16,6 @@ enum {
     PARTITION_KIND = 4,
     GLOBAL_REF_NAME = 1,
     GLOBAL_REF_BINDING = 2,
-    TYPE_LAYOUT = 5,
 };
 
 enum { HEADER_IN_IMAGE = 4, HEADER_FLAGS = 15 };

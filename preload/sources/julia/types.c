@@ -163,6 +163,13 @@ static uint32_t id_if_same(uint64_t entry, uintptr_t type) {
                                                                                   : 0;
 }
 
+/* 0 for a type with no fields, such as String. A layout begins with the size and the number of
+ * fields, of 32 bits each. */
+static uint32_t bytes_of_fields(uintptr_t type) {
+    uintptr_t head = object_field(object_field(type, TYPE_LAYOUT), 0);
+    return head >> 32 ? (uint32_t)head : 0;
+}
+
 SLOW static uint32_t announce(uintptr_t type, uint32_t heap) {
     if (!julia_can_read_types() || !is_datatype(type) ||
         !sys_readable(type + (uintptr_t)TYPE_HASH * WORD) || !catalog_lock())
@@ -172,7 +179,7 @@ SLOW static uint32_t announce(uintptr_t type, uint32_t heap) {
         id = file_next_id(ID_TYPE);
         name.length = 0;
         add_datatype(type, 0, true);
-        CATALOG_WRITE(RECORD_TYPE, NUMBER(id), BYTES(name.text, name.length), NUMBER(heap));
+        CATALOG_WRITE(RECORD_TYPE, NUMBER(id), BYTES(name.text, name.length), NUMBER(heap), NUMBER(0), NUMBER(bytes_of_fields(type)));
         table_put(&types, type, object_field(type, TYPE_HASH) << 32 | id);
     }
     catalog_unlock();
