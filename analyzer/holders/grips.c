@@ -57,12 +57,25 @@ static void learn_cells(struct analysis *analysis) {
             origin_index(analysis, numbers, (struct origin){stack.path, heap, *name}),
             references_traits(heap, *name) |
                 (is_runtime_pool(inspection, key, stack) ? OBJECT_IS_INTERNAL | OBJECT_IS_POOL
-                                                         : 0)};
+                                                         : 0), type.field_bytes};
     }
 }
 
 static unsigned traits_of(const struct analysis *analysis, const struct live_block *block) {
     return analysis->cells[block->cell].traits;
+}
+
+/* True if the pointer lies in a part of one of Julia's objects that has no references. */
+static bool is_outside_fields(const struct analysis *analysis, const struct live_block *holder,
+                              struct edge edge) {
+    const struct cell_facts *facts = &analysis->cells[holder->cell];
+    bool is_big = holder->size > LARGEST_POOLED;
+    if (is_big ? facts->traits & OBJECT_IS_PLAIN : (uint64_t)edge.place + TAG_BYTES >= holder->size)
+        return true;
+    if (facts->traits & (OBJECT_IS_ARRAY | OBJECT_IS_INTERNAL))
+        return false;
+    uint64_t start = is_big ? BIG_HEADER_BYTES : 0;
+    return edge.place < start || (facts->field_bytes && edge.place >= start + facts->field_bytes);
 }
 
 /* Between two of Julia's objects, the layout tells which words can be references. */
@@ -73,9 +86,9 @@ static enum grip grip_in_julia(const struct analysis *analysis, const struct liv
     bool from_big = holder->size > LARGEST_POOLED, to_big = target->size > LARGEST_POOLED;
     if (from_big && to_big && edge.place < BIG_LINK_BYTES && !edge.offset)
         return GRIP_NONE;
-    if (from_big ? !from_array && edge.place < BIG_HEADER_BYTES
-                 : (uint64_t)edge.place + TAG_BYTES >= holder->size)
-        return GRIP_NONE;
+    /* The last word of a small array is as often padding as an element. */
+    if (from_array && !from_big && (uint64_t)edge.place + TAG_BYTES + SNAPSHOT_WORD >= holder->size)
+        return GRIP_INTERIOR;
     if (edge.offset ? to_big && edge.offset == BIG_HEADER_BYTES : !to_big || to_array)
         return GRIP_FIRM;
     return from_array ? GRIP_INTERIOR : GRIP_WEAK;
@@ -85,16 +98,14 @@ static enum grip grip_between(const struct analysis *analysis, const struct live
                               struct edge edge) {
     const struct live_block *target = &analysis->blocks[edge.target];
     unsigned from = traits_of(analysis, holder), to = traits_of(analysis, target);
-    if (edge.kind == EDGE_LINK || to & OBJECT_IS_POOL)
+    if (edge.kind == EDGE_LINK || to & OBJECT_IS_POOL ||
+        (from & OBJECT_IS_COLLECTED && is_outside_fields(analysis, holder, edge)))
         return GRIP_NONE;
     enum grip grip = from & to & OBJECT_IS_COLLECTED ? grip_in_julia(analysis, holder, target, edge)
                      : edge.kind == EDGE_START       ? GRIP_FIRM
                                                      : GRIP_INTERIOR;
-    bool is_in_plain_data =
-        from & OBJECT_IS_PLAIN && (edge.place >= PLAIN_DATA_START || holder->size > LARGEST_POOLED);
     /* A small array's head may end in a pointer to the owner of its data. */
-    if (is_in_plain_data && from & OBJECT_IS_COLLECTED && holder->size > LARGEST_POOLED)
-        return GRIP_NONE;
+    bool is_in_plain_data = from & OBJECT_IS_PLAIN && edge.place >= PLAIN_DATA_START;
     bool is_weak = edge.kind == EDGE_HOST || is_in_plain_data || (from | to) & OBJECT_IS_INTERNAL ||
                    (from ^ to) & OBJECT_IS_COLLECTED ||
                    ((from ^ to) & OBJECT_IS_MANAGED && grip == GRIP_INTERIOR);

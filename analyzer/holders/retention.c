@@ -134,6 +134,11 @@ static void sum_holdings(const struct analysis *analysis, const uint32_t *others
         holding->bytes += analysis->blocks[block].size;
         holding->blocks++;
     }
+    for (guint i = 0; i < holdings->len; i++) {
+        const struct holding *holding = &g_array_index(holdings, struct holding, i);
+        holders_root(analysis->result, holders_link(analysis->result, holding->link)->root)
+            ->held_bytes += holding->bytes;
+    }
 }
 
 /* ---- Retained bytes ---- */

@@ -50,6 +50,7 @@ static void put_root(struct json *json, const char *key, const struct root *root
     json_text(json, "file", root->file);
     json_number_if(json, "line", root->line, root->line);
     json_number_if(json, "thread", root->thread.tid, root->thread.tid);
+    json_number(json, "held_bytes", root->held_bytes);
     json_number(json, "retained_bytes", root->retained_bytes);
 }
 

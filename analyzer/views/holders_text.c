@@ -72,6 +72,9 @@ static void add_root(GArray *lines, const char *label, const struct profile *pro
         g_string_append(text, ", by a pointer into the middle");
     if (root->rank != RANK_NONE)
         g_string_append_printf(text, "; retains %s", format_bytes(root->retained_bytes).text);
+    if (root->rank != RANK_NONE && root->held_bytes > root->retained_bytes + root->held_bytes / 10)
+        g_string_append_printf(text, ", and shares %s",
+                               format_bytes(root->held_bytes - root->retained_bytes).text);
     if (profile->processes->len > 1)
         g_string_append_printf(text, "; process %u", keeper->holders->process->pid);
     add_line(lines, label, g_strdup(root->name), g_string_free(text, false), true);
