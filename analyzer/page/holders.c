@@ -3,13 +3,13 @@
 #include "views/holders.h"
 #include "views/row.h"
 
-enum { MOST_ROWS = 500, MOST_KEEPERS = 5 };
+enum { MOST_ROWS = 500, MOST_HOLDERS = 5 };
 
-static void put_row(struct json *json, const struct profile *profile, const struct kept_row *row) {
+static void put_row(struct json *json, const struct profile *profile, const struct held_row *row) {
     const struct frame *frame = row_frame(profile, &row->row);
     g_autofree char *heading = holders_heading(row),
                     *where = row_where(profile, BY_LINE, &row->row);
-    g_autoptr(GArray) lines = holders_lines(profile, row, MOST_KEEPERS);
+    g_autoptr(GArray) lines = holders_lines(profile, row, MOST_HOLDERS);
     json_object(json, NULL);
     json_text(json, "heading", heading);
     json_text(json, "where", where);
@@ -37,12 +37,12 @@ void page_put_holders(struct json *json, const struct holders *holders,
     /* There are no more rows than buckets. `places` has each shown row's index plus 1. */
     g_autofree guint *row_of_bucket = g_new(guint, count + 1), *places = g_new0(guint, count + 1);
     g_autoptr(GArray) rows =
-        keepers_by_row(holders, profile, BY_LINE, METRIC_LEAKED, row_of_bucket);
+        held_rows_find(holders, profile, BY_LINE, METRIC_LEAKED, row_of_bucket);
     json_object(json, "holders");
     json_text(json, "caution", holders_caution);
     json_array(json, "rows");
     for (guint i = 0; i < MIN(rows->len, MOST_ROWS); i++) {
-        const struct kept_row *row = &g_array_index(rows, struct kept_row, i);
+        const struct held_row *row = &g_array_index(rows, struct held_row, i);
         places[row->number] = i + 1;
         put_row(json, profile, row);
     }

@@ -6,16 +6,16 @@
 #include "views/summary.h"
 #include "views/text.h"
 
-enum { USUAL_ROWS = 6, USUAL_KEEPERS = 3, MOST_JSON_KEEPERS = 20, LABEL_WIDTH = 9 };
+enum { USUAL_ROWS = 6, USUAL_HOLDERS = 3, MOST_JSON_HOLDERS = 20, LABEL_WIDTH = 9 };
 
 /* ---- Text ---- */
 
-static void print_row(const struct profile *profile, unsigned keys, const struct kept_row *row) {
+static void print_row(const struct profile *profile, unsigned keys, const struct held_row *row) {
     g_autofree char *heading = holders_heading(row), *where = row_where(profile, keys, &row->row);
     print(BOLD, "%s", heading);
     print(PLACE, "   %s", where);
     newline();
-    g_autoptr(GArray) lines = holders_lines(profile, row, USUAL_KEEPERS);
+    g_autoptr(GArray) lines = holders_lines(profile, row, USUAL_HOLDERS);
     size_t width = 0;
     for (guint i = 0; i < lines->len; i++)
         width = MAX(width, text_width(g_array_index(lines, struct holder_line, i).place));
@@ -55,11 +55,11 @@ static void put_root(struct json *json, const char *key, const struct root *root
 }
 
 static void put_chain(struct json *json, const struct profile *profile,
-                      const struct keeper *keeper) {
-    const struct process_holders *holders = keeper->holders;
-    bool is_interior = keeper->doubts & DOUBT_INTERIOR;
+                      const struct holder *holder) {
+    const struct process_holders *holders = holder->within;
+    bool is_interior = holder->doubts & DOUBT_INTERIOR;
     json_array(json, "held_by");
-    for (uint32_t at = keeper->link; at != keeper->root; at = holders_link(holders, at)->outer) {
+    for (uint32_t at = holder->link; at != holder->root; at = holders_link(holders, at)->outer) {
         const struct link *link = holders_link(holders, at);
         struct origin origin = g_array_index(holders->origins, struct origin, link->origin);
         json_object(json, NULL);
@@ -73,45 +73,45 @@ static void put_chain(struct json *json, const struct profile *profile,
         json_end_object(json);
         is_interior = link->is_interior;
     }
-    put_root(json, NULL, holders_describe(profile, holders, keeper->root));
+    put_root(json, NULL, holders_describe(profile, holders, holder->root));
     json_bool(json, "interior", is_interior);
     json_end_object(json);
     json_end_array(json);
 }
 
-static void put_keeper(struct json *json, const struct profile *profile,
-                       const struct keeper *keeper) {
+static void put_holder(struct json *json, const struct profile *profile,
+                       const struct holder *holder) {
     json_object(json, NULL);
-    json_number(json, "bytes", keeper->bytes);
-    json_number(json, "blocks", keeper->blocks);
-    json_number(json, "chain_bytes", keeper->chain_bytes);
-    json_number(json, "process", keeper->holders->process->pid);
-    put_chain(json, profile, keeper);
-    json_bool(json, "weak", keeper->doubts & DOUBT_WEAK);
-    json_number(json, "shared_bytes", keeper->shared_bytes);
-    if (keeper->other_root == NO_INDEX) {
+    json_number(json, "bytes", holder->bytes);
+    json_number(json, "blocks", holder->blocks);
+    json_number(json, "chain_bytes", holder->chain_bytes);
+    json_number(json, "process", holder->within->process->pid);
+    put_chain(json, profile, holder);
+    json_bool(json, "weak", holder->doubts & DOUBT_WEAK);
+    json_number(json, "shared_bytes", holder->shared_bytes);
+    if (holder->other_root == NO_INDEX) {
         json_text(json, "shared_with", NULL);
     } else {
         put_root(json, "shared_with",
-                 holders_describe(profile, keeper->holders, keeper->other_root));
+                 holders_describe(profile, holder->within, holder->other_root));
         json_end_object(json);
     }
     json_end_object(json);
 }
 
 static void put_row(struct json *json, const struct profile *profile, unsigned keys,
-                    const struct kept_row *row) {
-    const struct keeper *keepers = (const void *)row->keepers->data;
+                    const struct held_row *row) {
+    const struct holder *holders = (const void *)row->holders->data;
     json_object(json, NULL);
     json_counts(json, &row->row.counts);
     json_row_keys(json, profile, &row->row, keys);
     json_number(json, "held_bytes", row->bytes);
     json_number(json, "retained_bytes", row->retained_bytes);
-    put_chain(json, profile, keepers);
-    json_number(json, "root_count", row->keepers->len);
+    put_chain(json, profile, holders);
+    json_number(json, "root_count", row->holders->len);
     json_array(json, "holders");
-    for (guint i = 0; i < MIN(row->keepers->len, MOST_JSON_KEEPERS); i++)
-        put_keeper(json, profile, &keepers[i]);
+    for (guint i = 0; i < MIN(row->holders->len, MOST_JSON_HOLDERS); i++)
+        put_holder(json, profile, &holders[i]);
     json_end_array(json);
     json_end_object(json);
 }
@@ -119,21 +119,21 @@ static void put_row(struct json *json, const struct profile *profile, unsigned k
 void view_holders(const struct holders *holders, const struct profile *profile,
                   const struct query *query) {
     unsigned keys = query->show.keys ? query->show.keys : BY_LINE;
-    g_autoptr(GArray) rows = keepers_by_row(holders, profile, keys, profile->metric, NULL);
+    g_autoptr(GArray) rows = held_rows_find(holders, profile, keys, profile->metric, NULL);
     size_t shown = query_rows_shown(query, rows->len, USUAL_ROWS);
     if (query->show.json) {
         struct json *json = json_begin(profile);
         json_bool(json, "conservative", true);
         json_array(json, "rows");
         for (size_t i = 0; i < shown; i++)
-            put_row(json, profile, keys, &g_array_index(rows, struct kept_row, i));
+            put_row(json, profile, keys, &g_array_index(rows, struct held_row, i));
         json_end_array(json);
         json_end(json);
         return;
     }
     summary_print(profile);
     for (size_t i = 0; i < shown; i++)
-        print_row(profile, keys, &g_array_index(rows, struct kept_row, i));
+        print_row(profile, keys, &g_array_index(rows, struct held_row, i));
     if (rows->len)
         print(DIM, "%s", holders_caution);
     else

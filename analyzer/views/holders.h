@@ -2,7 +2,7 @@
 #ifndef ANALYZER_VIEWS_HOLDERS_H
 #define ANALYZER_VIEWS_HOLDERS_H
 
-#include "holders/keepers.h"
+#include "holders/held_rows.h"
 
 void view_holders(const struct holders *holders, const struct profile *profile,
                   const struct query *query);
@@ -16,12 +16,12 @@ struct holder_line {
 };
 
 /* Returns an array of struct holder_line, which owns their texts. It describes the row's
- * `most_keepers` greatest keepers. */
-GArray *holders_lines(const struct profile *profile, const struct kept_row *row,
-                      size_t most_keepers);
+ * `most_holders` greatest holders. */
+GArray *holders_lines(const struct profile *profile, const struct held_row *row,
+                      size_t most_holders);
 
 /* The row's bytes and blocks, and what they retain. The caller frees it. */
-char *holders_heading(const struct kept_row *row);
+char *holders_heading(const struct held_row *row);
 
 /* What the reader must know of any chain. */
 extern const char holders_caution[];

@@ -1,4 +1,4 @@
-/* Describes a row's keepers in words. */
+/* Describes a row's holders in words. */
 #include "views/holders.h"
 
 #include "base/files.h"
@@ -65,8 +65,8 @@ static GString *describe_root(const struct root *root) {
 }
 
 static void add_root(GArray *lines, const char *label, const struct profile *profile,
-                     const struct keeper *keeper, bool is_interior) {
-    const struct root *root = holders_describe(profile, keeper->holders, keeper->root);
+                     const struct holder *holder, bool is_interior) {
+    const struct root *root = holders_describe(profile, holder->within, holder->root);
     GString *text = describe_root(root);
     if (is_interior)
         g_string_append(text, ", by a pointer into the middle");
@@ -76,7 +76,7 @@ static void add_root(GArray *lines, const char *label, const struct profile *pro
         g_string_append_printf(text, ", and shares %s",
                                format_bytes(root->held_bytes - root->retained_bytes).text);
     if (profile->processes->len > 1)
-        g_string_append_printf(text, "; process %u", keeper->holders->process->pid);
+        g_string_append_printf(text, "; process %u", holder->within->process->pid);
     add_line(lines, label, g_strdup(root->name), g_string_free(text, false), true);
 }
 
@@ -102,16 +102,16 @@ static void add_link(GArray *lines, const char *label, const struct profile *pro
              g_string_free(text, false), false);
 }
 
-static void add_chain(GArray *lines, const struct profile *profile, const struct keeper *keeper) {
-    const struct process_holders *holders = keeper->holders;
+static void add_chain(GArray *lines, const struct profile *profile, const struct holder *holder) {
+    const struct process_holders *holders = holder->within;
     size_t length = 0, position = 0;
-    for (uint32_t at = keeper->link; at != keeper->root; at = holders_link(holders, at)->outer)
+    for (uint32_t at = holder->link; at != holder->root; at = holders_link(holders, at)->outer)
         length++;
     size_t skipped =
         length > INNER_LINKS + OUTER_LINKS + 1 ? length - INNER_LINKS - OUTER_LINKS : 0;
-    bool is_interior = keeper->doubts & DOUBT_INTERIOR;
+    bool is_interior = holder->doubts & DOUBT_INTERIOR;
     const char *label = "held by";
-    for (uint32_t at = keeper->link; at != keeper->root; position++, label = "in") {
+    for (uint32_t at = holder->link; at != holder->root; position++, label = "in") {
         const struct link *link = holders_link(holders, at);
         if (position < INNER_LINKS || position >= INNER_LINKS + skipped)
             add_link(lines, label, profile, holders, link, is_interior);
@@ -121,64 +121,64 @@ static void add_chain(GArray *lines, const struct profile *profile, const struct
         is_interior = link->is_interior;
         at = link->outer;
     }
-    add_root(lines, label, profile, keeper, is_interior);
+    add_root(lines, label, profile, holder, is_interior);
 }
 
-static void add_keeper(GArray *lines, const struct profile *profile, const struct kept_row *row,
-                       const struct keeper *keeper) {
-    if (row->keepers->len > 1)
+static void add_holder(GArray *lines, const struct profile *profile, const struct held_row *row,
+                       const struct holder *holder) {
+    if (row->holders->len > 1)
         add_line(lines, "part", g_strdup(""),
-                 g_strdup_printf("%s in %s block%s", format_bytes(keeper->bytes).text,
-                                 format_count(keeper->blocks).text, plural(keeper->blocks)),
+                 g_strdup_printf("%s in %s block%s", format_bytes(holder->bytes).text,
+                                 format_count(holder->blocks).text, plural(holder->blocks)),
                  false);
-    add_chain(lines, profile, keeper);
-    if (keeper->doubts & DOUBT_WEAK)
+    add_chain(lines, profile, holder);
+    if (holder->doubts & DOUBT_WEAK)
         add_line(lines, "doubt", g_strdup(""),
                  g_strdup("a pointer in this chain is weak or the runtime's own, so the root may "
                           "not be what keeps them"),
                  false);
-    if (keeper->chain_bytes < keeper->bytes - keeper->bytes / 20)
+    if (holder->chain_bytes < holder->bytes - holder->bytes / 20)
         add_line(lines, "also", g_strdup(""),
                  g_strdup_printf("%s of it is held by other chains to that root",
-                                 format_bytes(keeper->bytes - keeper->chain_bytes).text),
+                                 format_bytes(holder->bytes - holder->chain_bytes).text),
                  false);
-    if (keeper->shared_bytes <= keeper->bytes / 100 ||
-        holders_root(keeper->holders, keeper->root)->rank == RANK_NONE)
+    if (holder->shared_bytes <= holder->bytes / 100 ||
+        holders_root(holder->within, holder->root)->rank == RANK_NONE)
         return;
-    const struct root *other = holders_describe(profile, keeper->holders, keeper->other_root);
+    const struct root *other = holders_describe(profile, holder->within, holder->other_root);
     g_autoptr(GString) words = describe_root(other);
     add_line(lines, "also", g_strdup(""),
              g_strdup_printf("%s of it has other roots too, such as %s, %s",
-                             format_bytes(keeper->shared_bytes).text, other->name, words->str),
+                             format_bytes(holder->shared_bytes).text, other->name, words->str),
              false);
 }
 
-GArray *holders_lines(const struct profile *profile, const struct kept_row *row,
-                      size_t most_keepers) {
+GArray *holders_lines(const struct profile *profile, const struct held_row *row,
+                      size_t most_holders) {
     GArray *lines = g_array_new(false, false, sizeof(struct holder_line));
     g_array_set_clear_func(lines, line_deinit);
-    const struct keeper *keepers = (const void *)row->keepers->data;
+    const struct holder *holders = (const void *)row->holders->data;
     uint64_t left = row->bytes;
     guint shown = 0;
-    /* A keeper with less than a hundredth of the row is only counted. */
-    for (; shown < MIN(row->keepers->len, most_keepers) &&
-           (!shown || keepers[shown].bytes >= row->bytes / 100);
+    /* A holder with less than a hundredth of the row is only counted. */
+    for (; shown < MIN(row->holders->len, most_holders) &&
+           (!shown || holders[shown].bytes >= row->bytes / 100);
          shown++) {
-        add_keeper(lines, profile, row, &keepers[shown]);
-        left -= keepers[shown].bytes;
+        add_holder(lines, profile, row, &holders[shown]);
+        left -= holders[shown].bytes;
     }
-    guint rest = row->keepers->len - shown;
+    guint rest = row->holders->len - shown;
     if (rest)
         add_line(lines, "part", g_strdup(""),
                  g_strdup_printf(
                      "%s is held by %s more root%s, such as %s", format_bytes(left).text,
                      format_count(rest).text, plural(rest),
-                     holders_describe(profile, keepers[shown].holders, keepers[shown].root)->name),
+                     holders_describe(profile, holders[shown].within, holders[shown].root)->name),
                  false);
     return lines;
 }
 
-char *holders_heading(const struct kept_row *row) {
+char *holders_heading(const struct held_row *row) {
     GString *text = g_string_new("");
     g_string_printf(text, "%s live in %s block%s", format_bytes(row->bytes).text,
                     format_count(row->blocks).text, plural(row->blocks));

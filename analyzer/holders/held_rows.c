@@ -1,4 +1,4 @@
-#include "holders/keepers.h"
+#include "holders/held_rows.h"
 
 /* The blocks of one row, root and link that have the same second root. */
 struct part {
@@ -83,8 +83,8 @@ static int compare_parts(gconstpointer left, gconstpointer right) {
 }
 
 /* Takes the sorted parts of one row and root. */
-static struct keeper sum_parts(const struct part *parts, const struct part *end) {
-    struct keeper keeper = {.root = parts->root, .link = parts->link, .other_root = NO_INDEX};
+static struct holder sum_parts(const struct part *parts, const struct part *end) {
+    struct holder holder = {.root = parts->root, .link = parts->link, .other_root = NO_INDEX};
     uint64_t most_shared = 0;
     for (const struct part *at = parts; at < end;) {
         uint64_t exit_bytes = 0, link_bytes = 0, best_bytes = 0;
@@ -94,21 +94,21 @@ static struct keeper sum_parts(const struct part *parts, const struct part *end)
             best = link_bytes > best_bytes ? at : best;
             best_bytes = MAX(best_bytes, link_bytes);
             exit_bytes += at->bytes;
-            keeper.blocks += at->blocks;
+            holder.blocks += at->blocks;
             if (at->other_root == NO_INDEX)
                 continue;
-            keeper.shared_bytes += at->bytes;
-            keeper.other_root = at->bytes >= most_shared ? at->other_root : keeper.other_root;
+            holder.shared_bytes += at->bytes;
+            holder.other_root = at->bytes >= most_shared ? at->other_root : holder.other_root;
             most_shared = MAX(most_shared, at->bytes);
         }
-        keeper.bytes += exit_bytes;
-        if (exit_bytes >= keeper.chain_bytes) {
-            keeper.chain_bytes = exit_bytes;
-            keeper.link = best->link;
-            keeper.doubts = best->doubts;
+        holder.bytes += exit_bytes;
+        if (exit_bytes >= holder.chain_bytes) {
+            holder.chain_bytes = exit_bytes;
+            holder.link = best->link;
+            holder.doubts = best->doubts;
         }
     }
-    return keeper;
+    return holder;
 }
 
 static void add_retained(const struct process_holders *holders, const uint32_t *row_of_cell,
@@ -120,7 +120,7 @@ static void add_retained(const struct process_holders *holders, const uint32_t *
         if (row == NO_INDEX || i < counted[row])
             continue;
         counted[row] = holders->ends[i];
-        g_array_index(rows, struct kept_row, row).retained_bytes +=
+        g_array_index(rows, struct held_row, row).retained_bytes +=
             holders->bytes_before[holders->ends[i]] - holders->bytes_before[i];
     }
 }
@@ -139,39 +139,39 @@ static void add_process(const struct process_holders *holders, const struct prof
         while (end < parts->len && all[end].row == all[first].row &&
                all[end].root == all[first].root)
             end++;
-        struct keeper keeper = sum_parts(all + first, all + end);
-        struct kept_row *row = &g_array_index(rows, struct kept_row, all[first].row);
-        keeper.holders = holders;
-        g_array_append_val(row->keepers, keeper);
-        row->bytes += keeper.bytes;
-        row->blocks += keeper.blocks;
+        struct holder holder = sum_parts(all + first, all + end);
+        struct held_row *row = &g_array_index(rows, struct held_row, all[first].row);
+        holder.within = holders;
+        g_array_append_val(row->holders, holder);
+        row->bytes += holder.bytes;
+        row->blocks += holder.blocks;
     }
     add_retained(holders, row_of_cell, rows);
 }
 
-static int compare_keepers(gconstpointer left, gconstpointer right) {
-    const struct keeper *a = left, *b = right;
+static int compare_holders(gconstpointer left, gconstpointer right) {
+    const struct holder *a = left, *b = right;
     return (a->bytes < b->bytes) - (a->bytes > b->bytes);
 }
 
 static int compare_rows(gconstpointer left, gconstpointer right) {
-    const struct kept_row *a = left, *b = right;
+    const struct held_row *a = left, *b = right;
     return a->row.metric == METRIC_LEAKED && a->bytes != b->bytes
                ? (a->bytes < b->bytes) - (a->bytes > b->bytes)
                : counts_compare(&a->row.counts, &b->row.counts, a->row.metric);
 }
 
-static void kept_row_deinit(gpointer row) { g_array_unref(((struct kept_row *)row)->keepers); }
+static void held_row_deinit(gpointer row) { g_array_unref(((struct held_row *)row)->holders); }
 
-GArray *keepers_by_row(const struct holders *holders, const struct profile *profile, unsigned keys,
+GArray *held_rows_find(const struct holders *holders, const struct profile *profile, unsigned keys,
                        enum metric metric, guint *row_of_bucket) {
     g_autofree guint *own = row_of_bucket ? NULL : g_new(guint, profile->buckets->len + 1);
     row_of_bucket = row_of_bucket ? row_of_bucket : own;
     g_autoptr(GArray) plain = rows_gather(profile, keys, metric, row_of_bucket);
-    GArray *rows = g_array_new(false, false, sizeof(struct kept_row));
+    GArray *rows = g_array_new(false, false, sizeof(struct held_row));
     for (guint i = 0; i < plain->len; i++) {
-        struct kept_row row = {g_array_index(plain, struct row, i), i,
-                               .keepers = g_array_new(false, false, sizeof(struct keeper))};
+        struct held_row row = {g_array_index(plain, struct row, i), i,
+                               .holders = g_array_new(false, false, sizeof(struct holder))};
         g_array_append_val(rows, row);
     }
     bool are_all_at_exit = true;
@@ -182,21 +182,21 @@ GArray *keepers_by_row(const struct holders *holders, const struct profile *prof
     }
     guint remaining = 0;
     for (guint i = 0; i < rows->len; i++) {
-        struct kept_row row = g_array_index(rows, struct kept_row, i);
-        if (!row.keepers->len ||
+        struct held_row row = g_array_index(rows, struct held_row, i);
+        if (!row.holders->len ||
             (metric != METRIC_LEAKED && !counts_get(&row.row.counts, metric))) {
-            kept_row_deinit(&row);
+            held_row_deinit(&row);
             continue;
         }
-        g_array_sort(row.keepers, compare_keepers);
+        g_array_sort(row.holders, compare_holders);
         row.retained_bytes = MAX(row.retained_bytes, row.bytes);
         if (!are_all_at_exit) {
             row.row.counts.leaked_bytes = (double)row.bytes;
             row.row.counts.live_blocks = (double)row.blocks;
         }
-        g_array_index(rows, struct kept_row, remaining++) = row;
+        g_array_index(rows, struct held_row, remaining++) = row;
     }
     g_array_sort(g_array_set_size(rows, remaining), compare_rows);
-    g_array_set_clear_func(rows, kept_row_deinit);
+    g_array_set_clear_func(rows, held_row_deinit);
     return rows;
 }
