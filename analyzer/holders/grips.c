@@ -86,9 +86,13 @@ static enum grip grip_in_julia(const struct analysis *analysis, const struct liv
     bool from_big = holder->size > LARGEST_POOLED, to_big = target->size > LARGEST_POOLED;
     if (from_big && to_big && edge.place < BIG_LINK_BYTES && !edge.offset)
         return GRIP_NONE;
-    /* The last word of a small array is as often padding as an element. */
+    /* The last word of a small array is as often padding as an element. In all but the smallest it
+     * is not trusted to keep what may be garbage. */
+    enum { LARGEST_TRUSTED = 128 };
+    const struct cell *cell =
+        &g_array_index(analysis->inspection->result->cells, struct cell, target->cell);
     if (from_array && !from_big && (uint64_t)edge.place + TAG_BYTES + SNAPSHOT_WORD >= holder->size)
-        return GRIP_INTERIOR;
+        return holder->size > LARGEST_TRUSTED && cell->uncollected_bytes ? GRIP_WEAK : GRIP_INTERIOR;
     if (edge.offset ? to_big && edge.offset == BIG_HEADER_BYTES : !to_big || to_array)
         return GRIP_FIRM;
     return from_array ? GRIP_INTERIOR : GRIP_WEAK;

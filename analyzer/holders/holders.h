@@ -47,7 +47,7 @@ struct root {
     const char *local; /* of a frame: the variable in it that holds the pointers */
     struct thread thread;
     struct variable *variable;
-    uint64_t held_bytes; /* of the blocks whose chains end in it */
+    uint64_t held_bytes; /* of the blocks whose chains end in it, and are not weak */
     uint64_t retained_bytes;
 };
 

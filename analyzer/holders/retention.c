@@ -137,7 +137,7 @@ static void sum_holdings(const struct analysis *analysis, const uint32_t *others
     for (guint i = 0; i < holdings->len; i++) {
         const struct holding *holding = &g_array_index(holdings, struct holding, i);
         holders_root(analysis->result, holders_link(analysis->result, holding->link)->root)
-            ->held_bytes += holding->bytes;
+            ->held_bytes += holding->doubts & DOUBT_WEAK ? 0 : holding->bytes;
     }
 }
 
