@@ -229,3 +229,13 @@ def test_collections_on_the_chart(space, julia, visit):
     page = visit(page_of(space))
     expect(page.locator("#pauses")).to_contain_text(f"{count} collections")
     assert 3 <= page.locator("#history .pause").count() <= count
+
+
+def test_holders_of_a_clicked_site(space, visit):
+    space.trace(space.build("holders.c"), env={"ALLOCTRACE_SNAPSHOT": "1"})
+    page = visit(page_of(space))
+    roots = page.locator("#holders .root")
+    expect(roots.first).to_contain_text("list a global at holders.c:")
+    page.locator("#sites").get_by_role("button", name="make_static").click()
+    expect(page.locator("#holders h2")).to_have_text("Holders: make_static")
+    expect(roots).to_have_text(re.compile(r"^remembered a global .*; retains 6.8 KiB$"))
