@@ -19,11 +19,11 @@ enum { DEEPEST_NESTING = 512 };
 
 static void span_deinit(gpointer span) { g_free((gpointer)((struct span *)span)->value); }
 
-static struct variable *add(struct module *module, uint64_t start, uint64_t size,
-                            const char *symbol) {
-    struct variable *variable = g_memdup2(&(struct variable){symbol, module}, sizeof *variable);
-    spans_add(module->variables, start, start + size, variable, (unsigned)strspn(symbol, "_"));
-    return variable;
+/* The index owns its variables, and has no place for an empty one. */
+static void add(uint64_t start, uint64_t size, struct variable variable) {
+    if (start + size > start)
+        spans_add(variable.module->variables, start, start + size,
+                  g_memdup2(&variable, sizeof variable), (unsigned)strspn(variable.symbol, "_"));
 }
 
 static void read_symbols(struct module *module, Dwfl_Module *image) {
@@ -36,9 +36,10 @@ static void read_symbols(struct module *module, Dwfl_Module *image) {
         if (!name || !*name || section == SHN_UNDEF)
             continue;
         if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
-            add(module, address, symbol.st_size, intern(name));
+            add(address, symbol.st_size, (struct variable){intern(name), module});
         else if (GELF_ST_TYPE(symbol.st_info) == STT_TLS)
-            add(module, THREAD_BLOCK + symbol.st_value, symbol.st_size, intern(name));
+            add(THREAD_BLOCK + symbol.st_value, symbol.st_size,
+                (struct variable){intern(name), module});
     }
 }
 
@@ -50,10 +51,11 @@ static void read_packed(struct module *module) {
     const struct cursor *found = g_hash_table_lookup(module->bundle->modules, bundle_key(module));
     for (struct cursor fields = found ? *found : cursor_over("", 0); cursor_left(&fields);) {
         uint64_t start = cursor_varint(&fields), size = cursor_varint(&fields);
-        struct variable *variable = add(module, start, size, cursor_text(&fields));
+        struct variable variable = {cursor_text(&fields), module};
         const char *file = cursor_text(&fields);
-        variable->file = *file ? file : NULL;
-        variable->line = (uint32_t)cursor_varint(&fields);
+        variable.file = *file ? file : NULL;
+        variable.line = (uint32_t)cursor_varint(&fields);
+        add(start, size, variable);
     }
     module->has_placed_variables = true;
 }
