@@ -1,0 +1,67 @@
+/* Replays a trace while it grows. Each refresh reads only the new chunks, the rings and the new
+ * records of the catalog, so its cost does not depend on the events that came before.
+ *
+ * An event is in the file a moment after its stamp was taken, so the follower stays a little behind
+ * the program. If an event still comes too late, or changes after it was played, a follower with a
+ * query starts again. A follower that folds cannot, and counts the event in its checkpoints.
+ *
+ * loading/followed.h turns a follower's state into a profile. */
+#ifndef ANALYZER_REPLAY_FOLLOWER_H
+#define ANALYZER_REPLAY_FOLLOWER_H
+
+#include "replay/replay.h"
+
+struct follower;
+
+/* Opens a trace, and starts from its checkpoint if it has one. No event is played yet. The query
+ * must outlive the follower. It fails for what only a finished trace can answer: --from, --to,
+ * --timed and one entry of a region. No caller is inferred for worker threads.
+ *
+ * With no query, the follower folds: it keeps all that follower_save needs. */
+struct follower *follower_open(const char *path, const struct query *query, GError **error);
+void follower_free(struct follower *follower);
+
+/* Reads what the trace has gained, and returns the stamp up to which it is safe to play. That is
+ * UINT64_MAX once the program has ended. The last events before a silence become safe at a later
+ * call, at least FOLLOWER_MARGIN_MS after the one that first saw them. */
+uint64_t follower_read(struct follower *follower);
+
+enum { FOLLOWER_MARGIN_MS = 100 };
+
+/* Plays the events that have been read and whose stamps are at most `until`. It fails only if the
+ * follower has to start from a newer checkpoint, and that cannot answer the query. */
+bool follower_play(struct follower *follower, uint64_t until, GError **error);
+
+static inline bool follower_refresh(struct follower *follower, GError **error) {
+    return follower_play(follower, follower_read(follower), error);
+}
+
+struct follower_status {
+    /* These two last until the next read or play. The trace lists only the segments of events that
+     * have not been played to their end. */
+    struct trace *trace;
+    const struct catalog *catalog;
+    uint64_t stamp;        /* of the last event that was played */
+    uint64_t latest_stamp; /* the greatest that has been read */
+    uint64_t events;       /* how many have been played, those in a checkpoint included */
+    uint64_t live_bytes, peak_bytes; /* of the query's heaps */
+    uint64_t restarts;
+    bool has_ended; /* the program has ended, and all of its events have been played */
+};
+
+struct follower_status follower_status(struct follower *follower);
+
+/* Returns the result of the events so far. The replay is not disturbed. */
+struct replay_result follower_result(struct follower *follower);
+
+/* ---- For a follower that folds ---- */
+
+/* Returns the state as the payload of a CHUNK_CHECKPOINT, not compressed. It does not hold the
+ * catalog, which must stay in the trace. */
+GBytes *follower_save(struct follower *follower);
+
+/* True if every event of this CHUNK_EVENTS has been played. Once a checkpoint that was saved after
+ * that is in the trace, no reader needs the chunk. */
+bool follower_has_played(const struct follower *follower, const struct trace_chunk *chunk);
+
+#endif
