@@ -58,6 +58,11 @@ static void sweep(struct replayer *replayer, struct heap_state *heap) {
     }
     collected->count = collected->listed = 0;
     blocks_clear(&collected->survivors);
+    if (!collected->undecided.count) {
+        blocks_deinit(&collected->undecided);
+        collected->undecided = collected->recent;
+        collected->recent = (struct blocks){0};
+    }
     for (size_t i = 0; collected->recent.count && i <= collected->recent.mask; i++)
         if (collected->recent.slots[i].address)
             blocks_put(&collected->undecided, collected->recent.slots[i]);

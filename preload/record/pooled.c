@@ -75,26 +75,31 @@ static void log_fate(const struct sweep *sweep, uintptr_t object, bool survives)
               put_attributes(at, (struct attributes){.heap = sweep->heap, .survives = survives}));
 }
 
+/* The object of the lowest of these bits, in a word whose bit 0 stands for the address `first`. */
+INLINE uintptr_t object_at(uintptr_t first, uint64_t bits) {
+    return first + (uintptr_t)__builtin_ctzll(bits) * WORD;
+}
+
 /* Reads the objects that `examined` has bits for, in one word of the area. */
 static void sweep_word(const struct sweep *sweep, struct pooled_area *area, size_t index,
                        uint64_t examined) {
     uintptr_t first = area->number << AREA_BITS | index * 64 * WORD;
     uint64_t marked = 0, old = 0;
     for (uint64_t left = examined; left; left &= left - 1) {
-        unsigned place = (unsigned)__builtin_ctzll(left), bits = bits_of(first + place * WORD);
+        unsigned place = (unsigned)__builtin_ctzll(left), bits = bits_of(object_at(first, left));
         marked |= (uint64_t)(bits & POOLED_MARKED) << place;
         old |= (uint64_t)(bits == (POOLED_MARKED | POOLED_OLD)) << place;
     }
     uint64_t survived = area->survived[index], changed = (survived ^ marked) & examined;
     for (uint64_t left = changed; left; left &= left - 1)
-        log_fate(sweep, first + (unsigned)__builtin_ctzll(left) * WORD, marked & left & -left);
+        log_fate(sweep, object_at(first, left), marked & left & -left);
     if (changed)
         area->survived[index] = survived ^ changed;
     area->young[index] = marked & ~old;
     area->has_young |= marked != old;
     area->has_survived |= marked != 0;
     if (old && witness_count < MOST_WITNESSES)
-        witnesses[witness_count++] = first + (unsigned)__builtin_ctzll(old) * WORD;
+        witnesses[witness_count++] = object_at(first, old);
 }
 
 static void sweep_area(const struct sweep *sweep, struct pooled_area *area) {
