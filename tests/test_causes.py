@@ -88,7 +88,9 @@ def test_advice_fits_julia(mixed):
         "clang|rustc", result.stderr
     )
     output = mixed.cli("report", "t.trace", "--heap", "julia", "--metric", "leaked").stdout
-    assert re.search("Nothing counts by this metric: a garbage collector.*--metric bytes", output)
+    assert re.search(
+        "Nothing counts by this metric: .* since the last collection.*--metric peak", output
+    )
 
 
 def test_pasted_arrays(space, julia):

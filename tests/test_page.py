@@ -131,7 +131,7 @@ def test_julia(space, julia, visit):
     space.julia(julia, ROOT / "examples/demo.jl", env={"ALLOCTRACE_CPU": "1"})
     page = visit(page_of(space))
     expect(page.locator("#compilation")).to_contain_text("InstCombinePass")
-    expect(page.locator("#history h2")).to_contain_text("allocated so far")
+    expect(page.locator("#history h2")).to_contain_text("Live heap")
     page.locator("#sites").get_by_role("button", name="sum_of_diff_1").first.click()
     expect(page.locator("#details .hot").first).to_contain_text("diff(")
     expect(page.locator("#details")).to_contain_text("@julia_")

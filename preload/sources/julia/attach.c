@@ -82,6 +82,7 @@ static const char *hook_collector(const struct link_map *module) {
         return lack;
     }
     julia_probe_sizes(module);
+    julia_find_collector(module);
     const char *obstacle = julia_take_profiler(module);
     if (obstacle)
         return obstacle;
@@ -90,7 +91,6 @@ static const char *hook_collector(const struct link_map *module) {
                              "twice, BigInt's digits only as malloc, and no deaths are seen");
         julia_give_up_deaths(NULL);
     }
-    julia_find_collector(module);
     if (!julia_follow_compiler(module))
         add_gap(GAP_UNNAMED,
                 "the compiler could not be hooked, so its inference is charged to no function");

@@ -35,7 +35,7 @@ struct fake_object {
 static struct fake_object sentinel, sentinel_type;
 static _Alignas(16) uint8_t sentinel_layout[128];
 
-static bool is_armed, has_given_up;
+static bool is_watching, is_armed, has_given_up;
 
 /* The collection that has begun and has no record yet. */
 static struct {
@@ -137,7 +137,7 @@ static void begin_collection(int kind) {
 
 static void *exit_hook(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
                        uintptr_t fifth, uintptr_t sixth) {
-    if (is_following() && has_news())
+    if (LOAD(is_watching) && is_following() && has_news())
         log_heap_mark(julia_heap.id, MARK_FINALIZING, CALLER_FRAME);
     return real_exit_hook(first, second, third, fourth, fifth, sixth);
 }
@@ -167,4 +167,5 @@ void julia_watch_collections(void) {
         api.on_end(end_collection, true);
     }
     call_enter(outer);
+    STORE(is_watching, true);
 }
