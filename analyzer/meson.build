@@ -220,6 +220,7 @@ analyzer_sources = files(
   'symbols/spans.c',
   'symbols/symbolizer.c',
   'symbols/variables.c',
+  'trace/bookmark.c',
   'trace/bundle.c',
   'trace/catalog.c',
   'trace/decoder.c',

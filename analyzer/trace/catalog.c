@@ -7,7 +7,6 @@
 struct parser {
     struct catalog *catalog;
     uint32_t machine;
-    uint64_t spare_ids; /* how many more ids may be skipped, as when damage has lost records */
 };
 
 /* Reads a last field that older writers leave out. Returns 0 if it is missing. */
@@ -40,12 +39,13 @@ static const char *read_command(struct cursor *fields) {
 static void *read_slot(struct parser *parser, struct cursor *fields, GArray *array, uint32_t *id) {
     uint64_t wanted = cursor_varint(fields);
     uint64_t skipped = wanted > array->len ? wanted - array->len : 0;
-    if (fields->failed || wanted == 0 || wanted >= TRACE_MAX_ID || skipped > parser->spare_ids) {
+    if (fields->failed || wanted == 0 || wanted >= TRACE_MAX_ID ||
+        skipped > parser->catalog->next.spare_ids) {
         cursor_fail(fields);
         return NULL;
     }
     /* Threads may be recorded out of order, so each record allows one more id to be skipped. */
-    parser->spare_ids = parser->spare_ids - skipped + 1;
+    parser->catalog->next.spare_ids = parser->catalog->next.spare_ids - skipped + 1;
     *id = (uint32_t)wanted;
     if (*id >= array->len)
         g_array_set_size(array, *id + 1);
@@ -318,10 +318,17 @@ static void read_record(struct parser *parser, uint64_t kind, struct cursor *fie
 
 static void read_segment(struct parser *parser, struct trace *trace,
                          const struct segment *segment) {
-    g_autoptr(GBytes) bytes = trace_load(trace, segment);
+    typeof(parser->catalog->next) *next = &parser->catalog->next;
+    uint64_t place = (uint64_t)segment->chunk.stream << 32 | segment->chunk.sequence;
+    uint64_t next_place = (uint64_t)next->stream << 32 | next->sequence;
+    g_autoptr(GBytes) bytes = place < next_place ? NULL : trace_load(trace, segment);
     if (!bytes)
         return;
     struct cursor cursor = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    cursor_take(&cursor, place == next_place ? next->offset : 0);
+    next->stream = segment->chunk.stream;
+    next->sequence = segment->chunk.sequence + !segment->ring;
+    next->offset = segment->ring ? segment->chunk.size : 0;
     bool damaged = false;
     while (cursor_left(&cursor)) {
         uint64_t kind = cursor_varint(&cursor);
@@ -339,6 +346,20 @@ static void mark_loops(GArray *sites) {
     for (guint i = 0; i < sites->len; i++)
         if (all[i].kind == SITE_LOOP && all[i].offset < sites->len)
             all[all[i].offset].in_loop = true;
+}
+
+static void read_segments(struct catalog *catalog, struct trace *trace) {
+    const struct segment *segments = (const void *)trace->catalog_segments->data;
+    struct parser parser = {catalog, machine_of(&trace->header)};
+    for (guint i = 0; i < trace->catalog_segments->len; i++)
+        read_segment(&parser, trace, &segments[i]);
+    mark_loops(catalog->sites);
+
+    struct memory_usage last =
+        CATALOG_GET(catalog->memory, struct memory_usage, catalog->memory->len - 1);
+    if (last.stamp > catalog->start_stamp && last.ns > trace->header.start_ns)
+        catalog->seconds_per_stamp = (double)(last.ns - trace->header.start_ns) * 1e-9 /
+                                     (double)(last.stamp - catalog->start_stamp);
 }
 
 #define ARRAY_OF(type) g_array_new(false, true, sizeof(type))
@@ -372,17 +393,13 @@ void catalog_init(struct catalog *catalog, struct trace *trace) {
     };
     g_array_append_vals(catalog->heaps, built_in, HEAP_FIRST_DECLARED);
 
-    const struct segment *segments = (const void *)trace->catalog_segments->data;
-    struct parser parser = {catalog, machine_of(&trace->header), 1 << 18};
-    for (guint i = 0; i < trace->catalog_segments->len; i++)
-        read_segment(&parser, trace, &segments[i]);
-    mark_loops(catalog->sites);
+    catalog->next.spare_ids = 1 << 18;
+    read_segments(catalog, trace);
+}
 
-    struct memory_usage last =
-        CATALOG_GET(catalog->memory, struct memory_usage, catalog->memory->len - 1);
-    if (last.stamp > catalog->start_stamp && last.ns > trace->header.start_ns)
-        catalog->seconds_per_stamp = (double)(last.ns - trace->header.start_ns) * 1e-9 /
-                                     (double)(last.stamp - catalog->start_stamp);
+void catalog_read_more(struct catalog *catalog, struct trace *trace) {
+    read_segments(catalog, trace);
+    g_array_set_size(trace->catalog_segments, 0);
 }
 
 void catalog_deinit(struct catalog *catalog) {

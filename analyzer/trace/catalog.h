@@ -131,9 +131,19 @@ struct catalog {
     struct allocator_figures allocator;
     uint64_t start_stamp;
     double seconds_per_stamp;
+    /* Where catalog_read_more goes on. Only one stream of records is written at a time. */
+    struct {
+        uint32_t stream, sequence, offset;
+        uint64_t spare_ids; /* how many more ids may be skipped, as when damage has lost records */
+    } next;
 };
 
 void catalog_init(struct catalog *catalog, struct trace *trace);
+
+/* Adds the records that came with a trace_refresh, and removes the segments that it is done with
+ * from the trace. */
+void catalog_read_more(struct catalog *catalog, struct trace *trace);
+
 void catalog_deinit(struct catalog *catalog);
 
 /* The element with that id in one of the catalog's arrays; all zeros if it is missing. */

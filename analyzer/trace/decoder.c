@@ -38,6 +38,7 @@ static void set_attribute(struct event *event, unsigned tag, uint64_t value) {
         break;
     case TAG_TYPE:
         event->type = (uint32_t)value;
+        event->awaits_type = !value;
         break;
     case TAG_SUPERSEDED:
         event->superseded = value;

@@ -7,6 +7,7 @@ struct feed {
     const struct event *next, *end;
     GBytes *bytes;
     struct decoder decoder;
+    struct segment_pass pass; /* only with a bookmark */
     struct event events[EVENT_BATCH];
 };
 
@@ -23,7 +24,9 @@ struct event_reader {
     guint opened;
     struct turn unopened; /* no event of the segments from `opened` on comes before this */
     uint64_t open_bytes;
-    GArray *turns; /* of each feed's next event: a binary heap, earliest first */
+    GArray *turns;             /* of each feed's next event: a binary heap, earliest first */
+    struct bookmark *bookmark; /* or NULL */
+    uint64_t until;
 };
 
 /* The segments' array is sorted by stream and sequence, so their addresses settle a tie. */
@@ -71,7 +74,10 @@ static void close_feed(struct event_reader *reader, const struct turn *turn) {
 static bool refill(struct event_reader *reader, struct turn *turn) {
     struct feed *feed = turn->feed;
     feed->next = feed->events;
-    feed->end = feed->events + decoder_read(&feed->decoder, feed->events, EVENT_BATCH);
+    feed->end =
+        feed->events + (G_UNLIKELY(reader->bookmark)
+                            ? segment_pass_read(&feed->pass, feed->events, EVENT_BATCH, reader->until)
+                            : decoder_read(&feed->decoder, feed->events, EVENT_BATCH));
     if (feed->next == feed->end) {
         close_feed(reader, turn);
         return false;
@@ -92,6 +98,8 @@ static void open_segment(struct event_reader *reader, const struct segment *segm
     turn.feed->bytes = bytes;
     reader->open_bytes += sizeof *turn.feed + g_bytes_get_size(bytes);
     decoder_init(&turn.feed->decoder, &segment->chunk, bytes);
+    if (reader->bookmark)
+        segment_pass_init(&turn.feed->pass, reader->bookmark, segment, &turn.feed->decoder);
     if (!refill(reader, &turn))
         return;
     g_array_append_val(reader->turns, turn);
@@ -183,18 +191,32 @@ double event_reader_progress(const struct event_reader *reader) {
     return reader->segments->len ? (double)reader->opened / reader->segments->len : 1;
 }
 
-struct event_reader *event_reader_new(struct trace *trace, uint64_t from) {
+static struct event_reader *reader_new(struct trace *trace, uint64_t from,
+                                       struct bookmark *bookmark, uint64_t until) {
     struct event_reader *reader = g_new(struct event_reader, 1);
     *reader = (struct event_reader){.trace = trace,
                                     .segments = g_ptr_array_new(),
-                                    .turns = g_array_new(false, false, sizeof(struct turn))};
+                                    .turns = g_array_new(false, false, sizeof(struct turn)),
+                                    .bookmark = bookmark,
+                                    .until = until};
     for (guint i = 0; i < trace->event_segments->len; i++) {
         struct segment *segment = &g_array_index(trace->event_segments, struct segment, i);
-        if (segment->ring || segment->chunk.last_stamp >= from)
+        if (bookmark ? bookmark_needs(bookmark, segment, until)
+                     : segment->ring || segment->chunk.last_stamp >= from)
             g_ptr_array_add(reader->segments, segment);
     }
     g_ptr_array_sort(reader->segments, compare_first_turns);
     return reader;
+}
+
+struct event_reader *event_reader_new(struct trace *trace, uint64_t from) {
+    return reader_new(trace, from, NULL, UINT64_MAX);
+}
+
+struct event_reader *event_reader_resume(struct trace *trace, struct bookmark *bookmark,
+                                         uint64_t until) {
+    bookmark->last_before = bookmark->last;
+    return reader_new(trace, 0, bookmark, until);
 }
 
 void event_reader_free(struct event_reader *reader) {

@@ -3,12 +3,18 @@
 #ifndef ANALYZER_TRACE_EVENTS_H
 #define ANALYZER_TRACE_EVENTS_H
 
-#include "trace/decoder.h"
+#include "trace/bookmark.h"
 
 struct event_reader;
 
 /* Segments that end before `from` are passed over. */
 struct event_reader *event_reader_new(struct trace *trace, uint64_t from);
+
+/* Reads the events that come after the bookmark and whose stamps are at most `until`. The bookmark
+ * is right again once the reader has given all of those. */
+struct event_reader *event_reader_resume(struct trace *trace, struct bookmark *bookmark,
+                                         uint64_t until);
+
 void event_reader_free(struct event_reader *reader);
 
 enum { EVENT_BATCH = 96 };

@@ -259,19 +259,40 @@ static void sort_and_drop_copies(GArray *segments) {
 /* Indexes the events first and the catalog last, so that the catalog covers all the events even in
  * a file that is still growing. */
 static void build_index(struct trace *trace) {
-    g_autoptr(GArray) rings = g_array_new(false, false, sizeof(struct segment));
     g_autoptr(GHashTable) ring_number = g_hash_table_new(NULL, NULL);
-    struct indexer indexer = {trace, trace->header.size, rings, ring_number, false};
+    struct indexer indexer = {trace, MAX(trace->indexed, trace->header.size), trace->rings,
+                              ring_number, false};
     index_chunks(&indexer);
+    trace->indexed = indexer.position;
+    guint ring_count = trace->rings->len;
     read_rings(&indexer, CHUNK_EVENTS);
     indexer.events_settled = true;
     read_rings(&indexer, CHUNK_CATALOG);
     if (trace->running)
         index_chunks(&indexer);
+    g_array_set_size(trace->rings, ring_count);
     sort_and_drop_copies(trace->event_segments);
     sort_and_drop_copies(trace->catalog_segments);
     sort_and_drop_copies(trace->snapshot_segments);
 }
+
+static void drop_ring_segments(GArray *segments) {
+    for (guint i = segments->len; i-- > 0;)
+        if (g_array_index(segments, struct segment, i).ring)
+            g_array_remove_index_fast(segments, i);
+}
+
+void trace_refresh(struct trace *trace) {
+    struct trace_header header;
+    trace->running = trace_is_being_written(working_file(trace));
+    if (read_header_at(working_file(trace), trace->base, trace->path, &header, NULL))
+        trace->header = header;
+    drop_ring_segments(trace->event_segments);
+    drop_ring_segments(trace->catalog_segments);
+    build_index(trace);
+}
+
+GBytes *trace_load_checkpoint(struct trace *trace) { return NULL; }
 
 static void segment_deinit(gpointer segment) { g_bytes_unref(((struct segment *)segment)->ring); }
 
@@ -319,6 +340,7 @@ struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GE
                             .event_segments = segments_new(),
                             .catalog_segments = segments_new(),
                             .snapshot_segments = segments_new(),
+                            .rings = g_array_new(false, false, sizeof(struct segment)),
                             .decompressor = ZSTD_createDCtx()};
     trace->running = trace_is_being_written(working_file(trace));
     if (!read_header_at(working_file(trace), base, path, &trace->header, error)) {
@@ -341,6 +363,7 @@ void trace_close(struct trace *trace) {
     g_array_unref(trace->event_segments);
     g_array_unref(trace->catalog_segments);
     g_array_unref(trace->snapshot_segments);
+    g_array_unref(trace->rings);
     close(trace->fd);
     if (trace->spool >= 0)
         close(trace->spool);

@@ -26,6 +26,10 @@ struct trace {
     uint64_t damaged_parts;
     uint64_t first_damage; /* an offset */
     struct ZSTD_DCtx_s *decompressor;
+    /* Where trace_refresh goes on: the offset of the next chunk, and the rings before it. */
+    uint64_t indexed;
+    GArray *rings;
+    bool has_lost_place; /* chunks were folded away before a refresh had seen them */
 };
 
 struct trace *trace_open(const char *path, GError **error);
@@ -34,6 +38,13 @@ struct trace *trace_open(const char *path, GError **error);
 struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error);
 
 void trace_close(struct trace *trace);
+
+/* Reads the header and the rings again, and adds the new chunks to the segments. The caller may
+ * have removed segments that it is done with; the latest of those may be listed again. */
+void trace_refresh(struct trace *trace);
+
+/* The payload of the trace's checkpoint, which replay/checkpoint.h reads; NULL if it has none. */
+GBytes *trace_load_checkpoint(struct trace *trace);
 
 /* The segment's bytes; or NULL, with the damage counted. */
 GBytes *trace_load(struct trace *trace, const struct segment *segment);
