@@ -15,7 +15,7 @@ enum grip {
 
 struct cell_facts {
     uint32_t origin;
-    unsigned traits; /* enum object_trait */
+    unsigned traits;      /* enum object_trait */
     uint32_t field_bytes; /* see struct type */
 };
 

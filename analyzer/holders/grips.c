@@ -56,8 +56,8 @@ static void learn_cells(struct analysis *analysis) {
         analysis->cells[i] = (struct cell_facts){
             origin_index(analysis, numbers, (struct origin){stack.path, heap, *name}),
             references_traits(heap, *name) |
-                (is_runtime_pool(inspection, key, stack) ? OBJECT_IS_INTERNAL | OBJECT_IS_POOL
-                                                         : 0), type.field_bytes};
+                (is_runtime_pool(inspection, key, stack) ? OBJECT_IS_INTERNAL | OBJECT_IS_POOL : 0),
+            type.field_bytes};
     }
 }
 
@@ -92,7 +92,8 @@ static enum grip grip_in_julia(const struct analysis *analysis, const struct liv
     const struct cell *cell =
         &g_array_index(analysis->inspection->result->cells, struct cell, target->cell);
     if (from_array && !from_big && (uint64_t)edge.place + TAG_BYTES + SNAPSHOT_WORD >= holder->size)
-        return holder->size > LARGEST_TRUSTED && cell->uncollected_bytes ? GRIP_WEAK : GRIP_INTERIOR;
+        return holder->size > LARGEST_TRUSTED && cell->uncollected_bytes ? GRIP_WEAK
+                                                                         : GRIP_INTERIOR;
     if (edge.offset ? to_big && edge.offset == BIG_HEADER_BYTES : !to_big || to_array)
         return GRIP_FIRM;
     return from_array ? GRIP_INTERIOR : GRIP_WEAK;

@@ -33,7 +33,7 @@ CASE make_static(void) {
 CASE make_others(void) {
     buffer = calloc(1, 6000);                     /* for a thread */
     first_owner = second_owner = calloc(1, 5000); /* for two */
-    inside = calloc(1, 4000);      /* for the middle */
+    inside = calloc(1, 4000);                     /* for the middle */
     inside += 1000;
 }
 

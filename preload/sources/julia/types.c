@@ -179,7 +179,8 @@ SLOW static uint32_t announce(uintptr_t type, uint32_t heap) {
         id = file_next_id(ID_TYPE);
         name.length = 0;
         add_datatype(type, 0, true);
-        CATALOG_WRITE(RECORD_TYPE, NUMBER(id), BYTES(name.text, name.length), NUMBER(heap), NUMBER(0), NUMBER(bytes_of_fields(type)));
+        CATALOG_WRITE(RECORD_TYPE, NUMBER(id), BYTES(name.text, name.length), NUMBER(heap),
+                      NUMBER(0), NUMBER(bytes_of_fields(type)));
         table_put(&types, type, object_field(type, TYPE_HASH) << 32 | id);
     }
     catalog_unlock();
