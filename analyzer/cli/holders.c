@@ -19,6 +19,7 @@ static int run(struct invocation *invocation, GError **error) {
     struct holders holders;
     holders_init(&holders, &options);
     holders.explains = true;
+    options.inspects_only_snapshots = false; /* one of the notes names a process with none */
     struct profile *profile = command_load_under(invocation, options, error);
     bool is_shown = profile && check_snapshot(&holders, query, error);
     if (is_shown)

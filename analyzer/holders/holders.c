@@ -88,6 +88,7 @@ void holders_init(struct holders *holders, struct load_options *options) {
     *holders = (struct holders){g_ptr_array_new_with_free_func(process_holders_free)};
     options->inspect = inspect;
     options->inspect_context = holders;
+    options->inspects_only_snapshots = true;
 }
 
 void holders_deinit(struct holders *holders) { g_ptr_array_unref(holders->processes); }

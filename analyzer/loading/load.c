@@ -105,7 +105,8 @@ static void finish_tasks(struct loader *loader, guint left) {
 static void start_task(struct loader *loader, struct replayed_trace replayed) {
     enum { MOST_TASKS = 16 };
     struct task *task = g_memdup2(&(struct task){replayed, loader->merger.query}, sizeof *task);
-    task->is_inspected = loader->merger.options.inspect != NULL;
+    task->is_inspected =
+        loader->merger.options.inspect && !loader->merger.options.inspects_only_snapshots;
     if (loader->tasks.length)
         task->thread = g_thread_try_new("replay", read_trace, task, NULL);
     else

@@ -18,6 +18,7 @@ struct load_options {
     /* If this is set, it is called for each process, on the thread that loads the profile. */
     void (*inspect)(void *context, const struct inspection *inspection);
     void *inspect_context;
+    bool inspects_only_snapshots; /* a process with none is passed over, which saves its census */
 };
 
 #endif

@@ -66,6 +66,7 @@ static void view_file(const uint8_t *bytes, size_t size, size_t variant) {
     if (variant & 4) {
         needs.inspect = accounts_inspect;
         needs.inspect_context = &accounts;
+        needs.inspects_only_snapshots = false;
     }
     struct profile *profile =
         profile_load((char *[]){path, NULL}, &query, needs, ignore_progress, NULL);
