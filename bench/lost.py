@@ -24,7 +24,11 @@ def beside_memcheck(name: str, rounds: int) -> list[str]:
 def analyze(blocks: int, rounds: int) -> list[str]:
     repeat([*TRACER, "./many_blocks", str(blocks)], 1)
     report = repeat(REPORT, rounds)
-    return [f"{blocks:,}", f"{report.wall:.2f} s", f"{report.peak_bytes / MIB:.0f} MiB"]
+    holders = repeat([ALLOCTRACE, "holders", TRACE], rounds)
+    cells = [f"{blocks:,}"]
+    for cost in report, holders:
+        cells += [f"{cost.wall:.2f} s", f"{cost.peak_bytes / MIB:.0f} MiB"]
+    return cells
 
 
 def run_lost(rounds: int) -> None:
@@ -37,6 +41,6 @@ def run_lost(rounds: int) -> None:
     subprocess.run(["gcc", "-O2", "-g", source, "-o", "many_blocks"], check=True)
     print_table(
         "Finding what is lost, with three pointers to each block",
-        ["live blocks", "report", "its memory"],
+        ["live blocks", "report", "its memory", "holders", "its memory"],
         [analyze(blocks, rounds) for blocks in (100_000, 10_000_000)],
     )

@@ -5,8 +5,8 @@ import { byId, element } from "./dom.js";
 import { Flame } from "./flame.js";
 import { metricsOf } from "./format.js";
 import { showHistory } from "./history.js";
-import { enableRange } from "./range.js";
 import { showHolders } from "./holders.js";
+import { enableRange } from "./range.js";
 import { showChanges, showCompilation, showSites, showSpread, showSummary } from "./sections.js";
 import { Branches, Stacks } from "./stacks.js";
 
