@@ -16,20 +16,25 @@ static uint32_t *filled(size_t count) {
     return memset(g_new(uint32_t, count + 1), 0xff, (count + 1) * sizeof(uint32_t));
 }
 
+/* Leaves out the edges of the search's tree, which the parents have already. It overwrites the
+ * graph's targets. */
 static struct adjacency reverse(struct adjacency graph, const struct search *search,
                                 const uint32_t *numbers) {
-    struct adjacency back = {search->count, g_new0(uint32_t, (size_t)search->count + 1),
-                             g_new(uint32_t, (size_t)graph.first[graph.count] + 1)};
+    struct adjacency back = {search->count, g_new0(uint32_t, (size_t)search->count + 1)};
     for (uint32_t node = 0; node < graph.count; node++)
-        for (uint32_t at = graph.first[node]; numbers[node] != NONE && at < graph.first[node + 1];
-             at++)
-            back.first[graph.targets[at] = numbers[graph.targets[at]]]++;
+        for (uint32_t at = graph.first[node]; at < graph.first[node + 1]; at++) {
+            uint32_t from = numbers[node], to = numbers[graph.targets[at]];
+            graph.targets[at] = from == NONE || search->parents[to] == from ? NONE : to;
+            if (graph.targets[at] != NONE)
+                back.first[to]++;
+        }
     for (uint32_t i = 0; i < search->count; i++)
         back.first[i + 1] += back.first[i];
+    back.targets = g_new(uint32_t, (size_t)back.first[search->count] + 1);
     for (uint32_t node = 0; node < graph.count; node++)
-        for (uint32_t at = graph.first[node]; numbers[node] != NONE && at < graph.first[node + 1];
-             at++)
-            back.targets[--back.first[graph.targets[at]]] = numbers[node];
+        for (uint32_t at = graph.first[node]; at < graph.first[node + 1]; at++)
+            if (graph.targets[at] != NONE)
+                back.targets[--back.first[graph.targets[at]]] = numbers[node];
     return back;
 }
 

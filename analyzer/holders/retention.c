@@ -168,6 +168,7 @@ static void sum_retained(struct analysis *analysis, struct dominators tree) {
             continue;
         struct link *link = holders_link(result, index);
         link->blocks++;
+        link->repeats |= index == analysis->held_by[node];
         link->is_interior |= grips_is_doubtful(analysis, node);
         if (i >= counted[index]) {
             link->retained_bytes += bytes;
