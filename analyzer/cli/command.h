@@ -19,8 +19,9 @@ struct recording {
 };
 
 struct invocation {
-    char **arguments; /* the words that are not options; ends with NULL */
-    char **regions;   /* each --region as it was given; the query has the first */
+    char **arguments;   /* the words that are not options; ends with NULL */
+    char **regions;     /* each --region as it was given; the query has the first */
+    bool has_separator; /* "--" was among the words */
     struct query query;
     struct recording recording;
 };
@@ -44,7 +45,7 @@ extern const struct command run_command, record_command, report_command, tree_co
     source_command, hidden_command, ir_command, align_command, compile_time_command, pause_command,
     resume_command, snapshot_command, pack_command, doctor_command, julia_command, python_command,
     kernel_command, answer_command, why_command, holders_command, resident_command, diff_command,
-    check_command, html_command, export_command;
+    check_command, html_command, export_command, top_command;
 
 /* `argv[0]` is the command's name. Prints the help and exits if that was asked for. */
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,

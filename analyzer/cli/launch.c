@@ -145,6 +145,13 @@ static GPtrArray *wait_for_traces(const char *pattern, uint64_t run) {
     return naps ? family_by_pattern(pattern, run) : g_steal_pointer(&paths);
 }
 
+uint64_t launch_run(void) {
+    static uint64_t run;
+    if (!run)
+        run = (uint64_t)g_random_int() << 32 | g_random_int();
+    return run;
+}
+
 bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
                  GError **error) {
     *launch = (struct launch){.status = EXIT_ERROR};
@@ -156,7 +163,7 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
         preload_set(SETTING_QUIET, "1");
     const char *output = preload_get(SETTING_OUTPUT);
     g_autofree char *pattern = g_strdup(output && *output ? output : TRACE_DEFAULT_OUTPUT);
-    uint64_t run = (uint64_t)g_random_int() << 32 | g_random_int();
+    uint64_t run = launch_run();
     int status = 0, failure = run_program(argv, run, pattern, &status);
     if (failure) {
         launch->status = failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

@@ -10,6 +10,9 @@ struct launch {
     GPtrArray *traces; /* the paths of the run's traces; the program's own comes first */
 };
 
+/* The number that the traces of launch_init get as their run. It is drawn at the first call. */
+uint64_t launch_run(void);
+
 /* Runs the program and waits for its end. With `quiet`, the tracer does not print the trace's
  * name. */
 bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,

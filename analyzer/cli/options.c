@@ -31,7 +31,7 @@ bool parse_choice(const char *option, const char *text, const char *const *choic
 
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,
                      GError **error) {
-    *invocation = (struct invocation){0};
+    *invocation = (struct invocation){.has_separator = g_strv_contains((const char **)argv, "--")};
     g_autofree char *name = g_strconcat("alloctrace ", command->name, NULL);
     g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
     g_set_prgname(name);
