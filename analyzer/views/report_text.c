@@ -49,6 +49,8 @@ static void print_hint(const struct table *table, const struct row *first) {
         print(PLAIN, "Next: alloctrace why %s", trace);
     } else if (first->metric == METRIC_LOST) {
         print(PLAIN, "Next: alloctrace report %s --metric lost --by stack", trace);
+    } else if (first->metric == METRIC_LEAKED && table->profile->has_snapshot) {
+        print(PLAIN, "Next: alloctrace holders %s", trace);
     } else if (frame && frame->name && (frame->line || frame->traits & FRAME_KERNEL) &&
                !(frame->traits & FRAME_LIBRARY)) {
         bool is_script = frame->traits & FRAME_SCRIPT && frame->name[0] == '<' && frame->file;
