@@ -228,6 +228,7 @@ analyzer_sources = files(
   'trace/family.c',
   'trace/input.c',
   'trace/origins.c',
+  'trace/slabs.c',
   'trace/snapshot.c',
   'trace/spool.c',
   'trace/timers.c',

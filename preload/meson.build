@@ -127,6 +127,7 @@ preload_sources = files(
   'store/resident.c',
   'store/ring.c',
   'store/run.c',
+  'store/slabs.c',
   'store/spool.c',
   'store/stacks.c',
   'store/tracer.c',

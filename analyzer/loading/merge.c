@@ -212,7 +212,7 @@ static void keep_for_rerun(struct process *process, const struct replayed_trace 
     for (guint i = 0; i < catalog->collections->len; i++) {
         struct collection each = g_array_index(catalog->collections, struct collection, i);
         struct collector_pause pause = {catalog_seconds_at(catalog, each.stamp),
-                                        (double)each.pause_ns * 1e-9, 1, each.is_full};
+                                        (double)each.pause_ns * 1e-9, each.count, each.full_count};
         g_array_append_val(process->pauses, pause);
     }
 }

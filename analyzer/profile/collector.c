@@ -15,8 +15,8 @@ struct collector_work collector_work_in(const struct catalog *catalog,
         if (each.stamp > to ||
             !filters_want_heap(filter, CATALOG_GET(catalog->heaps, struct heap, each.heap)))
             continue;
-        work.collections++;
-        work.full_collections += each.is_full;
+        work.collections += each.count;
+        work.full_collections += each.full_count;
         work.pause_ns += each.pause_ns;
         work.last_seconds = catalog_seconds_at(catalog, each.stamp);
         work.ends_exactly = each.is_full && each.sees_old;

@@ -199,13 +199,18 @@ static void read_heap(struct heap *heap, struct cursor *fields) {
     heap->name = cursor_text(fields);
 }
 
-static void read_memory(struct catalog *catalog, struct cursor *fields) {
+struct memory_usage memory_usage_read(struct cursor *fields) {
     struct memory_usage usage = {.stamp = cursor_varint(fields)};
     usage.ns = cursor_varint(fields);
     usage.anonymous = cursor_varint(fields);
     usage.file = cursor_varint(fields);
     usage.peak = cursor_varint(fields);
     usage.tracer = cursor_varint(fields);
+    return usage;
+}
+
+static void read_memory(struct catalog *catalog, struct cursor *fields) {
+    struct memory_usage usage = memory_usage_read(fields);
     if (!fields->failed)
         g_array_append_val(catalog->memory, usage);
 }

@@ -115,6 +115,9 @@ struct memory_usage {
     uint64_t stamp, ns, anonymous, file, peak, tracer;
 };
 
+/* Reads the fields of a RECORD_MEMORY. */
+struct memory_usage memory_usage_read(struct cursor *fields);
+
 struct allocator_figures {
     uint64_t allocated, active, resident;
 };

@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "trace/input.h"
+#include "trace/slabs.h"
 #include "trace/spool.h"
 
 struct indexer {
@@ -43,6 +44,8 @@ static bool read_mapped(const struct trace *trace, void *into, size_t size, uint
 /* Reads from a chunk that never changes. The writer may ship it and free it in the spool at any
  * moment, so what was read there counts only if it is still unshipped afterwards. */
 static bool read_exactly(const struct trace *trace, void *into, size_t size, uint64_t offset) {
+    if (trace->slabs)
+        return slabs_read(trace->slabs, into, size, offset);
     uint64_t shipped;
     if (trace->spool >= 0 && offset >= trace->header.shipped &&
         read_mapped(trace, into, size, offset) &&
@@ -98,7 +101,7 @@ bool trace_peek_header(const char *path, struct trace_header *header) {
 
 void trace_count_damage(struct trace *trace, uint64_t offset) {
     if (trace->damaged_parts++ == 0)
-        trace->first_damage = offset;
+        trace->first_damage = offset % BASE_START;
 }
 
 static bool is_of_snapshot(const struct trace_chunk *chunk) {
@@ -120,9 +123,10 @@ static bool chunk_is_sound(const struct trace_chunk *chunk) {
 static uint64_t skip_damage(const struct trace *trace, uint64_t offset, uint64_t end) {
     uint64_t words[512];
     for (offset += TRACE_CHUNK_ALIGNMENT; offset < end; offset += sizeof words) {
-        ssize_t size =
-            pread(trace->fd, words, MIN(sizeof words, end - offset), (off_t)(trace->base + offset));
-        for (ssize_t i = 0; i < size / (ssize_t)sizeof *words; i++)
+        size_t size = MIN(sizeof words, end - offset);
+        if (!read_exactly(trace, words, size, offset))
+            continue;
+        for (size_t i = 0; i < size / sizeof *words; i++)
             if ((uint32_t)words[i] == TRACE_CHUNK_MAGIC)
                 return offset + (uint64_t)i * sizeof *words;
     }
@@ -134,6 +138,8 @@ static void add_segment(struct indexer *indexer, struct segment segment) {
     gpointer stream = GUINT_TO_POINTER(chunk->stream);
     if (chunk->kind == CHUNK_RING)
         g_array_append_val(indexer->rings, segment);
+    else if (chunk->kind == CHUNK_CHECKPOINT && segment.offset > BASE_START)
+        g_array_append_val(indexer->trace->checkpoint_segments, segment);
     else if (chunk->kind == CHUNK_CATALOG)
         g_array_append_val(indexer->trace->catalog_segments, segment);
     else if (is_of_snapshot(chunk) && !indexer->events_settled)
@@ -147,18 +153,12 @@ static void add_segment(struct indexer *indexer, struct segment segment) {
         g_bytes_unref(segment.ring);
 }
 
-static void index_chunks(struct indexer *indexer) {
+static void index_up_to(struct indexer *indexer, uint64_t end) {
     struct trace *trace = indexer->trace;
-    struct stat status = {0};
-    read_mapped(trace, &trace->header.end, sizeof trace->header.end,
-                offsetof(struct trace_header, end));
-    fstat(working_file(trace), &status);
-    uint64_t end = MIN(trace->header.end, trace->base ? trace->size : (uint64_t)status.st_size);
-    trace->missing_bytes = trace->header.end - end;
     while (indexer->position < end) {
         struct segment segment = {.offset = indexer->position + sizeof segment.chunk};
         bool whole = read_exactly(trace, &segment.chunk, sizeof segment.chunk, indexer->position);
-        if (whole && !chunk_is_sound(&segment.chunk)) {
+        if (whole ? !chunk_is_sound(&segment.chunk) : trace->slabs != NULL) {
             trace_count_damage(trace, indexer->position);
             indexer->position = skip_damage(trace, indexer->position, end);
         } else if (whole && trace_chunk_span(&segment.chunk) <= end - indexer->position) {
@@ -168,11 +168,65 @@ static void index_chunks(struct indexer *indexer) {
             break;
         }
     }
+}
+
+/* Returns the offset up to which there are chunks to read. */
+static uint64_t find_end(struct indexer *indexer) {
+    struct trace *trace = indexer->trace;
+    if (trace->slabs) {
+        trace->has_lost_place |= !slabs_update(trace->slabs, indexer->position, &trace->header.end);
+        return trace->has_lost_place ? indexer->position : trace->slabs->log_end;
+    }
+    struct stat status = {0};
+    read_mapped(trace, &trace->header.end, sizeof trace->header.end,
+                offsetof(struct trace_header, end));
+    fstat(working_file(trace), &status);
+    return MIN(trace->header.end, trace->base ? trace->size : (uint64_t)status.st_size);
+}
+
+static void index_chunks(struct indexer *indexer) {
+    struct trace *trace = indexer->trace;
+    uint64_t end = find_end(indexer);
+    trace->missing_bytes = trace->has_lost_place ? 0 : trace->header.end - end;
+    index_up_to(indexer, end);
     /* After a normal end, the header accounts for every byte. */
-    if (!trace->missing_bytes && !trace->running &&
+    if (!trace->missing_bytes && !trace->running && !trace->has_lost_place &&
         (indexer->position != end ||
          (trace->header.ending == TRACE_EXITED && end == trace->header.size)))
         trace_count_damage(trace, indexer->position);
+}
+
+/* Indexes the base of a trace that has slabs, and goes on to the start of the log. */
+static void index_base(struct indexer *indexer) {
+    struct trace *trace = indexer->trace;
+    trace->has_lost_place = !slabs_update(trace->slabs, 0, &trace->header.end);
+    uint64_t end = BASE_START + trace->slabs->fold.base_size;
+    indexer->position = BASE_START;
+    index_up_to(indexer, end);
+    if (indexer->position != end || (trace->slabs->generation && !trace->checkpoint_segments->len))
+        trace_count_damage(trace, indexer->position);
+    indexer->position = trace->slabs->fold.log_start;
+}
+
+/* Among slabs, rings are found by their chain. They are listed oldest first. */
+static void index_chained_rings(struct trace *trace) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct segment));
+    uint64_t at = 0;
+    read_mapped(trace, &at, sizeof at, offsetof(struct trace_header, last_ring));
+    for (struct segment ring = {0}; at; at = ring.chunk.previous_ring) {
+        ring.offset = at + sizeof ring.chunk;
+        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(at)) ||
+            !read_mapped(trace, &ring.chunk, sizeof ring.chunk, at) ||
+            !chunk_is_sound(&ring.chunk) || ring.chunk.kind != CHUNK_RING) {
+            trace_count_damage(trace, at);
+            break;
+        }
+        g_array_append_val(found, ring);
+    }
+    g_array_set_size(trace->rings, 0);
+    for (guint i = found->len; i-- > 0;)
+        g_array_append_val(trace->rings, g_array_index(found, struct segment, i));
 }
 
 /* A spool has only the rings that were made since it was. */
@@ -262,8 +316,12 @@ static void build_index(struct trace *trace) {
     g_autoptr(GHashTable) ring_number = g_hash_table_new(NULL, NULL);
     struct indexer indexer = {trace, MAX(trace->indexed, trace->header.size), trace->rings,
                               ring_number, false};
+    if (trace->slabs && !trace->indexed)
+        index_base(&indexer);
     index_chunks(&indexer);
     trace->indexed = indexer.position;
+    if (trace->slabs)
+        index_chained_rings(trace);
     guint ring_count = trace->rings->len;
     read_rings(&indexer, CHUNK_EVENTS);
     indexer.events_settled = true;
@@ -292,7 +350,17 @@ void trace_refresh(struct trace *trace) {
     build_index(trace);
 }
 
-GBytes *trace_load_checkpoint(struct trace *trace) { return NULL; }
+GBytes *trace_load_checkpoint(struct trace *trace) {
+    const GArray *pieces = trace->checkpoint_segments;
+    g_autoptr(GByteArray) whole = g_byte_array_new();
+    for (guint i = 0; i < pieces->len; i++) {
+        g_autoptr(GBytes) piece = trace_load(trace, &g_array_index(pieces, struct segment, i));
+        if (!piece || g_bytes_get_size(piece) > G_MAXINT - whole->len)
+            return NULL;
+        g_byte_array_append(whole, g_bytes_get_data(piece, NULL), (guint)g_bytes_get_size(piece));
+    }
+    return pieces->len ? g_byte_array_free_to_bytes(g_steal_pointer(&whole)) : NULL;
+}
 
 static void segment_deinit(gpointer segment) { g_bytes_unref(((struct segment *)segment)->ring); }
 
@@ -302,10 +370,7 @@ static GArray *segments_new(void) {
     return segments;
 }
 
-bool trace_is_being_written(int fd) {
-    struct flock lock = {.l_type = F_RDLCK};
-    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
+bool trace_is_being_written(int fd) { return slabs_is_locked(fd, LOCK_OF_TRACER); }
 
 static bool is_plausible(const struct trace *trace) {
     uint64_t size = 0, stored = 0;
@@ -325,12 +390,17 @@ struct trace *trace_open(const char *path, GError **error) {
     return trace_open_part(path, 0, INT64_MAX, error);
 }
 
-struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error) {
-    if (!base)
-        spool_collect(path);
-    int fd = input_open(path, error);
-    if (fd < 0)
-        return NULL;
+static bool open_slabs(struct trace *trace, bool is_keeper, GError **error) {
+    bool may_change = !is_keeper && (trace->running || slabs_is_locked(trace->fd, LOCK_OF_KEEPER));
+    trace->slabs = slabs_new(trace->fd, trace->base, trace->size, may_change);
+    return trace->slabs ||
+           FAIL(error, "the header of %s is damaged. Copy the trace again, or record a new one.",
+                trace->path);
+}
+
+/* Takes the descriptor over. */
+static struct trace *open_file(int fd, const char *path, uint64_t base, uint64_t size,
+                               bool is_keeper, GError **error) {
     struct trace *trace = g_new(struct trace, 1);
     *trace = (struct trace){.path = g_strdup(path),
                             .fd = fd,
@@ -340,10 +410,12 @@ struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GE
                             .event_segments = segments_new(),
                             .catalog_segments = segments_new(),
                             .snapshot_segments = segments_new(),
+                            .checkpoint_segments = segments_new(),
                             .rings = g_array_new(false, false, sizeof(struct segment)),
                             .decompressor = ZSTD_createDCtx()};
     trace->running = trace_is_being_written(working_file(trace));
-    if (!read_header_at(working_file(trace), base, path, &trace->header, error)) {
+    if (!read_header_at(working_file(trace), base, path, &trace->header, error) ||
+        (trace->header.version == TRACE_VERSION_KEPT && !open_slabs(trace, is_keeper, error))) {
         trace_close(trace);
         return NULL;
     }
@@ -358,7 +430,31 @@ struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GE
     return NULL;
 }
 
+struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error) {
+    enum { ATTEMPTS = 100 };
+    if (!base)
+        spool_collect(path);
+    /* A fold may take a part away before it has been copied. */
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        int fd = input_open(path, error);
+        struct trace *trace = fd < 0 ? NULL : open_file(fd, path, base, size, false, error);
+        if (!trace || !trace->has_lost_place)
+            return trace;
+        trace_close(trace);
+    }
+    g_set_error(error, ALLOCTRACE_ERROR, 0,
+                "%s is folded faster than it can be read. Pause it, or give a greater --keep.",
+                path);
+    return NULL;
+}
+
+struct trace *trace_open_as_keeper(int fd, const char *path, GError **error) {
+    return open_file(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, 0, INT64_MAX, true, error);
+}
+
 void trace_close(struct trace *trace) {
+    g_clear_pointer(&trace->slabs, slabs_free);
+    g_array_unref(trace->checkpoint_segments);
     ZSTD_freeDCtx(trace->decompressor);
     g_array_unref(trace->event_segments);
     g_array_unref(trace->catalog_segments);

@@ -21,6 +21,8 @@ struct trace {
     struct trace_header header;
     GArray *event_segments, *catalog_segments; /* of struct segment, by stream and sequence */
     GArray *snapshot_segments;                 /* the same; see trace/snapshot.h */
+    GArray *checkpoint_segments;               /* the same; its pieces, if events were folded */
+    struct slabs *slabs;                       /* NULL unless it was recorded with --keep */
     bool running;                              /* the traced process is still alive */
     uint64_t missing_bytes; /* how much shorter the file is than its header says */
     uint64_t damaged_parts;
@@ -36,6 +38,9 @@ struct trace *trace_open(const char *path, GError **error);
 
 /* Opens a trace that is a part of a file, as in a bundle. */
 struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error);
+
+/* Opens the trace that the caller folds, which therefore does not change under it. */
+struct trace *trace_open_as_keeper(int fd, const char *path, GError **error);
 
 void trace_close(struct trace *trace);
 

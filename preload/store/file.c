@@ -13,6 +13,7 @@
 #include "store/birth.h"
 #include "store/clock.h"
 #include "store/run.h"
+#include "store/slabs.h"
 #include "store/spool.h"
 #include "store/tracer.h"
 
@@ -20,7 +21,11 @@ struct trace_header *file_header;
 
 static struct place trace;
 static char *const path = trace.path;
-static uint64_t max_size, sample_bytes;
+static uint64_t max_size, keep_size, sample_bytes;
+
+static bool is_kept(const struct trace_header *header) {
+    return header->version == TRACE_VERSION_KEPT;
+}
 
 const char *file_path(void) { return path; }
 
@@ -62,8 +67,13 @@ void file_hold(void) {
     lock_leave(&tracer.file_lock, mask);
 }
 
-static int adopt(int fd) {
+/* A trace that reuses its space has no spool, wherever it lies. */
+static int adopt(int fd, bool has_slabs) {
     place_adopt(&trace, fd);
+    if (has_slabs) {
+        int error = map_at(fd, 0, SLABS_START, (void **)&file_header);
+        return error ? error : slabs_adopt(fd, file_header);
+    }
     int working = spool_open(fd);
     if (working < 0)
         return -working;
@@ -115,7 +125,7 @@ static long install(const char *from) {
 static int write_header(int fd, bool is_paused) {
     uint32_t parent = (uint32_t)SYS(SYS_getppid);
     struct trace_header header = {
-        .version = TRACE_VERSION,
+        .version = keep_size ? TRACE_VERSION_KEPT : TRACE_VERSION_PLAIN,
         .size = sizeof header,
         .run = run_id(),
         .start_stamp = clock_stamp(),
@@ -149,7 +159,9 @@ static int create(bool is_paused) {
     if (fd < 0)
         return -fd;
     place_claim(fd);
-    int error = write_header(fd, is_paused);
+    int error = keep_size ? slabs_create(fd, keep_size) : 0;
+    if (!error)
+        error = write_header(fd, is_paused);
     if (!error)
         error = (int)-install(draft);
     for (enum trace_name name = NAME_WITH_HOST; error == EEXIST && name <= NAME_UNIQUE; name++) {
@@ -159,7 +171,7 @@ static int create(bool is_paused) {
     if (error)
         sys_unlink(draft);
     else
-        error = adopt(fd);
+        error = adopt(fd, keep_size);
     sys_close(fd);
     return error;
 }
@@ -168,7 +180,7 @@ static int create(bool is_paused) {
  * same birth, so the host's name must match too. The exception is a process that renamed its host
  * before exec: its trace is then marked as replaced, and its birth matches exactly. */
 static bool is_of_this_process(const struct trace_header *header) {
-    if (header->version != TRACE_VERSION || header->run != run_id() || header->pid != sys_pid() ||
+    if (header->version > TRACE_VERSION || header->run != run_id() || header->pid != sys_pid() ||
         !birth_may_be_ours(&header->birth))
         return false;
     if (is_of_this_host(header))
@@ -196,7 +208,7 @@ static bool resume_named(const char *host, enum trace_name name) {
         return false;
     struct trace_header header = {0};
     sys_read_at(fd, &header, sizeof header, 0);
-    bool ours = is_of_this_process(&header) && adopt(fd) == 0;
+    bool ours = is_of_this_process(&header) && adopt(fd, is_kept(&header)) == 0;
     if (ours) {
         place_claim(fd);
         STORE(file_header->ending, TRACE_RUNNING);
@@ -221,6 +233,10 @@ static bool resume(void) {
 int file_open(bool forked, bool is_paused) {
     if (!forked) {
         max_size = setting_size(SETTING_MAX_SIZE);
+        keep_size = setting_size(SETTING_KEEP);
+        if (keep_size && max_size && run_is_new())
+            message("ALLOCTRACE_KEEP is ignored, since ALLOCTRACE_MAX_SIZE is set. Set only one.");
+        keep_size = max_size ? 0 : keep_size;
         sample_bytes = setting_size(SETTING_SAMPLE_BYTES);
     }
     bool is_resumed = !forked && run_previous_program() && resume();
@@ -237,21 +253,26 @@ int file_open(bool forked, bool is_paused) {
 }
 
 static int write_chunk(int fd, struct trace_chunk *chunk, const void *payload, void **mapped) {
-    uint64_t start = file_header->end, body = start + sizeof *chunk;
+    /* Among slabs, a ring lies apart from the log, since it outlives the chunks around it. */
+    bool is_apart = mapped && is_kept(file_header);
+    int (*write_at)(int, const void *, size_t, uint64_t) =
+        is_kept(file_header) && !is_apart ? slabs_append : place_write_at;
+    uint64_t start = is_apart ? slabs_place_ring(fd, trace_chunk_span(chunk)) : file_header->end;
+    uint64_t body = start + sizeof *chunk;
     uint64_t end = start + trace_chunk_span(chunk), padding = end - body - chunk->stored_size;
     if (mapped)
         chunk->previous_ring = file_header->last_ring;
     chunk->checksum = trace_chunk_checksum(chunk);
     int error = max_size && end > max_size ? STOP_AT_MAX_SIZE : 0;
     if (!error)
-        error = place_write_at(fd, chunk, sizeof *chunk, start);
+        error = write_at(fd, chunk, sizeof *chunk, start);
     if (!error)
-        error = place_write_at(fd, payload, chunk->stored_size, body);
+        error = write_at(fd, payload, chunk->stored_size, body);
     if (!error && padding)
-        error = place_write_at(fd, NULL, padding, end - padding);
+        error = write_at(fd, NULL, padding, end - padding);
     if (!error && mapped)
         error = map_at(fd, body, chunk->stored_size, mapped);
-    if (!error)
+    if (!error && !is_apart)
         STORE(file_header->end, end);
     if (!error && mapped)
         STORE(file_header->last_ring, start);

@@ -1,5 +1,6 @@
 #include "store/place.h"
 
+#include <alloctrace/slabs.h>
 #include <errno.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -61,7 +62,8 @@ void place_let_go(struct place *place) {
 }
 
 bool place_claim(int fd) {
-    long result = SYS(SYS_fcntl, fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
+    struct flock lock = {.l_type = F_WRLCK, .l_start = LOCK_OF_TRACER, .l_len = 1};
+    long result = SYS(SYS_fcntl, fd, F_OFD_SETLK, &lock);
     return result != -EAGAIN && result != -EACCES;
 }
 

@@ -14,7 +14,9 @@
 #define TRACE_CHUNK_MAGIC 0x4b4843a7U
 
 enum {
-    TRACE_VERSION = 1,
+    TRACE_VERSION_PLAIN = 1,
+    TRACE_VERSION_KEPT = 2,             /* recorded with --keep: see slabs.h */
+    TRACE_VERSION = TRACE_VERSION_KEPT, /* the newest */
     TRACE_CHUNK_ALIGNMENT = 8,
     TRACE_MAX_SEGMENT = 1 << 30,
     TRACE_MAX_EVENT_SEGMENT = 128 << 10,
@@ -122,6 +124,7 @@ enum chunk_kind {
     CHUNK_RING = 3,
     CHUNK_SNAPSHOT = 4, /* snapshot_format.h describes this and the next */
     CHUNK_POINTERS = 5,
+    CHUNK_CHECKPOINT = 6, /* a piece of what old events were folded into */
 };
 enum chunk_encoding { CHUNK_PLAIN, CHUNK_ZSTD };
 
@@ -279,7 +282,8 @@ enum record_kind {
      * Compiled code has the symbols, and code from an image has the rest. */
     RECORD_TYPED,
     RECORD_COLLECTION, /* heap, stamps of its begin and end, ns of the pause without the tracer's
-                          share, ns of that share, enum collection_flag */
+                          share, ns of that share, enum collection_flag; after a fold, how many
+                          earlier ones are included, and how many of those were full */
 };
 
 enum collection_flag {
@@ -405,7 +409,7 @@ static inline uint64_t trace_fingerprint(int fd, uint64_t file_size, fingerprint
 #define TRACE_RUN_FORMAT "%lx:%x:%x:%lx:%lx:%lx:%lx:%zx:%s%s%s"
 #define TRACE_DEFAULT_OUTPUT "alloctrace.%n.%p.trace"
 
-enum { TRACE_SMALLEST_MAX_SIZE = 64 << 10 };
+enum { TRACE_SMALLEST_MAX_SIZE = 64 << 10, TRACE_SMALLEST_KEEP = 1 << 20 };
 
 /* "4096", "64k", "1.5 MiB", "2GB": all units are powers of 1024. UINT64_MAX if it is no size. */
 static inline uint64_t trace_parse_size(const char *text) {

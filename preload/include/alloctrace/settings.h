@@ -36,6 +36,9 @@ struct setting {
     X(MAX_SIZE, SETTING_IS_SIZE, "max-size", "BYTES",                                              \
       "Stop tracing before a trace grows beyond this, such as 500M",                               \
       .least = TRACE_SMALLEST_MAX_SIZE)                                                            \
+    X(KEEP, SETTING_IS_SIZE, "keep", "SIZE",                                                       \
+      "Record for ever within this size, such as 64M, by folding old events into sums",            \
+      .least = TRACE_SMALLEST_KEEP)                                                                \
     X(NO_CHILDREN, SETTING_IS_FLAG, "no-children", NULL, "Leave child processes alone")            \
     X(QUIET, SETTING_IS_FLAG)                                                                      \
     X(JULIA_DEATHS, SETTING_IS_FLAG)                                                               \
