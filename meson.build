@@ -107,7 +107,7 @@ if get_option('tests') and get_option('b_sanitize') == 'none'
   patcher_sources = ['tests/unit/patcher.c']
   foreach folder, names : {
     'arch': ['decoder', 'instructions'],
-    'base': ['maps', 'sys', 'threads'],
+    'base': ['late', 'maps', 'sys', 'threads'],
     'elf': ['detour', 'dynamic', 'eh_frame', 'image', 'link_maps', 'loader', 'patch', 'prologue', 'stubs'],
   }
     foreach name : names

@@ -70,8 +70,8 @@ void audit_check(struct profile *profile, const struct process *process, const s
                  const struct replayed_trace *replayed) {
     const struct trace_header *header = &replayed->trace->header;
     const struct regions *regions = &replayed->result.regions;
-    bool is_thinned =
-        query->filter.region_entry ? regions->was_paused : header->modes & MODE_WAS_PAUSED;
+    bool is_thinned = query->filter.region_entry ? regions->was_paused
+                                                 : header->modes & (MODE_WAS_PAUSED | MODE_LATE);
     if (is_thinned || query->filter.has_to || header->sample_bytes ||
         header->modes & MODE_CPU_ONLY || header->stop_errno ||
         (query->filter.region_entry && !regions->chosen_context))

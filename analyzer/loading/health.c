@@ -101,6 +101,16 @@ static void check_pauses(struct profile *profile, const struct process *process,
                       "the pauses.");
 }
 
+/* An entry of a region is recorded only if it began after the trace did. */
+static void check_lateness(struct profile *profile, const struct process *process,
+                           const struct query *query, const struct trace_header *header) {
+    if (header->modes & MODE_LATE && !query->filter.region_entry)
+        profile_gap(profile, process, GAP_LATE,
+                    "Tracing began when alloctrace attached, so earlier allocations are left out, "
+                    "and so are their frees. To see them, start the program with alloctrace "
+                    "record.");
+}
+
 void health_add(struct profile *profile, const struct process *process, const struct query *query,
                 const struct trace *trace, const struct catalog *catalog,
                 const struct replay_result *result) {
@@ -109,6 +119,7 @@ void health_add(struct profile *profile, const struct process *process, const st
     check_file(profile, process, trace);
     check_region_entry(profile, process, query, result);
     add_recorded_notes(profile, process, trace, catalog);
+    check_lateness(profile, process, query, &trace->header);
     check_pauses(profile, process, query, &trace->header, &result->regions);
     check_modes(profile, process, &trace->header);
     profile->live_before_bytes += result->live_before_bytes;

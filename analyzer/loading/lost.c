@@ -21,8 +21,9 @@ static enum coverage coverage_of(const struct inspection *inspection) {
         if (gap == GAP_ALLOCATOR || gap == GAP_RUNTIME)
             return LACKS_ANY_BLOCKS;
     }
-    return catalog_image_at(catalog, inspection->snapshot->stamp).is_forked ? LACKS_OLD_BLOCKS
-                                                                            : COVERS_ALL;
+    bool has_old_blocks = header->modes & MODE_LATE ||
+                          catalog_image_at(catalog, inspection->snapshot->stamp).is_forked;
+    return has_old_blocks ? LACKS_OLD_BLOCKS : COVERS_ALL;
 }
 
 static struct counts *counts_of(const struct inspection *inspection, uint32_t block) {
@@ -131,6 +132,13 @@ struct graph *lost_count(const struct inspection *inspection) {
                               "The trace lacks some blocks of %s, so the pointers in free memory "
                               "count too, and more may be lost than is shown. Record every "
                               "allocation, in heaps whose frees are known.",
+                              process_title(inspection->process)))
+            ->most[METRIC_LOST] = estimate_round(not_lost);
+    else if (inspection->trace->header.modes & MODE_LATE && not_lost)
+        only_lost(profile_gap(profile, inspection->process, GAP_SNAPSHOT,
+                              "The blocks that %s had before alloctrace attached count as roots, "
+                              "even if they are lost or free, so more may be lost than is shown. "
+                              "Start it with alloctrace record.",
                               process_title(inspection->process)))
             ->most[METRIC_LOST] = estimate_round(not_lost);
     return graph;

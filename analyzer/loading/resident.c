@@ -134,7 +134,7 @@ void resident_check(const struct merger *merger, const struct process *process,
     profile->memory.peak_file += peaks.file;
     if (merger->options.explains_resident || query->filter.region_entry ||
         profile->metric == METRIC_CPU ||
-        replayed->trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED) ||
+        replayed->trace->header.modes & (MODE_CPU_ONLY | MODE_WAS_PAUSED | MODE_LATE) ||
         cannot_compare(profile, process, &replayed->catalog))
         return;
     guint gaps = profile->gaps->len;

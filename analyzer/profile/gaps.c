@@ -20,6 +20,7 @@ static const struct {
     [GAP_COLLECTOR] = {"collector", .leaves_complete = true},
     [GAP_THREADS] = {"threads", .leaves_complete = true},
     [GAP_SNAPSHOT] = {"snapshot", .leaves_complete = true},
+    [GAP_LATE] = {"late", .leaves_complete = true},
 };
 
 const char *gap_kind_name(enum gap_kind kind) { return kinds[kind].name; }

@@ -32,6 +32,8 @@ static const char *why_blocks_are_missing(const struct inspection *inspection) {
         return "only a sample of them was recorded";
     if (trace->header.modes & MODE_WAS_PAUSED)
         return "tracing was paused";
+    if (trace->header.modes & MODE_LATE)
+        return "alloctrace attached to it as it ran";
     if (trace->header.modes & (MODE_BLIND | MODE_CPU_ONLY))
         return "malloc was not traced";
     if (trace->header.stop_errno || trace->damaged_parts || trace->missing_bytes)

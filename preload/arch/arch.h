@@ -21,6 +21,7 @@ enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS, HUGE_PAGE_BYTES = 2 << 20, W
 #define ARCH_RELOCATION_GOT R_X86_64_GLOB_DAT
 #define ARCH_RELOCATION_PLT R_X86_64_JUMP_SLOT
 #define ARCH_RELOCATION_NEAR R_X86_64_PC32
+#define ARCH_RELOCATION_FAR R_X86_64_PC64
 #define ARCH_SECTION_UNWIND SHT_X86_64_UNWIND
 
 /* Makes a system call. Returns minus the error number on failure. */

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/late.h"
 #include "base/sys.h"
 
 extern uintptr_t *libc_stack_end __asm__("__libc_stack_end"); /* argc, argv, NULL, envp */
@@ -21,7 +22,21 @@ static char **find(const char *name, size_t length) {
     return entry;
 }
 
+static const char *given_settings;
+
+void environment_use_settings(const char *list) { given_settings = list; }
+
+const char *environment_find_in(const char *list, const char *name) {
+    size_t length = strlen(name);
+    for (; *list; list += strlen(list) + 1)
+        if (strncmp(list, name, length) == 0 && list[length] == '=')
+            return list[length + 1] ? list + length + 1 : NULL;
+    return NULL;
+}
+
 const char *environment_get(const char *name) {
+    if (given_settings && strncmp(name, "ALLOCTRACE_", strlen("ALLOCTRACE_")) == 0)
+        return environment_find_in(given_settings, name);
     size_t length = strlen(name);
     const char *entry = *find(name, length);
     return entry && entry[length + 1] ? entry + length + 1 : NULL;
@@ -35,11 +50,10 @@ static bool is_word(const char *value, const char *lowercase) {
     return !*value && !*lowercase;
 }
 
-enum flag_value environment_flag(const char *name) {
+enum flag_value environment_flag_of(const char *value) {
     static const char *const words[][2] = {
         {"0", "1"}, {"false", "true"}, {"no", "yes"}, {"off", "on"}, {"n", "y"}, {"f", "t"},
     };
-    const char *value = environment_get(name);
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (!value || is_word(value, words[i][FLAG_OFF]))
             return FLAG_OFF;
@@ -49,7 +63,13 @@ enum flag_value environment_flag(const char *name) {
     return FLAG_UNCLEAR;
 }
 
+enum flag_value environment_flag(const char *name) {
+    return environment_flag_of(environment_get(name));
+}
+
 void environment_put(char *entry) {
+    if (began_late)
+        return;
     char **place = find(entry, strcspn(entry, "="));
     if (*place) {
         *place = entry;

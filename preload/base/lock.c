@@ -23,7 +23,7 @@ static void back_off(uint64_t attempt) {
     else if (attempt < SPINS + YIELDS)
         SYS(SYS_sched_yield);
     else
-        SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS});
+        sys_nap(NAP_NS);
 }
 
 void lock_acquire(struct lock *lock) {

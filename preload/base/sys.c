@@ -1,5 +1,7 @@
 #include "base/sys.h"
 
+#include <linux/futex.h>
+#include <time.h>
 #include <errno.h>
 #include <signal.h>
 
@@ -43,4 +45,8 @@ uint64_t sys_limit(int resource) {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     SYS(SYS_prlimit64, 0, resource, NULL, &limit);
     return limit.rlim_cur;
+}
+
+void sys_nap(long ns) {
+    SYS(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = ns});
 }

@@ -74,6 +74,10 @@ bool sys_readable(uintptr_t address);
 uint64_t sys_block_signals(void);
 void sys_restore_signals(uint64_t mask);
 
+/* Sleeps for less than a second. nanosleep would make the kernel forget the deadline of a wait that
+ * the thread was interrupted in, so this waits on a futex. */
+void sys_nap(long ns);
+
 /* The soft limit on a resource, such as RLIMIT_NOFILE. */
 uint64_t sys_limit(int resource);
 

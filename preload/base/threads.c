@@ -48,7 +48,7 @@ static bool wait_for(uint32_t tid, void *code) {
            read_clock(cpu_clock_of(tid)) < enough) {
         if (read_clock(CLOCK_MONOTONIC) > deadline)
             return false;
-        SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS});
+        sys_nap(NAP_NS);
     }
     return true;
 }

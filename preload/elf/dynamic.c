@@ -1,5 +1,7 @@
 #include "elf/dynamic.h"
 
+#include "base/late.h"
+#include "base/sys.h"
 #include "arch/arch.h"
 #include "elf/image.h"
 #include "elf/loader.h"
@@ -180,9 +182,13 @@ struct symbol dynamic_find_first(const char *name) {
 }
 
 struct symbol dynamic_find_earlier(const char *name) {
+    if (began_late)
+        return dynamic_find_in(dynamic_first_module(), name);
     return find_between(NULL, dynamic_own_module(), name);
 }
 
 struct symbol dynamic_find_next(const char *name) {
+    if (began_late)
+        return find_between(dynamic_first_module(), LOAD(loader_last_permanent()->l_next), name);
     return find_between(dynamic_own_module(), NULL, name);
 }

@@ -53,7 +53,9 @@ struct symbol dynamic_find_first(const char *name);
 /* The definition in a module before the tracer, which takes the calls that its hook would get. */
 struct symbol dynamic_find_earlier(const char *name);
 
-/* The definition that the program would have used without the tracer. */
+/* The definition that the program would have used without the tracer. If tracing began late,
+ * both functions answer as if the tracer had been preloaded first, and only the modules that are
+ * never unloaded are searched. */
 struct symbol dynamic_find_next(const char *name);
 
 #endif

@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 
+#include "arch/thread_block.h"
 #include "base/after_fork.h"
 #include "base/sys.h"
 #include "elf/dynamic.h"
@@ -47,7 +48,8 @@ struct held_locks {
 
 /* For a mutex that is held. It has no owner if libpthread is not loaded. */
 static bool is_ours(const pthread_mutex_t *mutex) {
-    return mutex->__data.__owner == (int)sys_tid() || mutex->__data.__lock == FREE;
+    return mutex->__data.__owner == (int)sys_tid() ||
+           (mutex->__data.__lock == FREE && !thread_block_read(THREAD_BLOCK_HAS_THREADS));
 }
 
 static int note_held_locks(struct dl_phdr_info *info, size_t size, void *data) {
@@ -77,7 +79,8 @@ static void find_list_lock(const struct link_map *libc, const struct link_map *l
             list_lock = held.mutexes[i];
 }
 
-/* The first call comes from the first hook or from the constructor, before there are threads. */
+/* The first call comes from the first hook or from the constructor. There are no other threads
+ * yet, unless the library was loaded by dlopen. */
 static void prepare(void) {
     if (LOAD(last_permanent))
         return;

@@ -16,6 +16,8 @@ static bool is_child;
 
 bool pause_at_start(void) { return is_child ? all_paused() : setting_is_on(SETTING_PAUSED); }
 
+void pause_forget_parent(void) { is_child = false; }
+
 static void add_modes(uint32_t modes) {
     __atomic_or_fetch(&file_header->modes, modes, __ATOMIC_SEQ_CST);
 }

@@ -26,6 +26,9 @@ INLINE bool allocations_off(void) {
 /* Whether a new trace is to begin paused. A forked child's begins as its parent was. */
 bool pause_at_start(void);
 
+/* Makes the next trace go by the settings, even in a forked child. */
+void pause_forget_parent(void);
+
 /* Connects the two pointers to a trace that has just been opened. With `for_good`, the tracer stays
  * paused whatever the switch says. */
 void pause_start(bool for_good);

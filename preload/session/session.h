@@ -13,6 +13,20 @@ extern const struct source *const all_sources[];
         if ((*source)->member)                                                                     \
     (*source)->member(__VA_ARGS__)
 
+/* False if the library was loaded after libc, as an ITT collector may be. It then does nothing,
+ * unless tracing begins late. */
+bool session_is_preloaded(void);
+
+/* True in alloctrace's own programs. */
+bool session_is_exempt(void);
+
+/* Begins a new run in a process that has no trace. Nothing is recorded until pause_start is called.
+ * Returns 0, or an error number. */
+int session_start_late(void);
+
+/* Installs the sources, and offers them the modules that are loaded. */
+void session_install(void);
+
 /* These are the functions of store/upcalls.h. */
 void session_resolve(void);
 void session_start(void);

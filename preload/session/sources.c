@@ -19,6 +19,7 @@
     X(symbol_files)                                                                                \
     X(julia)                                                                                       \
     X(julia_codegen)                                                                               \
+    X(julia_earlier)                                                                               \
     X(llvm)                                                                                        \
     X(python)                                                                                      \
     X(numba)                                                                                       \

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "base/late.h"
 #include "base/after_fork.h"
 #include "base/message.h"
 #include "base/settings.h"
@@ -24,14 +25,16 @@
 static uint32_t last_generation;
 static bool may_trace = true;
 
-/* The first call comes before there is a second thread, since making one allocates. */
+static bool is_resolved;
+
+/* The first call comes before there is a second thread, since making one allocates; or, if tracing
+ * begins late, before any hook is in force. */
 void session_resolve(void) {
-    static bool is_done;
-    if (is_done)
+    if (is_resolved)
         return;
     modules_init();
     EACH_SOURCE(resolve);
-    is_done = true;
+    is_resolved = true;
 }
 
 static void announce_image(bool is_forked) {
@@ -44,7 +47,9 @@ static void announce_image(bool is_forked) {
 }
 
 static void begin_image(void) {
-    message_init();
+    /* The standard error of a process that was running already is not the user's terminal. */
+    if (!began_late)
+        message_init();
     clock_init();
     birth_find();
     run_init();
@@ -61,8 +66,28 @@ static void begin_child(void) {
     birth_find();
     after_fork_run_all();
     file_abandon();
+    may_trace &= !(began_late && all_paused()); /* to pause is to detach */
     for (const struct source *const *source = all_sources; *source; source++)
         may_trace &= !((*source)->disowns_child && (*source)->disowns_child());
+}
+
+/* With `is_held`, nothing is recorded until pause_start is called again. Returns 0, or an error
+ * number. */
+static int open_trace(bool is_forked, bool is_held) {
+    int error = file_open(is_forked, pause_at_start());
+    if (!error && !(catalog_start() && stacks_reset() && rules_reset() && recorded_init()))
+        error = ENOMEM;
+    if (error) {
+        tracer_stop(error);
+        return error;
+    }
+    announce_image(is_forked);
+    snapshot_announce();
+    pause_start(is_held);
+    tracer_new_epoch();
+    if (tracer_state() == TRACER_UNSTARTED)
+        STORE(tracer.state, file_header->stop_errno ? TRACER_OFF : TRACER_ON);
+    return 0;
 }
 
 static void start(void) {
@@ -72,39 +97,43 @@ static void start(void) {
         begin_child();
     else
         begin_image();
-    if (!may_trace || !(run_has_children() || run_is_first_process())) {
+    if (!may_trace || !(run_has_children() || run_is_first_process()))
         STORE(tracer.state, TRACER_OFF);
-        return;
-    }
-    int error = file_open(is_forked, pause_at_start());
-    if (!error && !(catalog_start() && stacks_reset() && rules_reset() && recorded_init()))
-        error = ENOMEM;
-    if (error) {
-        tracer_stop(error);
-        return;
-    }
-    announce_image(is_forked);
-    snapshot_announce();
-    pause_start(hooks_sanitizer());
-    tracer_new_epoch();
-    if (tracer_state() == TRACER_UNSTARTED)
-        STORE(tracer.state, file_header->stop_errno ? TRACER_OFF : TRACER_ON);
+    else
+        open_trace(is_forked, hooks_sanitizer());
 }
 
-/* False if the library was loaded after libc, as an ITT collector may be. It then does nothing. */
-static bool is_preloaded(void) { return dynamic_find_next("__libc_start_main").address; }
+bool session_is_preloaded(void) { return dynamic_find_next("__libc_start_main").address; }
 
 #define QUOTE(name) #name
 #define NAME_OF(macro) QUOTE(macro)
 
+bool session_is_exempt(void) {
+    return dynamic_find_in(dynamic_first_module(), NAME_OF(TRACE_EXEMPT_SYMBOL)).address;
+}
+
 void session_start(void) {
     uint64_t mask = lock_enter(&tracer.start_lock);
-    if (!is_preloaded() ||
-        dynamic_find_in(dynamic_first_module(), NAME_OF(TRACE_EXEMPT_SYMBOL)).address)
+    if (!session_is_preloaded() || session_is_exempt())
         STORE(tracer.state, TRACER_OFF);
     if (tracer_state() == TRACER_UNSTARTED)
         start();
     lock_leave(&tracer.start_lock, mask);
+}
+
+int session_start_late(void) {
+    uint64_t mask = lock_enter(&tracer.start_lock);
+    is_resolved &= began_late; /* as an ITT collector, the library has found no real functions */
+    began_late = true;
+    session_resolve();
+    STORE(tracer.state, TRACER_UNSTARTED);
+    tracer.generation = ++last_generation;
+    pause_forget_parent();
+    begin_image();
+    may_trace = true;
+    int error = open_trace(false, true);
+    lock_leave(&tracer.start_lock, mask);
+    return error;
 }
 
 static void prepare_stacks(void) {
@@ -125,7 +154,7 @@ static void call_installers(void) {
             (*source)->install();
 }
 
-static void install_sources(void) {
+void session_install(void) {
     bool has_sanitizer = hooks_sanitizer();
     if (!has_sanitizer)
         prepare_stacks();
@@ -141,7 +170,7 @@ static void install_sources(void) {
 }
 
 __attribute__((constructor)) static void construct(void) {
-    if (!is_preloaded())
+    if (!session_is_preloaded())
         return;
     int program_errno = errno;
     session_resolve();
@@ -150,7 +179,7 @@ __attribute__((constructor)) static void construct(void) {
     if (tracer_start() || run_has_complained())
         run_publish(file_header ? file_header->start_unix_ns : 0);
     if (tracer_start())
-        install_sources();
+        session_install();
     call_enter(NULL);
     errno = program_errno;
 }

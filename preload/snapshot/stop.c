@@ -34,8 +34,6 @@ static void wait_on(uint32_t *futex, uint32_t value, long ns) {
     SYS(SYS_futex, futex, FUTEX_WAIT_PRIVATE, value, &(struct timespec){.tv_nsec = ns});
 }
 
-static void nap(long ns) { wait_on(&(uint32_t){0}, 0, ns); }
-
 /* ---- In a thread that is to stop ---- */
 
 void halt_init(struct halt *halt, const ucontext_t *context) {
@@ -196,7 +194,7 @@ static int stop_within(uint64_t patience_ns) {
         were_stopped = are_stopped;
         if (!are_stopped) {
             wait_on(&answers, seen, MILLISECOND / 4);
-            nap(PAUSE_NS);
+            sys_nap(PAUSE_NS);
         }
     }
 }
@@ -234,7 +232,7 @@ const struct stopped_thread *stop_threads(struct halt *own, enum thread_stop own
     /* A thread may be unable to leave its hook because it waits there for one that is stopped. */
     if (!error && may_do_better()) {
         stop_let_all_go();
-        nap(BREAK_NS);
+        sys_nap(BREAK_NS);
         error = stop_anew(own, own_stop, LAST_NS);
     }
     if (error)

@@ -38,7 +38,7 @@ static int note_locals(struct dl_phdr_info *module, size_t size, void *unused) {
         if (module->dlpi_addr == tracer_image.module->l_addr) {
             shape.own_distance = locals.distance;
             shape.own_size = (locals.size + WORD - 1) & -(uintptr_t)WORD;
-        } else if (module_count < COUNT_OF(module_locals)) {
+        } else if (module_count < COUNT_OF(module_locals) && locals.distance <= shape.locals_size) {
             module_locals[module_count++] = locals;
         }
     }

@@ -19,6 +19,10 @@ struct source {
     /* From the constructor of a traced process: patches what it has to. */
     void (*install)(void);
     bool installs_under_sanitizer;
+    /* If tracing begins late, before `install`: brings the exported hooks into force. See
+     * sources/libc/capture.h. The members above are then called by session/late.c, while other
+     * threads run. */
+    void (*capture)(void);
 
     /* Before the constructors of a module that may hold an allocator, which may be before the
      * tracer's own constructor. */

@@ -26,7 +26,7 @@ static void replace(struct spans *spans, struct span span) {
     rules_forget(span.start, span.end - span.start);
 }
 
-static const Elf64_Shdr *sections_of(const struct jit_object *object, size_t *count) {
+const Elf64_Shdr *jit_sections_of(const struct jit_object *object, size_t *count) {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->bytes;
     *count = 0;
     if (object->size < sizeof *header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
@@ -41,7 +41,7 @@ static const Elf64_Shdr *sections_of(const struct jit_object *object, size_t *co
  * sections. */
 static void map_object(const struct jit_object *object, uint32_t code) {
     size_t count;
-    const Elf64_Shdr *sections = sections_of(object, &count);
+    const Elf64_Shdr *sections = jit_sections_of(object, &count);
     for (const Elf64_Shdr *section = sections; count--; section++)
         if (section->sh_flags & SHF_EXECINSTR && section->sh_addr && section->sh_size)
             replace(&objects, (struct span){section->sh_addr, section->sh_addr + section->sh_size,

@@ -18,6 +18,9 @@ struct jit_object {
     uint64_t size;
 };
 
+/* The object's section headers. `*count` is 0 if it is no ELF file. */
+const Elf64_Shdr *jit_sections_of(const struct jit_object *object, size_t *count);
+
 /* The functions from here to jit_add_module_tables take the catalog's lock themselves. */
 void jit_add_object(const struct jit_object *object);
 void jit_remove_object(const struct jit_object *object);

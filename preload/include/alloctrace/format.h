@@ -60,6 +60,7 @@ enum trace_mode {
     MODE_WAS_PAUSED = 4,
     MODE_BLIND = 8,         /* another allocator took the calls first */
     MODE_MARKS_PAUSES = 16, /* every pause so far has left a MARK_PAUSE, or began the run */
+    MODE_LATE = 32,         /* the process had been running when the trace began */
 };
 
 /* What tells a process from others with its pid. It lasts through exec. An unknown part is 0. */
@@ -330,6 +331,7 @@ enum gap_kind {
     GAP_THREADS,   /* other threads allocated during a measurement, which does not count them */
     GAP_COLLECTOR, /* a garbage collector could not be followed, so its frees are not known */
     GAP_SNAPSHOT,  /* a snapshot is missing or inexact, so more or less may be lost */
+    GAP_LATE,      /* the trace began after the process did */
     GAP_KINDS
 };
 

@@ -1,5 +1,7 @@
 #include "sources/jit/interfaces.h"
 
+#include "base/late.h"
+#include "sources/jit/earlier.h"
 #include "elf/patch.h"
 #include "elf/symtab.h"
 #include "sources/jit/unlisted.h"
@@ -60,8 +62,11 @@ static void listen_to(void *notifier, const struct descriptor *descriptor) {
             GAP_UNNAMED,
             "A JIT's " NOTIFIER
             " could not be hooked, so its later code has no names. Have it write a perf map.");
-    for (const struct jit_object *object = descriptor->first; object; object = object->next)
+    for (const struct jit_object *object = descriptor->first; object; object = object->next) {
         jit_add_object(object);
+        if (began_late)
+            jit_earlier_add_tables(object);
+    }
 }
 
 static void (*real_register)(void *tables), (*real_deregister)(void *tables);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/late.h"
 #include "base/after_fork.h"
 #include "record/heap.h"
 #include "sources/jit/symbol_formats.h"
@@ -100,6 +101,15 @@ static void follow(struct symbol_file *file, symbol_parser *parse, const char *p
     catalog_unlock();
 }
 
+/* In seconds since 1970. */
+static uint64_t start_of_process(void) {
+    enum { NS_PER_SECOND = 1000 * 1000 * 1000, NS_PER_TICK = NS_PER_SECOND / 100 };
+    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+    return (began_late ? boot_ns + file_header->birth.ticks * NS_PER_TICK
+                       : file_header->start_unix_ns) /
+           NS_PER_SECOND;
+}
+
 /* Looks for a perf map, and reads what is new in either file. */
 static void look(uintptr_t stray_address) {
     enum { CLOCK_SLACK_SECONDS = 1 };
@@ -110,7 +120,7 @@ static void look(uintptr_t stray_address) {
     /* The file may be another user's, or be left from an earlier process with this pid. */
     if (!LOAD(map.found) && sys_lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
         status.st_uid == (uid_t)SYS(SYS_geteuid) &&
-        (uint64_t)status.st_mtime + CLOCK_SLACK_SECONDS >= file_header->start_unix_ns / 1000000000)
+        (uint64_t)status.st_mtime + CLOCK_SLACK_SECONDS >= start_of_process())
         follow(&map, parse_perf_map, path);
     poll_files();
 }

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 #include "store/catalog.h"
 #include "store/clock.h"
@@ -121,4 +122,9 @@ static void install(void) {
                      "systemd, turn MemoryDenyWriteExecute off while you trace.");
 }
 
-const struct source child_hooks_source = {.resolve = resolve, .install = install};
+static void capture(void) {
+    CAPTURE(next, wait4);
+    CAPTURE(next, waitid);
+}
+
+const struct source child_hooks_source = {.resolve = resolve, .capture = capture, .install = install};

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/late.h"
+#include "record/pause.h"
 #include "arch/thread_block.h"
 #include "base/environment.h"
 #include "elf/patch.h"
@@ -35,6 +37,9 @@ static const char *obstacle_to(const char *path, char *const *variables) {
     const char *obstacle =
         program_obstacle(fd, &status, (uid_t)SYS(SYS_getuid), (gid_t)SYS(SYS_getgid), sys_read_at);
     sys_close(fd);
+    if (began_late && !obstacle)
+        return "was started by a process that was attached to, which passes no preload on. Attach "
+               "to it too, or start the first program with alloctrace record.";
     return obstacle || keeps_preload(variables)
                ? obstacle
                : "was started with no LD_PRELOAD in its environment. Pass that on, with the "
@@ -80,8 +85,8 @@ static bool change_ending(uint32_t from, uint32_t to) {
 /* Every exec is taken for one into an untraced program, until a traced one takes the trace up.
  * Returns whether the trace was so marked. */
 static bool before_exec(const char *path, char *const *variables) {
-    const char *obstacle =
-        tracer_owns_trace() || run_has_children() ? obstacle_to(path, variables) : NULL;
+    bool is_followed = (tracer_owns_trace() || run_has_children()) && !(began_late && all_paused());
+    const char *obstacle = is_followed ? obstacle_to(path, variables) : NULL;
     if (obstacle) {
         char target[256] = "";
         if (strncmp(path, DESCRIPTORS, strlen(DESCRIPTORS)) == 0)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "sources/libc/capture.h"
 #include "base/sys.h"
 #include "sources/libc/hooks.h"
 
@@ -12,13 +13,15 @@ static struct {
     __typeof__(fclose) *fclose;
 } next;
 
+static bool sees_every_exit;
+
 /* Registered before the loader's own handler, this runs after every destructor. */
 static void at_exit(int status, void *unused) { upcalls.exit(status, false); }
 
 /* Often called from a signal handler. */
 __attribute__((noreturn)) static void traced_exit(int status) {
     upcalls.resolve();
-    upcalls.exit(status, true);
+    upcalls.exit(status, !capture_is_from_libc(RETURN_ADDRESS));
     next._exit(status);
     __builtin_unreachable();
 }
@@ -50,8 +53,17 @@ static void resolve(void) {
 static void install(void) {
     const struct hook hooks[] = {{"_exit", traced_exit}, {"_Exit", traced_exit}};
     hooks_divert_if_next(hooks, COUNT_OF(hooks));
-    on_exit(at_exit, NULL);
+    if (!sees_every_exit)
+        on_exit(at_exit, NULL);
+}
+
+/* A handler that is registered late would run before the program's own. But exit and quick_exit end
+ * in libc's _exit, which serves instead. */
+static void capture(void) {
+    sees_every_exit = CAPTURE(next, _exit);
+    if (!sees_every_exit)
+        CAPTURE(next, quick_exit);
 }
 
 const struct source exit_hooks_source = {
-    .resolve = resolve, .install = install, .installs_under_sanitizer = true};
+    .resolve = resolve, .capture = capture, .install = install, .installs_under_sanitizer = true};

@@ -2,6 +2,7 @@
 
 #include <alloctrace/programs.h>
 
+#include "base/late.h"
 #include "store/catalog.h"
 #include "unwind/modules.h"
 
@@ -28,6 +29,8 @@ void hooks_divert_libc(const struct hook *hooks, size_t count) {
 }
 
 void hooks_divert_if_next(const struct hook *hooks, size_t count) {
+    if (began_late) /* libc's functions themselves lead to the hooks */
+        return;
     const struct link_map *next = dynamic_find_next(hooks[0].name).module;
     for (size_t i = 1; i < count; i++)
         if (dynamic_find_next(hooks[i].name).module != next)

@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "sources/libc/capture.h"
 #include "sources/libc/blocks.h"
 #include "sources/libc/hooks.h"
 #include "store/catalog.h"
@@ -111,5 +112,13 @@ static void report(bool is_abrupt) {
     call_end(call);
 }
 
+static void capture(void) {
+    CAPTURE(next, mallocx);
+    CAPTURE(next, rallocx);
+    CAPTURE(next, xallocx);
+    CAPTURE(next, dallocx);
+    CAPTURE(next, sdallocx);
+}
+
 const struct source jemalloc_hooks_source = {
-    .resolve = resolve, .prepare = withdraw_if_unbacked, .at_exit = report};
+    .resolve = resolve, .capture = capture, .prepare = withdraw_if_unbacked, .at_exit = report};

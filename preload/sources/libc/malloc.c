@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "base/late.h"
+#include "sources/libc/capture.h"
 #include "elf/patch.h"
 #include "sources/libc/blocks.h"
 #include "sources/libc/hooks.h"
@@ -187,13 +189,28 @@ static void resolve(void) {
 }
 
 bool blocks_are_from(const void *function, const char *name) {
-    return function == dynamic_find_in(tracer_image.module, name).address;
+    return function == dynamic_find_in(tracer_image.module, name).address ||
+           (began_late && function == dynamic_find_next(name).address);
 }
 
 static void install(void) {
 #define DIVERSION(result, name, ...) {#name, libc_##name},
     const struct hook hooks[] = {FAMILY(DIVERSION)};
-    hooks_divert_libc(hooks, COUNT_OF(hooks));
+    if (!began_late)
+        hooks_divert_libc(hooks, COUNT_OF(hooks));
 }
 
-const struct source malloc_hooks_source = {.resolve = resolve, .install = install};
+static void capture_both(const char *name, void **of_next, void **of_libc, const void *libc_hook) {
+    bool is_libcs = *of_next == *of_libc;
+    capture_export(name, of_next);
+    if (!is_libcs)
+        capture_function(name, libc_hook, of_libc);
+}
+
+static void capture(void) {
+#define CAPTURE_BOTH(result, name, ...)                                                            \
+    capture_both(#name, (void **)&next.name, (void **)&libc.name, libc_##name);
+    FAMILY(CAPTURE_BOTH)
+}
+
+const struct source malloc_hooks_source = {.resolve = resolve, .capture = capture, .install = install};

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
+#include "sources/libc/capture.h"
 #include "sources/libc/blocks.h"
 #include "sources/libc/hooks.h"
 
@@ -25,6 +26,8 @@ static struct attributes range_of(size_t length) {
 
 static void *traced_mmap(void *address, size_t length, int protection, int flags, int fd,
                          off_t offset) {
+    if (capture_is_from_libc(RETURN_ADDRESS))
+        return next.mmap(address, length, protection, flags, fd, offset);
     bool replaces = flags & MAP_FIXED;
     bool is_probed = self.callee == &callee_probe;
     struct call call = resize_begin(HEAP_MMAP, replaces ? address : NULL, CALLER_FRAME);
@@ -43,6 +46,8 @@ static void *traced_mmap(void *address, size_t length, int protection, int flags
 }
 
 static int traced_munmap(void *pages, size_t length) {
+    if (capture_is_from_libc(RETURN_ADDRESS))
+        return next.munmap(pages, length);
     struct call call = resize_begin(HEAP_MMAP, pages, CALLER_FRAME);
     if (length >= LARGE_MAPPING && call.counted)
         resident_sample(false);
@@ -59,6 +64,8 @@ static void *traced_mremap(void *old, size_t old_length, size_t length, int flag
     va_start(arguments, flags);
     void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
+    if (capture_is_from_libc(RETURN_ADDRESS))
+        return next.mremap(old, old_length, length, flags, wanted);
     struct call call = resize_begin(HEAP_MMAP, old, CALLER_FRAME);
     void *pages = next.mremap(old, old_length, length, flags, wanted);
     if (!call_end(call) || pages == MAP_FAILED)
@@ -88,4 +95,10 @@ static void install(void) {
     hooks_divert_if_next(hooks, COUNT_OF(hooks));
 }
 
-const struct source mmap_hooks_source = {.resolve = resolve, .install = install};
+static void capture(void) {
+    CAPTURE(next, mmap);
+    CAPTURE(next, mremap);
+    CAPTURE(next, munmap);
+}
+
+const struct source mmap_hooks_source = {.resolve = resolve, .capture = capture, .install = install};

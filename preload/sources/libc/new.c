@@ -1,6 +1,7 @@
 /* Every C++ operator new and delete. Their arguments are all words, so one signature serves. */
 #include <stdlib.h>
 
+#include "sources/libc/capture.h"
 #include "elf/image.h"
 #include "sources/libc/blocks.h"
 #include "sources/libc/hooks.h"
@@ -123,4 +124,10 @@ static void resolve(void) {
 
 static void withdraw_if_unbacked(void) { hooks_withdraw_unbacked(names, OPERATOR_COUNT); }
 
-const struct source new_hooks_source = {.resolve = resolve, .prepare = withdraw_if_unbacked};
+static void capture(void) {
+    for (size_t i = 0; i < OPERATOR_COUNT && !program_has_own; i++)
+        if (operators[i].callee.start)
+            capture_export(names[i], &operators[i].address);
+}
+
+const struct source new_hooks_source = {.resolve = resolve, .capture = capture, .prepare = withdraw_if_unbacked};

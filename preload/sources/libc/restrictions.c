@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "sources/libc/capture.h"
 #include "base/maps.h"
 #include "sources/libc/hooks.h"
 #include "store/clock.h"
@@ -99,4 +100,9 @@ static void install(void) {
     hooks_divert_if_next(hooks, COUNT_OF(hooks));
 }
 
-const struct source restriction_hooks_source = {.resolve = resolve, .install = install};
+static void capture(void) {
+    CAPTURE(next, mlockall);
+    CAPTURE(next, prctl);
+}
+
+const struct source restriction_hooks_source = {.resolve = resolve, .capture = capture, .install = install};

@@ -2,6 +2,7 @@
  * longer be opened by its name, so a descriptor is kept open first. */
 #include <unistd.h>
 
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 #include "store/file.h"
 #include "store/tracer.h"
@@ -39,4 +40,9 @@ static void resolve(void) {
     FAMILY(RESOLVE)
 }
 
-const struct source rights_hooks_source = {.resolve = resolve};
+static void capture(void) {
+#define CAPTURE_ONE(name, ...) CAPTURE(next, name);
+    FAMILY(CAPTURE_ONE)
+}
+
+const struct source rights_hooks_source = {.resolve = resolve, .capture = capture};

@@ -2,6 +2,7 @@
  * with ones that do not. */
 #include <stdlib.h>
 
+#include "sources/libc/capture.h"
 #include "sources/libc/blocks.h"
 #include "sources/libc/hooks.h"
 
@@ -56,4 +57,12 @@ static void resolve(void) {
         module == dynamic_find_next("malloc").module && module != dynamic_module_named("libc.so");
 }
 
-const struct source string_hooks_source = {.resolve = resolve};
+static void capture(void) {
+    if (!replaced)
+        return;
+    CAPTURE(next, strdup);
+    CAPTURE(next, strndup);
+    CAPTURE(next, realpath);
+}
+
+const struct source string_hooks_source = {.resolve = resolve, .capture = capture};

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <threads.h>
 
+#include "sources/libc/capture.h"
 #include "record/own_signal.h"
 #include "record/sampler.h"
 #include "record/signal_stack.h"
@@ -149,4 +150,11 @@ static void install(void) {
     sampler_start_thread();
 }
 
-const struct source thread_hooks_source = {.resolve = resolve, .install = install};
+/* libc's thrd_create calls its pthread_create. */
+static void capture(void) {
+    CAPTURE(next, pthread_create);
+    CAPTURE(next, pthread_setname_np);
+    CAPTURE(next, sigaltstack);
+}
+
+const struct source thread_hooks_source = {.resolve = resolve, .capture = capture, .install = install};

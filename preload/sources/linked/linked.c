@@ -2,6 +2,7 @@
  * decides when a module's allocators are hooked, and which heap counts their blocks. */
 #include <errno.h>
 
+#include "base/late.h"
 #include "elf/detour.h"
 #include "sources/libc/hooks.h"
 #include "sources/linked/search.h"
@@ -136,9 +137,10 @@ static void hook_for(const struct link_map *module, bool is_late) {
         hook_module(serving_module(), is_late);
 }
 
+/* A trace that began late has a gap for all earlier blocks already. */
 static void meet_module(const struct link_map *module) {
     if (!hooks_sanitizer())
-        hook_for(module, module != dynamic_first_module());
+        hook_for(module, module != dynamic_first_module() && !began_late);
 }
 
 /* No thread can be in a module whose constructors have yet to run, which makes patching cheap. */

@@ -1,6 +1,7 @@
 /* Records Numba's heap. Its runtime, NRT, takes every block through three function pointers, so
  * hooks in those count just what Numba's own statistics count. The functions that put a header
  * before the data are hooked too, to learn the size and alignment that were asked for. */
+#include "elf/symtab.h"
 #include "record/heap.h"
 #include "elf/image.h"
 #include "elf/patch.h"
@@ -162,13 +163,38 @@ static bool take_allocator(const void *nrt_function) {
                        sizeof real);
 }
 
+static bool tried, succeeded, is_captured;
+
 static bool has_allocator(const void *nrt_function) {
-    static bool tried, succeeded;
     if (!tried && !(succeeded = take_allocator(nrt_function)))
         catalog_note("Numba's allocator could not be hooked, so its blocks count as malloc, with "
                      "their headers.");
     tried = true;
     return succeeded;
+}
+
+/* Code that was compiled earlier holds the functions' addresses, so their entries are patched. */
+void numba_capture(const struct link_map *module) {
+    void *exported = dynamic_find_in(module, "PyInit__nrt_python").address;
+    if (!exported || tried || !take_allocator(exported))
+        return;
+    tried = succeeded = is_captured = true;
+#define NAME(function, aligned) #function,
+    const char *const names[] = {ALLOCATORS(NAME)};
+    void *addresses[COUNT_OF(names)], **address = addresses;
+    symtab_find(module, names, addresses, COUNT_OF(names));
+    bool has_all = true;
+#define PATCH(function, aligned)                                                                   \
+    has_all &= *address && patch_function(*address, hook_##function, (void **)&real_##function);   \
+    address++;
+    ALLOCATORS(PATCH)
+    if (!has_all)
+        catalog_note("Some of Numba's functions could not be hooked, so its arrays count with "
+                     "their headers.");
+    catalog_gap(GAP_UNNAMED,
+                "Numba was running before alloctrace attached. Its functions "
+                "have names but no lines, and a parallel loop's workers have no caller. For those, "
+                "start the program with alloctrace record.");
 }
 
 void *numba_divert(const char *name, void *address) {
@@ -177,7 +203,7 @@ void *numba_divert(const char *name, void *address) {
         return parallel_for;
     }
 #define DIVERT(function, aligned)                                                                  \
-    if (strcmp(name, #function) == 0 && has_allocator(address)) {                                  \
+    if (strcmp(name, #function) == 0 && has_allocator(address) && !is_captured) {                                  \
         real_##function = address;                                                                 \
         return hook_##function;                                                                    \
     }

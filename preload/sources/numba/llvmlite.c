@@ -1,4 +1,5 @@
 /* ctypes looks llvmlite's functions up by name, so their symbols are pointed at these hooks. */
+#include "base/late.h"
 #include "elf/patch.h"
 #include "injected.h"
 #include "record/call.h"
@@ -74,6 +75,7 @@ static void hook_AddSymbol(const char *name, void *address) {
 }
 
 #define FIND(name) (real.name = dynamic_find_in(module, "LLVMPY_" #name).address)
+#define PATCH(name) patch_function(real.name, hook_##name, (void **)&real.name)
 #define REDIRECTION(name)                                                                          \
     { dynamic_find_in(module, "LLVMPY_" #name), hook_##name }
 
@@ -81,6 +83,10 @@ static bool hook(const struct link_map *module) {
     if (real.AddSymbol || !FIND(AddSymbol) || !FIND(CreateMCJITCompiler) || !FIND(AddModule) ||
         !FIND(ParseBitcode) || !FIND(PrintModuleToString) || !FIND(DisposeString))
         return false;
+    /* A program that was running has looked the functions up already. */
+    if (began_late)
+        return PATCH(CreateMCJITCompiler) && PATCH(AddModule) && PATCH(ParseBitcode) &&
+               PATCH(AddSymbol);
     const struct redirection redirections[] = {REDIRECTION(CreateMCJITCompiler),
                                                REDIRECTION(AddModule), REDIRECTION(ParseBitcode),
                                                REDIRECTION(AddSymbol)};
@@ -88,6 +94,8 @@ static bool hook(const struct link_map *module) {
 }
 
 static void attach(const struct link_map *module) {
+    if (began_late)
+        numba_capture(module);
     if (!dynamic_find_in(module, "LLVMPY_AddSymbol").address)
         return;
     jit_interfaces_search(module);

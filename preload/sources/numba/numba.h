@@ -6,4 +6,8 @@
 /* The address that kernels are to call as `name`: a hook, or else `address` itself. */
 void *numba_divert(const char *name, void *address);
 
+/* If tracing began late, and the module is Numba's runtime and is in use already, hooks it. */
+struct link_map;
+void numba_capture(const struct link_map *module);
+
 #endif

@@ -9,6 +9,7 @@
  * it, because its collector walks mimalloc's pages. So such a build always has the hooks. Without
  * --objects its blocks count as the heap "malloc", as a usual build's do under PYTHONMALLOC=malloc.
  */
+#include "base/late.h"
 #include "record/heap.h"
 #include "base/settings.h"
 #include "elf/dynamic.h"
@@ -170,12 +171,39 @@ static void hook_free(void *context, void *block) {
 
 /* ---- Getting in ---- */
 
+/* A running Python may read an allocator while it is being replaced, and so pair the old context
+ * with a new function or the reverse. These hooks therefore need no context, and the old one stays.
+ * Each ends in a jump, so that the real hook sees Python's frame. */
+#define DEFINE_BOUND(domain)                                                                       \
+    static void *malloc_##domain(void *unused, size_t size) {                                      \
+        return hook_malloc(&hooked[domain], size);                                                 \
+    }                                                                                              \
+    static void *calloc_##domain(void *unused, size_t count, size_t each) {                        \
+        return hook_calloc(&hooked[domain], count, each);                                          \
+    }                                                                                              \
+    static void *realloc_##domain(void *unused, void *old, size_t size) {                          \
+        return hook_realloc(&hooked[domain], old, size);                                           \
+    }                                                                                              \
+    static void free_##domain(void *unused, void *block) { hook_free(&hooked[domain], block); }
+DEFINE_BOUND(DOMAIN_RAW)
+DEFINE_BOUND(DOMAIN_BUFFERS)
+DEFINE_BOUND(DOMAIN_OBJECTS)
+
+#define BOUND(domain)                                                                              \
+    [domain] = {NULL, malloc_##domain, calloc_##domain, realloc_##domain, free_##domain}
+static const struct allocator bound[DOMAINS] = {BOUND(DOMAIN_RAW), BOUND(DOMAIN_BUFFERS),
+                                                BOUND(DOMAIN_OBJECTS)};
+
 static void hook_domain(enum python_domain domain, bool goes_behind) {
     struct allocator front,
         hooks = {&hooked[domain], hook_malloc, hook_calloc, hook_realloc, hook_free};
     get_allocator(domain, &front);
     struct debug_context *debug = goes_behind ? front.context : NULL;
     hooked[domain] = (struct hooked){debug ? debug->inner : front, domain};
+    if (began_late) {
+        hooks = bound[domain];
+        hooks.context = hooked[domain].next.context;
+    }
     if (debug)
         debug->inner = hooks;
     else
@@ -208,6 +236,8 @@ static bool hook_if_untouched(void) {
 }
 
 void python_restore_hooks(void) {
+    if (began_late && !LOAD(python.counts_all)) /* another thread may be setting the first hooks */
+        return;
     if (set_allocator && hooks_from_start() && hook_if_untouched())
         has_malloc_blocks |= !python.layout.is_free_threaded;
 }
@@ -248,7 +278,7 @@ bool python_hook_allocators(const struct link_map *module) {
         hook_domains(false);
     awaits_teardown = python.records_objects;
     /* A Python that was loaded late may have been running before the tracer met it. */
-    has_malloc_blocks = python.thread_state() != NULL;
+    has_malloc_blocks = began_late || python.thread_state() != NULL;
     requests = was_requested = python.records_objects;
     return python.counts_all = true;
 }

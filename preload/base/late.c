@@ -1,0 +1,3 @@
+#include "base/late.h"
+
+bool began_late;
