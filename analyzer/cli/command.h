@@ -35,6 +35,7 @@ struct command {
     bool compares;         /* --region may be given twice */
     bool passes_arguments; /* it passes all its arguments on to another program */
     bool takes_command; /* options end at the name of a program, as in the commands that record */
+    bool takes_pid;     /* it records, but runs no program, so options may come anywhere */
     void (*add_options)(GOptionContext *context); /* adds options that come from a table; or NULL */
     const GOptionEntry *options;                  /* the options of this command alone, or NULL */
     /* Returns the exit status, which is EXIT_ERROR if it sets the error. */
@@ -45,7 +46,7 @@ extern const struct command run_command, record_command, report_command, tree_co
     source_command, hidden_command, ir_command, align_command, compile_time_command, pause_command,
     resume_command, snapshot_command, pack_command, doctor_command, julia_command, python_command,
     kernel_command, answer_command, why_command, holders_command, resident_command, diff_command,
-    check_command, html_command, export_command, top_command;
+    check_command, html_command, export_command, top_command, attach_command;
 
 /* `argv[0]` is the command's name. Prints the help and exits if that was asked for. */
 bool invocation_init(struct invocation *invocation, const struct command *command, char **argv,

@@ -38,7 +38,8 @@ bool invocation_init(struct invocation *invocation, const struct command *comman
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, examples);
-    g_option_context_set_strict_posix(context, command->records || command->takes_command);
+    bool has_program = (command->records && !command->takes_pid) || command->takes_command;
+    g_option_context_set_strict_posix(context, has_program);
     if (command->add_options)
         command->add_options(context);
     if (command->options)
@@ -58,7 +59,6 @@ bool invocation_init(struct invocation *invocation, const struct command *comman
     if (!g_option_context_parse_strv(context, &words, &cause))
         return FAIL(error, "%s. See: %s --help", cause->message, name);
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
-    bool has_program = command->records || command->takes_command;
     for (char **word = words + 1; *word; word++)
         if (strcmp(*word, "--") != 0 || (has_program && word != words + 1))
             g_strv_builder_add(arguments, *word);

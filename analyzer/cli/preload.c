@@ -88,7 +88,7 @@ static bool check_size(const struct setting *setting, const char *text, GError *
                 setting->option, text, format_bytes(setting->least).text);
 }
 
-static bool export_settings(const struct recording *recording, GError **error) {
+bool preload_export_settings(const struct recording *recording, GError **error) {
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         const char *text = recording->given[id].is_set ? "1" : recording->given[id].text;
         if (text && setting_at(id)->kind == SETTING_IS_SIZE &&
@@ -102,15 +102,15 @@ static bool export_settings(const struct recording *recording, GError **error) {
         preload_set(SETTING_CPU, "1");
     else if (recording->given[SETTING_CPU].is_set)
         preload_set(SETTING_CPU_ONLY, "0");
-    return true;
+    const char *output = preload_get(SETTING_OUTPUT);
+    return !output || !g_file_test(output, G_FILE_TEST_IS_DIR) ||
+           FAIL(error, "%s is a folder. Name a file in it: -o %s/app.trace", output, output);
 }
 
 bool preload_set_variables(const struct recording *recording, GError **error) {
-    if (!export_settings(recording, error))
+    if (!preload_export_settings(recording, error))
         return false;
-    const char *output = preload_get(SETTING_OUTPUT), *allocator;
-    if (output && g_file_test(output, G_FILE_TEST_IS_DIR))
-        return FAIL(error, "%s is a folder. Name a file in it: -o %s/app.trace", output, output);
+    const char *allocator;
     if (!find_allocator(preload_get(SETTING_ALLOCATOR), &allocator, error))
         return false;
     g_autofree char *library = preload_find_library(error);

@@ -14,6 +14,9 @@ static inline void preload_set(enum setting_id id, const char *value) {
     g_setenv(setting_at(id)->variable, value, true);
 }
 
+/* Checks the given settings, and puts them into the analyzer's own environment. */
+bool preload_export_settings(const struct recording *recording, GError **error);
+
 /* Puts the given settings and LD_PRELOAD into the analyzer's own environment, which the program
  * inherits. */
 bool preload_set_variables(const struct recording *recording, GError **error);

@@ -85,9 +85,13 @@ bool process_is_stopped(pid_t pid) {
     return true;
 }
 
-pid_t process_choose_thread(pid_t pid, int signal, unsigned turn) {
+GArray *process_threads(pid_t pid) {
     g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GArray) tids = ids_in(folder);
+    return ids_in(folder);
+}
+
+pid_t process_choose_thread(pid_t pid, int signal, unsigned turn) {
+    g_autoptr(GArray) tids = process_threads(pid);
     for (guint i = 0; i < tids->len; i++) {
         pid_t tid = g_array_index(tids, pid_t, (turn + i) % tids->len);
         char state = task_of(pid, tid).state;

@@ -3,6 +3,7 @@
 #define ANALYZER_CLI_PROCESS_H
 
 #include <alloctrace/format.h>
+#include <glib.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -17,6 +18,9 @@ char *process_read_file(pid_t pid, pid_t tid, const char *name);
 bool process_catches(pid_t pid, int signal);
 
 bool process_is_stopped(pid_t pid);
+
+/* The ids of its threads, as pid_t. The caller frees the array. */
+GArray *process_threads(pid_t pid);
 
 /* One of the threads that can take the signal now, or 0. Each turn gives the next one. */
 pid_t process_choose_thread(pid_t pid, int signal, unsigned turn);
