@@ -313,6 +313,7 @@ analyzer_libraries = [
   dependency('capstone', static: true, include_type: 'system'),
   dependency('libzstd'),
   dependency('yajl'),
+  dependency('ncursesw'),
   cc.find_library('iberty'),
   dependency('libxxhash'),
   dependency('zlib'),

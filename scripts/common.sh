@@ -34,7 +34,7 @@ install_packages() {
 install_build_packages() {
     install_packages gcc libc6-dev meson ninja-build pkg-config libunwind-dev libzstd-dev \
         libxxhash-dev libdw-dev libglib2.0-dev libiberty-dev libyajl-dev zlib1g-dev libdeflate-dev \
-        libcapstone-dev
+        libcapstone-dev libncurses-dev
 }
 
 # Shows a command's output only if it fails.

@@ -17,6 +17,7 @@ foreach name, package : {
   'libunwind-generic': 'libunwind-dev',
   'libxxhash': 'libxxhash-dev',
   'libzstd': 'libzstd-dev',
+  'ncursesw': 'libncurses-dev',
   'yajl': 'libyajl-dev',
   'zlib': 'zlib1g-dev',
 }
