@@ -8,6 +8,15 @@
 typedef void exporter(const struct profile *profile, const struct query *query);
 exporter export_pprof, export_folded, export_speedscope, export_csv, export_sarif;
 
+struct interval {
+    uint64_t start_unix_ns, nanoseconds;
+};
+
+/* Writes a pprof profile with that time and duration, and just the sample types of a Go heap
+ * profile, by which continuous profilers know one. */
+void export_pprof_interval(const struct profile *profile, const struct query *query,
+                           struct interval interval);
+
 /* Writes two tables for each process into the folder, and makes the folder if it is missing. */
 bool export_events(const struct profile *profile, const struct query *query, const char *folder,
                    GError **error);
