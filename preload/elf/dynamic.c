@@ -81,11 +81,17 @@ static uint32_t search_gnu_hash(const struct lookup *lookup, const uint32_t *tab
     return 0;
 }
 
-static uint32_t search_all(const struct lookup *lookup, uint32_t count) {
-    for (uint32_t index = 1; index < count; index++)
-        if (defines(lookup, index))
-            return index;
-    return 0;
+static uint32_t search_old_hash(const struct lookup *lookup, const uint32_t *table) {
+    uint32_t bucket_count = table[0], hash = 0;
+    const uint32_t *buckets = table + 2, *chain = buckets + bucket_count;
+    for (const char *letter = lookup->name; *letter; letter++) {
+        hash = (hash << 4) + (uint8_t)*letter;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
+    while (index && !defines(lookup, index))
+        index = chain[index];
+    return index;
 }
 
 struct symbol dynamic_find_in(const struct link_map *module, const char *name) {
@@ -98,7 +104,7 @@ struct symbol dynamic_find_in(const struct link_map *module, const char *name) {
     const uint32_t *gnu_hash = dynamic_address(module, DT_GNU_HASH);
     const uint32_t *old_hash = gnu_hash ? NULL : dynamic_address(module, DT_HASH);
     uint32_t index = gnu_hash   ? search_gnu_hash(&lookup, gnu_hash)
-                     : old_hash ? search_all(&lookup, old_hash[1])
+                     : old_hash ? search_old_hash(&lookup, old_hash)
                                 : 0;
     if (!index)
         return (struct symbol){0};
