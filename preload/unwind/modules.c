@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/after_fork.h"
+#include "base/late.h"
 #include "elf/loader.h"
 #include "store/catalog.h"
 #include "store/clock.h"
@@ -114,6 +115,10 @@ static bool is_systems(const struct link_map *module) {
 static bool announce_if_wanted(const struct link_map *module, void *only_own) {
     struct image image;
     if ((*(bool *)only_own && is_systems(module)) || !image_find((uintptr_t)module->l_ld, &image))
+        return false;
+    /* A library with no build id must be read, and a program that is attached to is waiting. */
+    if (*(bool *)only_own && began_late && module != _r_debug.r_map &&
+        !image_build_id(&image, &(size_t){0}))
         return false;
     if (!catalog_lock())
         return true;

@@ -60,6 +60,8 @@ void hooks_withdraw_unbacked(const char *const *names, size_t count) {
 }
 
 const char *hooks_sanitizer(void) {
+    if (began_late) /* such a program would have been refused */
+        return NULL;
     const char *name, *symbol;
     for (size_t i = 0; (name = sanitizer_at(i, &symbol)); i++)
         if (dynamic_find_first(symbol).address)
