@@ -26,7 +26,8 @@ void regions_init(struct regions *regions, const struct trace *trace, const stru
         .chosen = chosen,
         .takes_all_threads = filter->takes_all_threads,
         .others = g_new0(uint64_t, catalog->threads->len + 1),
-        .misses_begins = trace->header.modes & (MODE_WAS_PAUSED | MODE_LATE) || trace->header.parent_pid,
+        .misses_begins =
+            trace->header.modes & (MODE_WAS_PAUSED | MODE_LATE) || trace->header.parent_pid,
     };
     for (uint32_t i = 0; i <= regions->count; i++) {
         struct context context = CATALOG_GET(catalog->contexts, struct context, i);

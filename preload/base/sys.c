@@ -1,9 +1,9 @@
 #include "base/sys.h"
 
-#include <linux/futex.h>
-#include <time.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <signal.h>
+#include <time.h>
 
 long sys_read_at(int fd, void *into, size_t size, uint64_t offset) {
     return SYS(SYS_pread64, fd, into, size, offset);

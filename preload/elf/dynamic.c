@@ -1,8 +1,8 @@
 #include "elf/dynamic.h"
 
+#include "arch/arch.h"
 #include "base/late.h"
 #include "base/sys.h"
-#include "arch/arch.h"
 #include "elf/image.h"
 #include "elf/loader.h"
 

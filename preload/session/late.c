@@ -58,10 +58,11 @@ static bool differs(const struct attach_request *request, enum setting_id id) {
 
 static void resume(struct attach_request *request) {
     if (tracer_state() != TRACER_ON)
-        return answer(request, ATTACH_REFUSED,
-                      "Its trace, %s, has stopped because it could not grow, and a process can have "
-                      "only one. Restart the program to trace it again.",
-                      file_path());
+        return answer(
+            request, ATTACH_REFUSED,
+            "Its trace, %s, has stopped because it could not grow, and a process can have "
+            "only one. Restart the program to trace it again.",
+            file_path());
     if (sys_access(file_path(), F_OK) == -ENOENT)
         return answer(request, ATTACH_REFUSED,
                       "Its trace, %s, was moved or deleted, and a process can have only one. Move "
@@ -149,7 +150,8 @@ static void begin(struct attach_request *request) {
 
 static void serve(struct attach_request *request) {
     /* A forked child learns only now whether it has a trace. */
-    if ((has_hooks || (!began_late && session_is_preloaded())) && tracer_state() == TRACER_UNSTARTED)
+    if ((has_hooks || (!began_late && session_is_preloaded())) &&
+        tracer_state() == TRACER_UNSTARTED)
         tracer_start();
     if (tracer_owns_trace())
         return resume(request);

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "base/late.h"
 #include "base/after_fork.h"
+#include "base/late.h"
 #include "base/message.h"
 #include "base/settings.h"
 #include "elf/dynamic.h"

@@ -37,7 +37,8 @@ if mode == "numba":
 
     @numba.njit
     def compiled_earlier(count):
-        return [np.ones(100) for _ in range(count)][0]
+        arrays = [np.ones(100) for _ in range(count)]
+        return arrays[0]
 
     compiled_earlier(1)
     attach()

@@ -1,9 +1,9 @@
 #include "sources/jit/interfaces.h"
 
 #include "base/late.h"
-#include "sources/jit/earlier.h"
 #include "elf/patch.h"
 #include "elf/symtab.h"
+#include "sources/jit/earlier.h"
 #include "sources/jit/unlisted.h"
 #include "sources/source.h"
 #include "store/catalog.h"

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/late.h"
 #include "base/after_fork.h"
+#include "base/late.h"
 #include "record/heap.h"
 #include "sources/jit/symbol_formats.h"
 #include "sources/source.h"

@@ -53,7 +53,8 @@ static void add_copy(struct section_reference section, int64_t slide) {
     Elf64_Shdr *headers = (Elf64_Shdr *)jit_sections_of(object, &count);
     for (size_t i = 0; slide && i < count; i++)
         headers[i].sh_addr = 0;
-    Elf64_Shdr *own = (Elf64_Shdr *)(bytes + ((const uint8_t *)section.header - section.file->bytes));
+    Elf64_Shdr *own =
+        (Elf64_Shdr *)(bytes + ((const uint8_t *)section.header - section.file->bytes));
     own->sh_addr = section.header->sh_addr - (uint64_t)slide;
     jit_add_object(object);
     jit_earlier_add_tables(object);

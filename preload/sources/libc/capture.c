@@ -46,7 +46,8 @@ static void rebind(const char *name, const void *hook, const void *real) {
     if (symbol.address == real)
         patch_symbols(&(struct redirection){symbol, hook}, 1);
     loader_each_module(rebind_module, &(struct rebinding){name, real, hook});
-    void *loaders = strcmp(name, "free") == 0 ? image_find_constants(&loader_image, &real, 1) : NULL;
+    void *loaders =
+        strcmp(name, "free") == 0 ? image_find_constants(&loader_image, &real, 1) : NULL;
     if (loaders)
         patch_bytes(loaders, &hook, WORD);
     size_t length = strlen(rebound);

@@ -127,4 +127,5 @@ static void capture(void) {
     CAPTURE(next, waitid);
 }
 
-const struct source child_hooks_source = {.resolve = resolve, .capture = capture, .install = install};
+const struct source child_hooks_source = {
+    .resolve = resolve, .capture = capture, .install = install};

@@ -7,11 +7,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/late.h"
-#include "record/pause.h"
 #include "arch/thread_block.h"
 #include "base/environment.h"
+#include "base/late.h"
 #include "elf/patch.h"
+#include "record/pause.h"
 #include "snapshot/snapshot.h"
 #include "sources/libc/hooks.h"
 #include "store/catalog.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "sources/libc/capture.h"
 #include "base/sys.h"
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 
 static struct {

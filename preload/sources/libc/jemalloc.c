@@ -2,8 +2,8 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "sources/libc/capture.h"
 #include "sources/libc/blocks.h"
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 #include "store/catalog.h"
 

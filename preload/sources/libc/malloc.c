@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/late.h"
-#include "sources/libc/capture.h"
 #include "elf/patch.h"
 #include "sources/libc/blocks.h"
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 #include "store/catalog.h"
 #include "unwind/modules.h"
@@ -213,4 +213,5 @@ static void capture(void) {
     FAMILY(CAPTURE_BOTH)
 }
 
-const struct source malloc_hooks_source = {.resolve = resolve, .capture = capture, .install = install};
+const struct source malloc_hooks_source = {
+    .resolve = resolve, .capture = capture, .install = install};

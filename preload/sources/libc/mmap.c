@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
-#include "sources/libc/capture.h"
 #include "sources/libc/blocks.h"
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 
 #ifndef MREMAP_DONTUNMAP /* old headers lack it */
@@ -101,4 +101,5 @@ static void capture(void) {
     CAPTURE(next, munmap);
 }
 
-const struct source mmap_hooks_source = {.resolve = resolve, .capture = capture, .install = install};
+const struct source mmap_hooks_source = {
+    .resolve = resolve, .capture = capture, .install = install};

@@ -1,9 +1,9 @@
 /* Every C++ operator new and delete. Their arguments are all words, so one signature serves. */
 #include <stdlib.h>
 
-#include "sources/libc/capture.h"
 #include "elf/image.h"
 #include "sources/libc/blocks.h"
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 
 /* X(mangled name, whether the second argument is an alignment) */
@@ -130,4 +130,5 @@ static void capture(void) {
             capture_export(names[i], &operators[i].address);
 }
 
-const struct source new_hooks_source = {.resolve = resolve, .capture = capture, .prepare = withdraw_if_unbacked};
+const struct source new_hooks_source = {
+    .resolve = resolve, .capture = capture, .prepare = withdraw_if_unbacked};

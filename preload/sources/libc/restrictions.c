@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "sources/libc/capture.h"
 #include "base/maps.h"
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 #include "store/clock.h"
 #include "store/tracer.h"
@@ -105,4 +105,5 @@ static void capture(void) {
     CAPTURE(next, prctl);
 }
 
-const struct source restriction_hooks_source = {.resolve = resolve, .capture = capture, .install = install};
+const struct source restriction_hooks_source = {
+    .resolve = resolve, .capture = capture, .install = install};

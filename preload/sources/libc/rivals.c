@@ -46,8 +46,9 @@ static bool was_loaded_at_start(const struct link_map *module) {
 static void meet_module(const struct link_map *module) {
     /* This is only a note, as the module may never use its malloc. If that maps memory, the
      * analyzer sees it and adds a gap. */
-    if (dynamic_find_in(module, "malloc").address && !was_loaded_at_start(module) && module != tracer_image.module &&
-        !(modules_flags_of(module) & MODULE_MALLOC) && !strstr(module->l_name, "/libc.so"))
+    if (dynamic_find_in(module, "malloc").address && !was_loaded_at_start(module) &&
+        module != tracer_image.module && !(modules_flags_of(module) & MODULE_MALLOC) &&
+        !strstr(module->l_name, "/libc.so"))
         catalog_note("%s has a malloc of its own, whose blocks are not traced if it uses that. "
                      "Link it against the program's allocator; or see --heap mmap.",
                      module->l_name);

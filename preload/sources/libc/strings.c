@@ -2,8 +2,8 @@
  * with ones that do not. */
 #include <stdlib.h>
 
-#include "sources/libc/capture.h"
 #include "sources/libc/blocks.h"
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 
 static struct {

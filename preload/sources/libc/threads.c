@@ -6,12 +6,12 @@
 #include <stdio.h>
 #include <threads.h>
 
-#include "sources/libc/capture.h"
 #include "record/own_signal.h"
 #include "record/sampler.h"
 #include "record/signal_stack.h"
 #include "record/thread.h"
 #include "snapshot/thread_state.h"
+#include "sources/libc/capture.h"
 #include "sources/libc/hooks.h"
 
 typedef void *thread_function(void *argument);
@@ -157,4 +157,5 @@ static void capture(void) {
     CAPTURE(next, sigaltstack);
 }
 
-const struct source thread_hooks_source = {.resolve = resolve, .capture = capture, .install = install};
+const struct source thread_hooks_source = {
+    .resolve = resolve, .capture = capture, .install = install};

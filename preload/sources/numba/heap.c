@@ -1,10 +1,10 @@
 /* Records Numba's heap. Its runtime, NRT, takes every block through three function pointers, so
  * hooks in those count just what Numba's own statistics count. The functions that put a header
  * before the data are hooked too, to learn the size and alignment that were asked for. */
-#include "elf/symtab.h"
 #include "record/heap.h"
 #include "elf/image.h"
 #include "elf/patch.h"
+#include "elf/symtab.h"
 #include "record/counters.h"
 #include "record/workers.h"
 #include "sources/libc/blocks.h"
@@ -203,7 +203,7 @@ void *numba_divert(const char *name, void *address) {
         return parallel_for;
     }
 #define DIVERT(function, aligned)                                                                  \
-    if (strcmp(name, #function) == 0 && has_allocator(address) && !is_captured) {                                  \
+    if (strcmp(name, #function) == 0 && has_allocator(address) && !is_captured) {                  \
         real_##function = address;                                                                 \
         return hook_##function;                                                                    \
     }

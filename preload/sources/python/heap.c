@@ -9,8 +9,8 @@
  * it, because its collector walks mimalloc's pages. So such a build always has the hooks. Without
  * --objects its blocks count as the heap "malloc", as a usual build's do under PYTHONMALLOC=malloc.
  */
-#include "base/late.h"
 #include "record/heap.h"
+#include "base/late.h"
 #include "base/settings.h"
 #include "elf/dynamic.h"
 #include "record/call.h"
