@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/numbers.h"
 #include "loading/endings.h"
+#include "loading/keeping.h"
 #include "profile/gaps.h"
 
 static void check_file(struct profile *profile, const struct process *process,
@@ -117,6 +118,7 @@ void health_add(struct profile *profile, const struct process *process, const st
     if (!query->show.is_inline || trace->header.stop_errno)
         ending_check(profile, process, trace);
     check_file(profile, process, trace);
+    keeping_add_notes(profile, trace);
     check_region_entry(profile, process, query, result);
     add_recorded_notes(profile, process, trace, catalog);
     check_lateness(profile, process, query, &trace->header);

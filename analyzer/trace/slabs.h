@@ -31,7 +31,7 @@ bool slabs_update(struct slabs *slabs, uint64_t from, uint64_t *end);
 
 bool slabs_read(const struct slabs *slabs, void *into, size_t size, uint64_t offset);
 
-/* Whether a process has locked that byte of the file: LOCK_OF_TRACER or LOCK_OF_KEEPER. */
+/* Whether a process has locked that byte of the file: LOCK_OF_TRACER or LOCK_OF_STEWARD. */
 bool slabs_is_locked(int fd, int byte);
 
 #endif

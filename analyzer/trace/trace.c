@@ -390,8 +390,9 @@ struct trace *trace_open(const char *path, GError **error) {
     return trace_open_part(path, 0, INT64_MAX, error);
 }
 
-static bool open_slabs(struct trace *trace, bool is_keeper, GError **error) {
-    bool may_change = !is_keeper && (trace->running || slabs_is_locked(trace->fd, LOCK_OF_KEEPER));
+static bool open_slabs(struct trace *trace, bool is_steward, GError **error) {
+    bool may_change =
+        !is_steward && (trace->running || slabs_is_locked(trace->fd, LOCK_OF_STEWARD));
     trace->slabs = slabs_new(trace->fd, trace->base, trace->size, may_change);
     return trace->slabs ||
            FAIL(error, "the header of %s is damaged. Copy the trace again, or record a new one.",
@@ -400,7 +401,7 @@ static bool open_slabs(struct trace *trace, bool is_keeper, GError **error) {
 
 /* Takes the descriptor over. */
 static struct trace *open_file(int fd, const char *path, uint64_t base, uint64_t size,
-                               bool is_keeper, GError **error) {
+                               bool is_steward, GError **error) {
     struct trace *trace = g_new(struct trace, 1);
     *trace = (struct trace){.path = g_strdup(path),
                             .fd = fd,
@@ -415,7 +416,7 @@ static struct trace *open_file(int fd, const char *path, uint64_t base, uint64_t
                             .decompressor = ZSTD_createDCtx()};
     trace->running = trace_is_being_written(working_file(trace));
     if (!read_header_at(working_file(trace), base, path, &trace->header, error) ||
-        (trace->header.version == TRACE_VERSION_KEPT && !open_slabs(trace, is_keeper, error))) {
+        (trace->header.version == TRACE_VERSION_KEPT && !open_slabs(trace, is_steward, error))) {
         trace_close(trace);
         return NULL;
     }
@@ -448,7 +449,7 @@ struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GE
     return NULL;
 }
 
-struct trace *trace_open_as_keeper(int fd, const char *path, GError **error) {
+struct trace *trace_open_as_steward(int fd, const char *path, GError **error) {
     return open_file(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, 0, INT64_MAX, true, error);
 }
 

@@ -40,7 +40,7 @@ struct trace *trace_open(const char *path, GError **error);
 struct trace *trace_open_part(const char *path, uint64_t base, uint64_t size, GError **error);
 
 /* Opens the trace that the caller folds, which therefore does not change under it. */
-struct trace *trace_open_as_keeper(int fd, const char *path, GError **error);
+struct trace *trace_open_as_steward(int fd, const char *path, GError **error);
 
 void trace_close(struct trace *trace);
 

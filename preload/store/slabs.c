@@ -7,7 +7,7 @@ static struct writer {
     struct trace_keep *keep;
     uint64_t tail, tail_number; /* the offset of the log's last slab, or 0; and its number */
     uint64_t ring_at, ring_end; /* the room that is left in the latest slab of rings */
-    uint64_t dead_pulse;        /* 1 + the pulse at which the keeper fell silent, or 0 */
+    uint64_t dead_pulse;        /* 1 + the pulse at which the steward fell silent, or 0 */
 } writer;
 
 int slabs_create(int fd, uint64_t size) {
@@ -24,6 +24,12 @@ int slabs_create(int fd, uint64_t size) {
 int slabs_adopt(int fd, struct trace_header *header) {
     struct trace_keep *keep = (struct trace_keep *)(header + 1);
     writer = (struct writer){keep, .tail_number = header->end / slab_capacity(keep)};
+    struct trace_chunk ring;
+    if (header->last_ring && !place_read_at(fd, &ring, sizeof ring, header->last_ring)) {
+        writer.ring_at = header->last_ring + trace_chunk_span(&ring);
+        writer.ring_end =
+            slab_offset(keep, (header->last_ring - SLABS_START) / keep->slab_size + 1);
+    }
     for (uint64_t slab = 0, extent = slabs_extent(keep); slab < extent; slab++) {
         struct trace_slab head;
         uint64_t offset = slab_offset(keep, slab);
@@ -43,8 +49,8 @@ int slabs_adopt(int fd, struct trace_header *header) {
     return 0;
 }
 
-/* Returns false if it gave up, since the keeper is gone, stopped or stuck. A keeper that has fallen
- * silent is not waited for again until it stirs. */
+/* Returns false if it gave up, since the steward is gone, stopped or stuck. A steward that has
+ * fallen silent is not waited for again until it stirs. */
 static bool wait_for_room(struct trace_keep *keep) {
     enum { NAP_NS = 1000 * 1000, SILENT_NAPS = 1000, MOST_NAPS = 20 * SILENT_NAPS };
     uint64_t pulse = LOAD(keep->pulse);

@@ -13,7 +13,7 @@ int slabs_create(int fd, uint64_t size);
 int slabs_adopt(int fd, struct trace_header *header);
 
 /* Writes at the log's end, which is `offset`. With `bytes` NULL, zeros are written. If the trace is
- * full, this waits for as long as a keeper is seen to work on it. */
+ * full, this waits for as long as a steward is seen to work on it. */
 int slabs_append(int fd, const void *bytes, size_t size, uint64_t offset);
 
 /* Finds a place in the file for a ring's chunk of `size` bytes. It may wait likewise. */

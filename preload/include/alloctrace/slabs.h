@@ -5,8 +5,8 @@
  *
  *   the log    The tracer appends to it, as it would to an ordinary trace. The header's `end` is an
  *              offset in the log, and grows for ever.
- *   the base   The keeper, which is the command beside the program, writes it anew at each fold. It
- *              has a checkpoint and the old part of the catalog, and replaces the start of the log.
+ *   the base   The steward, which is the command beside the program, writes it anew at each fold.
+ * It has a checkpoint and the old part of the catalog, and replaces the start of the log.
  *
  * A fold writes a base to free slabs, makes it count with one store to `generation`, and only then
  * frees the slabs that it replaces. So the file is whole wherever either process is killed. The two
@@ -27,10 +27,10 @@ enum {
     SLABS_MAPPED = 64 * SLAB_MAP_WORDS,
 };
 
-/* The bytes of the file that the tracer and the keeper lock, to show that they are there. */
-enum { LOCK_OF_TRACER, LOCK_OF_KEEPER };
+/* The bytes of the file that the tracer and the steward lock, to show that they are there. */
+enum { LOCK_OF_TRACER, LOCK_OF_STEWARD };
 
-/* The keeper asks the tracer to cut free slabs off the file's end, and takes no slab meanwhile. */
+/* The steward asks the tracer to cut free slabs off the file's end, and takes no slab meanwhile. */
 enum trim_state { TRIM_NONE, TRIM_ASKED, TRIM_BEGUN };
 
 struct trace_fold {
@@ -43,13 +43,13 @@ struct trace_keep {
     uint64_t slab_size;
     uint64_t generation;        /* the number of folds so far */
     struct trace_fold folds[2]; /* the one at generation % 2 counts */
-    uint64_t allowance;         /* the tracer waits for the keeper while this many slabs are used */
-    uint64_t pulse;             /* changes all the time while a keeper runs */
-    uint64_t waited_ns;         /* how long the tracer has waited */
-    uint64_t unkept_slabs;      /* how many it took beyond `size`, since no keeper made room */
-    uint64_t needed_size;       /* a size that would have been enough, if `size` was not; or 0 */
-    uint64_t unmapped_slabs;    /* how many were taken beyond the map; those are never reused */
-    uint64_t trim;              /* enum trim_state */
+    uint64_t allowance;      /* the tracer waits for the steward while this many slabs are used */
+    uint64_t pulse;          /* changes all the time while a steward runs */
+    uint64_t waited_ns;      /* how long the tracer has waited */
+    uint64_t unkept_slabs;   /* how many it took beyond `size`, since no steward made room */
+    uint64_t needed_size;    /* a size that would have been enough, if `size` was not; or 0 */
+    uint64_t unmapped_slabs; /* how many were taken beyond the map; those are never reused */
+    uint64_t trim;           /* enum trim_state */
     uint64_t reserved[2];
     uint64_t map[SLAB_MAP_WORDS]; /* a bit for each slab that is used */
 };
