@@ -12,7 +12,7 @@ enum { RESTART_SYS = 512, RESTART_NO_INTR = 513, RESTART_NO_HANDLER = 514, RESTA
 enum { RED_ZONE = 128, SYSCALL_BYTES = 2, RESTART_SYSCALL = 219, DIRECTION_FLAG = 0x400 };
 
 _Static_assert(offsetof(struct errand_frame, registers) == 64, "the code has this offset");
-_Static_assert(offsetof(struct errand_orders, complaint) == 128, "the code has this offset");
+_Static_assert(offsetof(struct errand_orders, bell_mask) == 144, "the code has this offset");
 
 /* %rbp is the frame, and %rbx the mapped memory: the orders, then 64 KiB for XSAVE, and then the
  * stack. Signal 33 stays unblocked: with it, a thread in setuid waits for all the others while it
@@ -101,6 +101,23 @@ __asm__(".pushsection .rodata\n"
         "  or $-1, %edx\n"
         "  xrstor64 0x10000(%rbx)\n"
         "  mov %rbp, %rsp\n"
+        "  cmpl $0, 136(%rbx)\n" /* bell */
+        "  je .Lunmap\n"
+        "  mov $14, %eax\n" /* rt_sigprocmask(SIG_UNBLOCK, &bell_mask, NULL, 8) */
+        "  mov $1, %edi\n"
+        "  lea 144(%rbx), %rsi\n"
+        "  xor %edx, %edx\n"
+        "  mov $8, %r10d\n"
+        "  syscall\n"
+        "  mov $39, %eax\n" /* tgkill(getpid(), gettid(), bell) */
+        "  syscall\n"
+        "  mov %eax, %edi\n"
+        "  mov $186, %eax\n"
+        "  syscall\n"
+        "  mov %eax, %esi\n"
+        "  mov 136(%rbx), %edx\n"
+        "  mov $234, %eax\n"
+        "  syscall\n"
         ".Lunmap:\n"
         "  mov $11, %eax\n" /* munmap */
         "  mov %rbx, %rdi\n"

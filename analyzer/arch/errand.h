@@ -72,6 +72,10 @@ struct errand_orders {
     uint64_t kept_int;           /* errno, which is restored afterwards */
     uint64_t kept_word;          /* dlerror's state, which is cleared and then restored; or 0 */
     uint64_t outcome, complaint; /* set by the thread: an enum errand_outcome, and dlerror's text */
+    /* A signal that the thread sends itself after the calls, and its bit in a mask; or 0. The
+     * process must ignore it, so that it stops a thread that has a tracer and is nothing to one
+     * without. */
+    uint64_t bell, bell_mask;
 };
 
 enum { ERRAND_ORDERS_BYTES = 64 << 10 }; /* the room for the orders and for what they point to */

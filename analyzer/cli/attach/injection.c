@@ -86,7 +86,23 @@ static uint64_t find_room(const struct target *target, size_t size) {
     return 0;
 }
 
-static void give_orders(const struct injector *injector, uint64_t memory, uint64_t thread_pointer) {
+/* A signal that this thread neither blocks nor handles, and that does nothing then; or 0. */
+static int choose_bell(const struct target *target, uint64_t frame_address) {
+    static const int harmless[] = {SIGURG, SIGWINCH, SIGCHLD};
+    struct errand_frame frame;
+    if (!target_read(target, frame_address, &frame, sizeof frame))
+        return 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++)
+        if (!(frame.signal_mask >> (harmless[i] - 1) & 1) &&
+            !process_catches(target->pid, harmless[i]))
+            return harmless[i];
+    return 0;
+}
+
+/* The thread has just mapped the memory. Returns the bell that it will ring, or 0. */
+static int give_orders(const struct injector *injector, const struct position *position) {
+    uint64_t memory = (uint64_t)position->result, thread_pointer = position->thread_pointer;
+    int bell = choose_bell(injector->target, position->sp);
     g_autofree struct parcel *parcel = g_new0(struct parcel, 1);
     int64_t deadline = g_get_real_time() + LOCK_US;
     struct errand_orders *orders = &parcel->orders;
@@ -99,11 +115,14 @@ static void give_orders(const struct injector *injector, uint64_t memory, uint64
     orders->kept_int = thread_pointer + (uint64_t)injector->errno_distance;
     if (injector->dlerror_distance)
         orders->kept_word = thread_pointer + (uint64_t)injector->dlerror_distance;
+    orders->bell = (uint64_t)bell;
+    orders->bell_mask = bell ? (uint64_t)1 << (bell - 1) : 0;
     g_strlcpy(parcel->path, injector->injection->library, sizeof parcel->path);
     g_strlcpy(parcel->name, ATTACH_FUNCTION, sizeof parcel->name);
     parcel->request = injector->injection->request;
-    if (target_write(injector->target, memory, parcel, sizeof *parcel))
-        target_write(injector->target, memory, "\1", 1);
+    bool is_given = target_write(injector->target, memory, parcel, sizeof *parcel) &&
+                    target_write(injector->target, memory, "\1", 1);
+    return is_given ? bell : 0;
 }
 
 /* Follows the thread from its start on the errand until it stands with its signals unblocked again,
@@ -112,8 +131,9 @@ static bool follow(const struct injector *injector, struct tracee *tracee, struc
     int64_t deadline = g_get_monotonic_time() + ERRAND_US;
     enum errand_step last = ERRAND_ELSEWHERE;
     uint64_t memory = 0;
+    int bell = 0; /* until it rings, the thread runs freely through its thousands of calls */
     for (;;) {
-        tracee_resume(tracee);
+        tracee_resume(tracee, !bell);
         enum tracee_stop stop = tracee_wait(tracee, deadline);
         if (stop == TRACEE_GONE || stop == TRACEE_LATE)
             return false;
@@ -121,19 +141,23 @@ static bool follow(const struct injector *injector, struct tracee *tracee, struc
         /* Until it has blocked its signals, the thread has done nothing and can be called back. */
         if (stop == TRACEE_AT_SIGNAL && last == ERRAND_ELSEWHERE)
             return true;
+        if (stop == TRACEE_AT_SIGNAL && tracee->signal == bell)
+            bell = 0;
         enum errand_step step = errand_step_at(injector->code, position.pc);
         if (stop != TRACEE_AT_CALL || step == ERRAND_ELSEWHERE)
             continue;
         bool has_returned = step == last;
         last = step;
-        if (step == ERRAND_MAPPING && has_returned && position.result > 0)
-            give_orders(injector, memory = (uint64_t)position.result, position.thread_pointer);
+        if (step == ERRAND_MAPPING && has_returned && position.result > 0) {
+            memory = (uint64_t)position.result;
+            bell = give_orders(injector, &position);
+        }
         if (step == ERRAND_UNMAPPING && !has_returned)
             target_read(injector->target, memory, parcel, sizeof *parcel);
         if (has_returned &&
             (step == ERRAND_UNBLOCKING || (step == ERRAND_BLOCKING && position.result))) {
             tracee_interrupt(tracee);
-            tracee_resume(tracee);
+            tracee_resume(tracee, true);
             stop = tracee_wait(tracee, deadline);
             return stop != TRACEE_GONE && stop != TRACEE_LATE;
         }

@@ -42,9 +42,12 @@ enum tracee_stop tracee_wait(struct tracee *tracee, int64_t deadline) {
     return tracee->stop = next_stop(tracee, deadline);
 }
 
-void tracee_resume(struct tracee *tracee) {
-    ptrace(tracee->stop == TRACEE_SUSPENDED ? PTRACE_LISTEN : PTRACE_SYSCALL, tracee->tid, NULL,
-           (long)tracee->signal);
+void tracee_resume(struct tracee *tracee, bool watches_calls) {
+    if (tracee->stop == TRACEE_SUSPENDED)
+        ptrace(PTRACE_LISTEN, tracee->tid, NULL, NULL);
+    else
+        ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, NULL,
+               (long)tracee->signal);
 }
 
 void tracee_interrupt(struct tracee *tracee) { ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL); }

@@ -30,8 +30,8 @@ bool tracee_seize(struct tracee *tracee, pid_t tid);
 /* Waits for the next stop. `deadline` is a monotonic time, and is looked at when a signal comes. */
 enum tracee_stop tracee_wait(struct tracee *tracee, int64_t deadline);
 
-/* Lets the thread run to its next system call. */
-void tracee_resume(struct tracee *tracee);
+/* Lets the thread run to its next signal, or with `watches_calls` also to its next system call. */
+void tracee_resume(struct tracee *tracee, bool watches_calls);
 
 /* Makes the thread stop again before it returns to its own code. */
 void tracee_interrupt(struct tracee *tracee);
