@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "cli/attach/obstacles.h"
 #include "cli/command.h"
 #include "cli/diagnosis.h"
 #include "cli/preload.h"
@@ -88,6 +89,18 @@ static void check_program(const char *command, uint64_t *problems) {
         say(problems, ADVICE, "%s", diagnosis.advice);
 }
 
+static void check_ptrace(uint64_t *problems) {
+    const char *limit = obstacles_of_system();
+    if (limit)
+        say(problems, ADVICE, "alloctrace attach needs ptrace. %s", limit);
+    else if (!obstacles_can_seize_child())
+        say(problems, ADVICE,
+            "alloctrace attach needs ptrace, which a sandbox forbids here. Start a container with "
+            "--cap-add SYS_PTRACE; or start programs under alloctrace record --paused.");
+    else
+        say(problems, FINE, "ptrace is allowed, so alloctrace attach can reach your processes.");
+}
+
 static int run(struct invocation *invocation, GError **error) {
     const char *output = preload_get(SETTING_OUTPUT);
     g_autofree char *relative = g_path_get_dirname(output ? output : ""),
@@ -96,6 +109,7 @@ static int run(struct invocation *invocation, GError **error) {
     if (invocation->arguments[0])
         check_program(invocation->arguments[0], &problems);
     check_folder(folder, &problems);
+    check_ptrace(&problems);
     check_tracer(&problems);
     print(BOLD, "%s problem%s found.", problems ? format_count(problems).text : "No",
           plural(problems));

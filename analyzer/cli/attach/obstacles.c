@@ -7,6 +7,7 @@
 #include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "base/files.h"
@@ -37,6 +38,23 @@ const char *obstacles_of_system(void) {
         return NULL;
     return "Yama keeps ptrace from ordinary users (kernel.yama.ptrace_scope is not 0). Use sudo; "
            "or allow it with: sudo sysctl kernel.yama.ptrace_scope=0";
+}
+
+bool obstacles_can_seize_child(void) {
+    int ends[2];
+    if (pipe(ends) != 0)
+        return false;
+    pid_t child = fork();
+    if (child == 0) {
+        close(ends[1]);
+        _exit(read(ends[0], &(char){0}, 1) < 0);
+    }
+    bool is_seized = child > 0 && ptrace(PTRACE_SEIZE, child, NULL, NULL) == 0;
+    close(ends[0]);
+    close(ends[1]);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    return is_seized;
 }
 
 bool obstacles_check_life(pid_t pid, GError **error) {

@@ -24,4 +24,7 @@ bool obstacles_check_folder(pid_t pid, const char *folder, GError **error);
 /* What limits ptrace for this user, as sentences with a remedy; or NULL. */
 const char *obstacles_of_system(void);
 
+/* Tries ptrace on a child that is made for that. */
+bool obstacles_can_seize_child(void);
+
 #endif
