@@ -4,7 +4,7 @@ import argparse
 import os
 import tempfile
 
-from . import cpu, interactive, ir, julia, light, lost, native, python, snapshot
+from . import attach, cpu, interactive, ir, julia, light, lost, native, python, snapshot
 from .measure import ROOT
 
 OTHERS = {
@@ -16,6 +16,7 @@ OTHERS = {
     "objects": python.run_objects,
     "cpu": cpu.run_cpu,
     "stop": snapshot.run_stop,
+    "attach": attach.run_attach,
     "lost": lost.run_lost,
     "waiting": interactive.run_interactive,
 }
