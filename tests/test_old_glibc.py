@@ -2,6 +2,7 @@
 soak_old_glibc.py runs many more programs in that way."""
 
 import pytest
+from attaching import attach, build_target, finish, running
 from harness import LIBRARIES, functions
 from old_glibc import SYSTEM, OldWorkspace, build_tracer
 
@@ -48,3 +49,12 @@ def test_threads_that_a_plugin_brings(space, cpu):
 def test_a_plugin_is_found_while_the_loader_is_busy(space):
     plugin = space.library("plugin.c", "plugin.so")
     space.check_answers(space.trace(space.build("contention.c"), plugin, timeout=120).stdout)
+
+
+def test_attach(space):
+    """Before 2.34, libc has no dlopen."""
+    build_target(space)
+    for mode in ("read", "plugins"):
+        with running(space, "./attached", mode) as program:
+            attach(space, program)
+            space.check_answers(finish(program))
