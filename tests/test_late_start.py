@@ -56,12 +56,36 @@ def test_every_later_call_is_counted_once(space, program, allocator):
     assert gaps(space) == ["late"]
 
 
+def test_an_allocator_that_is_linked_in(space):
+    program = space.build("late_start.cpp", "-l:libjemalloc_pic.a", "-lm")
+    check_counts(space, space.run(program, PRELOAD, "plain"))
+    assert gaps(space) == ["late"]
+
+
+def build_plugins(space):
+    for name, frame in ("first", 8), ("second", 800):
+        space.library("plugin.c", f"{name}.so", f"-DNAME={name}", f"-DFRAME={frame}")
+
+
+def check_plugins(space):
+    found = space.by_function()
+    assert found["first"] == found["second"] == (100, 1600, 0)
+
+
+def test_plugins_that_come_and_go_later(space, program):
+    build_plugins(space)
+    space.run(program, PRELOAD, "plain")
+    check_plugins(space)
+
+
 def test_references_are_rebound_where_code_cannot_be_patched(space, program):
+    build_plugins(space)
     run = space.run(program, PRELOAD, "unpatchable", status=None)
     if run.returncode == 77:
         pytest.skip("This kernel cannot forbid writing to code.")
     assert run.returncode == 0
     check_counts(space, run)
+    check_plugins(space)
     assert "allocator" in gaps(space)
 
 
@@ -142,9 +166,14 @@ def test_numba_has_its_heap_and_earlier_names(space):
 def test_julia_has_its_heap_deaths_and_earlier_names(space, julia):
     script = ROOT / "tests/julia/late_start.jl"
     earlier, later = map(int, space.julia(julia, script, PRELOAD, traced=False).stdout.split())
-    assert space.under("compiled_earlier")["allocations"] == earlier == 2000
-    assert space.under("compiled_later")["allocations"] == later == 500
-    rows = space.report("--by", "stack,type")["rows"]
+    report = space.report("--by", "stack,type")
+    rows = report["rows"]
+
+    def count_under(function):
+        return sum(row["allocations"] for row in rows if function in functions(row))
+
+    assert count_under("compiled_earlier") == earlier == 2000
+    assert count_under("compiled_later") == later == 500
     assert live_at(rows, script, "# kept", "Entry") == 1000
     assert live_at(rows, script, "# dropped", "Entry") == 0
-    assert gaps(space) == ["late"]
+    assert [gap["kind"] for gap in report["gaps"]] == ["late"]

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <initializer_list>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -99,6 +100,17 @@ static void attach(const char *output) {
 
 static void call(const char *name) { ((void (*)(void))dlsym(RTLD_DEFAULT, name))(); }
 
+/* The second plug-in is likely to get the addresses of the first. */
+static void run_plugins(void) {
+    for (const char *path : {"./first.so", "./second.so"}) {
+        void *plugin = dlopen(path, RTLD_LAZY);
+        if (plugin) {
+            ((void (*)(int))dlsym(plugin, "plugin_work"))(COUNT);
+            dlclose(plugin);
+        }
+    }
+}
+
 static void run_child(bool attaches) {
     if (fork() == 0) {
         if (attaches)
@@ -138,6 +150,7 @@ int main(int count, char **words) {
         run_child(true);
         attach("other.trace");
     }
+    run_plugins();
     through_pointer();
     inside_libc();
     with_new();
