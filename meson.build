@@ -101,6 +101,7 @@ endif
 if get_option('tests')
   executable('unit-tests', 'tests/unit/analyzer.c', dependencies: [analyzer, dependency('cmocka')])
   executable('snapshot-dump', 'tests/unit/snapshot_dump.c', dependencies: analyzer)
+  executable('replay-driver', 'tests/unit/replay_driver.c', dependencies: analyzer)
 endif
 
 if get_option('tests') and get_option('b_sanitize') == 'none'

@@ -81,9 +81,9 @@ static void add_to_slice(struct recorder *recorder, const struct sighting *sight
         slices_entry(&recorder->history->slices, (uint32_t)(sighting->bucket - recorder->buckets),
                      (unsigned)recorder->step);
     entry->live_change += change;
-    if (!what->is_free && !what->is_dropped) {
+    if (what->is_summary || (!what->is_free && !what->is_dropped)) {
         entry->allocations += what->weight;
-        entry->bytes += (double)what->bytes;
+        entry->bytes += (double)(what->is_summary ? what->allocated : what->bytes);
     }
 }
 
@@ -102,7 +102,9 @@ static void see(void *context, const struct sighting *sighting) {
     double change = !what->is_free                     ? (double)what->bytes
                     : recorder->history->is_cumulative ? 0
                                                        : -(double)what->bytes;
-    if (series != SERIES_FOLDED)
+    if (what->is_summary && recorder->history->is_cumulative)
+        change = (double)what->allocated;
+    if (series != SERIES_FOLDED && (change || what->weight || !what->is_summary))
         add_to_slice(recorder, sighting, change);
     recorder->live[series] += change;
     recorder->sum += change;

@@ -180,6 +180,14 @@ static void export_process(gpointer pointer, gpointer unused) {
 
 bool export_events(const struct profile *profile, const struct query *query, const char *folder,
                    GError **error) {
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct process *process = profile->processes->pdata[i];
+        if (process->folded_seconds)
+            return FAIL(error,
+                        "--keep has folded away the events of the first %.3f s of %s. Add --from "
+                        "%.3f to export the rest.",
+                        process->folded_seconds, process->trace, process->folded_seconds);
+    }
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return FAIL(error, "cannot make the folder %s: %s. Name another with -o.", folder,
                     g_strerror(errno));

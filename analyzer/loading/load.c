@@ -69,6 +69,10 @@ static void replay_with_names(struct profile *profile, struct task *task) {
     if (worker_stacks_are_possible(&replayed->catalog, task->query))
         replayed->workers =
             worker_stacks_find(profile->symbolizer, &replayed->catalog, task->query);
+    /* The inference needs the events from before a task was queued. */
+    replayed->lacks_inference = replayed->workers && replayed->trace->checkpoint_segments->len;
+    if (replayed->lacks_inference)
+        g_clear_pointer(&replayed->workers, workers_free);
     if (replayed->result.cells && !replayed->workers)
         return;
     if (replayed->result.cells)
@@ -248,6 +252,31 @@ static bool choose_programs(struct profile *profile, const char *name, bool lead
     return !name || strcmp(name, "all") == 0 || programs_keep_named(profile, name, error);
 }
 
+bool profile_conclude(struct merger *merger, GError **error) {
+    struct profile *profile = merger->profile;
+    const struct query *query = merger->query;
+    struct load_options options = merger->options;
+    if (!choose_programs(profile, query->filter.program, options.leads, error))
+        return false;
+    profile->has_cpu_samples = merger->found.any_cpu_samples &&
+                               (options.keeps_both || profile->metric == METRIC_CPU);
+    profile->only_cpu_samples = !merger->found.any_allocations;
+    if (query->show.per_entry && !query->filter.region && !(query->show.keys & BY_REGION))
+        timed_divide(profile, &query->filter);
+    else if (query->show.per_entry)
+        divide_by_entries(merger);
+    if (query->filter.suppressions)
+        suppressions_apply(profile, query->filter.suppressions);
+    if (profile->metric == METRIC_LEAKED)
+        compiled_show_piles(profile, options.folds_phases && !options.keeps_cells);
+    profile_filter(profile, &query->filter, options.folds_phases);
+    lost_check_processes(profile, query);
+    worker_stacks_explain(profile);
+    if (profile->metric == METRIC_LEAKED)
+        profile_explain_survivors(profile);
+    return true;
+}
+
 struct profile *profile_load(char *const *paths, const struct query *query,
                              struct load_options options, progress_function *progress,
                              GError **error) {
@@ -266,28 +295,12 @@ struct profile *profile_load(char *const *paths, const struct query *query,
     profile->has_children = query->filter.children;
     bool succeeded = load_all(&loader, paths, error) &&
                      (!needs_phase_peak || phase_peak_find(profile, query, error)) &&
-                     choose_programs(profile, query->filter.program, options.leads, error);
+                     profile_conclude(&loader.merger, error);
     witnesses_free(loader.merger.witnesses);
     progress(NULL, 1);
     if (!succeeded) {
         profile_free(profile);
         return NULL;
     }
-    profile->has_cpu_samples = loader.merger.found.any_cpu_samples &&
-                               (options.keeps_both || profile->metric == METRIC_CPU);
-    profile->only_cpu_samples = !loader.merger.found.any_allocations;
-    if (query->show.per_entry && !query->filter.region && !(query->show.keys & BY_REGION))
-        timed_divide(profile, &query->filter);
-    else if (query->show.per_entry)
-        divide_by_entries(&loader.merger);
-    if (query->filter.suppressions)
-        suppressions_apply(profile, query->filter.suppressions);
-    if (profile->metric == METRIC_LEAKED)
-        compiled_show_piles(profile, options.folds_phases && !options.keeps_cells);
-    profile_filter(profile, &query->filter, options.folds_phases);
-    lost_check_processes(profile, query);
-    worker_stacks_explain(profile);
-    if (profile->metric == METRIC_LEAKED)
-        profile_explain_survivors(profile);
     return profile;
 }

@@ -5,6 +5,7 @@
 #include "loading/arenas.h"
 #include "loading/audit.h"
 #include "loading/endings.h"
+#include "loading/folded.h"
 #include "loading/health.h"
 #include "loading/resident.h"
 #include "loading/snapshots.h"
@@ -252,6 +253,7 @@ void merge(struct merger *merger, const struct replayed_trace *replayed) {
     process->trend_step = (double)replayed->result.trends.step * catalog->seconds_per_stamp;
     merger->profile->whole_peak_bytes += replayed->result.peak_bytes;
     health_add(merger->profile, process, merger->query, trace, catalog, &replayed->result);
+    folded_explain(merger, process, replayed);
     ending_check_execs(merger, process, replayed);
     if (merger->options.keeps_cells)
         keep_for_rerun(process, replayed);
@@ -264,8 +266,10 @@ void merge(struct merger *merger, const struct replayed_trace *replayed) {
     allocators_add_gaps(merger->profile, process, merger->query, catalog, &replayed->result);
     snapshots_merge(merger, process, replayed, &builder, first_bucket);
     add_unnamed(merger->profile, process);
-    audit_check(merger->profile, process, merger->query, replayed);
-    resident_check(merger, process, replayed, &builder);
+    if (!replayed->is_behind) {
+        audit_check(merger->profile, process, merger->query, replayed);
+        resident_check(merger, process, replayed, &builder);
+    }
     path_builder_deinit(&builder);
     g_ptr_array_extend(merger->profile->ir_texts, catalog->ir_texts, keep_bytes, NULL);
     typed_code_add(merger->profile->typed_code, catalog->typed_code);

@@ -18,6 +18,9 @@ struct replayed_trace {
     unsigned partial_snapshots;      /* how many more were cut short or damaged */
     const struct snapshot *snapshot; /* the one of them that the query is about, or NULL */
     struct replay_result result;
+    bool lacks_inference; /* it has workers, but also a checkpoint */
+    bool is_behind;       /* the catalog is far ahead of the events that a follower has played */
+    bool has_folded_snapshot; /* the query's snapshot is from before the checkpoint */
 };
 
 /* Which of the things that the query names the traces so far have had. */
@@ -25,6 +28,7 @@ struct findings {
     GHashTable *heap_names;
     uint64_t named_entries;      /* the entries of the query's region, in all traces */
     uint64_t most_named_entries; /* the most of those in one trace */
+    const char *refusal;         /* the first of any trace: see struct folded */
     bool thread_found, region_found, any_cpu_samples, any_allocations;
 };
 

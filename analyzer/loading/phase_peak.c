@@ -1,5 +1,6 @@
 #include "loading/phase_peak.h"
 
+#include "profile/gaps.h"
 #include "profile/rerun.h"
 
 /* As in the replay, a bucket's share is saved just before its first change after a new peak. */
@@ -46,6 +47,16 @@ static bool others_share_peak(const struct profile *profile, const struct proces
     return false;
 }
 
+static void doubt_peak(struct profile *profile, const struct process *process) {
+    struct gap *gap = profile_gap(profile, process, GAP_LOST,
+                                  "The peak of these phases may have been higher in the first %.3f "
+                                  "s, of which --keep has left only some moments. Add --from %.3f, "
+                                  "or leave --phase out.",
+                                  process->folded_seconds, process->folded_seconds);
+    memset(gap->most, 0, sizeof gap->most);
+    gap->most[METRIC_PEAK] = GAP_UNBOUNDED;
+}
+
 bool phase_peak_find(struct profile *profile, const struct query *query, GError **error) {
     struct bucket *buckets = (struct bucket *)profile->buckets->data;
     g_autofree struct peak_share *shares = g_new0(struct peak_share, profile->buckets->len);
@@ -53,6 +64,8 @@ bool phase_peak_find(struct profile *profile, const struct query *query, GError 
         const struct process *process = profile->processes->pdata[n];
         if (!others_share_peak(profile, process, query->filter.phases))
             continue;
+        if (process->folded_seconds)
+            doubt_peak(profile, process);
         struct finder finder = {buckets, shares, query->filter.phases};
         if (!rerun(profile, query, process, see, &finder, error))
             return false;

@@ -27,6 +27,8 @@ static bool check_window(const struct profile *profile, const struct query *quer
 
 bool query_check(const struct merger *merger, GError **error) {
     const struct query *query = merger->query;
+    if (merger->found.refusal)
+        return FAIL(error, "%s", merger->found.refusal);
     for (char **name = query->filter.heaps; name && *name; name++) {
         if (strcmp(*name, "all") == 0 || g_hash_table_contains(merger->found.heap_names, *name))
             continue;

@@ -2,6 +2,7 @@
 
 #include "loading/lost.h"
 #include "profile/gaps.h"
+#include "replay/checkpoint.h"
 
 void snapshots_choose(struct replayed_trace *replayed, const struct query *query) {
     const struct catalog *catalog = &replayed->catalog;
@@ -16,6 +17,10 @@ void snapshots_choose(struct replayed_trace *replayed, const struct query *query
         if (snapshot->stamp >= exec && snapshot->stamp <= to)
             replayed->snapshot = snapshot;
     }
+    replayed->has_folded_snapshot =
+        replayed->snapshot && replayed->snapshot->stamp < checkpoint_stamp(replayed->trace);
+    if (replayed->has_folded_snapshot)
+        replayed->snapshot = NULL;
 }
 
 uint64_t snapshots_census_stamp(const struct replayed_trace *replayed, bool is_inspected) {
@@ -35,13 +40,14 @@ static uint32_t cell_in(const struct census *census, const struct live_block *bl
 
 void snapshots_complete_census(struct replayed_trace *replayed, const struct query *query) {
     struct replay_result *result = &replayed->result;
-    if (!result->census || !query->filter.region_entry)
+    if (!result->census || !query->filter.region_entry || result->folded.refusal)
         return;
     struct query unfiltered = {.filter = {.heaps = query->filter.heaps,
                                           .to = query->filter.to,
                                           .has_to = query->filter.has_to}};
     struct replay_result whole = replay(replayed->trace, &replayed->catalog, NULL, NULL,
                                         &unfiltered, NULL, NULL, result->census->stamp);
+    result->folded.refusal = whole.folded.refusal;
     uint32_t first_added = result->cells->len;
     for (guint i = 0; i < whole.cells->len; i++) {
         struct cell cell = {.key = g_array_index(whole.cells, struct cell, i).key};
@@ -71,6 +77,13 @@ static void note_choice(struct profile *profile, const struct process *process,
         profile_note(profile, "%s has %u unfinished or damaged snapshot%s, left out here.",
                      process->trace, replayed->partial_snapshots,
                      plural(replayed->partial_snapshots));
+    if (replayed->has_folded_snapshot) {
+        profile_note(profile,
+                     "The last snapshot of %s is older than the events that --keep has left, and "
+                     "so is left out. Take a new one with alloctrace snapshot.",
+                     process_title(process));
+        return;
+    }
     if (!replayed->snapshots->len || (chosen && chosen->at_exit))
         return;
     enum { MOST = 8 };

@@ -46,7 +46,8 @@ struct profile *profile_new(const struct query *query) {
 
 void profile_free(struct profile *profile) {
     explainer_free(profile->explainer);
-    symbolizer_free(profile->symbolizer);
+    if (!profile->borrows_symbolizer)
+        symbolizer_free(profile->symbolizer);
     g_ptr_array_unref(profile->processes);
     g_ptr_array_unref(profile->other_processes);
     g_array_unref(profile->other_programs);

@@ -44,6 +44,7 @@ struct process {
     uint64_t peak_bytes, live_before_bytes;
     GArray *trends;                 /* what its buckets' `trend` points into */
     double trend_start, trend_step; /* in seconds: the first moment of those, and their distance */
+    double folded_seconds; /* up to this time, the query's events are known only as sums */
     struct collector_work collector;
     /* The rest is for a rerun, and is set only with `keeps_cells`. */
     uint64_t base, size; /* the trace's part of its file */
@@ -133,6 +134,7 @@ struct profile {
     const struct bucket *part;
     unsigned unshown; /* the traits of frames that are in the paths, but that views leave out */
     struct symbolizer *symbolizer;
+    bool borrows_symbolizer; /* see loading/followed.h */
     struct timed *timed;
     struct explainer *explainer;
 };

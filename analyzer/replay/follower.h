@@ -2,8 +2,8 @@
  * records of the catalog, so its cost does not depend on the events that came before.
  *
  * An event is in the file a moment after its stamp was taken, so the follower stays a little behind
- * the program. If an event still comes too late, or changes after it was played, a follower with a
- * query starts again. A follower that folds cannot, and counts the event in its checkpoints.
+ * the program. If an event still comes too late, or changes after it was played, the follower
+ * starts again, from the trace's checkpoint if there is one.
  *
  * loading/followed.h turns a follower's state into a profile. */
 #ifndef ANALYZER_REPLAY_FOLLOWER_H
@@ -15,9 +15,7 @@ struct follower;
 
 /* Opens a trace, and starts from its checkpoint if it has one. No event is played yet. The query
  * must outlive the follower. It fails for what only a finished trace can answer: --from, --to,
- * --timed and one entry of a region. No caller is inferred for worker threads.
- *
- * With no query, the follower folds: it keeps all that follower_save needs. */
+ * --timed and one entry of a region. No caller is inferred for worker threads. */
 struct follower *follower_open(const char *path, const struct query *query, GError **error);
 void follower_free(struct follower *follower);
 
@@ -54,14 +52,8 @@ struct follower_status follower_status(struct follower *follower);
 /* Returns the result of the events so far. The replay is not disturbed. */
 struct replay_result follower_result(struct follower *follower);
 
-/* ---- For a follower that folds ---- */
-
-/* Returns the state as the payload of a CHUNK_CHECKPOINT, not compressed. It does not hold the
- * catalog, which must stay in the trace. */
-GBytes *follower_save(struct follower *follower);
-
-/* True if every event of this CHUNK_EVENTS has been played. Once a checkpoint that was saved after
- * that is in the trace, no reader needs the chunk. */
-bool follower_has_played(const struct follower *follower, const struct trace_chunk *chunk);
+/* While the mark is on, results have only the blocks that were allocated since it was last turned
+ * on. Their peak is their share of the whole run's. A restart turns the mark off. */
+void follower_mark(struct follower *follower, bool is_on);
 
 #endif

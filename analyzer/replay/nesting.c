@@ -1,6 +1,7 @@
 #include "replay/nesting.h"
 
 #include "base/containers.h"
+#include "replay/collected.h"
 #include "replay/ranges.h"
 
 /* Smaller blocks are not looked at as hosts, which keeps most blocks out of the trees. */
@@ -47,24 +48,46 @@ static bool is_carved(const struct heap_state *heap) {
     return takes_part(heap) && heap->flags & HEAP_CARVED;
 }
 
-struct nesting *nesting_new(const struct replayer *replayer) {
+static struct host *add_host(GTree *hosts, struct block block) {
+    struct host *host = g_rc_box_dup(sizeof *host, &(struct host){block});
+    g_tree_insert(hosts, GSIZE_TO_POINTER(block.address), host);
+    return host;
+}
+
+static GTree *hosts_among(const struct blocks *blocks) {
+    GTree *hosts = g_tree_new_full(compare_numbers, NULL, NULL, host_drop);
+    for (size_t i = 0; blocks->slots && i <= blocks->mask; i++)
+        if (blocks->slots[i].address && blocks->slots[i].size >= SMALLEST_HOST)
+            add_host(hosts, blocks->slots[i]);
+    return hosts;
+}
+
+void nesting_grow(struct replayer *replayer) {
     uint32_t count = replayer->heap_count, carved = 0, all = 0;
     for (uint32_t i = 0; i < count; i++) {
         carved += is_carved(&replayer->heaps[i]);
         all += takes_part(&replayer->heaps[i]);
     }
     if (!carved || all < 2)
-        return NULL;
+        return;
+    g_autofree struct nesting *old = replayer->nesting;
     struct nesting *nesting = g_malloc0(sizeof *nesting + count * sizeof *nesting->heaps);
     nesting->count = count;
     for (uint32_t i = 0; i < count; i++) {
         const struct heap_state *heap = &replayer->heaps[i];
-        if (takes_part(heap) && carved > is_carved(heap))
-            nesting->heaps[i].hosts = g_tree_new_full(compare_numbers, NULL, NULL, host_drop);
-        if (is_carved(heap))
-            nesting->heaps[i].guests = g_hash_table_new_full(hash_number, NULL, NULL, guest_free);
+        struct nested_heap *nested = &nesting->heaps[i];
+        if (old && i < old->count)
+            *nested = old->heaps[i];
+        if (!nested->hosts && takes_part(heap) && carved > is_carved(heap)) {
+            nested->hosts = hosts_among(&heap->blocks);
+            for (size_t n = 0; heap->collected && n < heap->collected->count; n++)
+                if (heap->collected->nursery[n].size >= SMALLEST_HOST)
+                    add_host(nested->hosts, heap->collected->nursery[n]);
+        }
+        if (!nested->guests && is_carved(heap))
+            nested->guests = g_hash_table_new_full(hash_number, NULL, NULL, guest_free);
     }
-    return nesting;
+    replayer->nesting = nesting;
 }
 
 void nesting_free(struct nesting *nesting) {
@@ -73,12 +96,6 @@ void nesting_free(struct nesting *nesting) {
         g_clear_pointer(&nesting->heaps[i].guests, g_hash_table_unref);
     }
     g_free(nesting);
-}
-
-static struct host *add_host(GTree *hosts, struct block block) {
-    struct host *host = g_rc_box_dup(sizeof *host, &(struct host){block});
-    g_tree_insert(hosts, GSIZE_TO_POINTER(block.address), host);
-    return host;
 }
 
 static bool contains(const struct block *outer, const struct block *inner) {
@@ -141,9 +158,7 @@ static void lend(struct replayer *replayer, struct host *host, uint64_t bytes) {
         replayer->wanted.peak = replayer->wanted.live;
 }
 
-void nesting_add(struct replayer *replayer, uint32_t heap, struct block block) {
-    if (heap >= replayer->nesting->count)
-        return;
+static void add_guest(struct replayer *replayer, uint32_t heap, struct block block) {
     const struct nested_heap *own = &replayer->nesting->heaps[heap];
     struct host *host = own->guests && block.size ? host_of(replayer, heap, &block) : NULL;
     if (host) {
@@ -152,6 +167,13 @@ void nesting_add(struct replayer *replayer, uint32_t heap, struct block block) {
                             g_memdup2(&guest, sizeof guest));
         lend(replayer, host, block.size);
     }
+}
+
+void nesting_add(struct replayer *replayer, uint32_t heap, struct block block) {
+    if (heap >= replayer->nesting->count)
+        return;
+    const struct nested_heap *own = &replayer->nesting->heaps[heap];
+    add_guest(replayer, heap, block);
     if (own->hosts && block.size >= SMALLEST_HOST && !replayer->heaps[heap].ranges)
         add_host(own->hosts, block);
 }
@@ -172,4 +194,67 @@ void nesting_remove(struct replayer *replayer, uint32_t heap, uint64_t address) 
     if (!guest->host->is_freed)
         move_bytes(replayer, guest->host, guest->bytes, false);
     g_hash_table_remove(own->guests, key);
+}
+
+static void list_guests(GArray *loans, const struct nesting *nesting, uint32_t heap) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, nesting->heaps[heap].guests);
+    for (gpointer address, value; g_hash_table_iter_next(&each, &address, &value);) {
+        const struct guest *guest = value;
+        gpointer key = GSIZE_TO_POINTER(guest->host->block.address);
+        for (uint32_t i = 0; i < nesting->count; i++) {
+            if (!nesting->heaps[i].hosts || g_tree_lookup(nesting->heaps[i].hosts, key) != guest->host)
+                continue;
+            struct loan loan = {i, heap, guest->host->block, 0, GPOINTER_TO_SIZE(address), guest->bytes};
+            g_array_append_val(loans, loan);
+        }
+    }
+}
+
+GArray *nesting_list(const struct replayer *replayer) {
+    const struct nesting *nesting = replayer->nesting;
+    GArray *loans = g_array_new(false, false, sizeof(struct loan));
+    for (uint32_t i = 0; nesting && i < nesting->count; i++) {
+        GTree *hosts = nesting->heaps[i].hosts;
+        for (GTreeNode *at = hosts ? g_tree_node_first(hosts) : NULL; at; at = g_tree_node_next(at)) {
+            const struct host *host = g_tree_node_value(at);
+            if (host->most_lent)
+                g_array_append_vals(loans, &(struct loan){i, 0, host->block, host->most_lent}, 1);
+        }
+    }
+    for (uint32_t i = 0; nesting && i < nesting->count; i++)
+        if (nesting->heaps[i].guests)
+            list_guests(loans, nesting, i);
+    return loans;
+}
+
+bool nesting_restore(struct replayer *replayer, const struct loan *loan) {
+    const struct nesting *nesting = replayer->nesting;
+    if (!nesting || MAX(loan->host_heap, loan->guest_heap) >= nesting->count)
+        return false;
+    GTree *hosts = nesting->heaps[loan->host_heap].hosts;
+    GHashTable *guests = nesting->heaps[loan->guest_heap].guests;
+    if (hosts && !loan->guest_address) {
+        add_host(hosts, loan->host)->most_lent = loan->most_lent;
+        return true;
+    }
+    struct host *host = hosts ? g_tree_lookup(hosts, GSIZE_TO_POINTER(loan->host.address)) : NULL;
+    if (!host || !guests || loan->guest_bytes > host->block.size - host->lent)
+        return false;
+    struct guest guest = {g_rc_box_acquire(host), loan->guest_bytes};
+    g_hash_table_insert(guests, GSIZE_TO_POINTER(loan->guest_address),
+                        g_memdup2(&guest, sizeof guest));
+    host->lent += guest.bytes;
+    return true;
+}
+
+void nesting_add_guests(struct replayer *replayer) {
+    const struct watcher *watcher = g_steal_pointer(&replayer->watcher);
+    for (uint32_t heap = 0; heap < replayer->nesting->count; heap++) {
+        const struct blocks *blocks = &replayer->heaps[heap].blocks;
+        for (size_t i = 0; is_carved(&replayer->heaps[heap]) && blocks->slots && i <= blocks->mask; i++)
+            if (blocks->slots[i].address)
+                add_guest(replayer, heap, blocks->slots[i]);
+    }
+    replayer->watcher = watcher;
 }

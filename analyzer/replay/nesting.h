@@ -9,13 +9,33 @@
 
 #include "replay/replayer.h"
 
-/* Returns NULL if no block of the query's heaps can lie inside another. */
-struct nesting *nesting_new(const struct replayer *replayer);
+/* Brings the replayer's nesting up to its heaps. It stays NULL while no block of the query's heaps
+ * can lie inside another. */
+void nesting_grow(struct replayer *replayer);
 void nesting_free(struct nesting *nesting);
 
 /* Call the first before the block's own bytes are added to its cell, and the second after they are
  * taken from it. In a heap of ranges, `address` is the start of the piece that lost pages. */
 void nesting_add(struct replayer *replayer, uint32_t heap, struct block block);
 void nesting_remove(struct replayer *replayer, uint32_t heap, uint64_t address);
+
+/* ---- For checkpoints ---- */
+
+/* A live host that has lent bytes at some time, or a guest of such a host. */
+struct loan {
+    uint32_t host_heap, guest_heap;
+    struct block host;
+    uint64_t most_lent;
+    uint64_t guest_address, guest_bytes; /* both are 0 in the host's own entry */
+};
+
+/* Returns an array of struct loan, with the hosts before the guests. */
+GArray *nesting_list(const struct replayer *replayer);
+
+/* Takes in an entry of that list. No cell changes. Returns false if the heaps cannot nest so. */
+bool nesting_restore(struct replayer *replayer, const struct loan *loan);
+
+/* Lets hosts lend to the live blocks of carved heaps, in place of that list. */
+void nesting_add_guests(struct replayer *replayer);
 
 #endif

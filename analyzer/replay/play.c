@@ -11,21 +11,34 @@
 
 guint cell_key_hash(gconstpointer key) { return trace_checksum(key, sizeof(struct cell_key)); }
 
+void play_list_cell(struct replayer *replayer, uint32_t index) {
+    struct cell *cell = cell_at(replayer, index);
+    if (!cell->is_listed && !g_hash_table_contains(replayer->cell_numbers, &cell->key))
+        g_hash_table_insert(replayer->cell_numbers, g_memdup2(&cell->key, sizeof cell->key),
+                            GUINT_TO_POINTER(index + 1));
+    cell->is_listed = true;
+}
+
+static uint32_t add_cell(struct replayer *replayer, const struct cell_key *key) {
+    struct cell cell = {.key = *key, .tally.sizes.least = UINT64_MAX};
+    return g_array_append_val(replayer->cells, cell)->len;
+}
+
 /* Finds or adds the cell for a key that is not its node's recent one, and returns 1 + its index.
  * Most nodes only ever have one cell, so the table holds only cells that another has displaced. */
 static uint32_t change_cell(struct replayer *replayer, const struct cell_key *key,
                             uint32_t recent) {
-    if (recent &&
-        !g_hash_table_contains(replayer->cell_numbers, &cell_at(replayer, recent - 1)->key))
-        g_hash_table_insert(replayer->cell_numbers,
-                            g_memdup2(&cell_at(replayer, recent - 1)->key, sizeof *key),
-                            GUINT_TO_POINTER(recent));
-    uint32_t number =
-        recent ? GPOINTER_TO_UINT(g_hash_table_lookup(replayer->cell_numbers, key)) : 0;
-    if (number)
-        return number;
-    struct cell cell = {.key = *key, .tally.sizes.least = UINT64_MAX};
-    return g_array_append_val(replayer->cells, cell)->len;
+    enum { CACHED = 1 << 14 };
+    if (!recent)
+        return add_cell(replayer, key);
+    play_list_cell(replayer, recent - 1);
+    if (!replayer->displaced_cells)
+        replayer->displaced_cells = g_new0(uint32_t, CACHED);
+    uint64_t mixed = (((uint64_t)key->node << 20 ^ key->size) << 12 ^ key->type) << 8 ^ key->thread;
+    uint32_t *cached = &replayer->displaced_cells[(mixed * 0x9e3779b97f4a7c15U >> 32) % CACHED];
+    if (!*cached || !cell_keys_equal(&cell_at(replayer, *cached - 1)->key, key))
+        *cached = GPOINTER_TO_UINT(g_hash_table_lookup(replayer->cell_numbers, key));
+    return *cached ? *cached : add_cell(replayer, key);
 }
 
 static struct alignment alignment_of(const struct event *event) {
@@ -357,8 +370,8 @@ void play_exec(struct replayer *replayer, uint64_t stamp) {
             replayer->heaps[i].ranges = ranges_new();
         }
     }
-    nesting_free(replayer->nesting);
-    replayer->nesting = nesting_new(replayer);
+    g_clear_pointer(&replayer->nesting, nesting_free);
+    nesting_grow(replayer);
     GHashTableIter each;
     g_hash_table_iter_init(&each, replayer->mappings);
     for (gpointer mappings; g_hash_table_iter_next(&each, NULL, &mappings);)

@@ -61,3 +61,30 @@ void ranges_release(GTree *ranges, uint64_t address, uint64_t size, uint64_t pag
         piece_free(piece);
     }
 }
+
+GArray *ranges_list(GTree *ranges) {
+    GArray *list = g_array_new(false, false, sizeof(struct listed_range));
+    g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
+    for (GTreeNode *node = g_tree_node_first(ranges); node; node = g_tree_node_next(node)) {
+        const struct piece *piece = g_tree_node_value(node);
+        if (!g_hash_table_contains(firsts, piece->siblings))
+            g_hash_table_insert(firsts, piece->siblings, g_tree_node_key(node));
+        struct listed_range range = {
+            piece->block, GPOINTER_TO_SIZE(g_hash_table_lookup(firsts, piece->siblings))};
+        g_array_append_val(list, range);
+    }
+    return list;
+}
+
+bool ranges_restore(GTree *ranges, struct listed_range range) {
+    const struct piece *last = piece_before(ranges, UINT64_MAX);
+    if (last && range.block.address < last->block.address + last->block.size)
+        return false;
+    const struct piece *first = g_tree_lookup(ranges, GSIZE_TO_POINTER(range.first));
+    if (first)
+        put_piece(ranges, (struct piece){range.block, first->siblings}, range.block.address,
+                  end_of(range.block.address, range.block.size));
+    else
+        ranges_put(ranges, range.block);
+    return true;
+}

@@ -23,4 +23,16 @@ static inline bool ranges_contain(GTree *ranges, uint64_t address) {
     return ranges_find(ranges, address) != NULL;
 }
 
+/* A live piece, and the address of the first piece of the same allocation. */
+struct listed_range {
+    struct block block;
+    uint64_t first;
+};
+
+/* Returns an array of struct listed_range, by address. */
+GArray *ranges_list(GTree *ranges);
+
+/* Takes in an entry of that list. Returns false unless it lies after all pieces so far. */
+bool ranges_restore(GTree *ranges, struct listed_range range);
+
 #endif

@@ -15,23 +15,25 @@ static bool is_within(const char *path, const char *name) {
     return path && strstr(whole, part);
 }
 
-void regions_init(struct regions *regions, const struct trace *trace, const struct catalog *catalog,
-                  const struct filters *filter, uint64_t chosen) {
+void regions_init_from(struct regions *regions, const struct regions *old, const struct trace *trace,
+                       const struct catalog *catalog, const struct filters *filter) {
     const char *name = filter->region;
-    *regions = (struct regions){
-        .all = g_new0(struct region_state, catalog->contexts->len + 1),
-        .count = catalog->contexts->len,
-        .thread_count = catalog->threads->len,
-        .first_stamp = UINT64_MAX,
-        .chosen = chosen,
-        .takes_all_threads = filter->takes_all_threads,
-        .others = g_new0(uint64_t, catalog->threads->len + 1),
-        .misses_begins =
-            trace->header.modes & (MODE_WAS_PAUSED | MODE_LATE) || trace->header.parent_pid,
-    };
+    *regions = *old;
+    regions->all = g_new0(struct region_state, catalog->contexts->len + 1);
+    regions->count = catalog->contexts->len;
+    regions->thread_count = catalog->threads->len;
+    regions->first_stamp = UINT64_MAX;
+    regions->takes_all_threads = filter->takes_all_threads;
+    regions->others = g_new0(uint64_t, catalog->threads->len + 1);
+    regions->misses_begins = trace->header.modes & (MODE_WAS_PAUSED | MODE_LATE) || trace->header.parent_pid;
+    for (uint32_t i = 0; old->all_others && i <= old->thread_count; i++)
+        regions->others[i < old->thread_count ? i : regions->thread_count] = old->others[i];
     for (uint32_t i = 0; i <= regions->count; i++) {
         struct context context = CATALOG_GET(catalog->contexts, struct context, i);
         struct region_state *region = &regions->all[i];
+        if (i < old->count)
+            *region = (struct region_state){.entry_count = old->all[i].entry_count,
+                                            .open = old->all[i].open};
         if (context.is_region) {
             region->parent = context.parent;
             region->path = path_of(regions->all[context.parent].path, context.name);

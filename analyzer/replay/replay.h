@@ -51,6 +51,7 @@ struct cell {
     uint64_t uncollected_bytes;
     double uncollected_blocks;
     uint64_t held_bytes, held_blocks; /* what was live at a MARK_TEARDOWN or MARK_FINALIZING */
+    bool is_listed;                   /* the replayer's table of cells has its key */
     uint32_t trend;                   /* 1 + its index in the replay's trends, or 0 */
 };
 
@@ -83,6 +84,19 @@ struct heap_totals {
 /* The most that glibc adds to a block. */
 enum { BLOCK_OVERHEAD = 24 };
 
+/* What a replay took from a checkpoint. All zeros if the trace has none. */
+struct folded {
+    uint64_t stamp;     /* of the last event in the checkpoint */
+    uint64_t surprises; /* see struct bookmark */
+    /* Why the query cannot be answered, as an interned text with a remedy. If this is set, the
+     * result's figures mean nothing. */
+    const char *refusal;
+    bool has_merged_threads; /* threads that ended long ago are counted together, as thread 0 */
+};
+
+/* The time of that stamp, rounded up so that --from with it lies after the checkpoint. */
+double folded_seconds(const struct catalog *catalog, uint64_t stamp);
+
 struct replay_result {
     GArray *cells;
     GHashTable *uses; /* with BY_ALIGNMENT: a set of (cell << 32 | the id of a kernel's argument) */
@@ -101,6 +115,7 @@ struct replay_result {
     uint64_t last_stamp;
     GHashTable *mappings;  /* struct mmap_usage, by node */
     struct census *census; /* NULL unless one was asked for */
+    struct folded folded;
 };
 
 /* One effect of an event. `is_free` may be set for an allocation's event, if that replaced a block
@@ -111,6 +126,10 @@ struct occurrence {
     double weight; /* how many blocks it stands for */
     bool is_free;
     bool is_dropped; /* no block came or went: exec discarded the bytes, or another heap has them */
+    /* It sums up a stretch of a checkpoint's history, and has `is_dropped`. Then `bytes` is the
+     * change of the live bytes, `weight` the allocations, and `allocated` their bytes. */
+    bool is_summary;
+    uint64_t allocated;
 };
 
 struct watcher {
@@ -119,6 +138,9 @@ struct watcher {
     void (*see)(void *context, const struct occurrence *what, const struct cell_key *key,
                 uint32_t cell, const char *region);
     void *context;
+    /* In place of a checkpoint's history, it sees the blocks that are live in the checkpoint, as if
+     * they were allocated then. The replay's totals and peak then lack the folded events. */
+    bool takes_blocks;
 };
 
 guint cell_key_hash(gconstpointer key);

@@ -1,4 +1,4 @@
-/* The state of a replay, which replay.c sets up and play.c changes. */
+/* The state of a replay, which replayer.c sets up and play.c changes. */
 #ifndef ANALYZER_REPLAY_REPLAYER_H
 #define ANALYZER_REPLAY_REPLAYER_H
 
@@ -32,12 +32,14 @@ struct thread_state {
 struct replayer {
     const struct query *query;
     const struct catalog *catalog;
-    bool has_teardown;
+    bool has_teardown, infers;
     GArray *cells;
     GHashTable *uses, *mappings;
     GHashTable *cell_numbers; /* struct cell_key to 1 + its index */
     uint32_t *recent_cells;   /* by node: 1 + the index of the cell that it was last seen in */
     uint32_t *plain_cells;    /* as recent_cells, for plain events; NULL if the fast path is off */
+    /* A cache in front of cell_numbers, for nodes that several threads take turns at; or NULL. */
+    uint32_t *displaced_cells;
     struct heap_state *heaps;
     GArray *from_malloc; /* the ids of the heaps with HEAP_FROM_MALLOC */
     struct thread_state *threads;
@@ -47,7 +49,7 @@ struct replayer {
     uint32_t context_masks[CONTEXT_KINDS];
     uint32_t node_count, heap_count, thread_count; /* each array has one more, for unknown ids */
     uint64_t page_size;                            /* of the traced process */
-    uint64_t from, tracer_ns, live_before_bytes;
+    uint64_t sample_bytes, from, tracer_ns, live_before_bytes;
     struct tally bystanders;
     /* By address: the last block there that its allocator rounded up. `size` is the rounding, and
      * `thread` the low bits of the block's own size. */
@@ -57,6 +59,32 @@ struct replayer {
     const struct event *event;
     const struct watcher *watcher;
 };
+
+/* What a replay needs beside its query. All zeros is a valid setup. */
+struct replayer_setup {
+    const GArray *schedule;
+    const struct watcher *watcher;
+    uint64_t region_entry;
+    bool infers; /* events may get nodes that the catalog lacks: see replay/workers.h */
+};
+
+void replayer_init(struct replayer *replayer, const struct trace *trace,
+                   const struct catalog *catalog, const struct query *query,
+                   struct replayer_setup setup);
+
+/* Frees all but the cells, uses, mappings and regions, which a result takes over. */
+void replayer_deinit(struct replayer *replayer);
+
+/* Makes room for what the catalog has gained. Returns false if a new record changes what played
+ * events meant: a heap has lost its frees, or a thread's new name matters to the filter. */
+bool replayer_grow(struct replayer *replayer, const struct trace *trace);
+
+/* Gives cells the real types in place of stand-ins, and empties the array of struct settled_type.
+ * Such a cell stays apart from the others with its key. */
+void replayer_settle_types(struct replayer *replayer, GArray *settled);
+
+/* Turns the cells' running figures into final ones. Only the cells change. */
+void replayer_finish_cells(struct replayer *replayer);
 
 static inline struct cell *cell_at(const struct replayer *replayer, uint32_t index) {
     return &g_array_index(replayer->cells, struct cell, index);
@@ -79,6 +107,9 @@ static inline void note_peak(struct replayer *replayer) {
 }
 
 void play_events(struct replayer *replayer, const struct event *const *events, size_t count);
+
+/* Puts the cell into the table of cells, unless that has its key. */
+void play_list_cell(struct replayer *replayer, uint32_t index);
 
 /* Tells the watcher of one effect of the current event. */
 void play_show(const struct replayer *replayer, struct occurrence what, uint32_t cell);

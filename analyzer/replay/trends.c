@@ -16,7 +16,11 @@ static uint64_t last_stamp_of(const struct trace *trace, const struct catalog *c
 
 void trends_init(struct trends *trends, const struct trace *trace, const struct catalog *catalog,
                  uint64_t from, uint64_t to) {
-    uint64_t first = MAX(from, catalog->start_stamp), last = MIN(to, last_stamp_of(trace, catalog));
+    trends_init_between(trends, MAX(from, catalog->start_stamp),
+                        MIN(to, last_stamp_of(trace, catalog)));
+}
+
+void trends_init_between(struct trends *trends, uint64_t first, uint64_t last) {
     *trends = (struct trends){.all = g_array_new(false, true, sizeof(struct trend)),
                               .first = first,
                               .step = last > first ? (last - first) / TREND_STEPS : 0};
@@ -28,12 +32,15 @@ void trends_pass(struct trends *trends, GArray *cells, uint64_t stamp) {
         trends->moments++;
     for (guint i = 0; first < trends->moments && i < cells->len; i++) {
         struct cell *cell = &g_array_index(cells, struct cell, i);
-        uint64_t level = cell->tally.live_bytes - cell->uncollected_bytes;
-        if (!level)
-            continue;
-        if (!cell->trend)
-            cell->trend = g_array_set_size(trends->all, trends->all->len + 1)->len;
-        for (unsigned moment = first; moment < trends->moments; moment++)
-            g_array_index(trends->all, struct trend, cell->trend - 1).levels[moment] = (float)level;
+        trends_set(trends, cell, first, cell->tally.live_bytes - cell->uncollected_bytes);
     }
+}
+
+void trends_set(struct trends *trends, struct cell *cell, unsigned first, uint64_t level) {
+    if (!level)
+        return;
+    if (!cell->trend)
+        cell->trend = g_array_set_size(trends->all, trends->all->len + 1)->len;
+    for (unsigned moment = first; moment < trends->moments; moment++)
+        g_array_index(trends->all, struct trend, cell->trend - 1).levels[moment] = (float)level;
 }

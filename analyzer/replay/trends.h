@@ -22,6 +22,8 @@ struct trends {
 void trends_init(struct trends *trends, const struct trace *trace, const struct catalog *catalog,
                  uint64_t from, uint64_t to);
 
+void trends_init_between(struct trends *trends, uint64_t first, uint64_t last);
+
 /* The stamp of the next moment to note; UINT64_MAX after the last. */
 static inline uint64_t trends_next(const struct trends *trends) {
     return trends->step && trends->moments <= TREND_STEPS
@@ -31,5 +33,9 @@ static inline uint64_t trends_next(const struct trends *trends) {
 
 /* Notes the moments up to `stamp`, and sets `trend` in each struct cell that has live bytes. */
 void trends_pass(struct trends *trends, GArray *cells, uint64_t stamp);
+
+/* Sets the cell's level at the moments from `first` on that have been noted. */
+struct cell;
+void trends_set(struct trends *trends, struct cell *cell, unsigned first, uint64_t level);
 
 #endif

@@ -108,7 +108,11 @@ static void track_all(struct tracker *tracker, const struct inspection *inspecti
                                           .has_to = inspection->query->filter.has_to}};
     struct replay_result result =
         replay(inspection->trace, tracker->catalog, NULL, NULL, &everything, NULL,
-               &(struct watcher){track, tracker}, NO_CENSUS);
+               &(struct watcher){track, tracker, .takes_blocks = true}, NO_CENSUS);
+    if (result.folded.stamp > tracker->from)
+        profile_note(inspection->profile,
+                     "Pages that held only blocks which were freed before the last fold of --keep "
+                     "are not known to be an allocator's, and may be listed under another part.");
     replay_result_deinit(&result);
 }
 

@@ -70,7 +70,8 @@ unsigned symbolizer_allocators(struct symbolizer *symbolizer, const struct code 
 void symbolizer_begin_trace(struct symbolizer *symbolizer, const struct catalog *catalog,
                             const struct bundle *bundle) {
     symbolizer->modules.bundle = bundle;
-    g_ptr_array_add(symbolizer->histories, g_hash_table_ref(catalog->origins.histories));
+    if (!g_ptr_array_find(symbolizer->histories, catalog->origins.histories, NULL))
+        g_ptr_array_add(symbolizer->histories, g_hash_table_ref(catalog->origins.histories));
     for (guint i = 0; i < catalog->typed->len; i++) {
         struct typed_source source = g_array_index(catalog->typed, struct typed_source, i);
         g_hash_table_insert(symbolizer->labels, (gpointer)source.file, (gpointer)source.label);

@@ -1,0 +1,199 @@
+#include "replay/follower.h"
+
+#include "replay/checkpoint.h"
+#include "replay/playback.h"
+
+/* A stamp that had been written by a time of the monotonic clock, in microseconds. */
+struct sighted_stamp {
+    int64_t time;
+    uint64_t stamp;
+};
+
+/* All that a restart replaces. */
+struct attempt {
+    struct trace *trace;
+    struct catalog catalog;
+    struct playback playback;
+    uint64_t surprises, damaged_parts; /* as they were at the start */
+    bool is_stale;                     /* the catalog has changed what played events meant */
+    guint first_marked; /* the first cell that came after the mark; 0 if the mark is off */
+};
+
+struct follower {
+    const struct query *query;
+    struct attempt *now;
+    struct sighted_stamp waiting; /* it becomes safe when the margin has passed; or all zeros */
+    uint64_t safe, latest, restarts;
+    bool is_over;    /* the trace will not change again */
+    bool is_drained; /* and all of it has been played */
+};
+
+static void attempt_free(struct attempt *attempt) {
+    playback_deinit(&attempt->playback);
+    catalog_deinit(&attempt->catalog);
+    trace_close(attempt->trace);
+    g_free(attempt);
+}
+
+static struct attempt *attempt_new(const char *path, const struct query *query, GError **error) {
+    struct trace *trace = trace_open(path, error);
+    if (!trace)
+        return NULL;
+    struct attempt *attempt = g_new0(struct attempt, 1);
+    attempt->trace = trace;
+    catalog_init(&attempt->catalog, trace);
+    playback_init(&attempt->playback, trace, &attempt->catalog, query, (struct replayer_setup){0},
+                  true);
+    checkpoint_restore(&attempt->playback, trace);
+    attempt->surprises = attempt->playback.bookmark.surprises;
+    attempt->damaged_parts = trace->damaged_parts;
+    if (!attempt->playback.folded.refusal)
+        return attempt;
+    g_set_error_literal(error, ALLOCTRACE_ERROR, 0, attempt->playback.folded.refusal);
+    attempt_free(attempt);
+    return NULL;
+}
+
+struct follower *follower_open(const char *path, const struct query *query, GError **error) {
+    const struct filters *filter = &query->filter;
+    const char *option = filter->from           ? "--from"
+                         : filter->has_to       ? "--to"
+                         : filter->region_entry ? "an entry of a region"
+                         : filter->timed.file || query->show.keys & BY_TIMED ? "a timing macro"
+                                                                             : NULL;
+    if (option) {
+        g_set_error(error, ALLOCTRACE_ERROR, 0,
+                    "%s cannot be followed while the trace grows. Ask alloctrace report.", option);
+        return NULL;
+    }
+    struct attempt *attempt = attempt_new(path, query, error);
+    return attempt ? g_memdup2(&(struct follower){query, attempt}, sizeof(struct follower)) : NULL;
+}
+
+void follower_free(struct follower *follower) {
+    attempt_free(follower->now);
+    g_free(follower);
+}
+
+/* No one holds the trace's lock during an exec. */
+static bool may_go_on(const struct trace *trace) {
+    g_autofree char *folder = g_strdup_printf("/proc/%u", trace->header.pid);
+    return trace->running ||
+           (trace->header.ending == TRACE_REPLACED && g_file_test(folder, G_FILE_TEST_EXISTS));
+}
+
+/* An event is safe once the margin has passed since a stamp as late as its own was taken. That is
+ * known of a stamp that an earlier read saw, and of one that lies well behind the latest. */
+static void find_safe_stamp(struct follower *follower, int64_t started) {
+    const struct catalog *catalog = &follower->now->catalog;
+    struct frontier frontier = playback_frontier(follower->now->trace, catalog);
+    int64_t now = g_get_monotonic_time(), margin = (int64_t)FOLLOWER_MARGIN_MS * 1000;
+    uint64_t safe = 0;
+    follower->latest = MAX(follower->latest, frontier.latest);
+    if (started - follower->waiting.time >= margin) {
+        safe = follower->waiting.stamp;
+        follower->waiting = (struct sighted_stamp){now, follower->latest};
+    }
+    double seconds =
+        catalog_seconds_at(catalog, follower->latest) - (double)(now - started + margin) * 1e-6;
+    safe = MAX(safe, catalog_stamp_at(catalog, seconds));
+    follower->safe = MAX(follower->safe, MIN(safe, frontier.resizing - 1));
+}
+
+uint64_t follower_read(struct follower *follower) {
+    struct attempt *now = follower->now;
+    if (follower->is_over) {
+        /* record notes a kill a moment after it. */
+        struct trace_header header;
+        if (now->trace->header.ending == TRACE_RUNNING && now->trace->spool < 0 &&
+            trace_read_header(now->trace->fd, now->trace->path, &header, NULL))
+            now->trace->header = header;
+        return UINT64_MAX;
+    }
+    int64_t started = g_get_monotonic_time();
+    trace_refresh(now->trace);
+    catalog_read_more(&now->catalog, now->trace);
+    now->is_stale |= !replayer_grow(&now->playback.replayer, now->trace);
+    find_safe_stamp(follower, started);
+    follower->is_over = !may_go_on(now->trace);
+    return follower->is_over ? UINT64_MAX : follower->safe;
+}
+
+static void play(struct attempt *attempt, uint64_t until) {
+    struct playback *playback = &attempt->playback;
+    playback_read(playback, event_reader_resume(attempt->trace, &playback->bookmark, until), NULL,
+                  NULL);
+    playback_pass_execs(playback, until);
+    GArray *segments = attempt->trace->event_segments;
+    struct segment *all = (struct segment *)segments->data;
+    guint remaining = 0;
+    for (guint i = 0; i < segments->len; i++) {
+        struct segment segment = all[i];
+        if (bookmark_is_past(&playback->bookmark, &segment.chunk))
+            continue;
+        all[i] = all[remaining]; /* those that are done with gather at the end */
+        all[remaining++] = segment;
+    }
+    g_array_set_size(segments, remaining);
+}
+
+/* In a trace that folds, damage means that a chunk was overwritten before it was played. */
+static bool is_exact(const struct attempt *attempt) {
+    const struct trace *trace = attempt->trace;
+    return !attempt->is_stale && !trace->has_lost_place &&
+           attempt->playback.bookmark.surprises == attempt->surprises &&
+           (trace->damaged_parts == attempt->damaged_parts || trace->header.version < TRACE_VERSION_KEPT);
+}
+
+bool follower_play(struct follower *follower, uint64_t until, GError **error) {
+    if (is_exact(follower->now))
+        play(follower->now, until);
+    follower->is_drained = follower->is_over && until >= follower->latest;
+    if (is_exact(follower->now))
+        return true;
+    struct attempt *fresh = attempt_new(follower->now->trace->path, follower->query, error);
+    if (!fresh)
+        return false;
+    attempt_free(follower->now);
+    follower->now = fresh;
+    follower->restarts++;
+    play(fresh, until);
+    /* Real damage would come again at each start, so it is left to be reported. */
+    if (!fresh->trace->running)
+        fresh->damaged_parts = fresh->trace->damaged_parts;
+    return true;
+}
+
+struct follower_status follower_status(struct follower *follower) {
+    const struct playback *playback = &follower->now->playback;
+    return (struct follower_status){.trace = follower->now->trace,
+                                    .catalog = &follower->now->catalog,
+                                    .stamp = playback->bookmark.last.stamp,
+                                    .latest_stamp = follower->latest,
+                                    .events = playback->bookmark.events,
+                                    .live_bytes = playback->replayer.wanted.live,
+                                    .peak_bytes = playback->replayer.wanted.peak,
+                                    .restarts = follower->restarts,
+                                    .has_ended = follower->is_drained};
+}
+
+struct replay_result follower_result(struct follower *follower) {
+    const struct attempt *now = follower->now;
+    struct replay_result result = playback_peek(&now->playback, now->trace);
+    for (guint i = 0; i < now->first_marked; i++)
+        g_array_index(result.cells, struct cell, i).key.excluded = BEFORE_WINDOW;
+    return result;
+}
+
+/* Later events get cells of their own, since the replayer no longer finds the earlier ones. */
+void follower_mark(struct follower *follower, bool is_on) {
+    struct replayer *replayer = &follower->now->playback.replayer;
+    follower->now->first_marked = is_on ? replayer->cells->len : 0;
+    if (!is_on)
+        return;
+    g_hash_table_remove_all(replayer->cell_numbers);
+    g_clear_pointer(&replayer->displaced_cells, g_free);
+    memset(replayer->recent_cells, 0, (replayer->node_count + 1) * sizeof(uint32_t));
+    if (replayer->plain_cells)
+        memset(replayer->plain_cells, 0, (replayer->node_count + 1) * sizeof(uint32_t));
+}
