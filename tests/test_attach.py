@@ -204,3 +204,12 @@ def test_other_users(space):
             public.folder.chmod(0o777)
             attach(public, program)
             public.check_answers(finish(program))
+
+
+def test_program_that_has_only_just_started(space):
+    with running(space, "sh", "-c", "echo ready; read line; exec ./attached read") as program:
+        program.stdin.write("\n")
+        program.stdin.flush()
+        wait_until(lambda: status(program, "Name") == "attached")
+        attach(space, program)
+        space.check_answers(finish(program).removeprefix("ready\n"))

@@ -68,9 +68,7 @@ static bool find_functions(struct injector *injector) {
         orders->find = target_address_of(target, libc, "__libc_dlsym");
         orders->mode |= AS_DLOPEN;
     }
-    injector->errno_distance = target_libc_local(target, "errno");
-    injector->dlerror_distance = target_libc_local(target, "__libc_dlerror_result");
-    return orders->open && orders->find && injector->errno_distance;
+    return orders->open && orders->find;
 }
 
 /* The code goes in the unused end of the last page of a module that is never unloaded. It holds no
@@ -202,6 +200,12 @@ static enum attempt send_on_errand(struct injector *injector, struct tracee *tra
                     target->pid);
         return ATTEMPT_FAILED;
     }
+    /* These are known only once the loader is done with libc, as it is at a safe point. */
+    injector->errno_distance = target_libc_local(target, "errno");
+    injector->dlerror_distance = target_libc_local(target, "__libc_dlerror_result");
+    injector->hindrance = "in a C library whose errno cannot be found";
+    if (!injector->errno_distance)
+        return ATTEMPT_AGAIN;
     injector->hindrance = "at the end of its stack";
     if (process_vm_writev(tracee->tid, &here, 1, &there, 1, 0) != sizeof frame ||
         !registers_write(&start, tracee->tid))

@@ -28,9 +28,12 @@ static int open_no_debug_file(Dwfl_Module *module, void **data, const char *name
     return -1;
 }
 
-static int note_target(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+/* Opens the module now, so that no thread has to stand still for that. */
+static int prepare_module(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                        void *target) {
     *data = target;
+    dwfl_module_eh_cfi(module, &(Dwarf_Addr){0});
+    dwfl_module_getsymtab(module);
     return DWARF_CB_OK;
 }
 
@@ -41,7 +44,7 @@ static void list_modules(struct safety *safety) {
     safety->modules = dwfl_begin(&callbacks);
     dwfl_linux_proc_report(safety->modules, safety->target->pid);
     dwfl_report_end(safety->modules, NULL, NULL);
-    dwfl_getmodules(safety->modules, note_target, safety->target, 0);
+    dwfl_getmodules(safety->modules, prepare_module, safety->target, 0);
     dwfl_linux_proc_attach(safety->modules, safety->target->pid, true);
     safety->is_stale = false;
     safety->listed_at = g_get_monotonic_time();
@@ -174,7 +177,7 @@ static const char *judge_frame(struct safety *safety, const struct stack *stack,
         return "in a signal handler";
     const struct target_module *module = target_module_at(target, pc);
     GElf_Off offset;
-    if (!module) {
+    if (!module) { /* a JIT's code, or a module that has just been loaded */
         safety->is_stale = true;
         return NULL;
     }

@@ -130,7 +130,7 @@ void target_find_modules(struct target *target) {
     }
 }
 
-bool target_init(struct target *target, pid_t pid) {
+static bool open_target(struct target *target, pid_t pid) {
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
     *target = (struct target){.pid = pid, .memory = open(path, O_RDWR | O_CLOEXEC)};
     if (target->memory < 0)
@@ -138,6 +138,18 @@ bool target_init(struct target *target, pid_t pid) {
     target->modules = g_array_new(false, false, sizeof(struct target_module));
     target_find_modules(target);
     return true;
+}
+
+/* A process that has only just started gets a moment to load libc. */
+bool target_init(struct target *target, pid_t pid) {
+    enum { LOOKS = 10, NAP_US = 10000 };
+    for (int look = 1; open_target(target, pid); look++) {
+        if (target->libc.start || look == LOOKS)
+            return true;
+        target_deinit(target);
+        g_usleep(NAP_US);
+    }
+    return false;
 }
 
 void target_deinit(struct target *target) {
