@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "cli/attach/injection.h"
 #include "cli/attach/obstacles.h"
+#include "cli/keep.h"
 #include "cli/preload.h"
 #include "cli/process.h"
 #include "views/terminal.h"
@@ -194,20 +195,28 @@ static int run(struct invocation *invocation, GError **error) {
     pid_t pid;
     struct attachment attachment;
     if (!check_arguments(invocation->arguments, &pid, error) ||
-        !preload_export_settings(&invocation->recording, error) ||
+        !preload_export_settings(&invocation->recording, error) || !keep_check(error) ||
         !start(pid, invocation->recording.given[SETTING_OUTPUT].text, &attachment, error))
         return EXIT_ERROR;
     g_autofree char *trace = attachment.trace;
     print_start(pid, &attachment);
+    struct steward *steward = keep_is_wanted() ? steward_start_beside(trace, error) : NULL;
+    if (*error)
+        return EXIT_ERROR;
     if (isnan(duration)) {
         print_step("Watch it:", "top", trace);
         print_step("See what it keeps:", "report --metric live", trace);
         print_step("Stop recording:", "pause", trace);
-        return 0;
+        if (!steward)
+            return 0;
+        print(PLAIN, "This command stays to fold old events. Ending it pauses the recording.");
+        newline();
+        (void)fflush(stdout);
     }
-    wait_for(pid, duration);
+    wait_for(pid, isnan(duration) ? INFINITY : duration);
     print(PLAIN, attach_pause(trace, NULL) ? "Recording is paused." : "The program has ended.");
     newline();
+    g_clear_pointer(&steward, steward_stop);
     print_step("See what it kept:", "report --metric live", trace);
     return 0;
 }

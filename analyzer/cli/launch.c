@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/diagnosis.h"
+#include "cli/keep.h"
 #include "cli/preload.h"
 #include "runtimes/runtimes.h"
 #include "trace/family.h"
@@ -19,7 +20,8 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 static const int passed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 static pid_t program;
-static char *last_name; /* the kernel's name for the program when it ended, or NULL */
+static struct steward *steward; /* NULL without --keep */
+static char *last_name;         /* the kernel's name for the program when it ended, or NULL */
 
 /* Passes a signal on to the program, unless it came from the terminal, which signals both of us. */
 static void pass_on(int number, siginfo_t *info, void *context) {
@@ -75,6 +77,8 @@ static int run_program(char **argv, uint64_t run, const char *pattern, int *stat
     if (program > 0 && read(failure[0], &error, sizeof error) != sizeof error)
         error = 0;
     close(failure[0]);
+    if (!error && keep_is_wanted())
+        steward = steward_start(pattern, run);
     if (program > 0)
         *status = wait_for_program(&mask);
     return error;
@@ -152,11 +156,25 @@ uint64_t launch_run(void) {
     return run;
 }
 
+/* Stays beside the processes that have outlived the program, such as a daemon. Returns whether
+ * there were any. */
+static bool finish_keeping(const char *command) {
+    bool stays = steward_has_work(steward);
+    if (stays) {
+        terminal_complain("%s has ended, and a child of it goes on. This command stays to fold the "
+                          "child's trace; if you end it, that trace grows.",
+                          command);
+        steward_wait(steward);
+    }
+    g_clear_pointer(&steward, steward_stop);
+    return stays;
+}
+
 bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
                  GError **error) {
     *launch = (struct launch){.status = EXIT_ERROR};
     char **argv = invocation->arguments;
-    if (!preload_set_variables(&invocation->recording, error))
+    if (!preload_set_variables(&invocation->recording, error) || !keep_check(error))
         return false;
     runtimes_prepare(argv[0]);
     if (quiet)
@@ -174,6 +192,10 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
     launch->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     launch->status = launch->signal ? EXIT_SIGNAL_BASE + launch->signal : WEXITSTATUS(status);
     launch->traces = wait_for_traces(pattern, run);
+    if (steward && finish_keeping(argv[0])) {
+        g_ptr_array_unref(launch->traces);
+        launch->traces = family_by_pattern(pattern, run);
+    }
     if (launch->traces->len == 0)
         return FAIL(
             error, "%s left no trace. %s", argv[0],

@@ -53,18 +53,18 @@ int slabs_adopt(int fd, struct trace_header *header) {
  * fallen silent is not waited for again until it stirs. */
 static bool wait_for_room(struct trace_keep *keep) {
     enum { NAP_NS = 1000 * 1000, SILENT_NAPS = 1000, MOST_NAPS = 20 * SILENT_NAPS };
-    uint64_t pulse = LOAD(keep->pulse);
+    uint64_t pulse = LOAD(keep->pulse), start = clock_ns(CLOCK_MONOTONIC);
     for (unsigned naps = 0, silent = 0; slabs_used(keep) >= LOAD(keep->allowance); naps++) {
         if (silent == SILENT_NAPS || naps == MOST_NAPS)
             writer.dead_pulse = pulse + 1;
         if (writer.dead_pulse == pulse + 1)
             return false;
-        uint64_t start = clock_ns(CLOCK_MONOTONIC), before = pulse;
+        uint64_t before = pulse;
         SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS});
-        STORE(keep->waited_ns, keep->waited_ns + clock_ns(CLOCK_MONOTONIC) - start);
         pulse = LOAD(keep->pulse);
         silent = pulse == before ? silent + 1 : 0;
     }
+    ADD(keep->waited_ns, clock_ns(CLOCK_MONOTONIC) - start);
     return true;
 }
 

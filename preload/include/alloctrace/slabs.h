@@ -45,7 +45,7 @@ struct trace_keep {
     struct trace_fold folds[2]; /* the one at generation % 2 counts */
     uint64_t allowance;      /* the tracer waits for the steward while this many slabs are used */
     uint64_t pulse;          /* changes all the time while a steward runs */
-    uint64_t waited_ns;      /* how long the tracer has waited */
+    uint64_t waited_ns;      /* how long the tracer has waited for room that then came */
     uint64_t unkept_slabs;   /* how many it took beyond `size`, since no steward made room */
     uint64_t needed_size;    /* a size that would have been enough, if `size` was not; or 0 */
     uint64_t unmapped_slabs; /* how many were taken beyond the map; those are never reused */
