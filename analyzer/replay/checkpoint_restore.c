@@ -84,6 +84,7 @@ static void read_run(struct restorer *restorer, struct cursor *fields) {
     if (restorer->share == WHOLE_RUN) {
         replayer->wanted = wanted;
         replayer->tracer_ns = tracer_ns;
+        playback->timeline.begun = true;
     }
 }
 

@@ -138,7 +138,8 @@ static void add_segment(struct indexer *indexer, struct segment segment) {
     gpointer stream = GUINT_TO_POINTER(chunk->stream);
     if (chunk->kind == CHUNK_RING)
         g_array_append_val(indexer->rings, segment);
-    else if (chunk->kind == CHUNK_CHECKPOINT && segment.offset > BASE_START)
+    else if (chunk->kind == CHUNK_CHECKPOINT &&
+             (!indexer->trace->slabs || segment.offset > BASE_START))
         g_array_append_val(indexer->trace->checkpoint_segments, segment);
     else if (chunk->kind == CHUNK_CATALOG)
         g_array_append_val(indexer->trace->catalog_segments, segment);

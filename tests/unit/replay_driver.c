@@ -1,6 +1,6 @@
 /* Interrupts replays for the tests.
  *
- *   replay-driver fold TRACE SHARE   prints the checkpoint at that share of the trace's time
+ *   replay-driver fold TRACE SHARE   prints the trace, folded up to that share of its time
  *   replay-driver steps TRACE COUNT  follows a finished trace in that many steps
  *   replay-driver follow TRACE MS    follows a growing trace to its end, at that interval
  *
@@ -23,6 +23,33 @@ static uint64_t stamp_at(const struct trace *trace, uint64_t latest, double shar
     return start + (uint64_t)((double)(latest - start) * share);
 }
 
+/* Prints a trace without slabs, with the checkpoint in place of the chunks that it covers. */
+static int print_folded(const char *path, GBytes *checkpoint, uint64_t stamp) {
+    g_autofree char *old = NULL;
+    if (!g_file_get_contents(path, &old, NULL, NULL))
+        return 1;
+    const struct trace_header *header = (const void *)old;
+    g_autoptr(GByteArray) file = g_byte_array_new();
+    g_byte_array_append(file, (const void *)old, header->size);
+    for (uint64_t at = header->size; at < header->end;) {
+        const struct trace_chunk *chunk = (const void *)(old + at);
+        if (chunk->kind != CHUNK_CHECKPOINT &&
+            (chunk->kind != CHUNK_EVENTS || chunk->last_stamp > stamp))
+            g_byte_array_append(file, (const void *)chunk, (guint)trace_chunk_span(chunk));
+        at += trace_chunk_span(chunk);
+    }
+    gsize size;
+    const void *bytes = g_bytes_get_data(checkpoint, &size);
+    struct trace_chunk chunk = {TRACE_CHUNK_MAGIC, CHUNK_CHECKPOINT, CHUNK_PLAIN, (uint32_t)size,
+                                (uint32_t)size, .payload_checksum = trace_checksum(bytes, size)};
+    chunk.checksum = trace_chunk_checksum(&chunk);
+    g_byte_array_append(file, (const void *)&chunk, sizeof chunk);
+    g_byte_array_append(file, bytes, (guint)size);
+    g_byte_array_append(file, (const uint8_t[TRACE_CHUNK_ALIGNMENT]){0}, -size % TRACE_CHUNK_ALIGNMENT);
+    ((struct trace_header *)file->data)->end = file->len;
+    return fwrite(file->data, file->len, 1, stdout) != 1;
+}
+
 static int fold(const char *path, double share) {
     g_autoptr(GError) error = NULL;
     struct trace *trace = trace_open(path, &error);
@@ -36,7 +63,7 @@ static int fold(const char *path, double share) {
     trace_close(trace);
     if (!bytes)
         return fail(error);
-    return fwrite(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 1, stdout) != 1;
+    return print_folded(path, bytes, stamp);
 }
 
 static int follow(const char *path, bool is_growing, double amount) {
