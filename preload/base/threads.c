@@ -40,11 +40,34 @@ static bool sleeps_outside(uint32_t tid, uintptr_t start, uintptr_t end) {
     return name_end && (name_end[2] == 'S' || name_end[2] == 'Z');
 }
 
-static bool wait_for(uint32_t tid, void *code) {
-    const struct page_range *range = code;
+/* The threads' clocks are all read first, so that the waits for them overlap. A thread that finds no
+ * room here has its clock read when its turn comes. */
+struct wait {
+    uintptr_t start, end;
+    size_t count;
+    uint32_t tids[64];
+    uint64_t clocks[64];
+};
+
+static bool note_clock(uint32_t tid, void *context) {
+    struct wait *wait = context;
+    wait->tids[wait->count] = tid;
+    wait->clocks[wait->count++] = read_clock(cpu_clock_of(tid));
+    return wait->count < COUNT_OF(wait->tids);
+}
+
+static uint64_t first_clock(const struct wait *wait, uint32_t tid) {
+    for (size_t i = 0; i < wait->count; i++)
+        if (wait->tids[i] == tid)
+            return wait->clocks[i];
+    return read_clock(cpu_clock_of(tid));
+}
+
+static bool wait_for(uint32_t tid, void *context) {
+    const struct wait *wait = context;
     uint64_t deadline = read_clock(CLOCK_MONOTONIC) + NS_PER_SECOND;
-    uint64_t enough = read_clock(cpu_clock_of(tid)) + ENOUGH_CPU_NS;
-    while (!sleeps_outside(tid, range->start, range->end) &&
+    uint64_t enough = first_clock(wait, tid) + ENOUGH_CPU_NS;
+    while (!sleeps_outside(tid, wait->start, wait->end) &&
            read_clock(cpu_clock_of(tid)) < enough) {
         if (read_clock(CLOCK_MONOTONIC) > deadline)
             return false;
@@ -75,8 +98,10 @@ int threads_each(bool (*visit)(uint32_t tid, void *context), void *context) {
 bool threads_wait_until_outside(uintptr_t start, uintptr_t end) {
     /* The kernel's list can skip a thread if another one ends while the list is read. */
     enum { PASSES = 2 };
+    struct wait wait = {start, end};
+    threads_each(note_clock, &wait);
     for (int pass = 0; pass < PASSES; pass++)
-        if (threads_each(wait_for, &(struct page_range){start, end}) != 0)
+        if (threads_each(wait_for, &wait) != 0)
             return false;
     return true;
 }
