@@ -13,7 +13,7 @@ static struct {
     __typeof__(fclose) *fclose;
 } next;
 
-static bool sees_every_exit;
+static bool sees_every_exit, is_quick;
 
 /* Registered before the loader's own handler, this runs after every destructor. */
 static void at_exit(int status, void *unused) { upcalls.exit(status, false); }
@@ -21,7 +21,7 @@ static void at_exit(int status, void *unused) { upcalls.exit(status, false); }
 /* Often called from a signal handler. */
 __attribute__((noreturn)) static void traced_exit(int status) {
     upcalls.resolve();
-    upcalls.exit(status, !capture_is_from_libc(RETURN_ADDRESS));
+    upcalls.exit(status, LOAD(is_quick) || !capture_is_from_libc(RETURN_ADDRESS));
     next._exit(status);
     __builtin_unreachable();
 }
@@ -31,7 +31,9 @@ EXPORT __typeof__(_Exit) _Exit __attribute__((alias("traced_exit")));
 
 EXPORT void quick_exit(int status) {
     upcalls.resolve();
-    upcalls.exit(status, true);
+    STORE(is_quick, true);
+    if (!sees_every_exit)
+        upcalls.exit(status, true);
     next.quick_exit(status);
     __builtin_unreachable();
 }
@@ -61,8 +63,7 @@ static void install(void) {
  * in libc's _exit, which serves instead. */
 static void capture(void) {
     sees_every_exit = CAPTURE(next, _exit);
-    if (!sees_every_exit)
-        CAPTURE(next, quick_exit);
+    CAPTURE(next, quick_exit);
 }
 
 const struct source exit_hooks_source = {
