@@ -40,8 +40,8 @@ static bool sleeps_outside(uint32_t tid, uintptr_t start, uintptr_t end) {
     return name_end && (name_end[2] == 'S' || name_end[2] == 'Z');
 }
 
-/* The threads' clocks are all read first, so that the waits for them overlap. A thread that finds no
- * room here has its clock read when its turn comes. */
+/* The threads' clocks are all read first, so that the waits for them overlap. A thread that finds
+ * no room here has its clock read when its turn comes. */
 struct wait {
     uintptr_t start, end;
     size_t count;
@@ -67,8 +67,7 @@ static bool wait_for(uint32_t tid, void *context) {
     const struct wait *wait = context;
     uint64_t deadline = read_clock(CLOCK_MONOTONIC) + NS_PER_SECOND;
     uint64_t enough = first_clock(wait, tid) + ENOUGH_CPU_NS;
-    while (!sleeps_outside(tid, wait->start, wait->end) &&
-           read_clock(cpu_clock_of(tid)) < enough) {
+    while (!sleeps_outside(tid, wait->start, wait->end) && read_clock(cpu_clock_of(tid)) < enough) {
         if (read_clock(CLOCK_MONOTONIC) > deadline)
             return false;
         sys_nap(NAP_NS);
