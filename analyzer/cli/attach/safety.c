@@ -30,7 +30,7 @@ static int open_no_debug_file(Dwfl_Module *module, void **data, const char *name
 
 /* Opens the module now, so that no thread has to stand still for that. */
 static int prepare_module(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-                       void *target) {
+                          void *target) {
     *data = target;
     dwfl_module_eh_cfi(module, &(Dwarf_Addr){0});
     dwfl_module_getsymtab(module);
