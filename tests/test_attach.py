@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,7 @@ from attaching import (
     wait_until,
     wait_until_asleep,
 )
-from harness import PRELOAD, Workspace
+from harness import LIBRARIES, PRELOAD, Workspace
 
 NOBODY = 65534
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="Only root can set this up.")
@@ -213,3 +214,55 @@ def test_program_that_has_only_just_started(space):
         wait_until(lambda: status(program, "Name") == "attached")
         attach(space, program)
         space.check_answers(finish(program).removeprefix("ready\n"))
+
+
+def test_libc_that_was_upgraded_meanwhile(space):
+    old = space.folder / "old"
+    old.mkdir()
+    shutil.copy(LIBRARIES / "libc.so.6", old)
+    with running(space, "./attached", "read", env={"LD_LIBRARY_PATH": old}) as program:
+        shutil.rmtree(old)
+        attach(space, program)
+        finish(program)
+    assert space.under("counted")["allocations"] == 1000
+
+
+def test_stop_that_comes_meanwhile_holds(space):
+    with running(space, "./attached", "read") as program:
+        wait_until_asleep(program)
+        with ThreadPoolExecutor() as pool:
+            attaching = pool.submit(attach_and_die, space, program, -14, signal.SIGSTOP)
+            with pytest.raises(TimeoutError):
+                attaching.result(timeout=0.3)
+            wait_until(lambda: program.send_signal(signal.SIGCONT) or attaching.done())
+        space.check_answers(finish(program))
+
+
+def test_program_that_dies_meanwhile(space):
+    with running(space, "./attached", "read") as program:
+        wait_until_asleep(program)
+        assert not attach_and_die(space, program, -14, signal.SIGKILL)
+        assert program.wait(timeout=30) == -signal.SIGKILL
+
+
+def unshared(space, script, *arguments):
+    """The command that runs a shell's script with mounts of its own."""
+    if space.run("unshare", "-m", "true", status=None).returncode:
+        pytest.skip("Mount namespaces are not allowed here.")
+    return ["unshare", "-m", "sh", "-c", script, *arguments]
+
+
+def test_folder_that_the_program_cannot_see(space):
+    (space.folder / "private").mkdir()
+    command = unshared(space, "mount -t tmpfs none private && exec ./attached read")
+    with running(space, *command) as program:
+        check_refusal(space, program, "other mounts", "nsenter", options=["-o", "private/t.trace"])
+        attach(space, program)
+        space.check_answers(finish(program))
+
+
+def test_doctor_reads_yama(space):
+    """The setting is a file of the test's, since the real one cannot be lowered again."""
+    script = """mount -t tmpfs none /proc/sys/kernel && mkdir /proc/sys/kernel/yama &&
+        echo 3 >/proc/sys/kernel/yama/ptrace_scope && exec "$0" doctor"""
+    assert "ptrace_scope is 3" in space.run(*unshared(space, script, space.analyzer)).stdout
