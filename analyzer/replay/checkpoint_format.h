@@ -15,7 +15,7 @@ enum saved_kind {
      * samples; 1 after a MARK_TEARDOWN; live and peak bytes of the default heaps, of those with
      * their overhead, and of the other heaps with theirs. */
     SAVED_RUN = 1,
-    SAVED_STREAM,  /* stream, sequence, events, fingerprint, thread, awaiting, stand-in */
+    SAVED_STREAM,  /* stream, sequence, events, fingerprint, thread, awaiting, stand-in, types */
     SAVED_THREAD,  /* id, last address, 1 + the old size in a realloc, 1 if it last freed a range */
     SAVED_REGION,  /* context, entries, open entries */
     SAVED_HEAP,    /* id, flags, allocations that no cell has, allocations that a runtime counts */

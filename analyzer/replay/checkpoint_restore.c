@@ -96,6 +96,7 @@ static void read_stream(struct restorer *restorer, struct cursor *fields) {
     place->thread = read_id(fields);
     place->awaiting = read_id(fields);
     place->stand_in = read_id(fields);
+    place->types = read_id(fields);
 }
 
 static void read_thread(struct replayer *replayer, struct cursor *fields) {

@@ -102,7 +102,7 @@ static void save_run(struct saver *saver) {
     for (gpointer value; g_hash_table_iter_next(&each, NULL, &value);) {
         const struct stream_place *place = value;
         PUT(saver, place->stream, place->sequence, place->events, place->fingerprint, place->thread,
-            place->awaiting, place->stand_in);
+            place->awaiting, place->stand_in, place->types);
         end_record(saver, SAVED_STREAM);
     }
     g_hash_table_iter_init(&each, saver->owners);

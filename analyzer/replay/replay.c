@@ -13,6 +13,7 @@ static struct replay_result play(struct trace *trace, const struct catalog *cata
                   (struct replayer_setup){schedule, watcher, region_entry, workers != NULL}, false);
     playback.timeline.census_stamp = census_stamp;
     if (checkpoint_restore(&playback, trace)) {
+        playback.bookmark.is_final = true;
         if (!playback.folded.refusal)
             playback_read(&playback, event_reader_resume(trace, &playback.bookmark, UINT64_MAX),
                           NULL, progress);

@@ -50,7 +50,7 @@ static struct ring_survey survey_ring(const struct segment *segment) {
          passed += count) {
         for (size_t i = 0; i < count; i++)
             survey.last_untyped =
-                events[i].awaits_type ? (uint32_t)(passed + i + 1) : survey.last_untyped;
+                events[i].has_type_slot ? (uint32_t)(passed + i + 1) : survey.last_untyped;
         survey.last_event = events[count - 1].stamp;
     }
     survey.end = decoder.blank.stamp;
@@ -86,11 +86,12 @@ static bool precedes(struct event_order a, struct event_order b) {
 static void settle(struct segment_pass *pass, uint32_t type) {
     struct settled_type settled = {pass->stand_in, type};
     g_array_append_val(pass->bookmark->settled, settled);
+    pass->types += type;
     pass->awaiting = pass->stand_in = 0;
 }
 
 /* Returns false if the events are no longer those that were read. */
-static bool skip_read_events(struct segment_pass *pass) {
+static bool skip_read_events(struct segment_pass *pass, uint32_t *types) {
     struct event events[BATCH];
     uint32_t fingerprint = 0, passed = 0;
     for (size_t count; passed < pass->events; passed += (uint32_t)count) {
@@ -100,6 +101,8 @@ static bool skip_read_events(struct segment_pass *pass) {
         if (pass->awaiting > passed && pass->awaiting <= passed + count &&
             pass->awaiting != pass->last_untyped)
             settle(pass, events[pass->awaiting - passed - 1].type);
+        for (size_t i = 0; i < count; i++)
+            *types += passed + i + 1 == pass->awaiting || events[i].type >= FIRST_STAND_IN ? 0 : events[i].type;
         fingerprint = fingerprint_of(&events[count - 1]);
     }
     return fingerprint == pass->fingerprint;
@@ -110,19 +113,23 @@ void segment_pass_init(struct segment_pass *pass, struct bookmark *bookmark, con
     struct stream_place *place = bookmark_place(bookmark, segment->chunk.stream);
     *pass =
         (struct segment_pass){bookmark, segment, decoder,
-                         .last_untyped = segment->ring ? survey_ring(segment).last_untyped : 0};
+                         .last_untyped = segment->ring && !bookmark->is_final ? survey_ring(segment).last_untyped : 0};
     if (place->sequence != segment->chunk.sequence || !place->events)
         return;
     pass->events = place->events;
     pass->fingerprint = place->fingerprint;
     pass->awaiting = place->awaiting;
     pass->stand_in = place->stand_in;
+    pass->types = place->types;
     /* A copy of a decoder is sound once it is put back in the same place. */
     struct decoder at_start = *decoder;
-    if (skip_read_events(pass))
+    uint32_t types = 0;
+    bool is_last_same = skip_read_events(pass, &types);
+    bookmark->surprises += !is_last_same || types != pass->types;
+    pass->types = types;
+    if (is_last_same)
         return;
     /* The last event that was read has been superseded since, and so is no longer counted. */
-    bookmark->surprises++;
     *decoder = at_start;
     pass->events--;
     pass->fingerprint = 0;
@@ -140,7 +147,7 @@ static void leave_mark(const struct segment_pass *pass) {
     if (pass->is_stopped || pass->segment->ring)
         *place = (struct stream_place){chunk->stream,        chunk->sequence, pass->events,
                                        pass->fingerprint, chunk->thread,   pass->awaiting,
-                                       pass->stand_in};
+                                       pass->stand_in, pass->types};
 }
 
 size_t segment_pass_read(struct segment_pass *pass, struct event *events, size_t capacity,
@@ -164,6 +171,8 @@ size_t segment_pass_read(struct segment_pass *pass, struct event *events, size_t
         pass->stand_in = FIRST_STAND_IN + bookmark->stand_ins++ % FIRST_STAND_IN;
         events[pass->awaiting - pass->events - 1].type = pass->stand_in;
     }
+    for (size_t i = 0; i < count; i++)
+        pass->types += events[i].type < FIRST_STAND_IN ? events[i].type : 0;
     struct event_order last = {events[count - 1].stamp, stream};
     bookmark->last = precedes(bookmark->last, last) ? last : bookmark->last;
     bookmark->events += count;

@@ -19,6 +19,7 @@ struct stream_place {
     uint32_t thread;           /* of the last segment that was read */
     /* 1 + the index of the event that was read with a stand-in, or 0; and that stand-in. */
     uint32_t awaiting, stand_in;
+    uint32_t types; /* the sum of the other events' types, which tells if one has changed */
 };
 
 struct settled_type {
@@ -37,6 +38,7 @@ struct bookmark {
     uint64_t events;
     /* The events that came after later ones had been read, or that changed after being read. */
     uint64_t surprises;
+    bool is_final; /* nothing will be read after this, so types are taken as they are */
     uint32_t stand_ins; /* how many have been given out */
     GArray *settled;    /* of struct settled_type, for the bookmark's owner to take */
 };
@@ -70,7 +72,7 @@ struct segment_pass {
     struct bookmark *bookmark;
     const struct segment *segment;
     struct decoder *decoder;
-    uint32_t events, fingerprint, awaiting, stand_in; /* as in struct stream_place */
+    uint32_t events, fingerprint, awaiting, stand_in, types; /* as in struct stream_place */
     uint32_t last_untyped; /* 1 + the index of the event whose type may still come, or 0 */
     bool is_stopped;
 };

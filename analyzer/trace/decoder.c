@@ -1,6 +1,7 @@
 #include "trace/decoder.h"
 
-static void set_attribute(struct event *event, unsigned tag, uint64_t value) {
+/* Only the slot for a late type is padded, and so ends in a zero byte. */
+static void set_attribute(struct event *event, unsigned tag, uint64_t value, bool is_padded) {
     event->is_plain &= tag == TAG_RESIZED;
     switch (tag) {
     case TAG_RESIZED:
@@ -38,7 +39,7 @@ static void set_attribute(struct event *event, unsigned tag, uint64_t value) {
         break;
     case TAG_TYPE:
         event->type = (uint32_t)value;
-        event->awaits_type = !value;
+        event->has_type_slot = is_padded;
         break;
     case TAG_SUPERSEDED:
         event->superseded = value;
@@ -75,14 +76,16 @@ HOT uint64_t advance(struct cursor *cursor, struct event *previous, struct event
     uint64_t elapsed = 0;
     while (cursor->at < cursor->end && !is_event(*cursor->at)) {
         unsigned tag = *cursor->at++;
-        if (G_LIKELY(tag <= TAG_TICKS_MAX))
+        if (G_LIKELY(tag <= TAG_TICKS_MAX)) {
             elapsed += tag ? tag : cursor_fail(cursor);
-        else if (tag == TAG_TICKS)
+        } else if (tag == TAG_TICKS) {
             elapsed += cursor_varint(cursor);
-        else if (tag < TAG_FIRST_STATE)
-            set_attribute(previous, tag, cursor_varint(cursor));
-        else
+        } else if (tag < TAG_FIRST_STATE) {
+            uint64_t value = cursor_varint(cursor);
+            set_attribute(previous, tag, value, !cursor->at[-1]);
+        } else {
             set_state(blank, tag, cursor_varint(cursor));
+        }
     }
     return elapsed;
 }

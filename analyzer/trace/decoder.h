@@ -18,7 +18,7 @@ struct event {
     uint8_t phase;       /* enum trace_phase */
     bool is_free, frees_all, moved, superseded;
     bool resized, survives; /* see TAG_RESIZED and TAG_SURVIVES */
-    bool awaits_type;       /* it has a slot for a type, which was not filled in */
+    bool has_type_slot; /* its type may be filled in later */
     /* It has no phase and no attribute but `resized`, and so is of the malloc heap. */
     bool is_plain;
 };

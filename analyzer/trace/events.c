@@ -215,6 +215,7 @@ struct event_reader *event_reader_new(struct trace *trace, uint64_t from) {
 
 struct event_reader *event_reader_resume(struct trace *trace, struct bookmark *bookmark,
                                          uint64_t until) {
+    bookmark->is_final |= !trace->running && trace->header.ending != TRACE_REPLACED;
     bookmark->last_before = bookmark->last;
     return reader_new(trace, 0, bookmark, until);
 }
