@@ -18,7 +18,7 @@ for round in 1:6
     for i in 1:20000
         x = (Ref(i), zeros(i % 700 == 0 ? 5000 : 3))
         i % 50 == 0 && push!(kept, x)
-        global last = x
+        global latest = x
     end
     GC.gc(round == 3)
 end
@@ -175,5 +175,5 @@ def test_ended_threads_are_merged(analyzed, recorded):
     assert len(full["rows"]) == 121 and len(merged["rows"]) < 45
     assert merged["totals"] == full["totals"]
     assert any("counted together" in note for note in merged["notes"])
-    first = sorted(row["thread"]["id"] for row in full["rows"])[1]
+    first = sorted(row["thread"] for row in full["rows"])[1]
     assert "ended long ago" in analyzed.cli("report", folded, "--thread", first, status=2).stderr

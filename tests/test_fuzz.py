@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import struct
+import subprocess
 
 from harness import BUILD, PROGRAMS, ROOT, WORKLOADS
 from test_ir_text import ELSEWHERE, OPAQUE
@@ -55,6 +56,12 @@ def snapshot_trace(space):
     return bytes(result).replace(b"/lib", b"/nib")
 
 
+def folded_trace(space, *arguments):
+    """A trace with a checkpoint, which is not compressed."""
+    (space.folder / "whole").write_bytes(killed_trace(space, "eventful.c", *arguments))
+    return subprocess.check_output([BUILD / "replay-driver", "fold", space.folder / "whole", "0.9"])
+
+
 def test_ir(space):
     text = space.run("clang", "-O2", "-g", "-S", "-emit-llvm", PROGRAMS / "hidden.c", "-o-").stdout
     fuzz(space, "ir", 20000, [(OPAQUE + ELSEWHERE).encode(), text.encode()])
@@ -75,6 +82,7 @@ def test_trace(space):
         killed_trace(space, "steered.c", "pools", env={"ALLOCTRACE_SAMPLE_BYTES": "100"}),
         killed_trace(space, "steered.c", "regions", env={"ALLOCTRACE_CPU_ONLY": "1"}),
         snapshot_trace(space),
+        folded_trace(space, "7", "0"),
     ]
     fuzz(space, "trace", 3000, samples)
 

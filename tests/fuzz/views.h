@@ -54,7 +54,8 @@ static void view_file(const uint8_t *bytes, size_t size, size_t variant) {
         abort();
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     struct query query = {
-        .filter.heaps = (char *[]){"all", NULL},
+        /* A checkpoint answers only for the heaps that are shown by default. */
+        .filter.heaps = variant & 8 ? NULL : (char *[]){"all", NULL},
         .show = {.keys = variant & 2 ? BY_STACK | BY_TYPE : BY_LINE | BY_REGION | BY_JOB,
                  .limit = LIMIT_UNSET,
                  .json = variant & 1}};
