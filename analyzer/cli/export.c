@@ -1,17 +1,20 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/export_intervals.h"
 #include "cli/output.h"
 #include "exports/exports.h"
 #include "views/terminal.h"
 
-static char *format, *output_path;
+static char *format, *output_path, *interval_text;
 
 static const GOptionEntry options[] = {
     {"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
      "pprof, folded, speedscope, csv, sarif or events", "NAME"},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
-     "Write here, and not to standard output; for events, a folder", "FILE"},
+     "Write here, and not to standard output; for events or --interval, a folder", "FILE"},
+    {"interval", 0, 0, G_OPTION_ARG_FILENAME, &interval_text,
+     "Follow a growing trace, and write a pprof profile this often", "SECONDS"},
     {0},
 };
 
@@ -40,6 +43,10 @@ static int run(struct invocation *invocation, GError **error) {
     int kind;
     if (!parse_choice("format", format ? format : "", names, &kind, error))
         return EXIT_ERROR;
+    if (interval_text && kind != PPROF)
+        return FAIL(error, "--interval needs --format pprof.") + EXIT_ERROR;
+    if (interval_text)
+        return export_intervals(invocation, interval_text, output_path, error) ? 0 : EXIT_ERROR;
     if (!output_path && (kind == EVENTS || (kind == PPROF && isatty(STDOUT_FILENO)))) {
         g_set_error(error, ALLOCTRACE_ERROR, 0,
                     "--format %s is not for a terminal. Name a %s with -o.", format,
@@ -64,6 +71,7 @@ const struct command export_command = {
     .arguments = "TRACE...",
     .summary = "Write the profile for another tool.",
     .examples = "  alloctrace export app.trace --format pprof -o app.pb.gz\n"
+                "  alloctrace export server.trace --format pprof --interval 15 -o profiles\n"
                 "  alloctrace export app.trace --format folded --metric bytes | flamegraph.pl\n"
                 "  alloctrace export app.trace --format sarif -o app.sarif\n"
                 "  alloctrace export ranks/ --format events -o tables\n",
