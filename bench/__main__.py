@@ -4,7 +4,7 @@ import argparse
 import os
 import tempfile
 
-from . import attach, cpu, interactive, ir, julia, light, lost, native, python, snapshot
+from . import attach, cpu, interactive, ir, julia, light, lost, native, python, snapshot, top
 from .measure import ROOT
 
 OTHERS = {
@@ -18,6 +18,7 @@ OTHERS = {
     "stop": snapshot.run_stop,
     "attach": attach.run_attach,
     "lost": lost.run_lost,
+    "top": top.run_top,
     "waiting": interactive.run_interactive,
 }
 

@@ -10,12 +10,12 @@
 __attribute__((visibility("default"), used)) const char TRACE_EXEMPT_SYMBOL = 1;
 
 static const struct command *const commands[] = {
-    &run_command,      &record_command,       &report_command, &why_command,    &holders_command,
-    &resident_command, &tree_command,         &source_command, &hidden_command, &ir_command,
-    &align_command,    &compile_time_command, &html_command,   &diff_command,   &check_command,
-    &export_command,   &attach_command,       &pause_command,  &resume_command, &snapshot_command,
-    &pack_command,     &julia_command,        &python_command, &kernel_command, &doctor_command,
-    &answer_command};
+    &run_command,      &record_command,   &top_command,          &report_command, &why_command,
+    &holders_command,  &resident_command, &tree_command,         &source_command, &hidden_command,
+    &ir_command,       &align_command,    &compile_time_command, &html_command,   &diff_command,
+    &check_command,    &export_command,   &attach_command,       &pause_command,  &resume_command,
+    &snapshot_command, &pack_command,     &julia_command,        &python_command, &kernel_command,
+    &doctor_command,   &answer_command};
 
 static void print_help(FILE *stream) {
     (void)fputs("alloctrace shows where a program allocates.\n\n"
