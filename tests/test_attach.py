@@ -92,7 +92,7 @@ def test_killed_attach_leaves_the_program_whole(space, mode):
             space.check_answers(finish(program))
 
 
-@pytest.mark.parametrize("call", [-3, -6, -14, -24, -30, 12, 16])
+@pytest.mark.parametrize("call", [-3, -6, -14, -24, -30, 3, 5, 6, 8, 12, 16])
 def test_signal_that_comes_meanwhile_ends_the_wait(space, call):
     """At the positive numbers attach is killed too."""
     with running(space, "./attached", "pause") as program:

@@ -21,8 +21,14 @@ _Static_assert(offsetof(struct errand_orders, bell_mask) == 144, "the code has t
  * The way back avoids rt_sigreturn, which makes the kernel forget the deadline of a sleep. */
 __asm__(".pushsection .rodata\n"
         ".set .Lsize, 0x120000\n"
+        /* A waiting thread is put just after this jump, with its call still marked as interrupted.
+         * The kernel steps back over the jump, as over the call, unless a handler ends the call. */
         "errand_begin:\n"
-        "  mov %rsp, %rbp\n"
+        "  jmp 1f\n"
+        "  mov %rax, 64(%rsp)\n"
+        "  mov 56(%rsp), %rax\n"
+        "  mov %rax, 192(%rsp)\n"
+        "1:mov %rsp, %rbp\n"
         "  mov $14, %eax\n" /* rt_sigprocmask(SIG_BLOCK, all, &frame->signal_mask, 8) */
         "  xor %edi, %edi\n"
         "  lea .Lblocked(%rip), %rsi\n"
@@ -236,9 +242,8 @@ struct registers errand_prepare(const struct registers *own, uint64_t code,
         frame->interrupted_pc = cannot_fail ? frame->pc : all->rip;
     }
     struct registers start = *own;
-    start.all.rip = code;
+    start.all.rip = position.is_waiting ? code + SYSCALL_BYTES : code;
     start.all.rsp -= RED_ZONE + sizeof *frame;
-    start.all.orig_rax = (uint64_t)-1;
     start.all.eflags &= ~(uint64_t)DIRECTION_FLAG;
     return start;
 }
