@@ -51,6 +51,14 @@ def check_libraries(user):
     assert user.under("thrower()")["allocations"] >= 5
 
 
+def check_top(user):
+    """The bundled ncurses finds the system's description of the terminal, and draws with it."""
+    command = "timeout --foreground 2 alloctrace top -- sleep 9"
+    terminal = {"TERM": "xterm-256color"}
+    screen = user.run("script", "-qc", command, "/dev/null", env=terminal).stdout
+    assert "\033[?1049h" in screen and "░" in screen
+
+
 def check_python_dash_m(user):
     """The program gets none of what Python does to its own signals and locale."""
     script = "grep SigIgn /proc/self/status; echo $LC_CTYPE"
@@ -106,6 +114,7 @@ def test_wheel(tmp_path):
     user.check_c()
     user.check_python()
     check_libraries(user)
+    check_top(user)
     check_python_dash_m(user)
     check_numba_and_pytest(user)
     check_julia(user, julia)
