@@ -8,9 +8,11 @@
 #define SHARED(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
 #define SHARE(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
 
-/* How the slabs are shared out. All but `log_end` count slabs. */
+/* How the slabs are shared out. */
 struct budget {
-    uint64_t log_end, used, log;
+    uint64_t log_end;
+    uint64_t half_bytes; /* half of the room; the members below count slabs */
+    uint64_t used, log;
     uint64_t room;     /* the most that the log may have */
     uint64_t reserve;  /* for the next base, which is written before the present one is freed */
     bool is_stretched; /* the size leaves the log too little, and so may be exceeded */
@@ -32,6 +34,7 @@ static struct budget make_budget(const struct rewriter *rewriter) {
     budget.is_stretched = fixed + least > wanted;
     /* Once the size is lost, the log grows with the base, so that folds stay worth their cost. */
     budget.room = budget.is_stretched ? MAX(least, fixed > wanted ? base : 0) : wanted - fixed;
+    budget.half_bytes = budget.room * capacity / 2;
     return budget;
 }
 
@@ -154,7 +157,7 @@ static enum folding_outcome fold(struct folding *folding, const struct budget *b
     struct trace *trace = trace_open_as_steward(rewriter->fd, rewriter->path, error);
     if (!trace)
         return FOLDING_FAILED;
-    uint64_t half = budget->room * slab_capacity(rewriter->keep) / 2;
+    uint64_t half = budget->half_bytes;
     uint64_t start = trace->slabs->fold.log_start;
     g_autoptr(GArray) catalog = g_array_new(false, false, sizeof(struct segment));
     struct cut cut = {budget->log_end - MIN(half, budget->log_end), half / 2, UINT64_MAX,
@@ -165,6 +168,20 @@ static enum folding_outcome fold(struct folding *folding, const struct budget *b
     return !is_fine ? FOLDING_FAILED : cut.end == start ? FOLDING_IDLE : FOLDING_BUSY;
 }
 
+/* A thread may be preempted between taking an event's stamp and writing the event. So where there
+ * are several, events are folded only after a while, even if the program must wait for that. */
+static bool is_ripe(struct folding *folding, const struct budget *budget) {
+    enum { RIPE_US = 150 * 1000 };
+    int64_t now = g_get_monotonic_time();
+    if (now - folding->seen_us >= RIPE_US) {
+        folding->ripe_end = folding->seen_end;
+        folding->seen_end = budget->log_end;
+        folding->seen_us = now;
+    }
+    return SHARED(folding->rewriter->header->last_id[ID_THREAD]) <= 1 ||
+           folding->ripe_end + budget->half_bytes >= budget->log_end;
+}
+
 enum folding_outcome folding_step(struct folding *folding, GError **error) {
     struct trace_keep *keep = folding->rewriter->keep;
     struct budget budget = make_budget(folding->rewriter);
@@ -173,6 +190,8 @@ enum folding_outcome folding_step(struct folding *folding, GError **error) {
     if ((budget.is_stretched || folding->least_allowance) &&
         slabs_extent(keep) > slabs_wanted(keep))
         note_excess(folding, allowance + budget.reserve);
+    if (!is_ripe(folding, &budget))
+        return FOLDING_IDLE;
     bool is_full = budget.used >= allowance;
     if (!is_full && (budget.log * 4 < budget.room * 3 || budget.log_end == folding->barren_end))
         return FOLDING_IDLE;

@@ -9,6 +9,9 @@ struct folding {
     struct rewriter *rewriter;
     uint64_t least_allowance; /* raised while nothing can be folded, as behind a snapshot */
     uint64_t barren_end;      /* the log's end when a fold last found nothing to do */
+    uint64_t ripe_end;        /* what the log has before this offset is old enough to be folded */
+    uint64_t seen_end;        /* the log's end at the next, which is a monotonic time */
+    int64_t seen_us;
     bool has_complained;
 };
 

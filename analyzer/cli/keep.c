@@ -46,7 +46,7 @@ static void find_traces(struct steward *steward) {
     if (steward->path)
         g_ptr_array_add(paths, g_strdup(steward->path));
     for (guint i = 0; i < paths->len; i++) {
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
         struct folding folding = {g_hash_table_contains(steward->failed, paths->pdata[i])
                                       ? NULL
                                       : rewriter_open(paths->pdata[i])};
@@ -68,7 +68,7 @@ static gpointer watch(gpointer argument) {
             next_search = now + MAX(MIN(now - start, LONGEST_WAIT_US),
                                     (g_get_monotonic_time() - now) * SHARE);
         }
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
         for (guint i = 0; i < steward->foldings->len; i++) {
             const struct folding *folding = steward->foldings->pdata[i];
             __atomic_add_fetch(&folding->rewriter->keep->pulse, 1, __ATOMIC_SEQ_CST);
@@ -78,7 +78,7 @@ static gpointer watch(gpointer argument) {
 }
 
 static struct folding *folding_at(struct steward *steward, guint index) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
     return index < steward->foldings->len ? steward->foldings->pdata[index] : NULL;
 }
 
@@ -96,7 +96,7 @@ static bool fold_each(struct steward *steward) {
             terminal_complain("cannot fold %s: %s Recording goes on, and the trace grows.",
                               folding->rewriter->path, error->message);
         }
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
         if (error)
             g_hash_table_add(steward->failed, g_strdup(folding->rewriter->path));
         g_ptr_array_remove_index(steward->foldings, i--);
@@ -145,7 +145,7 @@ struct steward *steward_start_beside(const char *path, GError **error) {
 
 bool steward_has_work(struct steward *steward) {
     find_traces(steward);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steward->lock);
     for (guint i = 0; i < steward->foldings->len; i++)
         if (trace_is_being_written(((struct folding *)steward->foldings->pdata[i])->rewriter->fd))
             return true;
