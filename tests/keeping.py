@@ -8,6 +8,7 @@ import subprocess
 import time
 
 EARLY_BYTES = 54321
+EXACT = ("allocations", "bytes", "frees", "peak_bytes", "leaked_bytes", "temporary")
 GENERATION_OFFSET = 512 + 16
 
 
@@ -25,6 +26,14 @@ def served(space, trace="t.trace"):
     assert rows["early"]["leaked_bytes"] == EARLY_BYTES
     row = rows["serve"]
     return (row["allocations"], row["bytes"], row["allocations"] - row["frees"]), report
+
+
+def exact_figures(report):
+    rows = {row["frames"][0]["function"]: row for row in report["rows"]}
+    return {
+        name: [figures[key] for key in EXACT]
+        for name, figures in (rows | {"": report["totals"]}).items()
+    }
 
 
 def folds(path):

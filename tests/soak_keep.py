@@ -6,7 +6,7 @@ import signal
 import time
 
 from harness import MIB
-from keeping import Recording, check_after_kill, counts, folds, served, size_of
+from keeping import Recording, check_after_kill, counts, exact_figures, folds, served, size_of
 
 
 def test_a_billion_events_stay_within_64m(space):
@@ -19,6 +19,15 @@ def test_a_billion_events_stay_within_64m(space):
     assert greatest <= 64 * MIB
     assert figures == counts(space)
     assert not report["gaps"]
+
+
+def test_a_hundred_million_events_give_the_figures_of_a_full_trace(space):
+    command = (space.build("forever.c"), 1, 50_000_000, 10_000)
+    space.cli("record", "--keep", "16M", "-o", "t.trace", "--", *command)
+    space.cli("record", "-o", "full.trace", "--", *command)
+    assert size_of(space.folder / "t.trace") <= 16 * MIB
+    assert exact_figures(served(space)[1]) == exact_figures(served(space, "full.trace")[1])
+    (space.folder / "full.trace").unlink()
 
 
 def test_200_kills_lose_nothing(space):

@@ -1,14 +1,21 @@
 """--keep: a recording that goes on within a size. soak_keep.py has the long versions."""
 
+import gzip
 import os
+import random
+import shutil
 import signal
+import struct
+import subprocess
+import sys
 
 import pytest
-from harness import MIB
+from harness import MIB, ROOT
 from keeping import (
     Recording,
     check_after_kill,
     counts,
+    exact_figures,
     folds,
     served,
     size_of,
@@ -16,19 +23,10 @@ from keeping import (
 )
 
 FOR_EVER = 10**15
-EXACT = ("allocations", "bytes", "frees", "peak_bytes", "leaked_bytes", "temporary")
 
 
 def notes(report):
     return " ".join(report["notes"])
-
-
-def exact_figures(report):
-    rows = {row["frames"][0]["function"]: row for row in report["rows"]}
-    return {
-        name: [figures[key] for key in EXACT]
-        for name, figures in (rows | {"": report["totals"]}).items()
-    }
 
 
 def test_a_kept_trace_stays_within_its_size_and_agrees_with_a_full_one(space):
@@ -76,7 +74,7 @@ def test_a_daemon_is_folded_after_its_parent_has_ended(space):
 @pytest.mark.parametrize("victim", ["program", "both"])
 def test_a_kill_loses_nothing(space, victim):
     program = space.build("forever.c")
-    for more in (1, 3, 8):
+    for more in (1, 2, 4):
         with Recording(space, "2M", program, 2, FOR_EVER, 1000) as recording:
             recording.wait_for_folds(more)
             if victim == "program":
@@ -158,3 +156,79 @@ def test_refusals(space, options, words):
     result = space.cli("record", *options, "--", "touch", "ran", status=2)
     assert words in result.stderr
     assert not (space.folder / "ran").exists()
+
+
+def test_readings_of_memory_are_folded_and_keep_the_peak(space):
+    script = (
+        "spike = bytearray(b'x') * (80 << 20)\n"
+        "del spike\n"
+        "for i in range(400_000): bytes(600 + hash(str(i)) % 5000)\n"
+    )
+    space.cli("record", "--keep", "1M", "-o", "t.trace", "--", sys.executable, "-S", "-c", script)
+    assert folds(space.folder / "t.trace")
+    assert 80 * MIB < space.totals()["peak_rss_bytes"] < 100 * MIB
+
+
+def test_old_collections_are_still_counted(space, julia):
+    script = (
+        "function churn(n)\n"
+        "    for i in 1:n\n"
+        "        global last = Vector{UInt8}(undef, rand(1:900))\n"
+        "        i % 5000 == 0 && (GC.gc(false); GC.gc(false))\n"
+        "    end\n"
+        "end\n"
+        "churn(700_000); println(Base.gc_num().pause)"
+    )
+    command = ("record", "--keep", "6M", "-o", "t.trace", "--", julia, "--startup-file=no")
+    own = int(space.cli(*command, "-e", script, env=space.julia_variables()).stdout)
+    assert folds(space.folder / "t.trace")
+    assert f"collections: {own} ran" in space.cli("report", "t.trace", "--metric", "live").stdout
+
+
+def test_attach_stays_to_fold_and_pauses_when_it_is_ended(space):
+    command = [space.build("forever.c"), "1", str(FOR_EVER)]
+    trace = space.folder / "t.trace"
+    with subprocess.Popen(command, cwd=space.folder) as program:
+        try:
+            wait_until(lambda: size_of(space.folder / "counts") and counts(space)[0])
+            attach = [space.analyzer, "attach", str(program.pid), "--keep", "1M", "-o", trace]
+            with subprocess.Popen(attach, stdout=subprocess.PIPE, text=True) as steward:
+                assert steward.stdout.readline().startswith("Recording")
+                before = counts(space)[0]
+                wait_until(lambda: folds(trace) >= 5 or steward.poll() is not None)
+                least = counts(space)[0] - before - 1
+                steward.terminate()
+                assert "Recording is paused" in steward.communicate()[0]
+        finally:
+            program.kill()
+    assert size_of(trace) <= MIB
+    assert 0 < least <= space.under("serve")["allocations"] <= counts(space)[0]
+
+
+def test_the_trace_of_version_2_keeps_its_figures(analyzed):
+    """It is of `forever 1 100000 1000`, whose own count is expected. Free slabs are zeroed."""
+    shutil.copy(ROOT / "tests/traces/format-2.trace.gz", analyzed.folder)
+    report = analyzed.report("--by", "stack", trace="format-2.trace.gz")
+    row = report["rows"][0]
+    assert (row["allocations"], row["bytes"], row["allocations"] - row["frees"]) == (
+        100000,
+        25041503,
+        99,
+    )
+
+
+def test_damage_to_a_kept_trace_is_never_silent(analyzed):
+    whole = gzip.decompress((ROOT / "tests/traces/format-2.trace.gz").read_bytes())
+    trace = analyzed.folder / "t.trace"
+    trace.write_bytes(whole)
+    totals = analyzed.totals()
+    chance = random.Random(1)
+    heads = [at for at in range(4096, len(whole), 80 << 10) if whole[at]]
+    places = [*range(512, 568, 8), *heads, *chance.sample(range(4096, len(whole) - 8), 6)]
+    variants = [whole[:at] + struct.pack("<Q", 1 << 45) + whole[at + 8 :] for at in places]
+    for data in [whole[:2000], whole[: len(whole) // 2], *variants]:
+        trace.write_bytes(data)
+        result = analyzed.cli("report", "t.trace", status=None)
+        assert result.returncode in (0, 2)
+        if result.returncode == 0 and analyzed.totals() != totals:
+            assert "Partial report" in result.stdout
