@@ -1,15 +1,18 @@
 """A replay that is interrupted, or saved and resumed, gives what a one-shot replay gives.
 build/replay-driver does the interrupting."""
 
+import ctypes
 import json
 import re
+import struct
 import subprocess
 import sys
 import time
 from collections import Counter
+from operator import methodcaller
 
 import pytest
-from harness import BUILD, JEMALLOC, PRELOAD, Workspace
+from harness import JEMALLOC, PRELOAD, Workspace
 
 OBJECTS = "kept = []\nfor i in range(20000):\n    kept.append({'n': str(i)})\n    del kept[::-1000]"
 JULIA = """
@@ -100,10 +103,22 @@ def test_folded_sample(analyzed, recorded):
     assert analyzed.report(trace=folded)["totals"] == pytest.approx(expected, abs=2)
 
 
+def test_folded_growth(analyzed):
+    analyzed.trace(analyzed.build("growing.c"))
+    folded = fold(analyzed, analyzed.folder / "t.trace", 0.4, 0.9)
+    found, expected = (analyzed.report(trace=each)["growth"] for each in (folded, "t.trace"))
+    assert expected and len(found) == len(expected)
+    for ours, theirs in zip(found, expected, strict=False):
+        assert ours["frames"] == theirs["frames"]
+        assert ours["bytes_per_second"] == pytest.approx(theirs["bytes_per_second"], rel=0.1)
+
+
 def test_julia(space, julia):
     space.julia(julia, "-e", JULIA)
     expected = whole(space, "t.trace", "--by", "type")
-    check_same(whole(space, fold(space, space.folder / "t.trace", 0.6, 0.8, 0.9), "--by", "type"), expected)
+    check_same(
+        whole(space, fold(space, space.folder / "t.trace", 0.6, 0.8, 0.9), "--by", "type"), expected
+    )
 
 
 def test_follower_starts_from_checkpoint(analyzed, recorded):
@@ -162,7 +177,9 @@ def test_queries_of_folded_events(analyzed, recorded):
         assert f"Add --from {seconds}" in analyzed.cli("report", folded, *options, status=2).stderr
         options += ["--from", seconds]
         check_same(whole(analyzed, folded, *options), whole(analyzed, trace, *options))
-    check_same(whole(analyzed, folded, "--from", seconds), whole(analyzed, trace, "--from", seconds))
+    check_same(
+        whole(analyzed, folded, "--from", seconds), whole(analyzed, trace, "--from", seconds)
+    )
     export = ["export", folded, "--format", "events", "-o", "events"]
     assert f"Add --from {seconds}" in analyzed.cli(*export, status=2).stderr
     analyzed.cli(*export, "--from", seconds)
@@ -177,3 +194,24 @@ def test_ended_threads_are_merged(analyzed, recorded):
     assert any("counted together" in note for note in merged["notes"])
     first = sorted(row["thread"] for row in full["rows"])[1]
     assert "ended long ago" in analyzed.cli("report", folded, "--thread", first, status=2).stderr
+
+
+def with_checkpoint(data, change):
+    """Returns a trace from `fold` with its checkpoint changed in place, and sound checksums."""
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    xxh3.argtypes, xxh3.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint32
+    at = data.rindex(b"\xa7CHK\x06\x00")
+    head, size = bytearray(data[at : at + 56]), struct.unpack_from("<I", data, at + 8)[0]
+    payload = bytearray(data[at + 56 : at + 56 + size])
+    change(payload)
+    struct.pack_into("<I", head, 28, xxh3(bytes(payload), size))
+    struct.pack_into("<I", head, 52, xxh3(bytes(head), 52))
+    return data[:at] + head + payload + data[at + 56 + size :]
+
+
+def test_unreadable_checkpoint(analyzed, recorded):
+    folded = fold(analyzed, recorded["plain"], 0.5)
+    data = folded.read_bytes()
+    for place, value in [(2, 99), (-2, 99)]:  # a later version, and no last record
+        folded.write_bytes(with_checkpoint(data, methodcaller("__setitem__", place, value)))
+        assert "checkpoint" in analyzed.cli("report", folded, status=2).stderr

@@ -5,6 +5,7 @@ import re
 import pytest
 from harness import PROGRAMS, ROOT, WORKLOADS
 from playwright.sync_api import expect, sync_playwright
+from test_following import fold
 
 
 @pytest.fixture(scope="module")
@@ -239,3 +240,17 @@ def test_holders_of_a_clicked_site(space, visit):
     page.locator("#sites").get_by_role("button", name="make_static").click()
     expect(page.locator("#holders h2")).to_have_text("Holders: make_static")
     expect(roots).to_have_text(re.compile(r"^remembered a global .*; retains 6.8 KiB$"))
+
+
+def test_history_of_folded_events(space, visit):
+    source = space.folder / "spike.c"
+    source.write_text(
+        f'#include "{PROGRAMS}/case.h"\n'
+        "CASE void spike(void) { CHURN(1, 50 << 20); }\n"
+        "int main(void) { keep(malloc(1 << 20)); CHURN(100000, 64); spike(); CHURN(900000, 64); }"
+    )
+    space.trace(space.build(source))
+    fold(space, space.folder / "t.trace", 0.5, 0.9).rename(space.folder / "t.trace")
+    page = visit(page_of(space))
+    expect(page.locator("#peak")).to_have_text("peak 51.0 MiB")
+    expect(page.locator("#history .legend")).to_contain_text("spike")

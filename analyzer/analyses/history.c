@@ -138,7 +138,8 @@ static void add_pauses(struct history *history, const struct process *process, d
             last->full_collections += pause.full_collections;
         } else {
             g_array_append_val(history->pauses, pause);
-            last = &g_array_index(history->pauses, struct collector_pause, history->pauses->len - 1);
+            last =
+                &g_array_index(history->pauses, struct collector_pause, history->pauses->len - 1);
         }
     }
 }

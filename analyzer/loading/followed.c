@@ -30,9 +30,10 @@ static void ignore_progress(const char *activity, double fraction) {}
 /* True if the catalog tells of a time that the events have not reached by far. */
 static bool is_behind(const struct follower_status *status) {
     static const double usual_lag = 1;
-    return status->trace->running ? catalog_seconds_at(status->catalog, status->latest_stamp) >
-                                        catalog_seconds_at(status->catalog, status->stamp) + usual_lag
-                                  : !status->has_ended;
+    return status->trace->running
+               ? catalog_seconds_at(status->catalog, status->latest_stamp) >
+                     catalog_seconds_at(status->catalog, status->stamp) + usual_lag
+               : !status->has_ended;
 }
 
 static void merge_follower(struct merger *merger, struct follower *follower) {
@@ -85,7 +86,8 @@ struct profile *profile_of_followers(struct follower *const *followers, size_t c
     profile->symbolizer = names->symbolizer;
     profile->borrows_symbolizer = true;
     g_autoptr(GHashTable) heap_names = g_hash_table_new(g_str_hash, g_str_equal);
-    struct merger merger = {profile, query, options, ignore_progress, {heap_names}, witnesses_new()};
+    struct merger merger = {profile,         query,        options,
+                            ignore_progress, {heap_names}, witnesses_new()};
     for (size_t i = 0; i < count; i++)
         merge_follower(&merger, followers[i]);
     witnesses_free(merger.witnesses);

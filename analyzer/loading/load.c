@@ -258,8 +258,8 @@ bool profile_conclude(struct merger *merger, GError **error) {
     struct load_options options = merger->options;
     if (!choose_programs(profile, query->filter.program, options.leads, error))
         return false;
-    profile->has_cpu_samples = merger->found.any_cpu_samples &&
-                               (options.keeps_both || profile->metric == METRIC_CPU);
+    profile->has_cpu_samples =
+        merger->found.any_cpu_samples && (options.keeps_both || profile->metric == METRIC_CPU);
     profile->only_cpu_samples = !merger->found.any_allocations;
     if (query->show.per_entry && !query->filter.region && !(query->show.keys & BY_REGION))
         timed_divide(profile, &query->filter);

@@ -19,9 +19,13 @@ struct moment {
 static uint64_t resident_at(const struct replayed_trace *replayed, uint64_t stamp) {
     const GArray *readings = replayed->catalog.memory;
     guint after = 0;
-    while (after + 1 < readings->len &&
-           g_array_index(readings, struct memory_usage, after).stamp < stamp)
-        after++;
+    for (guint last = readings->len - (readings->len > 0); after < last;) {
+        guint middle = after + (last - after) / 2;
+        if (g_array_index(readings, struct memory_usage, middle).stamp < stamp)
+            after = middle + 1;
+        else
+            last = middle;
+    }
     uint64_t least = UINT64_MAX;
     for (guint i = after - (after > 0); i <= after; i++) {
         struct memory_usage reading = CATALOG_GET(readings, struct memory_usage, i);

@@ -44,12 +44,12 @@ struct process {
     uint64_t peak_bytes, live_before_bytes;
     GArray *trends;                 /* what its buckets' `trend` points into */
     double trend_start, trend_step; /* in seconds: the first moment of those, and their distance */
-    double folded_seconds; /* up to this time, the query's events are known only as sums */
+    double folded_seconds;          /* up to this time, the query's events are known only as sums */
     struct collector_work collector;
     /* The rest is for a rerun, and is set only with `keeps_cells`. */
     uint64_t base, size; /* the trace's part of its file */
     GArray *cells, *resident;
-    GArray *pauses; /* of struct collector_pause */
+    GArray *pauses;          /* of struct collector_pause */
     GArray *schedule;        /* see replay/schedule.h; NULL if no timing macro ran */
     struct workers *workers; /* see replay/workers.h; NULL if nothing is inferred */
 };

@@ -198,7 +198,8 @@ static uint32_t take_cell(struct restorer *restorer, struct cell cell, uint32_t 
         return NO_CELL;
     if (!key->is_cpu_sample && has_lost_frees(restorer, heap))
         forget_frees(replayer, &cell);
-    restorer->contents.lacks_sizes |= !key->is_cpu_sample && !key->size && cell.tally.sizes.greatest;
+    restorer->contents.lacks_sizes |=
+        !key->is_cpu_sample && !key->size && cell.tally.sizes.greatest;
     key->excluded = is_wanted ? INCLUDED : FILTERED_OUT;
     key->thread = replayer->query->show.keys & BY_THREAD ? key->thread : 0;
     for (int kind = 0; kind < CONTEXT_KINDS; kind++)
@@ -238,13 +239,14 @@ static void show_block(struct replayer *replayer, uint32_t heap, const struct bl
                           .size = estimate_round((double)block->size / weight),
                           .heap = heap};
     replayer->event = &event;
-    play_show(replayer, (struct occurrence){NULL, block->address, block->size, weight}, block->cell);
+    play_show(replayer, (struct occurrence){NULL, block->address, block->size, weight},
+              block->cell);
     replayer->event = NULL;
 }
 
 /* Returns the cell for a block from before the window. `is_live` is false for a second mention. */
-static uint32_t earlier_cell(struct replayer *replayer, uint32_t heap, uint32_t node,
-                             uint64_t size, bool is_live) {
+static uint32_t earlier_cell(struct replayer *replayer, uint32_t heap, uint32_t node, uint64_t size,
+                             bool is_live) {
     struct cell cell = {.key = {.node = node, .heap = heap, .excluded = BEFORE_WINDOW},
                         .tally = {.allocations = is_live, .live_bytes = is_live ? size : 0}};
     return add_cell(replayer, &cell);
@@ -440,8 +442,9 @@ uint64_t checkpoint_stamp(struct trace *trace) {
     struct cursor cursor = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     uint64_t kind = cursor_varint(&cursor);
     struct cursor fields = cursor_block(&cursor);
-    return kind == SAVED_RUN && cursor_varint(&fields) == CHECKPOINT_VERSION ? cursor_varint(&fields)
-                                                                             : 0;
+    return kind == SAVED_RUN && cursor_varint(&fields) == CHECKPOINT_VERSION
+               ? cursor_varint(&fields)
+               : 0;
 }
 
 bool checkpoint_restore(struct playback *playback, struct trace *trace) {

@@ -175,7 +175,8 @@ static void put_block(struct saver *saver, uint32_t heap, enum saved_list list,
     const struct heap_state *state = &saver->replayer->heaps[heap];
     bool has_cell = state->wanted && list != SAVED_SURVIVORS;
     /* A block's thread matters only while that thread may free it. */
-    bool keeps_word = state->sample_bytes || list == SAVED_ROUNDED || is_owner(saver, block->thread);
+    bool keeps_word =
+        state->sample_bytes || list == SAVED_ROUNDED || is_owner(saver, block->thread);
     PUT(saver, zigzag(block->address - *last_address), block->size,
         has_cell ? saver->cell_of[block->cell] : block->cell, keeps_word ? block->thread : 0);
     *last_address = block->address;
@@ -278,7 +279,8 @@ GBytes *checkpoint_save(struct playback *playback) {
     g_autoptr(GByteArray) fields = g_byte_array_new();
     g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
     g_autofree uint32_t *cell_of = g_new(uint32_t, playback->replayer.cells->len + 1);
-    struct saver saver = {playback, &playback->replayer, g_byte_array_new(), fields, owners, cell_of};
+    struct saver saver = {playback, &playback->replayer, g_byte_array_new(), fields, owners,
+                          cell_of};
     choose_threads(&saver);
     save_run(&saver);
     save_totals(&saver);
@@ -304,7 +306,8 @@ GBytes *replay_fold(struct trace *trace, const struct catalog *catalog, uint64_t
     } else {
         if (trace->running)
             *stamp = MIN(*stamp, playback_frontier(trace, catalog).resizing - 1);
-        playback_read(&playback, event_reader_resume(trace, &playback.bookmark, *stamp), NULL, NULL);
+        playback_read(&playback, event_reader_resume(trace, &playback.bookmark, *stamp), NULL,
+                      NULL);
         bytes = checkpoint_save(&playback);
     }
     playback_deinit(&playback);

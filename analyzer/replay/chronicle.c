@@ -88,7 +88,8 @@ static bool is_full(const struct chronicle *chronicle) {
     size_t changes = 0;
     for (guint i = 0; i < count; i++)
         changes += ((const GArray *)chronicle->steps->pdata[i])->len;
-    return count % 2 == 0 && count >= (changes > USUAL_CHANGES ? FEWEST_STEPS : CHRONICLE_MOST_STEPS);
+    return count % 2 == 0 &&
+           count >= (changes > USUAL_CHANGES ? FEWEST_STEPS : CHRONICLE_MOST_STEPS);
 }
 
 static void join_neighbours(struct chronicle *chronicle) {
@@ -151,14 +152,15 @@ static void show_changes(struct replayer *replayer, const GArray *changes, uint6
                 continue;
             struct event event = {.stamp = stamp, .heap = cell->key.heap};
             replayer->event = &event;
-            play_show(replayer,
-                      (struct occurrence){.bytes = falls ? -live : live,
-                                          .weight = (double)change->allocations,
-                                          .is_free = falls,
-                                          .is_dropped = true,
-                                          .is_summary = true,
-                                          .allocated = (int64_t)change->bytes < 0 ? 0 : change->bytes},
-                      change->cell);
+            play_show(
+                replayer,
+                (struct occurrence){.bytes = falls ? -live : live,
+                                    .weight = (double)change->allocations,
+                                    .is_free = falls,
+                                    .is_dropped = true,
+                                    .is_summary = true,
+                                    .allocated = (int64_t)change->bytes < 0 ? 0 : change->bytes},
+                change->cell);
             replayer->event = NULL;
         }
     }
@@ -169,7 +171,8 @@ static void show_peak(struct replayer *replayer, const uint64_t *levels, uint64_
     g_autoptr(GArray) changes = changes_new();
     for (guint i = 0; i < replayer->cells->len; i++)
         g_array_append_vals(
-            changes, &(struct cell_change){i, cell_at(replayer, i)->tally.peak_bytes - levels[i]}, 1);
+            changes, &(struct cell_change){i, cell_at(replayer, i)->tally.peak_bytes - levels[i]},
+            1);
     show_changes(replayer, changes, stamp);
     for (guint i = 0; i < changes->len; i++)
         change_at(changes, i)->live_bytes *= UINT64_MAX;
@@ -184,7 +187,8 @@ void chronicle_show(const struct chronicle *chronicle, struct replayer *replayer
         g_array_append_vals(none, &(struct cell_change){i}, 1);
     show_changes(replayer, none, chronicle->first);
     for (guint step = 0; step <= chronicle->steps->len; step++) {
-        const GArray *changes = step < chronicle->steps->len ? chronicle->steps->pdata[step] : current;
+        const GArray *changes =
+            step < chronicle->steps->len ? chronicle->steps->pdata[step] : current;
         uint64_t stamp = MIN(start_of(chronicle, step + 1) - 1, replayer->last_stamp);
         if (step == chronicle->peak_step)
             show_peak(replayer, levels, stamp);

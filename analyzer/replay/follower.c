@@ -142,7 +142,8 @@ static bool is_exact(const struct attempt *attempt) {
     const struct trace *trace = attempt->trace;
     return !attempt->is_stale && !trace->has_lost_place &&
            attempt->playback.bookmark.surprises == attempt->surprises &&
-           (trace->damaged_parts == attempt->damaged_parts || trace->header.version < TRACE_VERSION_KEPT);
+           (trace->damaged_parts == attempt->damaged_parts ||
+            trace->header.version < TRACE_VERSION_KEPT);
 }
 
 bool follower_play(struct follower *follower, uint64_t until, GError **error) {

@@ -39,9 +39,9 @@ struct follower_status {
      * have not been played to their end. */
     struct trace *trace;
     const struct catalog *catalog;
-    uint64_t stamp;        /* of the last event that was played */
-    uint64_t latest_stamp; /* the greatest that has been read */
-    uint64_t events;       /* how many have been played, those in a checkpoint included */
+    uint64_t stamp;                  /* of the last event that was played */
+    uint64_t latest_stamp;           /* the greatest that has been read */
+    uint64_t events;                 /* how many have been played, those in a checkpoint included */
     uint64_t live_bytes, peak_bytes; /* of the query's heaps */
     uint64_t restarts;
     bool has_ended; /* the program has ended, and all of its events have been played */

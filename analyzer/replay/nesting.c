@@ -203,9 +203,11 @@ static void list_guests(GArray *loans, const struct nesting *nesting, uint32_t h
         const struct guest *guest = value;
         gpointer key = GSIZE_TO_POINTER(guest->host->block.address);
         for (uint32_t i = 0; i < nesting->count; i++) {
-            if (!nesting->heaps[i].hosts || g_tree_lookup(nesting->heaps[i].hosts, key) != guest->host)
+            if (!nesting->heaps[i].hosts ||
+                g_tree_lookup(nesting->heaps[i].hosts, key) != guest->host)
                 continue;
-            struct loan loan = {i, heap, guest->host->block, 0, GPOINTER_TO_SIZE(address), guest->bytes};
+            struct loan loan = {i,           heap, guest->host->block, 0, GPOINTER_TO_SIZE(address),
+                                guest->bytes};
             g_array_append_val(loans, loan);
         }
     }
@@ -216,7 +218,8 @@ GArray *nesting_list(const struct replayer *replayer) {
     GArray *loans = g_array_new(false, false, sizeof(struct loan));
     for (uint32_t i = 0; nesting && i < nesting->count; i++) {
         GTree *hosts = nesting->heaps[i].hosts;
-        for (GTreeNode *at = hosts ? g_tree_node_first(hosts) : NULL; at; at = g_tree_node_next(at)) {
+        for (GTreeNode *at = hosts ? g_tree_node_first(hosts) : NULL; at;
+             at = g_tree_node_next(at)) {
             const struct host *host = g_tree_node_value(at);
             if (host->most_lent)
                 g_array_append_vals(loans, &(struct loan){i, 0, host->block, host->most_lent}, 1);
@@ -252,7 +255,8 @@ void nesting_add_guests(struct replayer *replayer) {
     const struct watcher *watcher = g_steal_pointer(&replayer->watcher);
     for (uint32_t heap = 0; heap < replayer->nesting->count; heap++) {
         const struct blocks *blocks = &replayer->heaps[heap].blocks;
-        for (size_t i = 0; is_carved(&replayer->heaps[heap]) && blocks->slots && i <= blocks->mask; i++)
+        for (size_t i = 0; is_carved(&replayer->heaps[heap]) && blocks->slots && i <= blocks->mask;
+             i++)
             if (blocks->slots[i].address)
                 add_guest(replayer, heap, blocks->slots[i]);
     }

@@ -17,7 +17,8 @@ void playback_init(struct playback *playback, const struct trace *trace,
         .to = query->filter.has_to ? catalog_stamp_at(catalog, query->filter.to) : UINT64_MAX,
         .chronicle = is_open_ended ? chronicle_new(catalog->start_stamp) : NULL,
     };
-    trends_init(&timeline->trends, trace, catalog, timeline->from, is_open_ended ? 0 : timeline->to);
+    trends_init(&timeline->trends, trace, catalog, timeline->from,
+                is_open_ended ? 0 : timeline->to);
 }
 
 static bool awaits_census(const struct timeline *timeline) {

@@ -15,8 +15,9 @@ static bool is_within(const char *path, const char *name) {
     return path && strstr(whole, part);
 }
 
-void regions_init_from(struct regions *regions, const struct regions *old, const struct trace *trace,
-                       const struct catalog *catalog, const struct filters *filter) {
+void regions_init_from(struct regions *regions, const struct regions *old,
+                       const struct trace *trace, const struct catalog *catalog,
+                       const struct filters *filter) {
     const char *name = filter->region;
     *regions = *old;
     regions->all = g_new0(struct region_state, catalog->contexts->len + 1);
@@ -25,7 +26,8 @@ void regions_init_from(struct regions *regions, const struct regions *old, const
     regions->first_stamp = UINT64_MAX;
     regions->takes_all_threads = filter->takes_all_threads;
     regions->others = g_new0(uint64_t, catalog->threads->len + 1);
-    regions->misses_begins = trace->header.modes & (MODE_WAS_PAUSED | MODE_LATE) || trace->header.parent_pid;
+    regions->misses_begins =
+        trace->header.modes & (MODE_WAS_PAUSED | MODE_LATE) || trace->header.parent_pid;
     for (uint32_t i = 0; old->all_others && i <= old->thread_count; i++)
         regions->others[i < old->thread_count ? i : regions->thread_count] = old->others[i];
     for (uint32_t i = 0; i <= regions->count; i++) {

@@ -33,8 +33,9 @@ struct regions {
 
 /* Makes the regions of the catalog as it is now, and takes over what `old` has counted. At first,
  * `old` is all zeros but for `chosen`. */
-void regions_init_from(struct regions *regions, const struct regions *old, const struct trace *trace,
-                       const struct catalog *catalog, const struct filters *filter);
+void regions_init_from(struct regions *regions, const struct regions *old,
+                       const struct trace *trace, const struct catalog *catalog,
+                       const struct filters *filter);
 void regions_deinit(struct regions *regions);
 
 static inline struct region_state *regions_at(const struct regions *regions, uint32_t context) {

@@ -102,18 +102,21 @@ static bool skip_read_events(struct segment_pass *pass, uint32_t *types) {
             pass->awaiting != pass->last_untyped)
             settle(pass, events[pass->awaiting - passed - 1].type);
         for (size_t i = 0; i < count; i++)
-            *types += passed + i + 1 == pass->awaiting || events[i].type >= FIRST_STAND_IN ? 0 : events[i].type;
+            *types += passed + i + 1 == pass->awaiting || events[i].type >= FIRST_STAND_IN
+                          ? 0
+                          : events[i].type;
         fingerprint = fingerprint_of(&events[count - 1]);
     }
     return fingerprint == pass->fingerprint;
 }
 
-void segment_pass_init(struct segment_pass *pass, struct bookmark *bookmark, const struct segment *segment,
-                  struct decoder *decoder) {
+void segment_pass_init(struct segment_pass *pass, struct bookmark *bookmark,
+                       const struct segment *segment, struct decoder *decoder) {
     struct stream_place *place = bookmark_place(bookmark, segment->chunk.stream);
-    *pass =
-        (struct segment_pass){bookmark, segment, decoder,
-                         .last_untyped = segment->ring && !bookmark->is_final ? survey_ring(segment).last_untyped : 0};
+    *pass = (struct segment_pass){bookmark, segment, decoder,
+                                  .last_untyped = segment->ring && !bookmark->is_final
+                                                      ? survey_ring(segment).last_untyped
+                                                      : 0};
     if (place->sequence != segment->chunk.sequence || !place->events)
         return;
     pass->events = place->events;
@@ -145,13 +148,13 @@ static void leave_mark(const struct segment_pass *pass) {
         return;
     *place = (struct stream_place){chunk->stream, chunk->sequence + 1, .thread = chunk->thread};
     if (pass->is_stopped || pass->segment->ring)
-        *place = (struct stream_place){chunk->stream,        chunk->sequence, pass->events,
-                                       pass->fingerprint, chunk->thread,   pass->awaiting,
-                                       pass->stand_in, pass->types};
+        *place =
+            (struct stream_place){chunk->stream, chunk->sequence, pass->events,   pass->fingerprint,
+                                  chunk->thread, pass->awaiting,  pass->stand_in, pass->types};
 }
 
 size_t segment_pass_read(struct segment_pass *pass, struct event *events, size_t capacity,
-                    uint64_t until) {
+                         uint64_t until) {
     struct bookmark *bookmark = pass->bookmark;
     uint32_t stream = pass->segment->chunk.stream;
     size_t count = pass->is_stopped ? 0 : decoder_read(pass->decoder, events, capacity);
@@ -165,8 +168,7 @@ size_t segment_pass_read(struct segment_pass *pass, struct event *events, size_t
                                              bookmark->last_before);
          i++)
         bookmark->surprises++;
-    if (pass->last_untyped > pass->events &&
-        pass->last_untyped <= pass->events + count) {
+    if (pass->last_untyped > pass->events && pass->last_untyped <= pass->events + count) {
         pass->awaiting = pass->last_untyped;
         pass->stand_in = FIRST_STAND_IN + bookmark->stand_ins++ % FIRST_STAND_IN;
         events[pass->awaiting - pass->events - 1].type = pass->stand_in;

@@ -38,7 +38,7 @@ struct bookmark {
     uint64_t events;
     /* The events that came after later ones had been read, or that changed after being read. */
     uint64_t surprises;
-    bool is_final; /* nothing will be read after this, so types are taken as they are */
+    bool is_final;      /* nothing will be read after this, so types are taken as they are */
     uint32_t stand_ins; /* how many have been given out */
     GArray *settled;    /* of struct settled_type, for the bookmark's owner to take */
 };
@@ -78,10 +78,11 @@ struct segment_pass {
 };
 
 /* Passes over the events that were read before. */
-void segment_pass_init(struct segment_pass *pass, struct bookmark *bookmark, const struct segment *segment,
-                  struct decoder *decoder);
+void segment_pass_init(struct segment_pass *pass, struct bookmark *bookmark,
+                       const struct segment *segment, struct decoder *decoder);
 
 /* As decoder_read, but it ends before the first event after the stamp `until`. */
-size_t segment_pass_read(struct segment_pass *pass, struct event *events, size_t capacity, uint64_t until);
+size_t segment_pass_read(struct segment_pass *pass, struct event *events, size_t capacity,
+                         uint64_t until);
 
 #endif

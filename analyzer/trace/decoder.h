@@ -9,16 +9,16 @@ struct event {
     uint64_t stamp, address;
     uint64_t size; /* of an allocation, or of the range that a free releases */
     uint64_t alignment, usable, padding, offset;
-    uint64_t unpooled; /* see TAG_UNPOOLED */
+    uint64_t unpooled;   /* see TAG_UNPOOLED */
     uint64_t cpu_sample; /* not 0 in a CPU sample; see TAG_SAMPLE */
     uint32_t node, thread, heap, type;
     uint32_t argument; /* if it is not 0, the block is only passed to a kernel */
     uint32_t contexts[CONTEXT_KINDS];
-    uint8_t mark;        /* not 0 in a mark; see TAG_MARK */
-    uint8_t phase;       /* enum trace_phase */
+    uint8_t mark;  /* not 0 in a mark; see TAG_MARK */
+    uint8_t phase; /* enum trace_phase */
     bool is_free, frees_all, moved, superseded;
     bool resized, survives; /* see TAG_RESIZED and TAG_SURVIVES */
-    bool has_type_slot; /* its type may be filled in later */
+    bool has_type_slot;     /* its type may be filled in later */
     /* It has no phase and no attribute but `resized`, and so is of the malloc heap. */
     bool is_plain;
 };

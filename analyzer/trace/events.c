@@ -74,10 +74,10 @@ static void close_feed(struct event_reader *reader, const struct turn *turn) {
 static bool refill(struct event_reader *reader, struct turn *turn) {
     struct feed *feed = turn->feed;
     feed->next = feed->events;
-    feed->end =
-        feed->events + (G_UNLIKELY(reader->bookmark)
-                            ? segment_pass_read(&feed->pass, feed->events, EVENT_BATCH, reader->until)
-                            : decoder_read(&feed->decoder, feed->events, EVENT_BATCH));
+    feed->end = feed->events +
+                (G_UNLIKELY(reader->bookmark)
+                     ? segment_pass_read(&feed->pass, feed->events, EVENT_BATCH, reader->until)
+                     : decoder_read(&feed->decoder, feed->events, EVENT_BATCH));
     if (feed->next == feed->end) {
         close_feed(reader, turn);
         return false;

@@ -119,6 +119,13 @@ static void print_share(const struct table *table, struct counts counts, const c
     newline();
 }
 
+static bool has_folded_events(const struct profile *profile) {
+    for (guint i = 0; i < profile->processes->len; i++)
+        if (((const struct process *)profile->processes->pdata[i])->folded_seconds)
+            return true;
+    return false;
+}
+
 /* Prints the lines that make the rows add up to the macro's own count. */
 static void print_remainder(const struct table *table, const struct timed_macro *macro) {
     print_share(table, macro->phases[PHASE_COMPILE], "the compiler, which the macro counts too");
@@ -132,7 +139,9 @@ static void print_remainder(const struct table *table, const struct timed_macro 
     if (missing > 0) {
         struct counts counts = {missing, MAX((double)macro->bytes - traced.bytes, 0)};
         print_share(table, counts,
-                    "not placed: made in a pause, or by another thread at either end");
+                    has_folded_events(table->profile)
+                        ? "not placed: folded by --keep, made in a pause, or by another thread"
+                        : "not placed: made in a pause, or by another thread at either end");
     } else if (missing < 0) {
         columns_print(&table->columns, NULL);
         print(DIM, "%s of these the macro missed: other threads made them at either end",

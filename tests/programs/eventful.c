@@ -9,7 +9,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { THREADS = 3, SLOTS = 64, PAGE = 4096, CHUNK = 4096, PIECE = 64 };
+enum { THREADS = 3, SLOTS = 64, CHUNK = 4096 };
+#define PAGE 4096UL
+#define PIECE 64UL
 
 static void *slots[SLOTS];
 

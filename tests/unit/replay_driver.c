@@ -40,12 +40,14 @@ static int print_folded(const char *path, GBytes *checkpoint, uint64_t stamp) {
     }
     gsize size;
     const void *bytes = g_bytes_get_data(checkpoint, &size);
-    struct trace_chunk chunk = {TRACE_CHUNK_MAGIC, CHUNK_CHECKPOINT, CHUNK_PLAIN, (uint32_t)size,
-                                (uint32_t)size, .payload_checksum = trace_checksum(bytes, size)};
+    struct trace_chunk chunk = {TRACE_CHUNK_MAGIC, CHUNK_CHECKPOINT,
+                                CHUNK_PLAIN,       (uint32_t)size,
+                                (uint32_t)size,    .payload_checksum = trace_checksum(bytes, size)};
     chunk.checksum = trace_chunk_checksum(&chunk);
     g_byte_array_append(file, (const void *)&chunk, sizeof chunk);
     g_byte_array_append(file, bytes, (guint)size);
-    g_byte_array_append(file, (const uint8_t[TRACE_CHUNK_ALIGNMENT]){0}, -size % TRACE_CHUNK_ALIGNMENT);
+    g_byte_array_append(file, (const uint8_t[TRACE_CHUNK_ALIGNMENT]){0},
+                        -size % TRACE_CHUNK_ALIGNMENT);
     ((struct trace_header *)file->data)->end = file->len;
     return fwrite(file->data, file->len, 1, stdout) != 1;
 }
