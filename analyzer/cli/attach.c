@@ -132,7 +132,8 @@ static bool start(pid_t pid, bool insists_on_output, struct attachment *attachme
 
 bool attach_start(pid_t pid, const struct recording *recording, struct attachment *attachment,
                   GError **error) {
-    return preload_export_settings(recording, error) && start(pid, false, attachment, error);
+    return preload_export_settings(recording, error) && keep_check(error) &&
+           start(pid, false, attachment, error);
 }
 
 bool attach_pause(const char *trace, GError **error) {
@@ -201,8 +202,11 @@ static int run(struct invocation *invocation, GError **error) {
     g_autofree char *trace = attachment.trace;
     print_start(pid, &attachment);
     struct steward *steward = keep_is_wanted() ? steward_start_beside(trace, error) : NULL;
-    if (*error)
+    if (*error) {
+        if (!attachment.was_recording)
+            attach_pause(trace, NULL);
         return EXIT_ERROR;
+    }
     if (isnan(duration)) {
         print_step("Watch it:", "top", trace);
         print_step("See what it keeps:", "report --metric live", trace);

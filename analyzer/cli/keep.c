@@ -134,8 +134,8 @@ struct steward *steward_start_beside(const char *path, GError **error) {
     struct steward steward = {0};
     if (!trace_peek_header(path, &steward.header) || steward.header.version != TRACE_VERSION_KEPT) {
         g_set_error(error, ALLOCTRACE_ERROR, 0,
-                    "%s was begun without --keep, and cannot be folded. Recording goes on, and the "
-                    "trace grows; stop that with alloctrace pause.",
+                    "%s was begun without --keep, and cannot be folded. Leave --keep out, or "
+                    "restart the program and give it from the start.",
                     path);
         return NULL;
     }

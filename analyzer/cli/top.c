@@ -5,6 +5,7 @@
 #include "cli/attach.h"
 #include "cli/background.h"
 #include "cli/interruption.h"
+#include "cli/keep.h"
 #include "live/figures.h"
 #include "live/report.h"
 #include "live/screen.h"
@@ -195,8 +196,10 @@ static int watch_process(const struct invocation *invocation, bool has_screen,
     (void)signal(SIGPIPE, SIG_IGN);
     g_autofree char *trace = attachment.trace, *word = text_for_shell(trace);
     pid_t pid = 0;
-    bool is_sound =
-        show((char *[]){trace, NULL}, &invocation->query, has_screen, shown, &pid, error);
+    struct steward *steward = keep_is_wanted() ? steward_start_beside(trace, error) : NULL;
+    bool is_sound = !*error && show((char *[]){trace, NULL}, &invocation->query, has_screen, shown,
+                                    &pid, error);
+    g_clear_pointer(&steward, steward_stop);
     if (!attachment.was_recording && attach_pause(trace, NULL))
         terminal_complain("process %s goes on, and is no longer recorded. Read its trace with: "
                           "alloctrace report %s",
