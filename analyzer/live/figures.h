@@ -14,7 +14,7 @@ struct figure_info {
 
 extern const struct figure_info figure_infos[FIGURE_COUNT];
 
-enum { FIGURE_WIDTH = 11 };
+enum { FIGURE_WIDTH = 12 };
 
 bool figure_is_known(const struct figures *figures, enum figure figure);
 
