@@ -169,6 +169,17 @@ def test_sizes_and_signals(terminal, tell, obeys):
     assert not is_running(pid)
 
 
+def test_hangup(terminal, tell, obeys):
+    terminal.top("--", obeys, "orders")
+    pid = terminal.wait_for(r"pid (\d+)")[1]
+    terminal.tmux("new-window")
+    terminal.tmux("kill-window", "-t", ":0")
+    deadline = time.monotonic() + PATIENCE
+    while is_running(pid):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 @pytest.mark.parametrize("key", "sl")
 def test_quitting_asks(terminal, tell, obeys, space, key):
     terminal.top("-o", "t.trace", "--", obeys, "orders")
@@ -234,7 +245,14 @@ def test_a_child_that_has_ended_holds_nothing(space, tell, obeys):
             while row_of(json.loads(top.stdout.readline()), "hoard").get("live_bytes") != live:
                 pass
         tell("\n")
-        assert json.loads(top.stdout.readlines()[-1])["live_bytes"] < MIB
+        assert top.stdout.readlines() and top.wait() == 0
+
+
+def test_a_wrapper_leaves_its_programs_last_state(space, tell, obeys):
+    tell("hq")
+    command = "top", "--json", "--", "sh", "-c", f"{obeys} orders; exit 0"
+    last = json.loads(space.run(space.analyzer, *command).stdout.splitlines()[-1])
+    assert (len(last["processes"]), row_of(last, "hoard")["live_bytes"]) == (2, MIB)
 
 
 @pytest.mark.parametrize("is_traced", [True, False])

@@ -199,12 +199,12 @@ static uint64_t anonymous_now(const struct trace_header *header) {
     return line ? g_ascii_strtoull(strchr(line, ':') + 1, NULL, 10) << 10 : 0;
 }
 
-/* What a process left unfreed is gone with it. Only when all have ended do the run's first process
- * and its last keep theirs, as their final state. */
+/* What a process left unfreed is gone with it. But once all have ended, those that lasted until
+ * about then keep theirs, as the run's final state: a wrapper ends a moment after its program. */
 static bool is_gone(const struct tail *tail, const struct member_trace *member) {
-    bool is_first = !follower_status(member->follower).trace->header.parent_pid;
-    return member->safe == UINT64_MAX && tail->seconds > member->last &&
-           !(tail->has_ended && (is_first || tail->members->len == 1));
+    const double final_seconds = 1;
+    return member->safe == UINT64_MAX &&
+           tail->seconds > member->last + (tail->has_ended ? final_seconds : 0);
 }
 
 void tail_measure(struct tail *tail, double *live, double *resident) {
