@@ -38,7 +38,9 @@ class Terminal:
     def __init__(self, space):
         self.space = space
         size = "-x", "110", "-y", "30"
-        self.tmux("new-session", "-d", *size, "env PS1='$ ' HISTFILE= bash --norc --noprofile")
+        self.tmux(
+            "new-session", "-d", *size, "env PS1='$ ' HISTFILE= TMPDIR=. bash --norc --noprofile"
+        )
         self.wait_for(r"^\$")
 
     def tmux(self, *words):
@@ -195,8 +197,7 @@ def test_quitting_asks(terminal, tell, obeys, space, key):
     terminal.top("t.trace")
     tell("hq")
     terminal.wait_for(r"(?s)exited with 3.* 1\.0 MiB .* hoard")
-    assert log.read_text().endswith("last words\n")
-    log.unlink()
+    assert (space.folder / log).read_text().endswith("last words\n")
 
 
 def row_of(document, function):

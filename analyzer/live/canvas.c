@@ -1,10 +1,10 @@
 #include "live/canvas.h"
 
+#include <term.h>
 #include <unistd.h>
 #include <wchar.h>
 
-/* <term.h> declares this too, among hundreds of macros with names such as `lines`. */
-int setupterm(const char *name, int fd, int *result);
+#undef lines /* <term.h> has a macro for each of a terminal's properties */
 
 static SCREEN *screen;
 static bool is_coloured;
@@ -53,6 +53,7 @@ bool canvas_is_possible(void) {
     g_autofree char *before = offer_description();
     int result;
     bool can_draw = setupterm(NULL, STDOUT_FILENO, &result) == OK && tigetstr("cup");
+    del_curterm(set_curterm(NULL));
     withdraw_description(before);
     if (!can_draw)
         terminal_complain("cannot draw on a terminal of the type '%s', so reports are printed "
