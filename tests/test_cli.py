@@ -12,7 +12,7 @@ from harness import JULIAS, ROOT, WORKLOADS
 
 def test_help_has_examples(analyzed):
     commands = re.findall(r"^  ([a-z-]+)  ", analyzed.cli("--help").stdout, re.MULTILINE)
-    assert len(commands) == 25
+    assert len(commands) == 27
     for command in commands:
         examples = analyzed.cli(command, "--help").stdout.split("Examples:")[1]
         assert f"  alloctrace {command}" in examples
