@@ -346,6 +346,7 @@ analyzer_libraries = [
   dependency('libzstd'),
   dependency('yajl'),
   dependency('ncursesw'),
+  dependency('threads'),
   cc.find_library('iberty'),
   dependency('libxxhash'),
   dependency('zlib'),
