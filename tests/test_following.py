@@ -84,29 +84,29 @@ def check_steps(space, trace, count):
 
 
 @pytest.mark.parametrize("name", ["plain", "exec", "sample", "jemalloc", "objects"])
-def test_steps(analyzed, recorded, name):
-    check_steps(analyzed, recorded[name], 4 if name == "objects" else 60)
+def test_steps(space, recorded, name):
+    check_steps(space, recorded[name], 4 if name == "objects" else 60)
 
 
 @pytest.mark.parametrize("name", ["plain", "exec", "jemalloc", "snapshot", "objects"])
-def test_folds(analyzed, recorded, name):
-    expected = whole(analyzed, recorded[name], "--by", "stack,type")
+def test_folds(space, recorded, name):
+    expected = whole(space, recorded[name], "--by", "stack,type")
     trace = recorded[name]
     for shares in [(0.1, 0.2, 0.3, 0.45), (0.55, 0.7, 0.8)]:
-        trace = fold(analyzed, trace, *shares)
-        check_same(whole(analyzed, trace, "--by", "stack,type"), expected)
+        trace = fold(space, trace, *shares)
+        check_same(whole(space, trace, "--by", "stack,type"), expected)
 
 
-def test_folded_sample(analyzed, recorded):
-    folded = fold(analyzed, recorded["sample"], 0.3, 0.6)
-    expected = analyzed.report(trace=recorded["sample"])["totals"]
-    assert analyzed.report(trace=folded)["totals"] == pytest.approx(expected, abs=2)
+def test_folded_sample(space, recorded):
+    folded = fold(space, recorded["sample"], 0.3, 0.6)
+    expected = space.report(trace=recorded["sample"])["totals"]
+    assert space.report(trace=folded)["totals"] == pytest.approx(expected, abs=2)
 
 
-def test_folded_growth(analyzed):
-    analyzed.trace(analyzed.build("growing.c"))
-    folded = fold(analyzed, analyzed.folder / "t.trace", 0.4, 0.9)
-    found, expected = (analyzed.report(trace=each)["growth"] for each in (folded, "t.trace"))
+def test_folded_growth(space):
+    space.trace(space.build("growing.c"))
+    folded = fold(space, space.folder / "t.trace", 0.4, 0.9)
+    found, expected = (space.report(trace=each)["growth"] for each in (folded, "t.trace"))
     assert expected and len(found) == len(expected)
     for ours, theirs in zip(found, expected, strict=False):
         assert ours["frames"] == theirs["frames"]
@@ -146,10 +146,10 @@ def folded_until(space, trace):
     return re.search(r"The first ([\d.]+) s of .* were folded", notes)[1]
 
 
-def test_queries_from_sums(analyzed, recorded):
+def test_queries_from_sums(space, recorded):
     trace = recorded["snapshot"]
-    folded = fold(analyzed, trace, 0.2, 0.4)
-    pid = str(analyzed.report(trace=trace)["processes"][0]["pid"])
+    folded = fold(space, trace, 0.2, 0.4)
+    pid = str(space.report(trace=trace)["processes"][0]["pid"])
     for options in [
         ["--by", "thread,line"],
         ["--by", "region"],
@@ -159,30 +159,28 @@ def test_queries_from_sums(analyzed, recorded):
         ["--focus", "use_pool"],
         ["--metric", "lost"],
     ]:
-        check_same(whole(analyzed, folded, *options), whole(analyzed, trace, *options))
-    assert analyzed.json("holders", folded)["rows"] == analyzed.json("holders", trace)["rows"]
-    parts = [analyzed.json("resident", each)["parts"] for each in (folded, trace)]
+        check_same(whole(space, folded, *options), whole(space, trace, *options))
+    assert space.json("holders", folded)["rows"] == space.json("holders", trace)["rows"]
+    parts = [space.json("resident", each)["parts"] for each in (folded, trace)]
     assert sum(part["bytes"] for part in parts[0]) == sum(part["bytes"] for part in parts[1])
-    analyzed.cli("html", folded, "-o", "page.html")
+    space.cli("html", folded, "-o", "page.html")
 
 
-def test_queries_of_folded_events(analyzed, recorded):
+def test_queries_of_folded_events(space, recorded):
     trace = recorded["plain"]
-    folded = fold(analyzed, trace, 0.6)
-    seconds = folded_until(analyzed, folded)
+    folded = fold(space, trace, 0.6)
+    seconds = folded_until(space, folded)
     early = str(float(seconds) / 2)
     for options in [["--from", early], ["--to", early], ["--region", "round@1"]]:
-        assert "folded away" in analyzed.cli("report", folded, *options, status=2).stderr
+        assert "folded away" in space.cli("report", folded, *options, status=2).stderr
     for options in [["--by", "size"], ["--heap", "all"], ["--heap", "pool"], ["--heap", "mmap"]]:
-        assert f"Add --from {seconds}" in analyzed.cli("report", folded, *options, status=2).stderr
+        assert f"Add --from {seconds}" in space.cli("report", folded, *options, status=2).stderr
         options += ["--from", seconds]
-        check_same(whole(analyzed, folded, *options), whole(analyzed, trace, *options))
-    check_same(
-        whole(analyzed, folded, "--from", seconds), whole(analyzed, trace, "--from", seconds)
-    )
+        check_same(whole(space, folded, *options), whole(space, trace, *options))
+    check_same(whole(space, folded, "--from", seconds), whole(space, trace, "--from", seconds))
     export = ["export", folded, "--format", "events", "-o", "events"]
-    assert f"Add --from {seconds}" in analyzed.cli(*export, status=2).stderr
-    analyzed.cli(*export, "--from", seconds)
+    assert f"Add --from {seconds}" in space.cli(*export, status=2).stderr
+    space.cli(*export, "--from", seconds)
 
 
 def test_ended_threads_are_merged(analyzed, recorded):

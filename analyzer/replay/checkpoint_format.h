@@ -54,14 +54,16 @@ enum saved_list {
 };
 
 /* The members of struct cell that add up when cells are merged. The order is part of the format. */
-#define SAVED_CELL_SUMS(X)                                                                         \
-    X(tally.allocations)                                                                           \
-    X(tally.bytes) X(tally.frees) X(tally.temporary) X(tally.peak_bytes) X(tally.live_bytes)       \
-        X(tally.sizes.grown) X(tally.sizes.shrunk) X(tally.sizes.replaced) X(tally.rounding_bytes) \
-            X(tally.padding_bytes) X(tally.nanoseconds) X(held_bytes) X(held_blocks)
-#define SAVED_CELL_REALS(X)                                                                        \
-    X(estimate.allocations)                                                                        \
-    X(estimate.frees) X(estimate.allocations_variance) X(estimate.bytes_variance) X(dropped)
+/* clang-format off */
+#define SAVED_CELL_SUMS(X) \
+    X(tally.allocations) X(tally.bytes) X(tally.frees) X(tally.temporary) X(tally.peak_bytes) \
+    X(tally.live_bytes) X(tally.sizes.grown) X(tally.sizes.shrunk) X(tally.sizes.replaced) \
+    X(tally.rounding_bytes) X(tally.padding_bytes) X(tally.nanoseconds) X(held_bytes) \
+    X(held_blocks)
+#define SAVED_CELL_REALS(X) \
+    X(estimate.allocations) X(estimate.frees) X(estimate.allocations_variance) \
+    X(estimate.bytes_variance) X(dropped)
+/* clang-format on */
 
 /* Adds the cell to the one with its key in `cells`, or appends it, and returns that one's index.
  * `numbers` maps keys to 1 + their index, and owns the keys. */
