@@ -10,6 +10,19 @@ import pytest
 from harness import JULIAS, ROOT, WORKLOADS
 
 
+def test_help_groups_commands_by_question(space):
+    groups = space.cli("--help").stdout.split("Examples:")[0].strip().split("\n\n")[2:]
+    questions = [group.splitlines()[0] for group in groups]
+    assert all(question.endswith("?") for question in questions)
+    assert [question.split()[0] for question in questions[:4]] == ["Where", "Why", "What", "Where"]
+    commands = re.findall(r"^  (\S+)", "\n".join(groups), re.MULTILINE)
+    manual = space.run(ROOT / "packaging/manual-page", space.analyzer).stdout.replace("\\-", "-")
+    assert re.findall(r"^\.SS \\&(\S+)", manual, re.MULTILINE) == commands
+    script = f"""source {ROOT}/packaging/alloctrace.bash; COMP_WORDS=(alloctrace ""); COMP_CWORD=1
+        _alloctrace {space.analyzer}; echo "${{COMPREPLY[@]}}" """
+    assert space.run("bash", "-c", script).stdout.split() == commands
+
+
 def test_help_has_examples(analyzed):
     commands = re.findall(r"^  ([a-z-]+)  ", analyzed.cli("--help").stdout, re.MULTILINE)
     assert len(commands) == 27

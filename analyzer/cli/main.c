@@ -9,23 +9,51 @@
 /* With LD_PRELOAD still exported, tracing the analyzer would replace the trace that it reads. */
 __attribute__((visibility("default"), used)) const char TRACE_EXEMPT_SYMBOL = 1;
 
-static const struct command *const commands[] = {
-    &run_command,      &record_command,   &top_command,          &report_command, &why_command,
-    &holders_command,  &resident_command, &tree_command,         &source_command, &hidden_command,
-    &ir_command,       &align_command,    &compile_time_command, &html_command,   &diff_command,
-    &check_command,    &export_command,   &attach_command,       &pause_command,  &resume_command,
-    &snapshot_command, &pack_command,     &julia_command,        &python_command, &kernel_command,
-    &doctor_command,   &answer_command};
+enum { MOST_IN_GROUP = 6 };
 
+/* All commands, under the question that they answer. */
+static const struct group {
+    const char *question;
+    const struct command *commands[MOST_IN_GROUP + 1]; /* ends in NULL */
+} groups[] = {
+    {"Where does it allocate?",
+     {&run_command, &report_command, &tree_command, &source_command, &html_command}},
+    {"Why does it allocate?", {&why_command, &hidden_command, &ir_command, &align_command}},
+    {"What stays in memory?", {&top_command, &holders_command, &resident_command}},
+    {"Where does the time go?", {&compile_time_command}},
+    {"Did a change make it worse?", {&diff_command, &check_command}},
+    {"How do I get a trace?",
+     {&record_command, &attach_command, &pause_command, &resume_command, &snapshot_command,
+      &doctor_command}},
+    {"How do I measure at a prompt?",
+     {&julia_command, &python_command, &kernel_command, &answer_command}},
+    {"How do I take the results elsewhere?", {&pack_command, &export_command}},
+};
+
+static const struct command *find_command(const char *name) {
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++)
+        for (const struct command *const *command = groups[i].commands; *command; command++)
+            if (strcmp((*command)->name, name) == 0)
+                return *command;
+    return NULL;
+}
+
+/* The manual page and the completions in packaging/ take each indented line before "Examples:" for
+ * a command. */
 static void print_help(FILE *stream) {
-    (void)fputs("alloctrace shows where a program allocates.\n\n"
-                "Usage: alloctrace COMMAND [OPTIONS] ...\n\nCommands:\n",
+    (void)fputs("alloctrace shows where a program allocates, why, and what stays in memory.\n\n"
+                "Usage: alloctrace COMMAND [OPTIONS] ...\n",
                 stream);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        (void)fprintf(stream, "  %-13s %s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
+        (void)fprintf(stream, "\n%s\n", groups[i].question);
+        for (const struct command *const *command = groups[i].commands; *command; command++)
+            (void)fprintf(stream, "  %-13s %s\n", (*command)->name, (*command)->summary);
+    }
     (void)fputs(
         "\nExamples:\n"
-        "  alloctrace run -- ./prog arg\n"
+        "  alloctrace run -o app.trace -- ./prog arg\n"
+        "  alloctrace why app.trace\n"
+        "  alloctrace record --cpu-only -o app.trace -- ./prog; alloctrace report app.trace\n"
         "  LD_PRELOAD=liballoctrace.so ./prog; alloctrace report alloctrace.prog.*.trace\n\n"
         "Each command has its own --help. --preload-path prints where liballoctrace.so is.\n",
         stream);
@@ -44,19 +72,18 @@ static int print_preload_path(GError **error) {
 }
 
 static int dispatch(char **argv, GError **error) {
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (strcmp(commands[i]->name, argv[0]) != 0)
-            continue;
-        struct invocation invocation;
-        int status = invocation_init(&invocation, commands[i], argv, error)
-                         ? commands[i]->run(&invocation, error)
-                         : EXIT_ERROR;
-        invocation_deinit(&invocation);
-        return status;
+    const struct command *command = find_command(argv[0]);
+    if (!command) {
+        g_set_error(error, ALLOCTRACE_ERROR, 0, "unknown command '%s'. See: alloctrace --help",
+                    argv[0]);
+        return EXIT_ERROR;
     }
-    g_set_error(error, ALLOCTRACE_ERROR, 0, "unknown command '%s'. See: alloctrace --help",
-                argv[0]);
-    return EXIT_ERROR;
+    struct invocation invocation;
+    int status = invocation_init(&invocation, command, argv, error)
+                     ? command->run(&invocation, error)
+                     : EXIT_ERROR;
+    invocation_deinit(&invocation);
+    return status;
 }
 
 int main(int argc, char **argv) {
