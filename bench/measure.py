@@ -14,8 +14,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 WORKLOADS = ROOT / "bench/workloads"
-ALLOCTRACE = str(ROOT / "build/alloctrace")
-PRELOAD = str(ROOT / "build/liballoctrace.so")
+BUILD = ROOT / "build"
+ALLOCTRACE = str(BUILD / "alloctrace")
 MIB = 1 << 20
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -26,7 +26,6 @@ class Cost:
     cpu: float
     peak_bytes: float  # of the largest process
     output: str = ""
-    failed: bool = False
 
 
 def children_cpu() -> float:
@@ -34,7 +33,7 @@ def children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(command: Sequence[str], stdin: Path | None = None, may_fail: bool = False) -> Cost:
+def measure(command: Sequence[str], stdin: Path | None = None) -> Cost:
     """Processes that outlive their parent become ours, so their time is counted too."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     cpu, start = children_cpu(), time.perf_counter()
@@ -49,10 +48,10 @@ def measure(command: Sequence[str], stdin: Path | None = None, may_fail: bool = 
         while True:
             os.wait()
     wall = time.perf_counter() - start
-    if result.returncode and not may_fail:
+    if result.returncode:
         raise SystemExit(f"{' '.join(command)} failed:\n{result.stderr}")
     peak = int(Path("peak.txt").read_text().split()[-1]) * 1024
-    return Cost(wall, children_cpu() - cpu, peak, result.stdout, result.returncode != 0)
+    return Cost(wall, children_cpu() - cpu, peak, result.stdout)
 
 
 def least(costs: Sequence[Cost]) -> Cost:
@@ -61,7 +60,6 @@ def least(costs: Sequence[Cost]) -> Cost:
         min(cost.wall for cost in costs),
         min(cost.cpu for cost in costs),
         min(cost.peak_bytes for cost in costs),
-        failed=any(cost.failed for cost in costs),
     )
 
 
@@ -69,8 +67,14 @@ def repeat(command: Sequence[str], rounds: int) -> Cost:
     return least([measure(command) for _ in range(rounds)])
 
 
-def traced(command: Sequence[str], trace: str) -> list[str]:
-    return ["env", f"LD_PRELOAD={PRELOAD}", f"ALLOCTRACE_OUTPUT={trace}", *command]
+def builds() -> dict[str, Path]:
+    """The folders of this build and of the one that --against names, by their columns' titles."""
+    other = os.environ.get("BENCH_AGAINST")
+    return {"alloctrace": BUILD} | ({"the other build": Path(other)} if other else {})
+
+
+def traced(command: Sequence[str], trace: str, build: Path = BUILD) -> list[str]:
+    return ["env", f"LD_PRELOAD={build}/liballoctrace.so", f"ALLOCTRACE_OUTPUT={trace}", *command]
 
 
 def julias() -> list[str]:

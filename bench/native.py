@@ -1,5 +1,7 @@
 """Native programs untraced, under heaptrack and under alloctrace, in turns."""
 
+import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -10,6 +12,7 @@ from .measure import (
     MIB,
     WORKLOADS,
     Cost,
+    builds,
     least,
     measure,
     print_table,
@@ -30,25 +33,38 @@ class Workload:
     command: list[str]
     stdin: Path | None = None
     variables: list[str] = field(default_factory=list)
-    peer_once: bool = False  # heaptrack takes minutes, and may run out of memory
+    has_peer: bool = True
 
-    def run(self, before: list[str], may_fail: bool = False) -> Cost:
+    def run(self, before: list[str]) -> Cost:
         """`before` is variables, and then perhaps a program that runs it."""
-        return measure(["env", *self.variables, *before, *self.command], self.stdin, may_fail)
+        return measure(["env", *self.variables, *before, *self.command], self.stdin)
+
+
+@dataclass
+class Peer:
+    """One version of heaptrack on one workload."""
+
+    recording: Cost
+    report: Cost
+    size: int
 
 
 @dataclass
 class Result:
     name: str
     plain: Cost
-    peer: Cost
-    ours: Cost
     floors: list[Cost]
-    peer_report: Cost | None
+    ours: list[Cost]  # one for each build
+    peers: list[Peer]  # one for each heaptrack, or none
     our_report: Cost
-    peer_size: int
     our_size: int
     events: int
+
+
+def heaptracks() -> dict[str, str]:
+    """The system's and conda-forge's, by name and version."""
+    paths = filter(None, [shutil.which("heaptrack"), os.environ.get("CONDA_HEAPTRACK")])
+    return {subprocess.check_output([path, "--version"], text=True).strip(): path for path in paths}
 
 
 def prepare(name: str) -> Workload:
@@ -64,7 +80,8 @@ def prepare(name: str) -> Workload:
     subprocess.run(["g++", "-E", str(WORKLOADS / "templates.cpp"), "-o", "t.ii"], check=True)
     compiler = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
     command = [compiler, "-quiet", "-fpreprocessed", "-O1", "t.ii", "-o", "/dev/null"]
-    return Workload(name, command, peer_once=True)
+    # On the compiler, heaptrack takes a minute and more memory than most machines have.
+    return Workload(name, command, has_peer=False)
 
 
 def build_floors() -> list[str]:
@@ -75,68 +92,83 @@ def build_floors() -> list[str]:
     return ["LD_PRELOAD=./FORWARDS.so", "LD_PRELOAD=./STORES.so"]
 
 
-def compare(workload: Workload, rounds: int) -> Result:
-    shims = build_floors()
-    plain, peer, ours, floors = [], [], [], []
+def read_peer(heaptrack: str, name: str, recording: Cost, rounds: int) -> Peer:
+    trace = next(Path().glob(f"{name}.*"))
+    return Peer(recording, repeat([f"{heaptrack}_print", str(trace)], rounds), trace.stat().st_size)
+
+
+def compare(workload: Workload, shims: list[str], rounds: int) -> Result:
+    paths = heaptracks().values() if workload.has_peer else []
+    peers = {f"peer{number}": path for number, path in enumerate(paths)}
+    traces = {f"our{number}.trace": build for number, build in enumerate(builds().values())}
+    ways = [
+        [],
+        *([shim] for shim in shims),
+        *(traced([], trace, build)[1:] for trace, build in traces.items()),
+        *([path, "-o", name] for name, path in peers.items()),
+    ]
+    turns = []
     for turn in range(rounds):
         print(f"{workload.name}: round {turn + 1} of {rounds}", file=sys.stderr)
-        Path("our.trace").unlink(missing_ok=True)
-        plain.append(workload.run([]))
-        ours.append(workload.run(traced([], "our.trace")[1:]))
-        floors.append([workload.run([shim]) for shim in shims])
-        if turn == 0 or not workload.peer_once:
-            peer.append(workload.run(["heaptrack", "-o", "peer"], workload.peer_once))
-    peer_trace = next(Path().glob("peer.*"))
-    totals = query("report", "our.trace")["totals"]
+        for trace in traces:
+            Path(trace).unlink(missing_ok=True)
+        turns.append([workload.run(way) for way in ways])
+    totals = query("report", "our0.trace")["totals"]
     if totals["lost_events"] or totals["cut_stacks"]:
         raise SystemExit(f"{workload.name}: not every event was recorded whole: {totals}")
+    costs = map(least, zip(*turns, strict=True))
     return Result(
         workload.name,
-        least(plain),
-        least(peer),
-        least(ours),
-        [least(column) for column in zip(*floors, strict=True)],
-        None if peer[0].failed else repeat(["heaptrack_print", str(peer_trace)], rounds),
-        repeat([ALLOCTRACE, "report", "our.trace"], rounds),
-        peer_trace.stat().st_size,
-        Path("our.trace").stat().st_size,
+        next(costs),
+        [next(costs) for _ in shims],
+        [next(costs) for _ in traces],
+        [read_peer(path, name, next(costs), rounds) for name, path in peers.items()],
+        repeat([ALLOCTRACE, "report", "our0.trace"], rounds),
+        Path("our0.trace").stat().st_size,
         totals["allocations"] + totals["frees"],
     )
 
 
 def recording_row(result: Result) -> list[str]:
-    plain, peer, ours = result.plain, result.peer, result.ours
+    plain, ours, peers = result.plain, result.ours, [peer.recording for peer in result.peers]
     return [
         result.name,
         f"{plain.cpu:.2f} s",
         " / ".join(f"{floor.cpu / plain.cpu:.2f}×" for floor in result.floors),
-        f"{ours.cpu / plain.cpu:.2f}×",
-        f"{peer.cpu / plain.cpu:.1f}×",
-        share(ours.cpu - plain.cpu, peer.cpu - plain.cpu) + (" when it failed" * peer.failed),
-        " / ".join(f"{(cost.peak_bytes - plain.peak_bytes) / MIB:.0f}" for cost in (ours, peer)),
+        *(f"{cost.cpu / plain.cpu:.2f}×" for cost in ours),
+        ", ".join(f"{peer.cpu / plain.cpu:.1f}×" for peer in peers),
+        ", ".join(share(ours[0].cpu - plain.cpu, peer.cpu - plain.cpu) for peer in peers),
+        f"{(ours[0].peak_bytes - plain.peak_bytes) / MIB:.0f}",
+        ", ".join(f"{(peer.peak_bytes - plain.peak_bytes) / MIB:.0f}" for peer in peers),
     ]
 
 
 def reading_row(result: Result) -> list[str]:
+    report = result.our_report
     return [
         result.name,
         f"{result.events / 1e6:.1f} M",
         f"{result.our_size / result.events:.2f}",
-        share(result.our_size, result.peer_size) if result.peer_report else "",
-        f"{result.our_report.cpu:.2f} s",
-        share(result.our_report.cpu, result.peer_report.cpu) if result.peer_report else "",
+        ", ".join(share(result.our_size, peer.size) for peer in result.peers),
+        f"{report.wall:.2f} / {report.cpu:.2f} s",
+        ", ".join(
+            f"{share(report.wall, peer.report.wall)} / {share(report.cpu, peer.report.cpu)}"
+            for peer in result.peers
+        ),
     ]
 
 
 def run_native(names: list[str], rounds: int) -> None:
-    results = [compare(prepare(name), rounds) for name in names]
+    shims, versions = build_floors(), ", ".join(heaptracks())
+    results = [compare(prepare(name), shims, rounds) for name in names]
+    shares = ["heaptrack", "share added", "MiB added", "by heaptrack"]
     print_table(
-        "Recording (the floors forward / also store; memory is alloctrace's / heaptrack's)",
-        ["workload", "untraced", "floors", "alloctrace", "heaptrack", "share added", "MiB added"],
+        f"Recording, in CPU time (the floors forward / also store), beside {versions}",
+        ["workload", "untraced", "floors", *builds(), *shares],
         map(recording_row, results),
     )
     print_table(
-        "Reading",
+        f"A first report (each pair is wall time / CPU time), beside {versions}",
         ["workload", "events", "bytes an event", "size, of heaptrack's", "report", "of its report"],
         map(reading_row, results),
     )
@@ -175,15 +207,12 @@ def second_thread(rounds: int) -> list[str]:
 def run_scale(rounds: int) -> None:
     churn = prepare("churn").command
     threads = [*prepare("threads").command, "64", "100000"]
-    measure(traced([*churn, "50000000"], "long.trace"))
-    replay = measure([ALLOCTRACE, "report", "long.trace"])
     added = measure(traced(threads, "our.trace")).peak_bytes - measure(threads).peak_bytes
     spread = prepare("spread").command[0]
     print_table(
         "Scale",
         ["what", "figure"],
         [
-            ["replay of 100 M events", f"{replay.wall:.1f} s, {replay.peak_bytes / MIB:.0f} MiB"],
             ["memory added to 64 busy threads", f"{added / MIB:.0f} MiB"],
             growth("events", churn, 1_000_000),
             growth("live threads", [spread, "threads"], 200),

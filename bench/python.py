@@ -2,7 +2,7 @@
 
 import sys
 
-from .measure import WORKLOADS, least, measure, print_table, share, traced
+from .measure import WORKLOADS, builds, least, measure, print_table, share, traced
 
 
 def compare(name: str, rounds: int) -> list[str]:
@@ -41,17 +41,20 @@ def compare_objects(name: str, rounds: int) -> list[str]:
     commands = (
         [sys.executable, script],
         [*memray, "-qf", "-o", "peer.bin", script],
-        traced(["ALLOCTRACE_OBJECTS=1", sys.executable, script], "objects.trace"),
+        *(
+            traced(["ALLOCTRACE_OBJECTS=1", sys.executable, script], "objects.trace", build)
+            for build in builds().values()
+        ),
     )
     turns = [[measure(command) for command in commands] for _ in range(rounds)]
-    plain, peer, own = (least(column).cpu for column in zip(*turns, strict=True))
-    added = f"{peer - plain:.2f} / {own - plain:.2f} s"
-    return [name, f"{plain:.2f} s", added, share(own - plain, peer - plain)]
+    plain, peer, *ours = (least(column).cpu for column in zip(*turns, strict=True))
+    added = (f"{own - plain:.2f} s, {share(own - plain, peer - plain)}" for own in ours)
+    return [name, f"{plain:.2f} s", f"{peer - plain:.2f} s", *added]
 
 
 def run_objects(rounds: int) -> None:
     print_table(
-        "Python's objects (each pair is memray run --trace-python-allocators / --objects)",
-        ["workload", "untraced", "added", "of memray's"],
+        "Python's objects: the time that memray run --trace-python-allocators and --objects add",
+        ["workload", "untraced", "memray", *builds()],
         [compare_objects(name, rounds) for name in ("records", "serve")],
     )
