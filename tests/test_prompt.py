@@ -1,6 +1,5 @@
 """Answers in a real terminal, a real Jupyter kernel, and the test runners."""
 
-import os
 import re
 import shutil
 import sys
@@ -9,48 +8,13 @@ from pathlib import Path
 
 import nbclient
 import nbformat
-import pexpect
 import pytest
-from harness import BUILD, CONDA_PYTHONS, ROOT
-
-ALLOCTRACE = str(BUILD / "alloctrace")
+from harness import CONDA_PYTHONS, ROOT
+from terminal import Terminal
 
 
 def julia_variables(space, julia):
     return {"ALLOCTRACE_JULIA": julia, "JULIA_DEPOT_PATH": f"{space.folder}/depot:"}
-
-
-class Terminal:
-    def __init__(self, space, *arguments, env):
-        env = os.environ | {"TERM": "xterm", "HOME": str(space.folder)} | env
-        self.child = pexpect.spawn(
-            ALLOCTRACE,
-            list(arguments),
-            cwd=space.folder,
-            env=env,
-            encoding="utf-8",
-            timeout=120,
-            dimensions=(50, 200),
-        )
-        self.child.expect("julia> |>>> ")
-
-    def type(self, *lines):
-        """Returns what they printed, without their echo."""
-        for line in [r'print("\x53TART")', *lines, r'print("\x45NDED")']:
-            self.child.send(line + "\r")
-        self.child.expect("START")
-        self.child.expect("ENDED")
-        text = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", self.child.before)
-        return "\n".join(line for line in text.splitlines() if not re.search("julia>|>>>", line))
-
-    def paste(self, line):
-        """Quicker than typing, since Julia's prompt takes a while over each letter."""
-        self.child.send(f"\x1b[200~{line}\x1b[201~\r")
-
-    def leave(self):
-        self.child.send("exit()\r")
-        self.child.expect(pexpect.EOF)
-        assert self.child.wait() == 0
 
 
 def test_julias_repl(space, julia):
