@@ -94,8 +94,11 @@ static inline uint64_t snapshot_hint_of(long number, uint64_t sp, uint64_t pc) {
 /* `call` is the text of the thread's file "syscall" in /proc: a number first, and sp and pc last.
  */
 static inline uint64_t snapshot_call_hint(const char *call) {
-    const char *pc = strrchr(call, ' ');
-    const char *sp = pc ? memrchr(call, ' ', (size_t)(pc - call)) : NULL;
+    const char *sp = NULL, *pc = NULL;
+    for (const char *space = strchr(call, ' '); space; space = strchr(space + 1, ' ')) {
+        sp = pc;
+        pc = space;
+    }
     long number = strtol(call, NULL, 10);
     return sp && number >= 0 && number <= SNAPSHOT_HINT_NUMBER
                ? snapshot_hint_of(number, strtoull(sp, NULL, 16), strtoull(pc, NULL, 16))
