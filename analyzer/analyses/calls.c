@@ -41,15 +41,22 @@ static bool is_same_function(const struct frame *a, const struct frame *b) {
     return a->function == b->function && a->file == b->file && a->function_line == b->function_line;
 }
 
+/* A line is one place also in an inlined copy, for which Julia gives the function no first line. */
+static bool is_same_place(const struct frame *a, const struct frame *b) {
+    if (a->line != b->line)
+        return false;
+    if (a->line && a->file && a->function)
+        return a->function == b->function && a->file == b->file;
+    return is_same_function(a, b) && (a->line || a->line_key == b->line_key);
+}
+
 static void add_hidden_call(struct hidden *hidden, const struct bucket *bucket,
                             const struct call *call, size_t index, const GArray *paths,
                             enum metric metric) {
     const struct frame *place = &call->frames[index];
     struct hidden_call *found = NULL, *all = (struct hidden_call *)hidden->calls->data;
     for (guint i = 0; i < hidden->calls->len && !found; i++)
-        if (all[i].place->line == place->line && is_same_function(all[i].place, place) &&
-            (place->line || all[i].place->line_key == place->line_key) &&
-            is_same_function(all[i].target, call->target))
+        if (is_same_place(all[i].place, place) && is_same_function(all[i].target, call->target))
             found = &all[i];
     if (!found) {
         g_array_append_vals(hidden->calls, &(struct hidden_call){place, call->target}, 1);
