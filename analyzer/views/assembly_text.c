@@ -2,10 +2,11 @@
 #include "base/files.h"
 #include "profile/source_text.h"
 #include "views/assembly.h"
+#include "views/ir.h"
 #include "views/summary.h"
 #include "views/text.h"
 
-enum { SHORT_FUNCTION = 120, CLASS_WIDTH = 12, USUAL_FUNCTIONS = 10 };
+enum { SHORT_FUNCTION = 120, USUAL_FUNCTIONS = 10 };
 
 struct printer {
     const struct profile *profile;

@@ -7,6 +7,9 @@
 #include "mapping/classes.h"
 #include "views/json.h"
 
+/* The width of the column of classes, beside IR, typed code and machine code alike. */
+enum { CLASS_WIDTH = 12 };
+
 struct ir_view {
     const struct mapping *mapping;
     const struct profile *profile; /* NULL if there is only IR, and no trace */
@@ -24,6 +27,10 @@ char *ir_view_warning(const struct ir_view *view, const struct mapped_function *
 /* As metadata_place, but it corrects a line that the trace knows to be of another file. */
 struct ir_place ir_view_place(const struct ir_view *view, const struct ir_function *function,
                               const struct ir_instruction *instruction, struct ir_place *innermost);
+
+/* Says that `count` instructions are left out, of which `throwing` may allocate only on the way to
+ * a throw, and ends the line. */
+void ir_print_left_out(size_t count, size_t throwing);
 
 /* Prints where the stray call is and what it calls, and ends the line. */
 void ir_print_stray(const struct stray *stray);

@@ -5,7 +5,7 @@
 #include "views/summary.h"
 #include "views/text.h"
 
-enum { SHORT_FUNCTION = 24, CLASS_WIDTH = 12 };
+enum { SHORT_FUNCTION = 24 };
 
 struct printer {
     const struct ir_view *view;
@@ -22,15 +22,18 @@ static void print_margin(const struct printer *printer, const struct counts *cou
     print(style, "%s%-*s  ", printer->view->profile ? "" : "  ", CLASS_WIDTH, class ? class : "");
 }
 
+void ir_print_left_out(size_t count, size_t throwing) {
+    print(DIM, "⋮ %zu more", count);
+    if (throwing)
+        print(DIM, ", of which %zu may allocate only on the way to a throw", throwing);
+    newline();
+}
+
 static void print_fold(struct printer *printer) {
     if (!printer->folded)
         return;
     print_margin(printer, NULL, NULL, PLAIN);
-    print(DIM, "⋮ %zu more", printer->folded);
-    if (printer->folded_throws)
-        print(DIM, ", of which %zu may allocate only on the way to a throw",
-              printer->folded_throws);
-    newline();
+    ir_print_left_out(printer->folded, printer->folded_throws);
     printer->folded = printer->folded_throws = 0;
 }
 

@@ -4,7 +4,7 @@
 #include "views/text.h"
 #include "views/typed.h"
 
-enum { SHORT_FUNCTION = 24, CLASS_WIDTH = 12 };
+enum { SHORT_FUNCTION = 24 };
 
 struct printer {
     const struct typed_view *view;
@@ -33,11 +33,7 @@ static void print_fold(struct printer *printer) {
     if (!printer->folded)
         return;
     print_indent(printer);
-    print(DIM, "⋮ %zu more", printer->folded);
-    if (printer->folded_throws)
-        print(DIM, ", of which %zu may allocate only on the way to a throw",
-              printer->folded_throws);
-    newline();
+    ir_print_left_out(printer->folded, printer->folded_throws);
     printer->folded = printer->folded_throws = 0;
 }
 
