@@ -140,6 +140,7 @@ static void add_buckets(struct merger *merger, const struct process *process,
             .alignment = cell->key.alignment,
             .uses = uses ? uses[i] : NULL,
         };
+        bucket.counts.has_sampled_stacks = stack.is_borrowed;
         /* Julia's exit frees its compiled code, which was live until then. */
         if (bucket.phase == PHASE_COMPILE && !cell->tally.is_collected &&
             cell->held_bytes > cell->tally.live_bytes) {

@@ -22,6 +22,7 @@ struct built_node {
     unsigned traits, depth;
     bool built, is_library_buffer, hands_out, by_interpreter;
     bool is_in_tracer; /* the innermost frame is the tracer's own */
+    bool is_borrowed;  /* the innermost frames may be those of another allocation */
     bool has_own;      /* by the default rules, whatever --own says */
 };
 
@@ -275,11 +276,21 @@ static uint32_t node_named_by(const struct path_builder *builder, uint32_t site)
     return (uint32_t)MIN(node, builder->catalog->nodes->len + 1);
 }
 
+/* Returns the stack without the innermost frames that the SITE_BORROWED says are a sample. Naming
+ * those would open the compiler's large libraries. */
+static uint32_t without_borrowed(const struct path_builder *builder, uint32_t node, uint32_t site) {
+    uint64_t count = g_array_index(builder->catalog->sites, struct site, site).offset;
+    for (count = MIN(count, TRACE_MAX_DEPTH); count && node_at(builder, node).parent; count--)
+        node = node_at(builder, node).parent;
+    return node;
+}
+
 static struct built_node resolve(struct path_builder *builder, uint32_t id, int lineage) {
     uint32_t count = builder->catalog->nodes->len;
     struct placement placement = {.node = id && id < count ? id : count + 1};
     uint32_t spawn = peel(builder, &placement.node, SITE_SPAWN);
     uint32_t script = peel(builder, &placement.node, SITE_INTERPRETED);
+    uint32_t borrowed = peel(builder, &placement.node, SITE_BORROWED);
     uint32_t scripts_site = peel(builder, &placement.node, SITE_SCRIPTS);
     uint32_t scripts = scripts_site ? node_named_by(builder, scripts_site) : 0;
     if (scripts) {
@@ -287,6 +298,10 @@ static struct built_node resolve(struct path_builder *builder, uint32_t id, int 
         if (phase_of(&alone) != PHASE_PROGRAM &&
             !(builder->detailed_phases & 1U << phase_of(&alone)))
             return alone;
+    }
+    if (borrowed && !scripts && builder->detailed_phases == 1U << PHASE_PROGRAM) {
+        placement.node = without_borrowed(builder, placement.node, borrowed);
+        borrowed = 0;
     }
     struct built_node plain = build(builder, placement);
     /* The compiler's stacks are many and deep, and would all be repeated for each line. They get
@@ -314,7 +329,10 @@ static struct built_node resolve(struct path_builder *builder, uint32_t id, int 
             add_site(builder, root, 0, (struct node){spawner, spawn});
         }
     }
-    return placement.spawner || placement.script || scripts ? build(builder, placement) : plain;
+    if (placement.spawner || placement.script || scripts)
+        plain = build(builder, placement);
+    plain.is_borrowed = borrowed;
+    return plain;
 }
 
 /* Makes the path for CPU time in a garbage collection. All that allocated caused that work, so it
@@ -346,5 +364,6 @@ struct resolved_stack path_builder_stack(struct path_builder *builder, uint32_t 
                                    .is_harness = (node.traits & (FRAME_HARNESS | FRAME_COMPILER)) ==
                                                  FRAME_HARNESS,
                                    .collects = collects,
+                                   .is_borrowed = node.is_borrowed,
                                    .by_interpreter = node.by_interpreter};
 }

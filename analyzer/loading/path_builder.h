@@ -20,6 +20,7 @@ struct resolved_stack {
     bool is_library_buffer; /* a buffer that a system library means to keep */
     bool is_harness;        /* the work of our Julia or Python module around a measurement */
     bool collects;          /* a CPU sample in a garbage collector */
+    bool is_borrowed;       /* its frames inside a JIT compiler are a sample: see SITE_BORROWED */
     bool by_interpreter; /* a script allocated, with no native code between it and the allocator */
 };
 

@@ -20,6 +20,7 @@ static const struct {
     [GAP_COLLECTOR] = {"collector", .leaves_complete = true},
     [GAP_THREADS] = {"threads", .leaves_complete = true},
     [GAP_SNAPSHOT] = {"snapshot", .leaves_complete = true},
+    [GAP_STACKS] = {"stacks", .leaves_complete = true},
     [GAP_LATE] = {"late", .leaves_complete = true},
 };
 

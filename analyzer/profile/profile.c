@@ -124,10 +124,38 @@ static void keep_buckets(struct profile *profile, unsigned phases, const bool *f
     g_array_set_size(profile->buckets, remaining);
 }
 
+/* Notes that a JIT compiler's stacks are a sample, if the query shows or searches them. A pattern
+ * may then match more or fewer blocks than it should, which a check must know. */
+static void note_sampled_stacks(struct profile *profile, const struct filters *filter,
+                                bool folds_phases) {
+    bool searches = filter->focus || filter->ignore;
+    struct counts sampled = {0};
+    for (guint i = 0; i < profile->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(profile->buckets, struct bucket, i);
+        if (bucket->counts.has_sampled_stacks &&
+            (!filter->phases || filter->phases & 1U << bucket->phase))
+            counts_add(&sampled, &bucket->counts);
+    }
+    if (!sampled.has_sampled_stacks)
+        return;
+    const char *text = profile_note(
+        profile,
+        "A JIT compiler's stacks were sampled. Its totals and the lines that called it are exact, "
+        "but figures for the functions inside it are estimates. For exact ones, use alloctrace "
+        "record "
+        "without --sample-compiler.");
+    if (searches && !folds_phases) {
+        struct gap *gap = profile_gap(profile, NULL, GAP_STACKS, "%s", text);
+        for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+            gap->most[metric] = estimate_round(counts_get(&sampled, metric));
+    }
+}
+
 void profile_filter(struct profile *profile, const struct filters *filter, bool folds_phases) {
     g_autofree bool *focused = filter->focus ? paths_matching(profile->paths, filter->focus) : NULL;
     g_autofree bool *ignored =
         filter->ignore ? paths_matching(profile->paths, filter->ignore) : NULL;
+    note_sampled_stacks(profile, filter, folds_phases);
     keep_buckets(profile, filter->phases ? filter->phases : ALL_PHASES, focused, ignored);
     if (folds_phases)
         profile_fold_phases(profile);

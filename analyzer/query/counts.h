@@ -28,6 +28,8 @@ struct counts {
     /* Frees were not seen, so temporaries, peak and leaks are not known either. */
     bool frees_unknown;
     bool is_collected; /* some blocks are a garbage collector's, and die only when that runs */
+    /* Some blocks are a JIT compiler's, whose frames inside it were sampled. */
+    bool has_sampled_stacks;
     bool has_snapshot; /* without one, what is lost is not known */
 };
 
@@ -55,6 +57,7 @@ static inline void counts_add(struct counts *sum, const struct counts *more) {
     sum->nanoseconds += more->nanoseconds;
     sum->allocations_variance += more->allocations_variance;
     sum->bytes_variance += more->bytes_variance;
+    sum->has_sampled_stacks |= more->has_sampled_stacks;
     sum->is_estimate |= more->is_estimate;
     sum->frees_unknown |= more->frees_unknown;
 }

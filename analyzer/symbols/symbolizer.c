@@ -203,7 +203,7 @@ const struct frames *symbolizer_frames(struct symbolizer *symbolizer, const stru
         return symbolizer_mark(symbolizer, cut_text(site.known ? site.offset : CUT_REASONS),
                                site.known && site.offset == CUT_COMPILER ? FRAME_COMPILER
                                                                          : FRAME_CUT);
-    if (site.kind == SITE_ENTRY)
+    if (site.kind == SITE_ENTRY || site.kind == SITE_BORROWED)
         return symbolizer_mark(symbolizer, "[entry]", FRAME_FOLDED);
     if (site.kind == SITE_SPAWN)
         return symbolizer_mark(symbolizer, site.is_inferred ? INFERRED_WORKER : "[task]",

@@ -67,6 +67,8 @@ void json_counts(struct json *json, const struct counts *counts) {
             json_amount(json, metrics[metric].key, counts_know(counts, metric), value);
         put_companions(json, counts, metric);
     }
+    if (counts->has_sampled_stacks)
+        json_bool(json, "sampled_stacks", true);
 }
 
 void json_frame(struct json *json, const struct frame *frame) {

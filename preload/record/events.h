@@ -36,11 +36,7 @@ INLINE void event_end(struct lane *lane, uint8_t *end) {
 
 uint32_t event_stack_with_extras(struct lane *lane, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 
-/* The node of the whole stack from `caller` outward, with the runtimes' own frames. */
-INLINE uint32_t event_stack(struct lane *lane, struct frame caller) {
-    uint32_t node = unlikely(events_extras)
-                        ? event_stack_with_extras(lane, caller.pc, caller.sp, caller.fp)
-                        : walker_node(&lane->walker, caller);
+INLINE uint32_t event_annotate(struct lane *lane, uint32_t node) {
     if (likely(!self.annotate))
         return node;
     node = self.annotate(&lane->walker, &lane->annotations, node);
@@ -48,6 +44,24 @@ INLINE uint32_t event_stack(struct lane *lane, struct frame caller) {
     if (unlikely(self.epoch == EPOCH_EXPIRED))
         lane_update_contexts(lane);
     return node;
+}
+
+INLINE uint32_t event_walk(struct lane *lane, struct frame caller) {
+    return unlikely(events_extras) ? event_stack_with_extras(lane, caller.pc, caller.sp, caller.fp)
+                                   : walker_node(&lane->walker, caller);
+}
+
+/* The node of the whole stack from `caller` outward, with the runtimes' own frames. */
+INLINE uint32_t event_stack(struct lane *lane, struct frame caller) {
+    return event_annotate(lane, event_walk(lane, caller));
+}
+
+/* The same for an allocation, which may borrow a stack if it is a compiler's. */
+INLINE uint32_t allocation_stack(struct lane *lane, uint32_t heap, size_t size,
+                                 struct frame caller) {
+    return event_annotate(lane, unlikely(self.stint)
+                                    ? stint_stack(lane, heap, size, caller.pc, caller.sp, caller.fp)
+                                    : event_walk(lane, caller));
 }
 
 /* Logs a mark that is about a heap. Every thread's later events get later stamps. */

@@ -59,7 +59,7 @@ INLINE void heap_allocate(const void *block, size_t size, struct attributes attr
     if (unlikely(!lane))
         return;
     recorded_add(attributes.unpooled ? HEAP_MALLOC : attributes.heap, block);
-    uint32_t node = event_stack(lane, caller);
+    uint32_t node = allocation_stack(lane, attributes.heap, size, caller);
     uint8_t *at = put_time(lane, lane->at, true);
     self.last_block = block;
     event_end(lane, put_attributes(put_allocation(lane, at, block, size, node), attributes));
@@ -131,7 +131,7 @@ INLINE uint32_t heap_allocate_object(const void *object, size_t size, struct att
         late_type_see_next(&lane->late, &lane->walker.pages, attributes.type, caller);
     if (!event_make_room(lane))
         return 0;
-    uint32_t node = event_stack(lane, caller);
+    uint32_t node = allocation_stack(lane, attributes.heap, size, caller);
     const void *block = (const char *)object - attributes.offset;
     if (attributes.unpooled)
         recorded_add(HEAP_MALLOC, block);

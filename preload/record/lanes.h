@@ -9,6 +9,7 @@
 
 #include "record/contexts.h"
 #include "record/late_types.h"
+#include "record/stints.h"
 #include "record/thread.h"
 #include "store/ring.h"
 #include "store/tracer.h"
@@ -34,6 +35,7 @@ struct lane {
     struct late_type late;
     struct walker walker;
     struct annotator_memory annotations;
+    struct stint_memory stint;
     _Alignas(16) uint8_t stack[LANE_STACK_BYTES]; /* for taking CPU samples on */
 };
 

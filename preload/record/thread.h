@@ -20,6 +20,7 @@ struct thread {
     uint32_t generation;    /* of the process that the id and the lanes belong to */
     annotator *annotate;    /* adds a runtime's own frames to each of its stacks, or is NULL */
     uint32_t origin;        /* see record/workers.h */
+    uint32_t stint;         /* the serial number of the one that it is in, or 0: record/stints.h */
     struct context *contexts[CONTEXT_KINDS];
     uint8_t events_of_resize; /* at most this many of its next events belong to a resize */
     bool resizes_unrecorded;  /* the block of the resize that is under way was never logged */

@@ -145,6 +145,7 @@ static void prepare_stacks(void) {
         events_extras |= EXTRA_VERIFY;
     if (setting_text(SETTING_COMPILER_STACKS) && !setting_is_on(SETTING_COMPILER_STACKS))
         events_extras |= EXTRA_NO_COMPILER;
+    stints_start();
 }
 
 static void call_installers(void) {

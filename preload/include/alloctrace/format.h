@@ -332,6 +332,7 @@ enum gap_kind {
     GAP_COLLECTOR, /* a garbage collector could not be followed, so its frees are not known */
     GAP_SNAPSHOT,  /* a snapshot is missing or inexact, so more or less may be lost */
     GAP_LATE,      /* the trace began after the process did */
+    GAP_STACKS,    /* a pattern was matched against stacks that are a sample */
     GAP_KINDS
 };
 
@@ -368,6 +369,9 @@ enum site_kind {
     SITE_SCRIPTS,
     SITE_ENTRY, /* the frames up to the next such belong to one machine frame, of a SITE_LOOP */
     SITE_LOOP,  /* on no stack: the site that its offset names is in an interpreter's loop */
+    /* Just inside the machine frames and any SITE_SCRIPTS: the stack is a JIT compiler's. As many
+       of its innermost machine frames as the offset says may be those of another allocation. */
+    SITE_BORROWED,
 };
 
 enum cut_reason {

@@ -33,6 +33,8 @@ struct setting {
       "Only do that, so that the times are undistorted")                                           \
     X(SAMPLE_BYTES, SETTING_IS_SIZE, "sample-bytes", "N",                                          \
       "Record a sample, about one allocation in N bytes, and report estimates", .least = 1)        \
+    X(SAMPLE_COMPILER, SETTING_IS_FLAG, "sample-compiler", NULL,                                   \
+      "Count all of a JIT compiler's allocations, but only sample their stacks")                   \
     X(MAX_SIZE, SETTING_IS_SIZE, "max-size", "BYTES",                                              \
       "Stop tracing before a trace grows beyond this, such as 500M",                               \
       .least = TRACE_SMALLEST_MAX_SIZE)                                                            \

@@ -6,6 +6,7 @@
 
 #include "elf/patch.h"
 #include "elf/symtab.h"
+#include "record/stints.h"
 #include "sources/julia/objects.h"
 #include "store/catalog.h"
 
@@ -22,7 +23,7 @@ enum { LONGEST_FACT = 1000, INSTANCE_TYPES = 1, CODE_INSTANCE_DEFINITION = 0 };
 #define ARGUMENTS first, second, third, fourth, fifth, sixth
 
 static struct {
-    julia_function *compile, *infer, *emit;
+    julia_function *compile, *infer, *emit, *evaluate;
     julia_function *reserve, *fulfill;                       /* from Julia 1.12 on */
     julia_function *look_up, *uncompress, *generate, *cache; /* before that */
 } real;
@@ -122,18 +123,43 @@ static void *leave(struct outer_job outer, void *result) {
     return result;
 }
 
+/* Calls the compiler as a stint. `caller` is the hook's CALLER_FRAME. */
+INLINE void *call_compiler(julia_function *function, struct frame caller, PARAMETERS) {
+    bool has_begun = stint_begin(caller, (task_reader *)julia.current_task);
+    void *result = function(ARGUMENTS);
+    if (has_begun)
+        stint_end();
+    return result;
+}
+
+/* The same for a function with which the compiler runs the program's code. */
+INLINE void *call_program(julia_function *function, struct frame caller, PARAMETERS) {
+    if (!self.stint)
+        return function(ARGUMENTS);
+    uintptr_t outer = stint_suspend(caller);
+    void *result = function(ARGUMENTS);
+    stint_resume(outer);
+    return result;
+}
+
+/* Inference runs a call whose arguments are constants. */
+static void *evaluate(PARAMETERS) {
+    julia_check_stack();
+    return call_program(real.evaluate, CALLER_FRAME, ARGUMENTS);
+}
+
 static void *compile(PARAMETERS) {
     julia_check_stack();
     struct outer_job outer = enter(__builtin_frame_address(0));
     begin_job(first);
-    return leave(outer, real.compile(ARGUMENTS));
+    return leave(outer, call_compiler(real.compile, CALLER_FRAME, ARGUMENTS));
 }
 
 static void *infer(PARAMETERS) {
     julia_check_stack();
     struct outer_job outer = enter(__builtin_frame_address(0));
     begin_inference(first, 0);
-    return leave(outer, real.infer(ARGUMENTS));
+    return leave(outer, call_compiler(real.infer, CALLER_FRAME, ARGUMENTS));
 }
 
 /* Notes the symbol in a std::string of libstdc++'s, which begins with its address and length. */
@@ -216,7 +242,7 @@ static void *uncompress(PARAMETERS) {
 static void *generate(PARAMETERS) {
     if (state.missing && state.missing == first)
         begin_missing();
-    return real.generate(ARGUMENTS);
+    return call_program(real.generate, CALLER_FRAME, ARGUMENTS);
 }
 
 static void *cache(PARAMETERS) {
@@ -245,6 +271,10 @@ bool julia_follow_compiler(const struct link_map *module) {
         catalog_note(
             "Julia's inference could not be followed into callees, so compile-time charges "
             "it to the function that was called. " JULIA_REMEDY);
+    if (stints_are_wanted()) {
+        HOOK("ijl_code_for_staged", generate); /* unless follow_callees has done so */
+        HOOK("jl_f__call_in_world_total", evaluate);
+    }
     return true;
 }
 

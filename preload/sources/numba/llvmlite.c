@@ -3,6 +3,7 @@
 #include "elf/patch.h"
 #include "injected.h"
 #include "record/call.h"
+#include "record/stints.h"
 #include "sources/jit/interfaces.h"
 #include "sources/numba/numba.h"
 #include "sources/python/python.h"
@@ -87,6 +88,8 @@ static bool hook(const struct link_map *module) {
     if (began_late)
         return PATCH(CreateMCJITCompiler) && PATCH(AddModule) && PATCH(ParseBitcode) &&
                PATCH(AddSymbol);
+    if (stints_are_wanted())
+        numba_sample_compiler(module);
     const struct redirection redirections[] = {REDIRECTION(CreateMCJITCompiler),
                                                REDIRECTION(AddModule), REDIRECTION(ParseBitcode),
                                                REDIRECTION(AddSymbol)};

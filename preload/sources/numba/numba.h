@@ -10,4 +10,7 @@ void *numba_divert(const char *name, void *address);
 struct link_map;
 void numba_capture(const struct link_map *module);
 
+/* Hooks llvmlite's module, so that LLVM's stacks are sampled. */
+void numba_sample_compiler(const struct link_map *module);
+
 #endif
