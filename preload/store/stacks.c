@@ -33,7 +33,7 @@ uint32_t stacks_site(enum site_kind kind, uint32_t code, uint32_t offset) {
     return site;
 }
 
-static uint32_t new_node(uint32_t parent, uint32_t site, uint32_t hash) {
+static uint32_t new_node(uint64_t key, uint32_t parent, uint32_t site, uint32_t hash) {
     /* The table is cleared to bound its memory. A stack that comes again then gets new nodes, which
      * the analyzer merges with its old ones. */
     enum { MOST_NODES = (2 << 20) - 1 };
@@ -43,7 +43,7 @@ static uint32_t new_node(uint32_t parent, uint32_t site, uint32_t hash) {
     if (node >= TRACE_MAX_ID)
         tracer_stop(EOVERFLOW);
     CATALOG_WRITE(RECORD_NODE, NUMBER(node), NUMBER(node - parent), NUMBER(site));
-    if (!table_put(&stacks_table, stacks_key(parent, site), (uint64_t)hash << 32 | node))
+    if (!table_put(&stacks_table, key, (uint64_t)hash << 32 | node))
         tracer_stop(ENOMEM);
     return node;
 }
@@ -55,7 +55,7 @@ bool stacks_reset(void) {
      * cannot be written. */
     for (int reason = 0; reason < CUT_REASONS; reason++) {
         uint32_t site = stacks_new_site(SITE_CUT, 0, (uint64_t)reason), hash = stacks_hash(0, site);
-        cuts[reason] = (struct stack){new_node(0, site, hash), hash};
+        cuts[reason] = (struct stack){new_node(stacks_key(0, site), 0, site, hash), hash};
     }
     return true;
 }
@@ -64,12 +64,22 @@ struct stack stacks_cut(enum cut_reason reason) {
     return cuts[reason];
 }
 
-__attribute__((noinline)) uint32_t stacks_add(uint32_t parent, uint32_t site, uint32_t hash) {
+static uint32_t add(uint64_t key, uint32_t parent, uint32_t site, uint32_t hash) {
     if (!site || !catalog_lock_briefly())
         return 0;
-    uint32_t node = (uint32_t)table_find(&stacks_table, stacks_key(parent, site), hash);
+    uint32_t node = (uint32_t)table_find(&stacks_table, key, hash);
     if (!node)
-        node = new_node(parent, site, hash);
+        node = new_node(key, parent, site, hash);
     catalog_unlock();
     return node;
+}
+
+__attribute__((noinline)) uint32_t stacks_add(uint32_t parent, uint32_t site, uint32_t hash) {
+    return add(stacks_key(parent, site), parent, site, hash);
+}
+
+uint32_t stacks_add_joined(uint32_t node, uint32_t scripts, uint32_t hash) {
+    uint32_t site = stacks_site(SITE_SCRIPTS, 0, scripts);
+    uint32_t joined = add(stacks_joined_key(node, scripts), node, site, hash);
+    return joined ? joined : node;
 }

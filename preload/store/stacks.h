@@ -58,4 +58,21 @@ INLINE uint32_t stacks_annotate(uint32_t node, uint32_t site) {
     return annotated ? annotated : node;
 }
 
+/* No site's id is as large as TRACE_MAX_ID, so this is no other node's key. */
+INLINE uint64_t stacks_joined_key(uint32_t node, uint32_t scripts) {
+    return stacks_key(node, 1U << 31 | scripts);
+}
+
+uint32_t stacks_add_joined(uint32_t node, uint32_t scripts, uint32_t hash);
+
+/* Like stacks_annotate with the SITE_SCRIPTS of an interpreter's stack. The table holds such a node
+ * by that stack and not by its site, which saves looking the site up. */
+INLINE uint32_t stacks_join(uint32_t node, struct stack scripts) {
+    if (!scripts.node)
+        return node;
+    uint32_t hash = stacks_hash(scripts.hash, hash_word(node));
+    uint64_t joined = table_find(&stacks_table, stacks_joined_key(node, scripts.node), hash);
+    return likely(joined) ? (uint32_t)joined : stacks_add_joined(node, scripts.node, hash);
+}
+
 #endif

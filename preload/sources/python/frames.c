@@ -14,16 +14,14 @@ struct known_script {
 /* Offsets that only 3.11 has. */
 enum { FRAME_ENTRY_FLAG = 68, C_FRAME_PREVIOUS = 16 };
 
-enum { MEETING_PLACES = 256, RECENT_NODES = 1024 };
+enum { MEETING_PLACES = 256 };
 
 /* The thread's last Python stack. If it is all zeros, nothing is remembered. */
 struct memory {
     size_t depth;
     uint32_t epoch, newest_node;
+    uint32_t entry_site;               /* the SITE_ENTRY, or 0 until it is needed */
     uint16_t index_at[MEETING_PLACES]; /* by a frame's address: where it may be in `known` */
-    struct recent_node {
-        uint32_t machine, scripts, both;
-    } recent[RECENT_NODES];
     struct known_script known[1 + TRACE_MAX_DEPTH]; /* [0] is the root, then inward */
     struct script_frame walked[TRACE_MAX_DEPTH];    /* innermost first */
 } __attribute__((may_alias));
@@ -99,10 +97,13 @@ INLINE uint32_t site_of(struct readable_pages *pages, struct script_frame frame,
     return python_site(code, frame.instruction);
 }
 
-INLINE struct stack add_frame(struct readable_pages *pages, struct stack stack,
-                              struct script_frame frame, enum frame_style style, bool *failed) {
+INLINE struct stack add_frame(struct memory *memory, struct readable_pages *pages,
+                              struct stack stack, struct script_frame frame, enum frame_style style,
+                              bool *failed) {
     bool enters = is_entry(frame.address, style);
-    uint32_t sites[] = {enters ? stacks_site(SITE_ENTRY, 0, 0) : SITE_UNSHOWN, SITE_UNSHOWN};
+    if (unlikely(!memory->entry_site) && enters)
+        memory->entry_site = stacks_site(SITE_ENTRY, 0, 0);
+    uint32_t sites[] = {enters ? memory->entry_site : SITE_UNSHOWN, SITE_UNSHOWN};
     if (!enters || style != FRAMES_WITH_ENTRIES)
         sites[1] = site_of(pages, frame, style);
     for (size_t i = 0; i < COUNT_OF(sites); i++) {
@@ -122,7 +123,7 @@ INLINE struct stack remember_in(enum frame_style style, struct memory *memory,
     for (memory->depth = kept; count-- > 0 && !failed;) {
         struct script_frame frame = memory->walked[count];
         struct stack stack =
-            add_frame(pages, memory->known[memory->depth].stack, frame, style, &failed);
+            add_frame(memory, pages, memory->known[memory->depth].stack, frame, style, &failed);
         memory->known[++memory->depth] = (struct known_script){frame, stack};
         *meeting_place(memory, frame.address) = (uint16_t)memory->depth;
     }
@@ -250,13 +251,7 @@ INLINE uint32_t annotate(struct walker *walker, struct annotator_memory *room, u
         find_loops(walker, memory->newest_node, frame, first);
         memory->newest_node = node;
     }
-    uint32_t scripts = walk_any_style(memory, &walker->pages, frame).node;
-    struct recent_node *recent = &memory->recent[(node ^ scripts * 7) % RECENT_NODES];
-    if (unlikely(recent->machine != node || recent->scripts != scripts))
-        *recent = (struct recent_node){
-            node, scripts,
-            stacks_annotate(node, scripts ? stacks_site(SITE_SCRIPTS, 0, scripts) : 0)};
-    return recent->both;
+    return stacks_join(node, walk_any_style(memory, &walker->pages, frame));
 }
 
 uint32_t python_annotate(struct walker *walker, struct annotator_memory *room, uint32_t node) {
