@@ -44,6 +44,16 @@ static inline uint64_t arch_cycles(void) {
     return ((uint64_t)high << 32 | low) >> 4;
 }
 
+/* The position of the highest set bit of a word that is not 0. This instruction is lzcnt where the
+ * processor has it, and elsewhere bsr, which takes AMD's processors several times as long. The two
+ * count from opposite ends, and the result for 1 cancels that difference. */
+static inline unsigned arch_top_bit(uint64_t word) {
+    uint64_t one = 1;
+    __asm__("lzcnt %0, %0" : "+r"(word)::"cc");
+    __asm__("lzcnt %0, %0" : "+r"(one)::"cc");
+    return (unsigned)(word ^ one);
+}
+
 /* Tells the processor that this thread is spinning. */
 static inline void arch_relax(void) { __builtin_ia32_pause(); }
 

@@ -23,7 +23,8 @@ INLINE uint8_t *put_tagged(uint8_t *at, enum event_tag tag, uint64_t value) {
     return put_varint(at + 1, value);
 }
 
-INLINE unsigned bytes_in(uint64_t value) { return (unsigned)(71 - __builtin_clzll(value | 1)) / 8; }
+/* The bytes that a value takes beyond its first. */
+INLINE unsigned more_bytes(uint64_t value) { return arch_top_bit(value | 1) / 8; }
 
 /* Brings the lane's stamp up to now. `may_race` is set if the event's order against those of other
  * threads matters. While only one lane is logging, the ring's order is the true one, and a new
@@ -60,7 +61,7 @@ INLINE unsigned put_address(struct lane *lane, uint8_t **at, const void *block) 
         *at = put_bytes(*at, (uintptr_t)block, WORD);
         return ADDRESS_WHOLE;
     }
-    unsigned size = bytes_in(zigzag) - !zigzag;
+    unsigned size = (arch_top_bit(2 * zigzag + 1) + 7) / 8; /* 0 takes no byte */
     *at = put_bytes(*at, zigzag, size);
     return size;
 }
@@ -92,9 +93,13 @@ INLINE uint8_t *put_allocation(struct lane *lane, uint8_t *tag, const void *bloc
                                uint32_t node) {
     uint8_t *at = tag + 1;
     unsigned aaa = put_address(lane, &at, block);
-    unsigned ss = (size > 0xff) + (size > 0xffff) + (size > 0xffffff);
-    unsigned kk = (node > 0xff) + (node > 0xffff) + (node > 0xffffff);
-    at = put_bytes(at, size, ss == SIZE_WHOLE ? WORD : ss + 1);
+    unsigned ss = more_bytes(size), kk = more_bytes(node);
+    if (likely(ss < SIZE_WHOLE)) {
+        at = put_bytes(at, size, ss + 1);
+    } else {
+        ss = SIZE_WHOLE;
+        at = put_bytes(at, size, WORD);
+    }
     *tag = (uint8_t)(TAG_ALLOCATION | aaa << 4 | ss << 2 | kk);
     return put_bytes(at, node, kk + 1);
 }
