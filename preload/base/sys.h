@@ -14,6 +14,8 @@
 #include "base/pages.h"
 
 #define EXPORT __attribute__((visibility("default")))
+/* For a variable that each event reads. Other files then reach it without loading its address. */
+#define HOT_EXTERN extern __attribute__((visibility("hidden")))
 #define INLINE __attribute__((always_inline)) static inline
 #define SLOW __attribute__((noinline, cold))
 #define likely(condition) __builtin_expect(!!(condition), 1)

@@ -6,7 +6,7 @@
 
 /* Each points at a word that is not 0 while its condition holds: the switch in the header, or a
  * constant. A forked child goes by its parent's until it has a trace of its own. */
-extern const uint32_t *pause_of_all, *pause_of_most;
+HOT_EXTERN const uint32_t *pause_of_all, *pause_of_most;
 
 /* True if the tracer is paused: neither allocations nor CPU samples are recorded. */
 INLINE bool all_paused(void) { return LOAD(*LOAD(pause_of_all)); }

@@ -7,7 +7,7 @@
 
 #include "base/sys.h"
 
-extern struct clock {
+HOT_EXTERN struct clock {
     /* The vDSO's clock_gettime, or the system call. Another preload may have replaced libc's
      * function with one that allocates. */
     int (*read)(clockid_t which, struct timespec *time);

@@ -14,7 +14,7 @@ struct stack {
     uint32_t node, hash;
 };
 
-extern struct table stacks_table;
+HOT_EXTERN struct table stacks_table;
 
 bool stacks_reset(void);
 

@@ -29,7 +29,7 @@ struct tracer {
     struct lock discovery_lock, start_lock, lanes_lock, catalog_lock, file_lock;
 } __attribute__((aligned(PAGE_BYTES)));
 
-extern struct tracer tracer;
+HOT_EXTERN struct tracer tracer;
 
 static inline enum tracer_state tracer_state(void) { return LOAD(tracer.state); }
 

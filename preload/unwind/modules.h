@@ -4,12 +4,13 @@
 #ifndef PRELOAD_MODULES_H
 #define PRELOAD_MODULES_H
 
+#include "base/sys.h"
 #include "elf/image.h"
 
 enum { MAX_MODULES = 16384 };
 
 /* The loader, up to the end of its code, and the tracer itself. */
-extern struct image loader_image, tracer_image;
+HOT_EXTERN struct image loader_image, tracer_image;
 
 void modules_init(void);
 

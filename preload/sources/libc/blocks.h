@@ -6,7 +6,7 @@
 #include "record/heap.h"
 
 /* jemalloc's malloc_usable_size while jemalloc serves malloc; otherwise NULL. */
-extern size_t (*blocks_usable_size)(const void *block);
+HOT_EXTERN size_t (*blocks_usable_size)(const void *block);
 
 /* The same function of whichever allocator serves malloc; NULL if it has none. */
 extern size_t (*blocks_any_usable_size)(void *block);

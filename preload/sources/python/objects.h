@@ -15,7 +15,7 @@ struct python_block {
 
 /* ---- objects.c ---- */
 
-extern struct heap python_heap;
+HOT_EXTERN struct heap python_heap;
 
 /* The stages of an allocation: the first comes before the real call, and the second after it.
  * `is_blank` says that the block's contents are undefined. */

@@ -13,7 +13,7 @@
 
 /* ---- attach.c ---- */
 
-extern struct python {
+HOT_EXTERN struct python {
     struct python_layout layout;
     struct image image;
     bool counts_all;      /* the hooks of heap.c see its objects of every size */
@@ -39,7 +39,7 @@ void *python_find_data(const struct link_map *module, const char *name);
 /* ---- places.c: from an instruction to its site ---- */
 
 /* Changes when an instruction's address may have come to mean another. Never 0. */
-extern uint32_t python_places_epoch;
+HOT_EXTERN uint32_t python_places_epoch;
 
 /* The site of a frame that is not shown, just as tracebacks leave it out. */
 enum { SITE_UNSHOWN = UINT32_MAX };
