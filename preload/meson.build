@@ -76,6 +76,7 @@ preload_sources = files(
   'sources/julia/images.c',
   'sources/julia/layout.c',
   'sources/julia/machine_code.c',
+  'sources/julia/objects.c',
   'sources/julia/probe.c',
   'sources/julia/profiler.c',
   'sources/julia/roots.c',

@@ -44,7 +44,9 @@ static bool is_instance(uintptr_t object) { return object_type(object) == *insta
 
 /* Makes the MethodInstance the thread's job, inside the job that it has now. */
 static struct context *begin_job(uintptr_t instance) {
+    objects_hold_pages();
     const char *function = is_instance(instance) ? julia_function_name(instance) : "";
+    objects_release_pages();
     char name[256];
     (void)snprintf(name, sizeof name, "%.200s\n%lx", function, (unsigned long)instance);
     context_begin_job(name, *function ? strlen(name) : 0);
@@ -59,10 +61,12 @@ static void add_signature(uintptr_t instance) {
     if (object_type(method) != *julia.method_type)
         return;
     char text[LONGEST_FACT];
+    objects_hold_pages();
     size_t length = (size_t)snprintf(text, sizeof text, "\nat %.400s:%u\ntypes ",
                                      symbol_text(object_field(method, METHOD_FILE)),
                                      (uint32_t)object_field(method, METHOD_LINE));
     julia_spell_type(object_field(instance, INSTANCE_TYPES), text + length, sizeof text - length);
+    objects_release_pages();
     context_add_fact(text);
 }
 

@@ -42,10 +42,19 @@ enum { SMALL_TAG_LIMIT = 64 << 4 };
 /* The offset in bytes of a type's field, by Julia's own account; -1 if it has no such field. */
 intptr_t julia_field_offset(uintptr_t type, const char *name);
 
+/* Between these two calls, the thread asks the kernel only once whether a page can be read. It must
+ * not call Julia meanwhile, so that no collection can unmap a page. */
+void objects_hold_pages(void);
+void objects_release_pages(void);
+
+bool object_is_readable(uintptr_t address);
+
 /* 0 if the word cannot be read. */
 static inline uintptr_t object_field(uintptr_t object, intptr_t index) {
     uintptr_t address = object + (uintptr_t)index * WORD;
-    return object && address % WORD == 0 && sys_readable(address) ? *(const uintptr_t *)address : 0;
+    return object && address % WORD == 0 && object_is_readable(address)
+               ? *(const uintptr_t *)address
+               : 0;
 }
 
 INLINE uintptr_t type_of_tag(uintptr_t tag) {
