@@ -51,6 +51,7 @@ class Workspace:
             "UBSAN_OPTIONS": "halt_on_error=1",
             "G_SLICE": "always-malloc",
             "DEBUGINFOD_URLS": "",
+            "ALLOCTRACE_CACHE": "0",
         }
         options.setdefault("input", "")
         result = subprocess.run(

@@ -86,6 +86,8 @@ struct profile *command_load_under(struct invocation *invocation, struct load_op
 int command_view_subject(struct invocation *invocation, subject_view *view, bool follows_calls,
                          GError **error);
 
-int command_report(char *const *traces, const struct query *query, GError **error);
+/* `head_start` may be NULL. */
+int command_report(char *const *traces, const struct query *query, struct head_start *head_start,
+                   GError **error);
 
 #endif

@@ -10,6 +10,7 @@
 #include "cli/diagnosis.h"
 #include "cli/keep.h"
 #include "cli/preload.h"
+#include "loading/head_start.h"
 #include "runtimes/runtimes.h"
 #include "trace/family.h"
 #include "trace/spool.h"
@@ -54,7 +55,8 @@ static void announce_run(uint64_t run, const char *pattern) {
 }
 
 /* Returns the error number of a failed start, or 0. */
-static int run_program(char **argv, uint64_t run, const char *pattern, int *status) {
+static int run_program(struct launch *launch, char **argv, uint64_t run, const char *pattern,
+                       int *status) {
     int failure[2], error = 0;
     if (pipe2(failure, O_CLOEXEC) != 0)
         return errno;
@@ -79,8 +81,12 @@ static int run_program(char **argv, uint64_t run, const char *pattern, int *stat
     close(failure[0]);
     if (!error && keep_is_wanted())
         steward = steward_start(pattern, run);
+    else if (!error && launch->query)
+        launch->head_start = head_start_new(pattern, run, launch->query);
     if (program > 0)
         *status = wait_for_program(&mask);
+    if (launch->head_start)
+        head_start_stop(launch->head_start);
     return error;
 }
 
@@ -171,8 +177,8 @@ static bool finish_keeping(const char *command) {
 }
 
 bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
-                 GError **error) {
-    *launch = (struct launch){.status = EXIT_ERROR};
+                 const struct query *query, GError **error) {
+    *launch = (struct launch){.status = EXIT_ERROR, .query = query};
     char **argv = invocation->arguments;
     if (!preload_set_variables(&invocation->recording, error) || !keep_check(error))
         return false;
@@ -182,7 +188,7 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
     const char *output = preload_get(SETTING_OUTPUT);
     g_autofree char *pattern = g_strdup(output && *output ? output : TRACE_DEFAULT_OUTPUT);
     uint64_t run = launch_run();
-    int status = 0, failure = run_program(argv, run, pattern, &status);
+    int status = 0, failure = run_program(launch, argv, run, pattern, &status);
     if (failure) {
         launch->status = failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
         return FAIL(error, "cannot run %s: %s. %s", argv[0], g_strerror(failure),
@@ -213,6 +219,7 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
 
 int launch_deinit(struct launch *launch) {
     g_clear_pointer(&launch->traces, g_ptr_array_unref);
+    g_clear_pointer(&launch->head_start, head_start_free);
     if (launch->signal) {
         (void)fflush(NULL);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0});

@@ -8,15 +8,17 @@ struct launch {
     int status;        /* the analyzer's own exit status, also after an error */
     int signal;        /* the signal that killed the program, or 0 */
     GPtrArray *traces; /* the paths of the run's traces; the program's own comes first */
+    const struct query *query;
+    struct head_start *head_start; /* the work on that query that is done already; or NULL */
 };
 
 /* The number that the traces of launch_init get as their run. It is drawn at the first call. */
 uint64_t launch_run(void);
 
 /* Runs the program and waits for its end. With `quiet`, the tracer does not print the trace's
- * name. */
+ * name. If `query` is not NULL, work on its report begins while the program runs. */
 bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
-                 GError **error);
+                 const struct query *query, GError **error);
 
 /* Returns the exit status. If a signal killed the program, the analyzer dies of that signal
  * instead. */

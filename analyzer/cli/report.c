@@ -17,8 +17,10 @@ static bool leads_with_live(const struct profile *profile, const struct query *q
            profile_knows(profile, METRIC_LEAKED) && profile->totals.leaked_bytes;
 }
 
-int command_report(char *const *traces, const struct query *query, GError **error) {
-    struct load_options needs = {.keeps_both = query->show.json, .leads = wants_lead(query)};
+int command_report(char *const *traces, const struct query *query, struct head_start *head_start,
+                   GError **error) {
+    struct load_options needs = {
+        .keeps_both = query->show.json, .leads = wants_lead(query), .head_start = head_start};
     struct profile *profile = command_load(traces, query, needs, error);
     if (!profile)
         return EXIT_ERROR;
@@ -35,7 +37,7 @@ int command_report(char *const *traces, const struct query *query, GError **erro
 }
 
 static int run(struct invocation *invocation, GError **error) {
-    return command_report(invocation->arguments, &invocation->query, error);
+    return command_report(invocation->arguments, &invocation->query, NULL, error);
 }
 
 const struct command report_command = {

@@ -9,10 +9,11 @@ static int run(struct invocation *invocation, GError **error) {
     if (metrics[metric].needs_snapshot)
         preload_set(SETTING_SNAPSHOT, "1");
     struct launch launch;
-    if (launch_init(&launch, invocation, true, error)) {
+    invocation->query.filter.children = true;
+    if (launch_init(&launch, invocation, true, &invocation->query, error)) {
         g_ptr_array_add(launch.traces, NULL);
-        invocation->query.filter.children = true;
-        if (command_report((char **)launch.traces->pdata, &invocation->query, error) != 0)
+        if (command_report((char **)launch.traces->pdata, &invocation->query, launch.head_start,
+                           error) != 0)
             g_prefix_error(error, "the trace is in %s, but ", (char *)launch.traces->pdata[0]);
     }
     return launch_deinit(&launch);

@@ -1,7 +1,9 @@
 #include "loading/load.h"
 
 #include "base/numbers.h"
+#include "loading/cache.h"
 #include "loading/compiled.h"
+#include "loading/head_start.h"
 #include "loading/lost.h"
 #include "loading/merge.h"
 #include "loading/phase_peak.h"
@@ -12,6 +14,7 @@
 #include "loading/timed.h"
 #include "loading/worker_stacks.h"
 #include "profile/gaps.h"
+#include "symbols/modules.h"
 #include "trace/family.h"
 #include "trace/input.h"
 
@@ -31,14 +34,24 @@ struct task {
     const struct query *query;
     progress_function *progress;
     GThread *thread;
+    struct head_start *head_start;
     bool is_inspected;
 };
 
 static void replay_trace(struct task *task) {
     struct replayed_trace *replayed = &task->replayed;
-    replayed->result = replay(replayed->trace, &replayed->catalog, replayed->schedule,
-                              replayed->workers, task->query, task->progress, NULL,
-                              snapshots_census_stamp(replayed, task->is_inspected));
+    uint64_t census_stamp = snapshots_census_stamp(replayed, task->is_inspected);
+    bool needs_only_sums = !replayed->workers && census_stamp == NO_CENSUS;
+    g_autofree char *entry = needs_only_sums ? cache_entry_for(replayed, task->query) : NULL;
+    if (entry && cache_read(entry, replayed, task->query))
+        return;
+    if (!needs_only_sums || replayed->schedule || !task->head_start ||
+        !head_start_finish(task->head_start, replayed, task->progress))
+        replayed->result =
+            replay(replayed->trace, &replayed->catalog, replayed->schedule, replayed->workers,
+                   task->query, task->progress, NULL, census_stamp);
+    if (entry)
+        cache_write(entry, replayed);
     snapshots_complete_census(replayed, task->query);
 }
 
@@ -109,6 +122,7 @@ static void finish_tasks(struct loader *loader, guint left) {
 static void start_task(struct loader *loader, struct replayed_trace replayed) {
     enum { MOST_TASKS = 16 };
     struct task *task = g_memdup2(&(struct task){replayed, loader->merger.query}, sizeof *task);
+    task->head_start = loader->merger.options.head_start;
     task->is_inspected =
         loader->merger.options.inspect && !loader->merger.options.inspects_only_snapshots;
     if (loader->tasks.length)
@@ -291,6 +305,8 @@ struct profile *profile_load(char *const *paths, const struct query *query,
     struct loader loader = {
         {profile, query, options, progress, {heap_names}}, loaded, runs, relatives};
     loader.merger.witnesses = witnesses_new();
+    if (options.head_start)
+        symbolizer_modules(profile->symbolizer)->prepared = head_start_prepared(options.head_start);
 
     profile->has_children = query->filter.children;
     bool succeeded = load_all(&loader, paths, error) &&

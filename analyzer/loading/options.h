@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+struct head_start; /* see loading/head_start.h */
 struct inspection; /* see loading/inspection.h */
 
 struct load_options {
@@ -18,7 +19,8 @@ struct load_options {
     /* If this is set, it is called for each process, on the thread that loads the profile. */
     void (*inspect)(void *context, const struct inspection *inspection);
     void *inspect_context;
-    bool inspects_only_snapshots; /* a process with none is passed over, which saves its census */
+    bool inspects_only_snapshots;  /* a process with none is passed over, which saves its census */
+    struct head_start *head_start; /* made for the same query, and stopped; or NULL */
 };
 
 #endif

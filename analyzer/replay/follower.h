@@ -56,4 +56,21 @@ struct replay_result follower_result(struct follower *follower);
  * on. Their peak is their share of the whole run's. A restart turns the mark off. */
 void follower_mark(struct follower *follower, bool is_on);
 
+/* ---- Playing ahead of a report ----
+ *
+ * Such a follower has no result while the trace grows. Its one result, at the end, is exactly that
+ * of a one-shot replay. Where that cannot be, it plays nothing, and only reads the catalog. */
+
+/* Returns NULL if the trace cannot be opened. */
+struct follower *follower_open_ahead(const char *path, const struct query *query);
+
+/* Plays a short stretch of the events up to `safe`, which follower_read returned. Returns false if
+ * there was nothing to play. */
+bool follower_step_ahead(struct follower *follower, uint64_t safe);
+
+/* Plays the rest from the same trace, newly opened, and frees the follower. Returns false if the
+ * caller has to replay the trace itself. */
+bool follower_finish(struct follower *follower, struct trace *trace, const struct catalog *catalog,
+                     progress_function *progress, struct replay_result *result);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "runtimes/runtimes.h"
 #include "symbols/allocators.h"
+#include "symbols/prepared.h"
 
 static void module_free(gpointer pointer) {
     struct module *module = pointer;
@@ -65,6 +66,9 @@ static bool open_packed(struct module *module) {
 
 static void open_module(struct modules *modules, struct module *module) {
     const struct code *code = &module->code;
+    if (modules->prepared && !module->bundle &&
+        (module->object = prepared_take(modules->prepared, code)))
+        return;
     if (code->kind == CODE_OBJECT)
         module->object = object_open_jit(code->bytes);
     /* The vDSO has a name and no file. */

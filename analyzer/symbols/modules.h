@@ -33,6 +33,7 @@ struct modules {
     guint most_open_files;
     GPtrArray *library_folders;  /* where runtimes keep the libraries that came with them */
     const struct bundle *bundle; /* the one that the current trace is from, or NULL */
+    struct prepared *prepared;   /* see symbols/prepared.h; usually NULL */
 };
 
 void modules_init(struct modules *modules, char *const *debug_dirs, GPtrArray *notes);

@@ -33,6 +33,7 @@ struct object {
     Dwarf_Addr debug_bias;
     struct binary *binary; /* made when object_passing first needs it */
     struct packed *packed; /* instead of a session */
+    GHashTable *prepared; /* by offset, a GArray of the frames that object_prepare found; or NULL */
 };
 
 static char *build_id_of(int fd) {
@@ -303,6 +304,7 @@ struct object *object_unpack(struct cursor bytes) {
 
 void object_close(struct object *object) {
     g_clear_pointer(&object->packed, packed_free);
+    g_clear_pointer(&object->prepared, g_hash_table_unref);
     g_clear_pointer(&object->binary, binary_free);
     g_clear_pointer(&object->debug_info, debug_info_free);
     g_array_unref(object->symbols);
@@ -344,9 +346,23 @@ static void read_call(struct object *object, uint64_t offset, struct frame *fram
     frame->called = direct ? called : NULL;
 }
 
+void object_prepare(struct object *object, uint64_t offset) {
+    GArray *frames = g_array_new(false, false, sizeof(struct frame));
+    object_frames(object, offset, frames);
+    if (!object->prepared)
+        object->prepared = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_hash_table_insert(object->prepared, GSIZE_TO_POINTER(offset), frames);
+}
+
 void object_frames(struct object *object, uint64_t offset, GArray *frames) {
     if (object->packed)
         return packed_frames(object->packed, offset, frames);
+    const GArray *ready =
+        object->prepared ? g_hash_table_lookup(object->prepared, GSIZE_TO_POINTER(offset)) : NULL;
+    if (ready) {
+        g_array_append_vals(frames, ready->data, ready->len);
+        return;
+    }
     guint first = frames->len;
     offset = laid_out(object, offset);
     if (object->debug_info)

@@ -32,6 +32,9 @@ void object_close(struct object *object);
 /* Appends the frames of the instruction at `offset`, outermost first; at least one. */
 void object_frames(struct object *object, uint64_t offset, GArray *frames);
 
+/* Looks the instruction up now, so that object_frames has its answer at hand. */
+void object_prepare(struct object *object, uint64_t offset);
+
 /* What the code proves of the call whose last byte is at `offset`. */
 struct passing object_passing(struct object *object, uint64_t offset);
 

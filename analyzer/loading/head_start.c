@@ -1,0 +1,198 @@
+#include "loading/head_start.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "replay/follower.h"
+#include "symbols/prepared.h"
+#include "trace/family.h"
+
+enum {
+    NAP_US = 30 * 1000,
+    MOST_FOLLOWERS = 16,
+    NICENESS = 5, /* a program that wants all cores comes first */
+};
+
+struct followed {
+    struct trace_header header;
+    struct follower *follower; /* NULL if it could not be opened, or has been finished */
+    uint32_t next_site;
+    bool has_ended;
+};
+
+struct head_start {
+    char *pattern;
+    uint64_t run, most_bytes;
+    const struct query *query;
+    struct prepared *prepared;
+    struct followed all[MOST_FOLLOWERS];
+    unsigned count;
+    GThread *thread;
+    GMutex lock;
+    GCond stopped;
+    gint is_stopped;
+};
+
+/* Reads a file of up to two numbers. A number that is missing, or is "max", becomes 0. */
+static void read_numbers(const char *path, uint64_t numbers[2]) {
+    g_autofree char *text = NULL;
+    char *rest = NULL;
+    numbers[0] =
+        g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoull(text, &rest, 10) : 0;
+    numbers[1] = rest ? g_ascii_strtoull(rest, NULL, 10) : 0;
+}
+
+/* In a container, the root of the control groups is the container's own. */
+static bool has_spare_core(void) {
+    cpu_set_t cores;
+    uint64_t quota[2];
+    read_numbers("/sys/fs/cgroup/cpu.max", quota);
+    return (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) > 1) &&
+           (!quota[0] || quota[0] > quota[1]);
+}
+
+/* How much this process may hold while the program runs. Under a limit on its address space it
+ * holds nothing, since running out would lose the program's exit status. */
+static uint64_t spare_bytes(void) {
+    enum { MOST = 1 << 30, SHARE = 16 };
+    struct rlimit space = {0}, data = {0};
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    uint64_t limit[2], all = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    read_numbers("/sys/fs/cgroup/memory.max", limit);
+    all = limit[0] ? MIN(all, limit[0]) : all;
+    return space.rlim_cur == RLIM_INFINITY && data.rlim_cur == RLIM_INFINITY
+               ? MIN(MOST, all / SHARE)
+               : 0;
+}
+
+static bool may_go_on(struct head_start *head_start) {
+    uint64_t pages[2];
+    read_numbers("/proc/self/statm", pages);
+    return !g_atomic_int_get(&head_start->is_stopped) &&
+           pages[1] * (uint64_t)getpagesize() < head_start->most_bytes;
+}
+
+static struct followed *find(struct head_start *head_start, const struct trace_header *header) {
+    for (unsigned i = 0; i < head_start->count; i++) {
+        const struct trace_header *known = &head_start->all[i].header;
+        if (known->pid == header->pid && known->start_unix_ns == header->start_unix_ns &&
+            known->run == header->run && family_shares_pids(known, header))
+            return &head_start->all[i];
+    }
+    return NULL;
+}
+
+/* A process that has ended by the time that it is seen is mostly too short to be worth a follower.
+ * A trace with a spool is left alone, since opening it during an exec would collect the spool. */
+static void find_traces(struct head_start *head_start) {
+    g_autoptr(GPtrArray) paths = family_by_pattern(head_start->pattern, head_start->run);
+    for (guint i = 0; i < paths->len && head_start->count < MOST_FOLLOWERS; i++) {
+        struct trace_header header;
+        if (trace_peek_header(paths->pdata[i], &header) && header.ending == TRACE_RUNNING &&
+            !header.spool[0] && header.version != TRACE_VERSION_KEPT && !find(head_start, &header))
+            head_start->all[head_start->count++] =
+                (struct followed){header, follower_open_ahead(paths->pdata[i], head_start->query)};
+    }
+}
+
+/* Works in short steps, so that the end of the program never has to wait long for this thread. */
+static void follow(struct head_start *head_start, struct followed *followed) {
+    enum { SITES_PER_CHECK = 64 };
+    if (!followed->follower || followed->has_ended)
+        return;
+    uint64_t safe = follower_read(followed->follower);
+    const struct catalog *catalog = follower_status(followed->follower).catalog;
+    for (; followed->next_site < catalog->sites->len; followed->next_site++) {
+        if (g_atomic_int_get(&head_start->is_stopped) ||
+            (followed->next_site % SITES_PER_CHECK == 0 && !may_go_on(head_start)))
+            return;
+        prepared_add(head_start->prepared, catalog, followed->next_site);
+    }
+    while (may_go_on(head_start) && follower_step_ahead(followed->follower, safe))
+        continue;
+    followed->has_ended = safe == UINT64_MAX;
+}
+
+static bool nap(struct head_start *head_start) {
+    g_mutex_lock(&head_start->lock);
+    if (!g_atomic_int_get(&head_start->is_stopped))
+        g_cond_wait_until(&head_start->stopped, &head_start->lock, g_get_monotonic_time() + NAP_US);
+    g_mutex_unlock(&head_start->lock);
+    return may_go_on(head_start);
+}
+
+static gpointer work(gpointer argument) {
+    enum { SEARCH_SHARE = 50 }; /* looking for traces takes at most one part in this many */
+    struct head_start *head_start = argument;
+    id_t thread = (id_t)syscall(SYS_gettid);
+    setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + NICENESS);
+    for (int64_t next_search = 0; nap(head_start);) {
+        int64_t now = g_get_monotonic_time();
+        if (now >= next_search && head_start->count < MOST_FOLLOWERS) {
+            find_traces(head_start);
+            next_search = now + (g_get_monotonic_time() - now) * SEARCH_SHARE;
+        }
+        for (unsigned i = 0; i < head_start->count && may_go_on(head_start); i++)
+            follow(head_start, &head_start->all[i]);
+    }
+    return NULL;
+}
+
+struct head_start *head_start_new(const char *pattern, uint64_t run, const struct query *query) {
+    uint64_t most_bytes = spare_bytes();
+    if (g_strcmp0(g_getenv("ALLOCTRACE_FOLLOW"), "0") == 0 || !has_spare_core() || !most_bytes)
+        return NULL;
+    struct head_start *head_start = g_new(struct head_start, 1);
+    *head_start = (struct head_start){g_strdup(pattern), run, most_bytes, query,
+                                      prepared_new(query->places.debug_dirs)};
+    g_mutex_init(&head_start->lock);
+    g_cond_init(&head_start->stopped);
+    /* The thread starts with all signals blocked, and so leaves them to the caller. */
+    sigset_t all, mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask);
+    head_start->thread = g_thread_try_new("following", work, head_start, NULL);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return head_start;
+}
+
+void head_start_stop(struct head_start *head_start) {
+    g_mutex_lock(&head_start->lock);
+    g_atomic_int_set(&head_start->is_stopped, true);
+    g_cond_signal(&head_start->stopped);
+    g_mutex_unlock(&head_start->lock);
+    if (head_start->thread)
+        g_thread_join(head_start->thread);
+}
+
+void head_start_free(struct head_start *head_start) {
+    for (unsigned i = 0; i < head_start->count; i++)
+        g_clear_pointer(&head_start->all[i].follower, follower_free);
+    prepared_free(head_start->prepared);
+    g_mutex_clear(&head_start->lock);
+    g_cond_clear(&head_start->stopped);
+    g_free(head_start->pattern);
+    g_free(head_start);
+}
+
+struct prepared *head_start_prepared(struct head_start *head_start) {
+    return head_start->prepared;
+}
+
+bool head_start_finish(struct head_start *head_start, struct replayed_trace *replayed,
+                       progress_function *progress) {
+    struct followed *followed = find(head_start, &replayed->trace->header);
+    if (!followed || !followed->follower)
+        return false;
+    uint64_t events = follower_status(followed->follower).events;
+    bool is_exact = follower_finish(g_steal_pointer(&followed->follower), replayed->trace,
+                                    &replayed->catalog, progress, &replayed->result);
+    if (g_strcmp0(g_getenv("ALLOCTRACE_FOLLOW"), "verbose") == 0)
+        g_printerr("alloctrace: %s: %" G_GUINT64_FORMAT " events were played ahead, and %s.\n",
+                   replayed->trace->path, events, is_exact ? "kept" : "dropped");
+    return is_exact;
+}
