@@ -151,9 +151,10 @@ struct head_start *head_start_new(const char *pattern, uint64_t run, const struc
                                       prepared_new(query->places.debug_dirs)};
     g_mutex_init(&head_start->lock);
     g_cond_init(&head_start->stopped);
-    /* The thread starts with all signals blocked, and so leaves them to the caller. */
+    /* The thread leaves all signals to the caller, but for the demangler's time limit. */
     sigset_t all, mask;
     sigfillset(&all);
+    sigdelset(&all, SIGVTALRM);
     pthread_sigmask(SIG_SETMASK, &all, &mask);
     head_start->thread = g_thread_try_new("following", work, head_start, NULL);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
