@@ -67,6 +67,7 @@ analyzer_sources = files(
   'cli/background.c',
   'cli/check.c',
   'cli/compile_time.c',
+  'cli/compiler_sample.c',
   'cli/diagnosis.c',
   'cli/diff.c',
   'cli/doctor.c',

@@ -1,3 +1,4 @@
+#include "cli/compiler_sample.h"
 #include "cli/launch.h"
 #include "cli/preload.h"
 
@@ -8,6 +9,7 @@ static int run(struct invocation *invocation, GError **error) {
         preload_set(SETTING_OBJECTS, "1");
     if (metrics[metric].needs_snapshot)
         preload_set(SETTING_SNAPSHOT, "1");
+    compiler_sample_if_unseen(invocation);
     struct launch launch;
     invocation->query.filter.children = true;
     if (launch_init(&launch, invocation, true, &invocation->query, error)) {
