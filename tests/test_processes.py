@@ -121,7 +121,7 @@ def test_file_size_limit_stops_the_trace_and_not_the_program(space):
 
 
 def test_resident_memory_beside_the_heap(space):
-    space.trace(space.build("resident.c"))
+    space.trace(space.build("beside_heap.c"))
     report = space.report()
     assert report["totals"]["peak_bytes"] // MIB == 1124
     assert 100 <= report["totals"]["peak_rss_bytes"] / MIB < 110
@@ -130,6 +130,6 @@ def test_resident_memory_beside_the_heap(space):
 
 
 def test_memory_outside_the_heap_is_said(space):
-    space.trace(space.build("resident.c"), "private")
+    space.trace(space.build("beside_heap.c"), "private")
     assert 195 <= space.totals()["peak_rss_bytes"] / MIB < 210
     assert "Most resident memory is outside" in space.cli("report", "t.trace").stdout
