@@ -16,6 +16,7 @@ int _rjem_posix_memalign(void **block, size_t alignment, size_t size);
 void _rjem_free(void *block);
 void _rjem_sdallocx(void *block, size_t size, int flags);
 
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): only gcc builds this program */
 #define APART __attribute__((noipa))
 
 APART __attribute__((constructor)) static void early(void) {
