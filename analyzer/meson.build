@@ -208,6 +208,7 @@ analyzer_sources = files(
   'replay/checkpoint_save.c',
   'replay/chronicle.c',
   'replay/collected.c',
+  'replay/districts.c',
   'replay/follower.c',
   'replay/journal.c',
   'replay/nesting.c',

@@ -11,7 +11,8 @@ struct recorder {
     double start; /* in seconds since the first process began */
     int step;
     double live[SERIES_COUNT], sum, best[SERIES_COUNT], best_sum;
-    struct blocks births;   /* each block's `size` holds its time of birth, in microseconds */
+    /* The blocks that the replay does not date. `size` holds the time of birth, in microseconds. */
+    struct blocks births;
     GHashTable *last_spans; /* by a region's path: 1 + the index of its last span */
 };
 
@@ -61,17 +62,24 @@ static void count_block(struct recorder *recorder, const struct sighting *sighti
             what->weight;
         if (!sighting->bucket->counts.frees_unknown && key) {
             history->lifetimes[LIFE_UNFREED] += what->weight;
-            blocks_put(&recorder->births, (struct block){key, now});
+            if (!what->birth)
+                blocks_put(&recorder->births, (struct block){key, now});
         }
         return;
     }
-    struct block birth = blocks_take(&recorder->births, key);
+    uint64_t age = sighting->age_us;
+    if (!what->birth) {
+        struct block birth = blocks_take(&recorder->births, key);
+        if (!birth.address)
+            return;
+        age = now - MIN(birth.size, now);
+    }
     int bin = LIFE_SHORTEST;
-    for (uint64_t limit = 10000; bin < LIFE_LONGEST && now - MIN(birth.size, now) >= limit;
+    for (uint64_t limit = 10000; bin < LIFE_LONGEST && age >= limit;
          limit *= 10)
         bin++;
-    history->lifetimes[bin] += birth.address ? what->weight : 0;
-    history->lifetimes[LIFE_UNFREED] -= birth.address ? what->weight : 0;
+    history->lifetimes[bin] += what->weight;
+    history->lifetimes[LIFE_UNFREED] -= what->weight;
 }
 
 static void add_to_slice(struct recorder *recorder, const struct sighting *sighting,

@@ -6,7 +6,23 @@ struct rerun {
     GPtrArray *by_cell;
     sighting_function *see;
     void *context;
+    uint64_t date_unit_us;
+    /* The last stamp that was converted, with its time and date. Most events share their stamp. */
+    uint64_t stamp;
+    double seconds;
+    uint32_t date;
 };
+
+static uint32_t date_at(void *context, uint64_t stamp) {
+    struct rerun *rerun = context;
+    if (stamp != rerun->stamp || !rerun->date) {
+        rerun->stamp = stamp;
+        rerun->seconds = catalog_seconds_at(rerun->catalog, stamp);
+        double units = rerun->seconds * 1e6 / (double)rerun->date_unit_us;
+        rerun->date = FIRST_DATE + (uint32_t)(units > 0 ? MIN(units, UINT32_MAX - FIRST_DATE) : 0);
+    }
+    return rerun->date;
+}
 
 static void pass_on(void *context, const struct occurrence *what, const struct cell_key *key,
                     uint32_t cell, const char *region) {
@@ -16,10 +32,12 @@ static void pass_on(void *context, const struct occurrence *what, const struct c
         rerun->by_cell->pdata[cell] = g_hash_table_lookup(rerun->buckets, key);
     }
     const struct catalog *catalog = rerun->catalog;
+    uint32_t date = date_at(rerun, what->event->stamp);
     struct sighting sighting = {
         *what, key ? rerun->by_cell->pdata[cell] : NULL, region,
-        catalog_seconds_at(catalog, what->event->stamp),
-        CATALOG_GET(catalog->threads, struct thread, what->event->thread).tid};
+        rerun->seconds,
+        CATALOG_GET(catalog->threads, struct thread, what->event->thread).tid,
+(date - MIN(what->birth, date)) * rerun->date_unit_us};
     if (sighting.bucket || !key)
         rerun->see(rerun->context, &sighting);
 }
@@ -39,10 +57,12 @@ bool rerun(const struct profile *profile, const struct query *query, const struc
             g_hash_table_insert(
                 buckets, &g_array_index(process->cells, struct cell, bucket->cell).key, bucket);
     }
-    struct rerun rerun = {&catalog, buckets, by_cell, see, context};
+    /* Dates are in microseconds, unless the run is too long for that. */
+    uint64_t unit = 1 + (uint64_t)(process->seconds > 0 ? MIN(process->seconds / 2000, 1e6) : 0);
+    struct rerun rerun = {&catalog, buckets, by_cell, see, context, unit};
     struct replay_result result =
         replay(trace, &catalog, process->schedule, process->workers, query, NULL,
-               &(struct watcher){pass_on, &rerun}, NO_CENSUS);
+               &(struct watcher){pass_on, &rerun, .date = date_at}, NO_CENSUS);
     replay_result_deinit(&result);
     catalog_deinit(&catalog);
     trace_close(trace);

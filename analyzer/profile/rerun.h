@@ -11,6 +11,7 @@ struct sighting {
     const char *region;
     double seconds; /* since the process began */
     uint32_t tid;
+    uint64_t age_us; /* how long the block has lived, if `what` has a birth */
 };
 
 typedef void sighting_function(void *context, const struct sighting *sighting);

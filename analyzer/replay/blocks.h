@@ -1,4 +1,7 @@
-/* A hash table of one heap's live blocks, by address. A replay spends most of its time here. */
+/* A hash table of one heap's live blocks, by address. A replay spends most of its time here.
+ *
+ * While the blocks are few they lie in sparse slots, which is fastest. Once they are many, the small
+ * ones move to replay/districts.h, which takes a fifth of the memory. */
 #ifndef ANALYZER_REPLAY_BLOCKS_H
 #define ANALYZER_REPLAY_BLOCKS_H
 
@@ -6,26 +9,29 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The address is 0 in an empty slot. */
-struct block {
-    uint64_t address, size;
-    uint32_t cell;
-    union {
-        uint32_t thread;
-        /* In a sample by bytes, how many blocks this stands for; `size` is their sum. */
-        float weight;
-    };
-};
+#include "replay/districts.h"
 
 /* A table that is all zeros is empty. */
 struct blocks {
-    struct block *slots;
-    size_t mask, count, limit;
+    struct block *slots; /* the address is 0 in an empty one */
+    size_t mask;
+    size_t count;                /* in the slots and the districts together */
+    size_t limit;                /* from this count on, blocks_put takes its slow path */
+    size_t in_districts;         /* how many of the blocks are there */
+    struct districts *districts; /* NULL until the blocks have been many */
 };
 
 void blocks_deinit(struct blocks *blocks);
 void blocks_clear(struct blocks *blocks);
-void blocks_grow(struct blocks *blocks);
+
+/* Returns the block at that address. The result's address is 0 if there is none. */
+struct block blocks_find(const struct blocks *blocks, uint64_t address);
+
+/* Gives each block in turn, and then returns false. `place` must start as 0, and the table must not
+ * change meanwhile. */
+bool blocks_next(const struct blocks *blocks, uint64_t *place, struct block *block);
+
+struct block blocks_put_slowly(struct blocks *blocks, struct block block);
 
 /* Blocks that lie near each other get slots near each other, which spares the cache. */
 static inline size_t blocks_home(const struct blocks *blocks, uint64_t address) {
@@ -34,7 +40,9 @@ static inline size_t blocks_home(const struct blocks *blocks, uint64_t address) 
 
 __attribute__((always_inline)) static inline void blocks_prefetch(const struct blocks *blocks,
                                                                   uint64_t address) {
-    if (blocks->slots)
+    if (blocks->districts)
+        districts_prefetch(blocks->districts, address);
+    else if (blocks->slots)
         __builtin_prefetch(&blocks->slots[blocks_home(blocks, address)]);
 }
 
@@ -45,18 +53,14 @@ static inline struct block *blocks_probe(const struct blocks *blocks, uint64_t a
     return &blocks->slots[index];
 }
 
-/* Stores the block. Returns the block that it replaces, whose address is 0 if there was none. */
-static inline struct block blocks_put(struct blocks *blocks, struct block block) {
-    if (G_UNLIKELY(blocks->count >= blocks->limit))
-        blocks_grow(blocks);
+static inline struct block blocks_put_in_slot(struct blocks *blocks, struct block block) {
     struct block *slot = blocks_probe(blocks, block.address), replaced = *slot;
     blocks->count += !replaced.address;
     *slot = block;
     return replaced;
 }
 
-/* Removes and returns the block at that address. The result's address is 0 if there is none. */
-static inline struct block blocks_take(struct blocks *blocks, uint64_t address) {
+__attribute__((always_inline)) static inline struct block blocks_take_from_slot(struct blocks *blocks, uint64_t address) {
     struct block *slot = blocks->slots ? blocks_probe(blocks, address) : NULL;
     if (!slot || !slot->address)
         return (struct block){0};
@@ -72,6 +76,23 @@ static inline struct block blocks_take(struct blocks *blocks, uint64_t address) 
     blocks->slots[hole].address = 0;
     blocks->count--;
     return taken;
+}
+
+/* Stores the block. Returns the block that it replaces, whose address is 0 if there was none. */
+__attribute__((always_inline)) static inline struct block blocks_put(struct blocks *blocks, struct block block) {
+    return G_UNLIKELY(blocks->count >= blocks->limit) ? blocks_put_slowly(blocks, block)
+                                                      : blocks_put_in_slot(blocks, block);
+}
+
+/* Removes and returns the block at that address. The result's address is 0 if there is none. */
+__attribute__((always_inline)) static inline struct block blocks_take(struct blocks *blocks, uint64_t address) {
+    struct block taken = blocks_take_from_slot(blocks, address);
+    if (G_LIKELY(taken.address || !blocks->in_districts))
+        return taken;
+    struct block small = districts_take(blocks->districts, address);
+    blocks->count -= small.address != 0;
+    blocks->in_districts -= small.address != 0;
+    return small;
 }
 
 #endif

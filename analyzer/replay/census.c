@@ -37,10 +37,9 @@ static struct live_block live_block_of(const struct block *block, bool is_sample
 }
 
 static void copy_heap(struct census *census, const struct heap_state *heap) {
-    for (size_t i = 0; heap->blocks.slots && i <= heap->blocks.mask; i++)
-        if (heap->blocks.slots[i].address)
-            census->blocks[census->count++] =
-                live_block_of(&heap->blocks.slots[i], heap->sample_bytes);
+    struct block each;
+    for (uint64_t place = 0; blocks_next(&heap->blocks, &place, &each);)
+        census->blocks[census->count++] = live_block_of(&each, heap->sample_bytes);
     for (GTreeNode *node = heap->ranges ? g_tree_node_first(heap->ranges) : NULL; node;
          node = g_tree_node_next(node))
         census->blocks[census->count++] = live_block_of(
@@ -65,9 +64,8 @@ struct census *census_take(struct replayer *replayer, uint64_t stamp) {
 }
 
 static bool is_still_live(const struct heap_state *heap, const struct live_block *block) {
-    const struct block *now = heap->ranges         ? ranges_find(heap->ranges, block->address)
-                              : heap->blocks.slots ? blocks_probe(&heap->blocks, block->address)
-                                                   : NULL;
+    struct block found = blocks_find(&heap->blocks, block->address);
+    const struct block *now = heap->ranges ? ranges_find(heap->ranges, block->address) : &found;
     return now && now->address && now->cell == block->cell &&
            live_block_of(now, heap->sample_bytes).size == block->size;
 }

@@ -198,9 +198,8 @@ static int compare_blocks(gconstpointer left, gconstpointer right) {
 
 /* The table of roundings never forgets an address, so only those of live blocks are saved. */
 static bool rounds_live_block(const struct replayer *replayer, const struct block *rounded) {
-    const struct blocks *blocks = &replayer->heaps[HEAP_MALLOC].blocks;
-    const struct block *live = blocks->slots ? blocks_probe(blocks, rounded->address) : NULL;
-    return live && live->address && live->cell == rounded->cell;
+    struct block live = blocks_find(&replayer->heaps[HEAP_MALLOC].blocks, rounded->address);
+    return live.address && live.cell == rounded->cell;
 }
 
 static void save_table(struct saver *saver, uint32_t heap, enum saved_list list,
@@ -209,10 +208,10 @@ static void save_table(struct saver *saver, uint32_t heap, enum saved_list list,
         return;
     g_autoptr(GArray) blocks =
         g_array_sized_new(false, false, sizeof(struct block), (guint)table->count);
-    for (size_t i = 0; i <= table->mask; i++)
-        if (table->slots[i].address &&
-            (list != SAVED_ROUNDED || rounds_live_block(saver->replayer, &table->slots[i])))
-            g_array_append_val(blocks, table->slots[i]);
+    struct block each;
+    for (uint64_t place = 0; blocks_next(table, &place, &each);)
+        if (list != SAVED_ROUNDED || rounds_live_block(saver->replayer, &each))
+            g_array_append_val(blocks, each);
     g_array_sort(blocks, compare_blocks);
     save_list(saver, heap, list, (const void *)blocks->data, blocks->len);
 }

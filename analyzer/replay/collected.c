@@ -27,7 +27,7 @@ void collected_grow_nursery(struct collected *collected) {
 }
 
 static bool has_block(const struct blocks *blocks, uint64_t address) {
-    return blocks->count && blocks_probe(blocks, address)->address;
+    return blocks->count && blocks_find(blocks, address).address;
 }
 
 /* A block that dies at the first collection after it was made is temporary. */
@@ -63,9 +63,9 @@ static void sweep(struct replayer *replayer, struct heap_state *heap) {
         collected->undecided = collected->recent;
         collected->recent = (struct blocks){0};
     }
-    for (size_t i = 0; collected->recent.count && i <= collected->recent.mask; i++)
-        if (collected->recent.slots[i].address)
-            blocks_put(&collected->undecided, collected->recent.slots[i]);
+    struct block each;
+    for (uint64_t place = 0; collected->recent.count && blocks_next(&collected->recent, &place, &each);)
+        blocks_put(&collected->undecided, each);
     blocks_clear(&collected->recent);
 }
 
@@ -141,17 +141,11 @@ void collected_list_young(struct replayer *replayer) {
     replayer->event = outer;
 }
 
-/* `blocks` may have empty slots. */
-static void count_unjudged(struct replayer *replayer, const struct heap_state *heap,
-                           const struct block *blocks, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (!blocks[i].address)
-            continue;
-        struct cell *cell = cell_at(replayer, blocks[i].cell);
-        cell->uncollected_bytes =
-            MIN(cell->uncollected_bytes + blocks[i].size, cell->tally.live_bytes);
-        cell->uncollected_blocks += heap->sample_bytes ? blocks[i].weight : 1;
-    }
+static inline void count_unjudged(struct replayer *replayer, const struct heap_state *heap,
+                           const struct block *block) {
+    struct cell *cell = cell_at(replayer, block->cell);
+    cell->uncollected_bytes = MIN(cell->uncollected_bytes + block->size, cell->tally.live_bytes);
+    cell->uncollected_blocks += heap->sample_bytes ? block->weight : 1;
 }
 
 void collected_count_unjudged(struct replayer *replayer) {
@@ -165,10 +159,13 @@ void collected_count_unjudged(struct replayer *replayer) {
         const struct collected *collected = heap->collected;
         if (!collected || !heap->wanted)
             continue;
-        count_unjudged(replayer, heap, collected->nursery, collected->count);
+        for (size_t j = 0; j < collected->count; j++)
+            if (collected->nursery[j].address)
+                count_unjudged(replayer, heap, &collected->nursery[j]);
+        struct block each;
         const struct blocks *tables[] = {&collected->recent, &collected->undecided};
         for (size_t j = 0; j < G_N_ELEMENTS(tables); j++)
-            if (tables[j]->slots)
-                count_unjudged(replayer, heap, tables[j]->slots, tables[j]->mask + 1);
+            for (uint64_t place = 0; blocks_next(tables[j], &place, &each);)
+                count_unjudged(replayer, heap, &each);
     }
 }

@@ -56,9 +56,10 @@ static struct host *add_host(GTree *hosts, struct block block) {
 
 static GTree *hosts_among(const struct blocks *blocks) {
     GTree *hosts = g_tree_new_full(compare_numbers, NULL, NULL, host_drop);
-    for (size_t i = 0; blocks->slots && i <= blocks->mask; i++)
-        if (blocks->slots[i].address && blocks->slots[i].size >= SMALLEST_HOST)
-            add_host(hosts, blocks->slots[i]);
+    struct block each;
+    for (uint64_t place = 0; blocks_next(blocks, &place, &each);)
+        if (each.size >= SMALLEST_HOST)
+            add_host(hosts, each);
     return hosts;
 }
 
@@ -255,10 +256,9 @@ void nesting_add_guests(struct replayer *replayer) {
     const struct watcher *watcher = g_steal_pointer(&replayer->watcher);
     for (uint32_t heap = 0; heap < replayer->nesting->count; heap++) {
         const struct blocks *blocks = &replayer->heaps[heap].blocks;
-        for (size_t i = 0; is_carved(&replayer->heaps[heap]) && blocks->slots && i <= blocks->mask;
-             i++)
-            if (blocks->slots[i].address)
-                add_guest(replayer, heap, blocks->slots[i]);
+        struct block each;
+        for (uint64_t place = 0; is_carved(&replayer->heaps[heap]) && blocks_next(blocks, &place, &each);)
+            add_guest(replayer, heap, each);
     }
     replayer->watcher = watcher;
 }

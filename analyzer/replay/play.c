@@ -100,10 +100,17 @@ void play_show(const struct replayer *replayer, struct occurrence what, uint32_t
         cell, regions_at(&replayer->regions, what.event->contexts[CONTEXT_REGION])->path);
 }
 
+static inline bool dates_blocks(const struct replayer *replayer, const struct heap_state *heap) {
+    return replayer->watcher && replayer->watcher->date && !heap->sample_bytes && !heap->ranges;
+}
+
 static void show_block(const struct replayer *replayer, const struct block *block, uint64_t bytes,
                        bool is_free) {
-    double weight = heap_of(replayer, replayer->event->heap)->sample_bytes ? block->weight : 1;
-    play_show(replayer, (struct occurrence){NULL, block->address, bytes, weight, is_free},
+    const struct heap_state *heap = heap_of(replayer, replayer->event->heap);
+    double weight = heap->sample_bytes ? block->weight : 1;
+    /* A block from a checkpoint has its thread there, which is less than any date. */
+    uint32_t birth = dates_blocks(replayer, heap) && block->birth >= FIRST_DATE ? block->birth : 0;
+    play_show(replayer, (struct occurrence){NULL, block->address, bytes, weight, is_free, .birth = birth},
               block->cell);
 }
 
@@ -167,9 +174,9 @@ HOT void play_free(struct replayer *replayer, const struct event *event, bool pl
         return;
     }
     if (RARE(event->frees_all)) {
-        for (size_t i = 0; heap->blocks.slots && i <= heap->blocks.mask; i++)
-            if (heap->blocks.slots[i].address)
-                release(replayer, &heap->blocks.slots[i], heap->blocks.slots[i].size, true);
+        struct block each;
+        for (uint64_t place = 0; blocks_next(&heap->blocks, &place, &each);)
+            release(replayer, &each, each.size, true);
         blocks_clear(&heap->blocks);
         return;
     }
@@ -229,6 +236,8 @@ HOT void play_allocation(struct replayer *replayer, const struct event *event, b
     /* A block that Julia resizes adds only its growth to the bytes, but is live as a whole. */
     uint64_t bytes = event->size, whole = bytes + (RARE(event->unpooled) ? event->unpooled - 1 : 0);
     struct block block = {event->address, whole, event->node, {event->thread}};
+    if (RARE(dates_blocks(replayer, heap)))
+        block.birth = replayer->watcher->date(replayer->watcher->context, event->stamp);
     if (RARE(heap->sample_bytes)) {
         block.weight = (float)estimate_weight(whole, heap->sample_bytes);
         block.size = estimate_round((double)whole * block.weight);
@@ -325,11 +334,10 @@ static void play_argument(struct replayer *replayer, const struct event *event) 
     for (uint32_t i = 0; replayer->query->show.keys & BY_ALIGNMENT && i < replayer->heap_count;
          i++) {
         const struct heap_state *heap = &replayer->heaps[i];
-        const struct block *block =
-            heap->wanted && heap->blocks.slots ? blocks_probe(&heap->blocks, event->address) : NULL;
-        if (block && block->address)
+        struct block block = blocks_find(&heap->blocks, event->address);
+        if (heap->wanted && block.address)
             g_hash_table_add(replayer->uses,
-                             GSIZE_TO_POINTER((uint64_t)block->cell << 32 | event->argument));
+                             GSIZE_TO_POINTER((uint64_t)block.cell << 32 | event->argument));
     }
 }
 

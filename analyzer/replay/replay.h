@@ -130,7 +130,10 @@ struct occurrence {
      * change of the live bytes, `weight` the allocations, and `allocated` their bytes. */
     bool is_summary;
     uint64_t allocated;
+    uint32_t birth; /* the date that the watcher gave the block, or 0 */
 };
+
+enum { FIRST_DATE = 1 << 30 };
 
 struct watcher {
     /* Called for each occurrence. `key` is NULL for a mark. Cells first occur in the order of their
@@ -141,6 +144,10 @@ struct watcher {
     /* In place of a checkpoint's history, it sees the blocks that are live in the checkpoint, as if
      * they were allocated then. The replay's totals and peak then lack the folded events. */
     bool takes_blocks;
+    /* If this is set, it gives each new block a date, from FIRST_DATE on. The date takes the place
+     * of the block's thread, so the result's counts of temporary blocks mean nothing. Ranges and the
+     * blocks of a sample by bytes get no date. */
+    uint32_t (*date)(void *context, uint64_t stamp);
 };
 
 guint cell_key_hash(gconstpointer key);

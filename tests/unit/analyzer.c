@@ -31,6 +31,55 @@ static void blocks_agree_with_a_hash_table(void **state) {
     blocks_deinit(&blocks);
 }
 
+static void check_all_blocks(const struct blocks *blocks, GHashTable *model) {
+    struct block each;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (uint64_t place = 0; blocks_next(blocks, &place, &each);) {
+        const struct block *expected = g_hash_table_lookup(model, GSIZE_TO_POINTER(each.address));
+        assert_non_null(expected);
+        assert_memory_equal(&each, expected, sizeof each);
+        assert_true(g_hash_table_add(seen, GSIZE_TO_POINTER(each.address)));
+    }
+    assert_int_equal(g_hash_table_size(seen), g_hash_table_size(model));
+    assert_int_equal(blocks->count, g_hash_table_size(model));
+}
+
+/* The table fills, drains and fills elsewhere, with dense and sparse addresses, and with sizes on
+ * both sides of what a district holds. */
+static void many_blocks_agree_with_a_hash_table(void **state) {
+    static const uint64_t strides[] = {1, 48, 70001}, sizes[] = {0, 24, 65534, 65535, 1UL << 40};
+    static const struct {
+        uint64_t base;
+        int puts_in_100;
+    } rounds[] = {{1, 90}, {1, 0}, {1, 0}, {UINT64_MAX << 44, 70}};
+    struct blocks blocks = {0};
+    g_autoptr(GHashTable) model = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (size_t round = 0; round < G_N_ELEMENTS(rounds); round++) {
+        for (int i = 0; i < 200000; i++) {
+            uint64_t address = rounds[round].base + strides[i % 3] * (g_rand_int(random) % 50000);
+            gpointer key = GSIZE_TO_POINTER(address);
+            const struct block *known = g_hash_table_lookup(model, key);
+            struct block expected = known ? *known : (struct block){0}, got;
+            struct block found = blocks_find(&blocks, address);
+            assert_memory_equal(&found, &expected, sizeof found);
+            if (g_rand_int_range(random, 0, 100) < rounds[round].puts_in_100) {
+                struct block block = {address, sizes[g_rand_int(random) % G_N_ELEMENTS(sizes)],
+                                      g_rand_int(random), {g_rand_int(random)}};
+                got = blocks_put(&blocks, block);
+                g_hash_table_insert(model, key, g_memdup2(&block, sizeof block));
+            } else {
+                got = blocks_take(&blocks, address);
+                g_hash_table_remove(model, key);
+            }
+            assert_memory_equal(&got, &expected, known ? sizeof got : sizeof got.address);
+        }
+        check_all_blocks(&blocks, model);
+    }
+    assert_non_null(blocks.districts);
+    blocks_deinit(&blocks);
+}
+
 struct freed {
     uint64_t bytes, allocations;
 };
@@ -88,6 +137,7 @@ static void numbers_read_well(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_agree_with_a_hash_table),
+cmocka_unit_test(many_blocks_agree_with_a_hash_table),
         cmocka_unit_test(a_range_is_freed_with_its_last_piece),
         cmocka_unit_test(names_shorten),
         cmocka_unit_test(a_cursor_stops_at_the_end),
