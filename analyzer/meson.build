@@ -42,6 +42,7 @@ analyzer_sources = files(
   'causes/julia/struct_text.c',
   'causes/julia/syntax.c',
   'causes/library_call.c',
+  'causes/memo.c',
   'causes/native/c_causes.c',
   'causes/native/cpp_causes.c',
   'causes/native/cpp_copies.c',

@@ -2,28 +2,31 @@
 
 #include <string.h>
 
-static bool matches(const char *pattern, const char *end, const char *text) {
-    const char *star = memchr(pattern, '*', (size_t)(end - pattern));
-    size_t length = (size_t)((star ? star : end) - pattern);
-    if (strncmp(text, pattern, length) != 0)
-        return false;
-    text += length;
-    if (!star)
-        return !*text;
-    if (star + 1 == end)
+static inline bool is_end(char letter) { return !letter || letter == '|'; }
+
+/* Matches the first pattern of a list. Most comparisons fail within a few letters, where a call of
+ * libc would cost more than the loop. */
+static bool matches(const char *pattern, const char *text) {
+    for (; *pattern != '*'; pattern++, text++) {
+        if (is_end(*pattern))
+            return !*text;
+        if (*pattern != *text)
+            return false;
+    }
+    if (is_end(pattern[1]))
         return true;
-    for (; (text = strchr(text, star[1])); text++)
-        if (matches(star + 1, end, text))
+    for (; (text = strchr(text, pattern[1])); text++)
+        if (matches(pattern + 1, text))
             return true;
     return false;
 }
 
 bool patterns_match(const char *patterns, const char *text) {
     while (text && *patterns) {
-        const char *end = strchrnul(patterns, '|');
-        if (matches(patterns, end, text))
+        if (matches(patterns, text))
             return true;
-        patterns = end + (*end == '|');
+        patterns = strchrnul(patterns, '|');
+        patterns += *patterns == '|';
     }
     return false;
 }

@@ -196,8 +196,10 @@ const char *code_place(const struct frame *frame, uint32_t line) {
 }
 
 const char *code_method(const struct frame *frame) {
-    const char *name = frame->name ? frame->name : "", *last = g_strrstr(name, "::");
-    return last ? last + 2 : name;
+    const char *name = frame->name ? frame->name : "", *method = name;
+    for (const char *colon = name; (colon = strchr(colon, ':')); colon++)
+        method = colon[1] == ':' ? colon + 2 : method;
+    return method;
 }
 
 const char *code_or(const char *expression, const char *otherwise) {

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "causes/cause.h"
+#include "causes/memo.h"
 #include "frames/frame.h"
 #include "query/counts.h"
 #include "query/sizes.h"
@@ -29,6 +30,7 @@ struct evidence {
     const char *(*read_line)(void *reader, const char *file, const struct file_version *version,
                              uint32_t line);
     void *reader;
+    GHashTable *memo; /* see causes/memo.h; may be NULL */
 };
 
 /* Returns a line of a source file without its line break, or NULL. It lasts as long as the profile.

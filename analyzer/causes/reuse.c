@@ -27,8 +27,19 @@ static bool is_one_at_a_time(const struct evidence *evidence, const struct frame
            sizes->most_live <= overlap_of(maker) * sizes->greatest;
 }
 
-/* Names the innermost loop that the source shows, from the maker outward. */
-static const char *loop_text(const struct evidence *evidence, const struct frame *maker) {
+/* Returns where the loop around a frame's line begins; "" if there is none, and NULL if the source
+ * cannot be read. */
+static const void *loop_place(const struct evidence *evidence, const struct question *question) {
+    const struct frame *frame = question->about[0];
+    if (!code_line(evidence, frame))
+        return NULL;
+    uint32_t line = code_loop(evidence, frame);
+    return line ? code_place(frame, line) : "";
+}
+
+/* Returns the place of the innermost loop that the source shows, from the maker outward, or NULL.
+ */
+static const char *nearest_loop(const struct evidence *evidence, const struct frame *maker, bool *is_makers) {
     size_t end = evidence->depth;
     while (end && evidence->stack[end - 1] != maker)
         end--;
@@ -36,17 +47,29 @@ static const char *loop_text(const struct evidence *evidence, const struct frame
         const struct frame *frame = evidence->stack[i];
         if (frame->traits & FRAME_LIBRARY)
             continue;
-        if (!code_line(evidence, frame))
-            break;
-        uint32_t line = code_loop(evidence, frame);
-        if (line && i + 1 == end)
-            return intern_printf("the loop at %s", code_place(frame, line));
-        /* A caller's loop may run only once for each block, as one that retries does. */
-        if (line)
-            return intern_printf("the loop that repeats this (the nearest is at %s), pass it down",
-                                 code_place(frame, line));
+        const char *place = memo_ask(evidence, loop_place, (struct question){.about = {frame}});
+        *is_makers = i + 1 == end;
+        if (!place || *place)
+            return place;
     }
-    return "the loop that repeats this";
+    return NULL;
+}
+
+enum { SIZES_VARY = 1, LOOP_IS_MAKERS = 2 };
+
+static const void *word_cause(const struct evidence *evidence, const struct question *question) {
+    const char *subject = question->about[0], *how = question->about[1], *place = question->about[2];
+    uint64_t greatest = question->numbers[0], flags = question->numbers[1];
+    /* A caller's loop may run only once for each block, as one that retries does. */
+    const char *loop = !place ? "the loop that repeats this"
+        : flags & LOOP_IS_MAKERS ? intern_printf("the loop at %s", place)
+        : intern_printf("the loop that repeats this (the nearest is at %s), pass it down", place);
+    return cause_new(
+        "a block made and freed in a loop", subject,
+        intern_printf("%s gets a new block of %s%s each time, and none of them is kept",
+                      code_or(subject, "this call"), flags & SIZES_VARY ? "up to " : "",
+                      format_bytes(greatest).text),
+        intern_printf("make %s once, before %s, and %s", code_or(subject, "the block"), loop, how));
 }
 
 const struct cause *reuse_cause(const struct evidence *evidence, const struct frame *maker,
@@ -54,11 +77,9 @@ const struct cause *reuse_cause(const struct evidence *evidence, const struct fr
     if (!is_one_at_a_time(evidence, maker))
         return NULL;
     const struct sizes *sizes = evidence->sizes;
-    return cause_new(
-        "a block made and freed in a loop", subject,
-        intern_printf("%s gets a new block of %s%s each time, and none of them is kept",
-                      code_or(subject, "this call"), sizes->least < sizes->greatest ? "up to " : "",
-                      format_bytes(sizes->greatest).text),
-        intern_printf("make %s once, before %s, and %s", code_or(subject, "the block"),
-                      loop_text(evidence, maker), how));
+    bool is_makers = false;
+    const char *place = nearest_loop(evidence, maker, &is_makers);
+    unsigned flags = (sizes->least < sizes->greatest ? SIZES_VARY : 0) | (is_makers ? LOOP_IS_MAKERS : 0);
+    return memo_ask(evidence, word_cause,
+                    (struct question){.about = {intern(subject), intern(how), place}, .numbers = {sizes->greatest, flags}});
 }

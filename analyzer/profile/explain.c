@@ -8,6 +8,7 @@ struct explainer {
     const struct profile *profile;
     struct query query;
     GHashTable *files; /* by struct file_key: a GPtrArray of lines */
+    GHashTable *memo;
 };
 
 struct file_key {
@@ -21,12 +22,13 @@ struct explainer *explainer_new(const struct profile *profile, const struct quer
     struct explainer explainer = {profile,
                                   {.places = query->places},
                                   g_hash_table_new_full(hash_file_key, equal_file_key, g_free,
-                                                        (GDestroyNotify)g_ptr_array_unref)};
+                                                        (GDestroyNotify)g_ptr_array_unref), memo_new()};
     return g_memdup2(&explainer, sizeof explainer);
 }
 
 void explainer_free(struct explainer *explainer) {
     g_hash_table_unref(explainer->files);
+    g_hash_table_unref(explainer->memo);
     g_free(explainer);
 }
 
@@ -90,6 +92,7 @@ static const struct cause *find_cause(const struct profile *profile, const struc
         .typed_code = profile->typed_code,
         .read_line = read_line,
         .reader = profile->explainer,
+        .memo = profile->explainer->memo,
     };
     return causes_find(&evidence);
 }

@@ -11,14 +11,34 @@ static int compare_items(gconstpointer a, gconstpointer b, gpointer pointer) {
                           (const void *)((const char *)b + order->offset), order->metric);
 }
 
-static int compare_pointers(gconstpointer a, gconstpointer b, gpointer order) {
-    return compare_items(*(const gconstpointer *)a, *(const gconstpointer *)b, order);
-}
-
 void sort_by_counts(GArray *items, size_t offset, enum metric metric) {
     g_array_sort_with_data(items, compare_items, &(struct order){offset, metric});
 }
 
+/* The figures that counts_compare looks at, beside their item. Many items lie far apart in memory,
+ * and a sort that followed the pointers would wait for each. */
+struct ranked {
+    double figures[3];
+    gpointer item;
+};
+
+static int compare_ranked(gconstpointer left, gconstpointer right) {
+    const struct ranked *a = left, *b = right;
+    for (size_t i = 0; i < G_N_ELEMENTS(a->figures); i++)
+        if (a->figures[i] != b->figures[i])
+            return a->figures[i] > b->figures[i] ? -1 : 1;
+    return 0;
+}
+
 void sort_pointers_by_counts(GPtrArray *items, size_t offset, enum metric metric) {
-    g_ptr_array_sort_with_data(items, compare_pointers, &(struct order){offset, metric});
+    g_autoptr(GArray) all = g_array_sized_new(false, false, sizeof(struct ranked), items->len);
+    for (guint i = 0; i < items->len; i++) {
+        const struct counts *counts = (const void *)((const char *)items->pdata[i] + offset);
+        struct ranked each = {{counts_get(counts, metric), counts_get(counts, METRIC_BYTES),
+                               counts_get(counts, METRIC_ALLOCATIONS)}, items->pdata[i]};
+        g_array_append_val(all, each);
+    }
+    g_array_sort(all, compare_ranked);
+    for (guint i = 0; i < items->len; i++)
+        items->pdata[i] = g_array_index(all, struct ranked, i).item;
 }

@@ -99,15 +99,26 @@ static const struct cause *realloc_cause(const struct evidence *evidence) {
                      !is_proved);
 }
 
+static const void *target_at(const struct evidence *evidence, const struct question *question) {
+    return code_target(code_line(evidence, question->about[0]));
+}
+
+/* The question is about a cause, its caller, and the charged frame. */
+static const void *reworded_for_caller(const struct evidence *evidence, const struct question *question) {
+    const struct cause *cause = question->about[0];
+    const struct frame *caller = question->about[1];
+    return cause_new(cause->name, subject_in(evidence, caller, cause->subject),
+                     reason_at_caller(evidence, caller, cause->reason), cause->remedy);
+}
+
 static const struct cause *loop_cause(const struct evidence *evidence) {
     const struct frame *caller = library_call_of(evidence, is_resizer).caller;
     /* The user cannot keep a block that a library makes for itself. */
     if (!caller || (caller->traits & FRAME_LIBRARY && (evidence->count || caller->name)))
         return NULL;
-    const char *variable = code_target(code_line(evidence, caller));
+    const char *variable = memo_ask(evidence, target_at, (struct question){.about = {caller}});
     const struct cause *cause = reuse_cause(evidence, caller, variable, "free it after the loop");
-    return cause ? cause_new(cause->name, subject_in(evidence, caller, variable),
-                             reason_at_caller(evidence, caller, cause->reason), cause->remedy)
+    return cause ? memo_ask(evidence, reworded_for_caller, (struct question){.about = {cause, caller, evidence->charged}})
                  : NULL;
 }
 
