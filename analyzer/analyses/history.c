@@ -75,8 +75,7 @@ static void count_block(struct recorder *recorder, const struct sighting *sighti
         age = now - MIN(birth.size, now);
     }
     int bin = LIFE_SHORTEST;
-    for (uint64_t limit = 10000; bin < LIFE_LONGEST && age >= limit;
-         limit *= 10)
+    for (uint64_t limit = 10000; bin < LIFE_LONGEST && age >= limit; limit *= 10)
         bin++;
     history->lifetimes[bin] += what->weight;
     history->lifetimes[LIFE_UNFREED] -= what->weight;

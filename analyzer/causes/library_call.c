@@ -4,14 +4,17 @@
 
 typedef bool frame_test(const struct frame *);
 
-static const void *frame_if_inside(const struct evidence *evidence, const struct question *question) {
+static const void *frame_if_inside(const struct evidence *evidence,
+                                   const struct question *question) {
     return ((frame_test *)question->numbers[0])(question->about[0]) ? question->about[0] : NULL;
 }
 
 struct library_call library_call_of(const struct evidence *evidence,
                                     bool (*is_inside)(const struct frame *)) {
     size_t start = evidence->depth;
-    while (start && memo_ask(evidence, frame_if_inside, (struct question){.about = {evidence->stack[start - 1]}, .numbers = {(uintptr_t)is_inside}}))
+    while (start && memo_ask(evidence, frame_if_inside,
+                             (struct question){.about = {evidence->stack[start - 1]},
+                                               .numbers = {(uintptr_t)is_inside}}))
         start--;
     return (struct library_call){start ? evidence->stack[start - 1] : NULL, evidence->stack + start,
                                  evidence->depth - start};

@@ -39,7 +39,8 @@ static const void *loop_place(const struct evidence *evidence, const struct ques
 
 /* Returns the place of the innermost loop that the source shows, from the maker outward, or NULL.
  */
-static const char *nearest_loop(const struct evidence *evidence, const struct frame *maker, bool *is_makers) {
+static const char *nearest_loop(const struct evidence *evidence, const struct frame *maker,
+                                bool *is_makers) {
     size_t end = evidence->depth;
     while (end && evidence->stack[end - 1] != maker)
         end--;
@@ -58,12 +59,16 @@ static const char *nearest_loop(const struct evidence *evidence, const struct fr
 enum { SIZES_VARY = 1, LOOP_IS_MAKERS = 2 };
 
 static const void *word_cause(const struct evidence *evidence, const struct question *question) {
-    const char *subject = question->about[0], *how = question->about[1], *place = question->about[2];
+    const char *subject = question->about[0], *how = question->about[1],
+               *place = question->about[2];
     uint64_t greatest = question->numbers[0], flags = question->numbers[1];
     /* A caller's loop may run only once for each block, as one that retries does. */
-    const char *loop = !place ? "the loop that repeats this"
-        : flags & LOOP_IS_MAKERS ? intern_printf("the loop at %s", place)
-        : intern_printf("the loop that repeats this (the nearest is at %s), pass it down", place);
+    const char *loop =
+        !place ? "the loop that repeats this"
+        : flags & LOOP_IS_MAKERS
+            ? intern_printf("the loop at %s", place)
+            : intern_printf("the loop that repeats this (the nearest is at %s), pass it down",
+                            place);
     return cause_new(
         "a block made and freed in a loop", subject,
         intern_printf("%s gets a new block of %s%s each time, and none of them is kept",
@@ -79,7 +84,9 @@ const struct cause *reuse_cause(const struct evidence *evidence, const struct fr
     const struct sizes *sizes = evidence->sizes;
     bool is_makers = false;
     const char *place = nearest_loop(evidence, maker, &is_makers);
-    unsigned flags = (sizes->least < sizes->greatest ? SIZES_VARY : 0) | (is_makers ? LOOP_IS_MAKERS : 0);
+    unsigned flags =
+        (sizes->least < sizes->greatest ? SIZES_VARY : 0) | (is_makers ? LOOP_IS_MAKERS : 0);
     return memo_ask(evidence, word_cause,
-                    (struct question){.about = {intern(subject), intern(how), place}, .numbers = {sizes->greatest, flags}});
+                    (struct question){.about = {intern(subject), intern(how), place},
+                                      .numbers = {sizes->greatest, flags}});
 }

@@ -22,7 +22,8 @@ struct explainer *explainer_new(const struct profile *profile, const struct quer
     struct explainer explainer = {profile,
                                   {.places = query->places},
                                   g_hash_table_new_full(hash_file_key, equal_file_key, g_free,
-                                                        (GDestroyNotify)g_ptr_array_unref), memo_new()};
+                                                        (GDestroyNotify)g_ptr_array_unref),
+                                  memo_new()};
     return g_memdup2(&explainer, sizeof explainer);
 }
 

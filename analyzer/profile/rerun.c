@@ -34,10 +34,12 @@ static void pass_on(void *context, const struct occurrence *what, const struct c
     const struct catalog *catalog = rerun->catalog;
     uint32_t date = date_at(rerun, what->event->stamp);
     struct sighting sighting = {
-        *what, key ? rerun->by_cell->pdata[cell] : NULL, region,
+        *what,
+        key ? rerun->by_cell->pdata[cell] : NULL,
+        region,
         rerun->seconds,
         CATALOG_GET(catalog->threads, struct thread, what->event->thread).tid,
-(date - MIN(what->birth, date)) * rerun->date_unit_us};
+        (date - MIN(what->birth, date)) * rerun->date_unit_us};
     if (sighting.bucket || !key)
         rerun->see(rerun->context, &sighting);
 }

@@ -35,7 +35,8 @@ void sort_pointers_by_counts(GPtrArray *items, size_t offset, enum metric metric
     for (guint i = 0; i < items->len; i++) {
         const struct counts *counts = (const void *)((const char *)items->pdata[i] + offset);
         struct ranked each = {{counts_get(counts, metric), counts_get(counts, METRIC_BYTES),
-                               counts_get(counts, METRIC_ALLOCATIONS)}, items->pdata[i]};
+                               counts_get(counts, METRIC_ALLOCATIONS)},
+                              items->pdata[i]};
         g_array_append_val(all, each);
     }
     g_array_sort(all, compare_ranked);

@@ -46,16 +46,7 @@ static void rebuild(struct blocks *blocks, size_t capacity) {
     g_free(old.slots);
 }
 
-/* The block that is replaced may be small when the new one is large, or the other way round. */
-static struct block put_among_many(struct blocks *blocks, struct block block) {
-    if (G_LIKELY(districts_can_hold(&block) && block.address)) {
-        struct block replaced = districts_put(blocks->districts, &block);
-        if (G_UNLIKELY(replaced.address))
-            return replaced;
-        blocks->count++;
-        blocks->in_districts++;
-        return blocks_take_from_slot(blocks, block.address);
-    }
+static struct block put_large_among_many(struct blocks *blocks, struct block block) {
     struct block replaced = blocks_take(blocks, block.address);
     if (blocks->count - blocks->in_districts >= limit_for(blocks->mask + 1))
         rebuild(blocks, 2 * (blocks->mask + 1));
@@ -64,8 +55,8 @@ static struct block put_among_many(struct blocks *blocks, struct block block) {
 }
 
 struct block blocks_put_slowly(struct blocks *blocks, struct block block) {
-    if (G_LIKELY(blocks->districts))
-        return put_among_many(blocks, block);
+    if (blocks->districts)
+        return put_large_among_many(blocks, block);
     if (blocks->count < MANY_BLOCKS) {
         rebuild(blocks, blocks->slots ? 2 * (blocks->mask + 1) : FIRST_CAPACITY);
     } else {

@@ -1,7 +1,7 @@
 /* A hash table of one heap's live blocks, by address. A replay spends most of its time here.
  *
- * While the blocks are few they lie in sparse slots, which is fastest. Once they are many, the small
- * ones move to replay/districts.h, which takes a fifth of the memory. */
+ * While the blocks are few they lie in sparse slots, which is fastest. Once they are many, the
+ * small ones move to replay/districts.h, which takes a fifth of the memory. */
 #ifndef ANALYZER_REPLAY_BLOCKS_H
 #define ANALYZER_REPLAY_BLOCKS_H
 
@@ -16,7 +16,7 @@ struct blocks {
     struct block *slots; /* the address is 0 in an empty one */
     size_t mask;
     size_t count;                /* in the slots and the districts together */
-    size_t limit;                /* from this count on, blocks_put takes its slow path */
+    size_t limit;                /* from this count on, a block cannot simply go into a slot */
     size_t in_districts;         /* how many of the blocks are there */
     struct districts *districts; /* NULL until the blocks have been many */
 };
@@ -31,6 +31,7 @@ struct block blocks_find(const struct blocks *blocks, uint64_t address);
  * change meanwhile. */
 bool blocks_next(const struct blocks *blocks, uint64_t *place, struct block *block);
 
+/* The part of blocks_put that makes room, or stores a large block among many. */
 struct block blocks_put_slowly(struct blocks *blocks, struct block block);
 
 /* Blocks that lie near each other get slots near each other, which spares the cache. */
@@ -60,7 +61,8 @@ static inline struct block blocks_put_in_slot(struct blocks *blocks, struct bloc
     return replaced;
 }
 
-__attribute__((always_inline)) static inline struct block blocks_take_from_slot(struct blocks *blocks, uint64_t address) {
+__attribute__((always_inline)) static inline struct block
+blocks_take_from_slot(struct blocks *blocks, uint64_t address) {
     struct block *slot = blocks->slots ? blocks_probe(blocks, address) : NULL;
     if (!slot || !slot->address)
         return (struct block){0};
@@ -79,13 +81,23 @@ __attribute__((always_inline)) static inline struct block blocks_take_from_slot(
 }
 
 /* Stores the block. Returns the block that it replaces, whose address is 0 if there was none. */
-__attribute__((always_inline)) static inline struct block blocks_put(struct blocks *blocks, struct block block) {
-    return G_UNLIKELY(blocks->count >= blocks->limit) ? blocks_put_slowly(blocks, block)
-                                                      : blocks_put_in_slot(blocks, block);
+__attribute__((always_inline)) static inline struct block blocks_put(struct blocks *blocks,
+                                                                     struct block block) {
+    if (G_LIKELY(blocks->count < blocks->limit))
+        return blocks_put_in_slot(blocks, block);
+    if (!blocks->districts || !districts_can_hold(&block) || !block.address)
+        return blocks_put_slowly(blocks, block);
+    struct block small = block, replaced;
+    if (G_UNLIKELY(districts_put(blocks->districts, &small, &replaced)))
+        return replaced;
+    blocks->count++;
+    blocks->in_districts++;
+    return blocks_take_from_slot(blocks, block.address); /* a large block may have been there */
 }
 
 /* Removes and returns the block at that address. The result's address is 0 if there is none. */
-__attribute__((always_inline)) static inline struct block blocks_take(struct blocks *blocks, uint64_t address) {
+__attribute__((always_inline)) static inline struct block blocks_take(struct blocks *blocks,
+                                                                      uint64_t address) {
     struct block taken = blocks_take_from_slot(blocks, address);
     if (G_LIKELY(taken.address || !blocks->in_districts))
         return taken;

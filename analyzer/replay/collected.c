@@ -64,7 +64,8 @@ static void sweep(struct replayer *replayer, struct heap_state *heap) {
         collected->recent = (struct blocks){0};
     }
     struct block each;
-    for (uint64_t place = 0; collected->recent.count && blocks_next(&collected->recent, &place, &each);)
+    for (uint64_t place = 0;
+         collected->recent.count && blocks_next(&collected->recent, &place, &each);)
         blocks_put(&collected->undecided, each);
     blocks_clear(&collected->recent);
 }
@@ -142,7 +143,7 @@ void collected_list_young(struct replayer *replayer) {
 }
 
 static inline void count_unjudged(struct replayer *replayer, const struct heap_state *heap,
-                           const struct block *block) {
+                                  const struct block *block) {
     struct cell *cell = cell_at(replayer, block->cell);
     cell->uncollected_bytes = MIN(cell->uncollected_bytes + block->size, cell->tally.live_bytes);
     cell->uncollected_blocks += heap->sample_bytes ? block->weight : 1;

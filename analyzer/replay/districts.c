@@ -4,9 +4,12 @@
 
 enum { OFFSET_BITS = 16, FEWEST_SLOTS = 4, FEWEST_DISTRICTS = 64 };
 
+/* A slot keeps its offset when its block is freed, since allocators soon use an address again. */
+enum { UNUSED, FREED, LIVE };
+
 struct slot {
     uint16_t offset;
-    uint16_t size_and_one; /* 0 in an empty slot */
+    uint16_t state; /* UNUSED, FREED, or LIVE plus the block's size */
     uint32_t cell, thread;
 };
 
@@ -14,8 +17,8 @@ struct district {
     uint64_t number;    /* the high bits of its addresses */
     struct slot *slots; /* NULL in an empty place of the directory */
     uint32_t capacity, count;
-    uint32_t limit; /* it grows rather than hold more blocks than this */
-    uint32_t most;  /* the greatest count since it was last resized */
+    uint32_t room; /* how many more of the unused slots may be used before it is resized */
+    uint32_t most; /* the greatest count since it was last resized */
 };
 
 struct districts {
@@ -49,33 +52,33 @@ static inline uint32_t home_of(const struct district *district, uint16_t offset)
     return (uint32_t)((uint64_t)mixed * district->capacity >> 32);
 }
 
-/* Returns the slot of the block at that offset, or the empty slot where it would be. */
+/* Returns the slot with that offset, or the unused slot where it would be. */
 static inline struct slot *probe(const struct district *district, uint16_t offset) {
     struct slot *slot = &district->slots[home_of(district, offset)];
-    while (slot->size_and_one && slot->offset != offset)
+    while (slot->offset != offset && slot->state != UNUSED)
         if (G_UNLIKELY(++slot == district->slots + district->capacity))
             slot = district->slots;
     return slot;
 }
 
 static inline struct block block_in(const struct district *district, const struct slot *slot) {
-    if (!slot->size_and_one)
+    if (slot->state < LIVE)
         return (struct block){0};
     return (struct block){district->number << OFFSET_BITS | slot->offset,
-                          slot->size_and_one - 1U,
+                          (uint64_t)slot->state - LIVE,
                           slot->cell,
                           {slot->thread}};
 }
 
-/* Makes a table that is four fifths full with `room` blocks. */
-static void resize(struct district *district, uint32_t room) {
+/* Makes a table that is four fifths full with that many blocks, and has no freed slots. */
+static void resize(struct district *district, uint32_t blocks) {
     struct district old = *district;
-    district->capacity = MAX(room + room / 4 + 1, FEWEST_SLOTS);
-    district->limit = district->capacity * 4 / 5;
+    district->capacity = MAX(blocks + blocks / 4 + 1, FEWEST_SLOTS);
+    district->room = district->capacity * 4 / 5 - district->count;
     district->most = district->count;
     district->slots = g_new0(struct slot, district->capacity);
     for (uint32_t i = 0; i < old.capacity; i++)
-        if (old.slots[i].size_and_one)
+        if (old.slots[i].state >= LIVE)
             *probe(district, old.slots[i].offset) = old.slots[i];
     g_free(old.slots);
 }
@@ -99,7 +102,7 @@ static void rebuild_directory(struct districts *districts) {
     g_free(old.directory);
 }
 
-/* Adds the district or enlarges it. A heap mostly grows upward with blocks of like sizes, so a
+/* Adds the district or resizes it. A heap mostly grows upward with blocks of like sizes, so a
  * district that is filling gets as much room as the one below it needs, in one step. */
 __attribute__((noinline)) static struct district *make_room(struct districts *districts,
                                                             uint64_t number) {
@@ -110,45 +113,34 @@ __attribute__((noinline)) static struct district *make_room(struct districts *di
     uint32_t count = district->count, below = district_at(districts, number - 1)->count;
     districts->count += !district->slots;
     district->number = number;
-    resize(district, count < FILLING ? 2 * count + 1 : MAX(count + count / 3, below + below / 8));
+    resize(district, count < FILLING ? 2 * count + 3 : MAX(count + count / 3, below + below / 8));
     return district;
 }
 
-struct block districts_put(struct districts *districts, const struct block *block) {
+bool districts_put(struct districts *districts, const struct block *block, struct block *replaced) {
     struct district *district = district_at(districts, block->address >> OFFSET_BITS);
-    if (G_UNLIKELY(district->count >= district->limit))
+    if (G_UNLIKELY(!district->room))
         district = make_room(districts, block->address >> OFFSET_BITS);
     struct slot *slot = probe(district, (uint16_t)block->address);
-    struct block replaced = block_in(district, slot);
-    district->count += !slot->size_and_one;
+    bool replaces = slot->state >= LIVE;
+    if (G_UNLIKELY(replaces))
+        *replaced = block_in(district, slot);
+    district->count += !replaces;
+    district->room -= slot->state == UNUSED;
     district->most = MAX(district->most, district->count);
-    *slot = (struct slot){(uint16_t)block->address, (uint16_t)(block->size + 1), block->cell,
+    *slot = (struct slot){(uint16_t)block->address, (uint16_t)(block->size + LIVE), block->cell,
                           block->thread};
-    return replaced;
-}
-
-/* Moves later blocks back into the hole, so that no probe ends there too early. */
-static inline void close_hole(struct district *district, uint32_t hole) {
-    struct slot *slots = district->slots;
-    for (uint32_t at = hole;;) {
-        at = at + 1 == district->capacity ? 0 : at + 1;
-        if (!slots[at].size_and_one)
-            break;
-        bool moves = at - home_of(district, slots[at].offset) >= at - hole;
-        slots[hole] = slots[at];
-        hole = moves ? at : hole;
-    }
-    slots[hole].size_and_one = 0;
+    return replaces;
 }
 
 struct block districts_take(struct districts *districts, uint64_t address) {
     struct district *district = district_at(districts, address >> OFFSET_BITS);
     struct slot *slot = district->count ? probe(district, (uint16_t)address) : NULL;
-    if (!slot || !slot->size_and_one)
+    if (!slot || slot->state < LIVE)
         return (struct block){0};
     struct block taken = block_in(district, slot);
-    close_hole(district, (uint32_t)(slot - district->slots));
-    if (G_UNLIKELY(--district->count < district->most / 8))
+    slot->state = FREED;
+    if (G_UNLIKELY(--district->count < district->most / 16))
         resize(district, 2 * district->count);
     return taken;
 }

@@ -257,7 +257,8 @@ void nesting_add_guests(struct replayer *replayer) {
     for (uint32_t heap = 0; heap < replayer->nesting->count; heap++) {
         const struct blocks *blocks = &replayer->heaps[heap].blocks;
         struct block each;
-        for (uint64_t place = 0; is_carved(&replayer->heaps[heap]) && blocks_next(blocks, &place, &each);)
+        for (uint64_t place = 0;
+             is_carved(&replayer->heaps[heap]) && blocks_next(blocks, &place, &each);)
             add_guest(replayer, heap, each);
     }
     replayer->watcher = watcher;

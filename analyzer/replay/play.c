@@ -110,7 +110,8 @@ static void show_block(const struct replayer *replayer, const struct block *bloc
     double weight = heap->sample_bytes ? block->weight : 1;
     /* A block from a checkpoint has its thread there, which is less than any date. */
     uint32_t birth = dates_blocks(replayer, heap) && block->birth >= FIRST_DATE ? block->birth : 0;
-    play_show(replayer, (struct occurrence){NULL, block->address, bytes, weight, is_free, .birth = birth},
+    play_show(replayer,
+              (struct occurrence){NULL, block->address, bytes, weight, is_free, .birth = birth},
               block->cell);
 }
 

@@ -145,8 +145,8 @@ struct watcher {
      * they were allocated then. The replay's totals and peak then lack the folded events. */
     bool takes_blocks;
     /* If this is set, it gives each new block a date, from FIRST_DATE on. The date takes the place
-     * of the block's thread, so the result's counts of temporary blocks mean nothing. Ranges and the
-     * blocks of a sample by bytes get no date. */
+     * of the block's thread, so the result's counts of temporary blocks mean nothing. Ranges and
+     * the blocks of a sample by bytes get no date. */
     uint32_t (*date)(void *context, uint64_t stamp);
 };
 

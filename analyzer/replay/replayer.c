@@ -193,7 +193,8 @@ void replayer_settle_types(struct replayer *replayer, GArray *settled) {
 static void add_live_rounding(struct replayer *replayer) {
     const struct heap_state *heap = &replayer->heaps[HEAP_MALLOC];
     struct block live;
-    for (uint64_t place = 0; replayer->rounded.count && blocks_next(&heap->blocks, &place, &live);) {
+    for (uint64_t place = 0;
+         replayer->rounded.count && blocks_next(&heap->blocks, &place, &live);) {
         struct block rounded = blocks_find(&replayer->rounded, live.address);
         if (rounded.address && rounded.cell == live.cell && rounded.thread == (uint32_t)live.size)
             cell_at(replayer, live.cell)->tally.live_rounding_bytes +=

@@ -47,7 +47,7 @@ static void check_all_blocks(const struct blocks *blocks, GHashTable *model) {
 /* The table fills, drains and fills elsewhere, with dense and sparse addresses, and with sizes on
  * both sides of what a district holds. */
 static void many_blocks_agree_with_a_hash_table(void **state) {
-    static const uint64_t strides[] = {1, 48, 70001}, sizes[] = {0, 24, 65534, 65535, 1UL << 40};
+    static const uint64_t strides[] = {1, 48, 70001}, sizes[] = {0, 24, 65533, 65534, 1UL << 40};
     static const struct {
         uint64_t base;
         int puts_in_100;
@@ -64,8 +64,10 @@ static void many_blocks_agree_with_a_hash_table(void **state) {
             struct block found = blocks_find(&blocks, address);
             assert_memory_equal(&found, &expected, sizeof found);
             if (g_rand_int_range(random, 0, 100) < rounds[round].puts_in_100) {
-                struct block block = {address, sizes[g_rand_int(random) % G_N_ELEMENTS(sizes)],
-                                      g_rand_int(random), {g_rand_int(random)}};
+                struct block block = {address,
+                                      sizes[g_rand_int(random) % G_N_ELEMENTS(sizes)],
+                                      g_rand_int(random),
+                                      {g_rand_int(random)}};
                 got = blocks_put(&blocks, block);
                 g_hash_table_insert(model, key, g_memdup2(&block, sizeof block));
             } else {
@@ -137,7 +139,7 @@ static void numbers_read_well(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_agree_with_a_hash_table),
-cmocka_unit_test(many_blocks_agree_with_a_hash_table),
+        cmocka_unit_test(many_blocks_agree_with_a_hash_table),
         cmocka_unit_test(a_range_is_freed_with_its_last_piece),
         cmocka_unit_test(names_shorten),
         cmocka_unit_test(a_cursor_stops_at_the_end),

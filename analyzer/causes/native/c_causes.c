@@ -104,7 +104,8 @@ static const void *target_at(const struct evidence *evidence, const struct quest
 }
 
 /* The question is about a cause, its caller, and the charged frame. */
-static const void *reworded_for_caller(const struct evidence *evidence, const struct question *question) {
+static const void *reworded_for_caller(const struct evidence *evidence,
+                                       const struct question *question) {
     const struct cause *cause = question->about[0];
     const struct frame *caller = question->about[1];
     return cause_new(cause->name, subject_in(evidence, caller, cause->subject),
@@ -118,7 +119,8 @@ static const struct cause *loop_cause(const struct evidence *evidence) {
         return NULL;
     const char *variable = memo_ask(evidence, target_at, (struct question){.about = {caller}});
     const struct cause *cause = reuse_cause(evidence, caller, variable, "free it after the loop");
-    return cause ? memo_ask(evidence, reworded_for_caller, (struct question){.about = {cause, caller, evidence->charged}})
+    return cause ? memo_ask(evidence, reworded_for_caller,
+                            (struct question){.about = {cause, caller, evidence->charged}})
                  : NULL;
 }
 
