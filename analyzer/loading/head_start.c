@@ -1,11 +1,11 @@
 #include "loading/head_start.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cores.h"
 #include "replay/follower.h"
 #include "symbols/prepared.h"
 #include "trace/family.h"
@@ -45,28 +45,14 @@ static void read_numbers(const char *path, uint64_t numbers[2]) {
     numbers[1] = rest ? g_ascii_strtoull(rest, NULL, 10) : 0;
 }
 
-/* In a container, the root of the control groups is the container's own. */
-static bool has_spare_core(void) {
-    cpu_set_t cores;
-    uint64_t quota[2];
-    read_numbers("/sys/fs/cgroup/cpu.max", quota);
-    return (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) > 1) &&
-           (!quota[0] || quota[0] > quota[1]);
-}
-
-/* How much this process may hold while the program runs. Under a limit on its address space it
- * holds nothing, since running out would lose the program's exit status. */
+/* How much this process may hold while the program runs. In a container, the root of the control
+ * groups is the container's own. */
 static uint64_t spare_bytes(void) {
     enum { MOST = 1 << 30, SHARE = 16 };
-    struct rlimit space = {0}, data = {0};
-    getrlimit(RLIMIT_AS, &space);
-    getrlimit(RLIMIT_DATA, &data);
     uint64_t limit[2], all = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
     read_numbers("/sys/fs/cgroup/memory.max", limit);
     all = limit[0] ? MIN(all, limit[0]) : all;
-    return space.rlim_cur == RLIM_INFINITY && data.rlim_cur == RLIM_INFINITY
-               ? MIN(MOST, all / SHARE)
-               : 0;
+    return MIN(MOST, all / SHARE);
 }
 
 static bool may_go_on(struct head_start *head_start) {
@@ -143,11 +129,10 @@ static gpointer work(gpointer argument) {
 }
 
 struct head_start *head_start_new(const char *pattern, uint64_t run, const struct query *query) {
-    uint64_t most_bytes = spare_bytes();
-    if (g_strcmp0(g_getenv("ALLOCTRACE_FOLLOW"), "0") == 0 || !has_spare_core() || !most_bytes)
+    if (g_strcmp0(g_getenv("ALLOCTRACE_FOLLOW"), "0") == 0 || !cores_have_spare())
         return NULL;
     struct head_start *head_start = g_new(struct head_start, 1);
-    *head_start = (struct head_start){g_strdup(pattern), run, most_bytes, query,
+    *head_start = (struct head_start){g_strdup(pattern), run, spare_bytes(), query,
                                       prepared_new(query->places.debug_dirs)};
     g_mutex_init(&head_start->lock);
     g_cond_init(&head_start->stopped);

@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "replay/collected.h"
+#include "trace/courier.h"
 
 void playback_init(struct playback *playback, const struct trace *trace,
                    const struct catalog *catalog, const struct query *query,
@@ -87,15 +88,20 @@ void playback_read(struct playback *playback, struct event_reader *reader,
     enum { BATCHES_PER_PROGRESS = 4096 };
     const struct event *events[EVENT_BATCH];
     playback->timeline.next = 0; /* the catalog may have gained an image */
+    /* An inference changes the events, and a window stops before their end. */
+    struct courier *courier =
+        inference || playback->timeline.to != UINT64_MAX ? NULL : courier_new(reader);
     for (size_t batch = 0;; batch++) {
-        size_t count = event_reader_next(reader, events);
+        size_t count = courier ? courier_next(courier, events) : event_reader_next(reader, events);
         if (inference)
             inference_apply(inference, events, count);
         if (!play_batch(&playback->replayer, &playback->timeline, events, count))
             break;
         if (progress && batch % BATCHES_PER_PROGRESS == 0)
-            progress("replaying", event_reader_progress(reader));
+            progress("replaying",
+                     courier ? courier_progress(courier) : event_reader_progress(reader));
     }
+    g_clear_pointer(&courier, courier_free);
     event_reader_free(reader);
     replayer_settle_types(&playback->replayer, playback->bookmark.settled);
 }

@@ -187,6 +187,13 @@ size_t event_reader_next(struct event_reader *reader, const struct event *events
     return count;
 }
 
+uint64_t event_reader_bytes(const struct event_reader *reader) {
+    uint64_t bytes = 0;
+    for (guint i = 0; !reader->bookmark && i < reader->segments->len; i++)
+        bytes += ((const struct segment *)reader->segments->pdata[i])->chunk.size;
+    return bytes;
+}
+
 double event_reader_progress(const struct event_reader *reader) {
     return reader->segments->len ? (double)reader->opened / reader->segments->len : 1;
 }

@@ -23,6 +23,10 @@ enum { EVENT_BATCH = 96 };
  * call. */
 size_t event_reader_next(struct event_reader *reader, const struct event *events[EVENT_BATCH]);
 
+/* The unpacked size of what it reads; 0 if it moves a bookmark, which only its owner's thread may
+ * do. */
+uint64_t event_reader_bytes(const struct event_reader *reader);
+
 /* From 0 to 1. */
 double event_reader_progress(const struct event_reader *reader);
 
