@@ -204,6 +204,16 @@ def second_thread(rounds: int) -> list[str]:
     return ["added to an event with one thread and with two: floor; alloctrace", "; ".join(ratios)]
 
 
+def live_block(*command: str) -> list[str]:
+    """The analyzer's peak memory for each block, from its growth between two traces."""
+    program, counts, peaks = prepare("many_blocks").command, (1_000_000, 5_000_000), []
+    for count in counts:
+        measure(traced([*program, str(count)], "our.trace"))
+        peaks.append(measure([ALLOCTRACE, *command, "our.trace"]).peak_bytes)
+    each = (peaks[1] - peaks[0]) / (counts[1] - counts[0])
+    return [f"memory for each live block in {command[0]}", f"{each:.0f} bytes"]
+
+
 def run_scale(rounds: int) -> None:
     churn = prepare("churn").command
     threads = [*prepare("threads").command, "64", "100000"]
@@ -214,6 +224,8 @@ def run_scale(rounds: int) -> None:
         ["what", "figure"],
         [
             ["memory added to 64 busy threads", f"{added / MIB:.0f} MiB"],
+            live_block("report"),
+            live_block("html", "-o", "page.html"),
             growth("events", churn, 1_000_000),
             growth("live threads", [spread, "threads"], 200),
             growth("distinct stacks", [spread, "stacks"], 50_000),
