@@ -1,5 +1,6 @@
 """The cache of replays never changes an answer, and never gets in the way."""
 
+import json
 import os
 import shutil
 import stat
@@ -119,3 +120,20 @@ def test_nothing_is_stored_where_it_should_not_be(cached, recorded):
     cached.folder.chmod(0o777)
     assert cached.report() == expected
     assert not cached.entries()
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="record follows only on a spare core")
+def test_record_leaves_the_first_query_its_entry(analyzed, recorded):
+    """The program idles at its end, for longer each time that the machine was too busy."""
+    cached = Cached(analyzed, recorded)
+    program = analyzed.build("idle_at_end.c")
+    for seconds in 1, 4, 16, 64:
+        cached.ask("record", "-o", "t.trace", "--", program, str(ROUNDS), str(seconds))
+        if cached.entries():
+            break
+    (entry,) = cached.entries()
+    os.link(entry, analyzed.folder / "link")
+    assert cached.report() == cached.report(cache="0")
+    assert json.loads(cached.report())["totals"]["allocations"] == ROUNDS
+    assert cached.entries() == [entry]
+    assert entry.samefile(analyzed.folder / "link")

@@ -30,7 +30,7 @@ G_GNUC_NORETURN static void mind(const struct invocation *invocation, int output
         dup2(STDERR_FILENO, STDOUT_FILENO);
     struct launch launch;
     GError *error = NULL;
-    if (!launch_init(&launch, invocation, true, NULL, &error))
+    if (!launch_init(&launch, invocation, LAUNCH_IN_BACKGROUND, &error))
         terminal_complain("%s", error->message);
     _exit(launch_deinit(&launch));
 }

@@ -81,8 +81,9 @@ static int run_program(struct launch *launch, char **argv, uint64_t run, const c
     close(failure[0]);
     if (!error && keep_is_wanted())
         steward = steward_start(pattern, run);
-    else if (!error && launch->query)
-        launch->head_start = head_start_new(pattern, run, launch->query);
+    else if (!error && launch->purpose != LAUNCH_IN_BACKGROUND)
+        launch->head_start =
+            head_start_new(pattern, run, launch->query, launch->purpose == LAUNCH_TO_REPORT);
     if (program > 0)
         *status = wait_for_program(&mask);
     if (launch->head_start)
@@ -176,14 +177,15 @@ static bool finish_keeping(const char *command) {
     return stays;
 }
 
-bool launch_init(struct launch *launch, const struct invocation *invocation, bool quiet,
-                 const struct query *query, GError **error) {
-    *launch = (struct launch){.status = EXIT_ERROR, .query = query};
+bool launch_init(struct launch *launch, const struct invocation *invocation,
+                 enum launch_purpose purpose, GError **error) {
+    *launch =
+        (struct launch){.status = EXIT_ERROR, .purpose = purpose, .query = &invocation->query};
     char **argv = invocation->arguments;
     if (!preload_set_variables(&invocation->recording, error) || !keep_check(error))
         return false;
     runtimes_prepare(argv[0]);
-    if (quiet)
+    if (purpose != LAUNCH_TO_RECORD)
         preload_set(SETTING_QUIET, "1");
     const char *output = preload_get(SETTING_OUTPUT);
     g_autofree char *pattern = g_strdup(output && *output ? output : TRACE_DEFAULT_OUTPUT);
@@ -214,6 +216,8 @@ bool launch_init(struct launch *launch, const struct invocation *invocation, boo
     else
         terminal_complain("only the children of %s are traced. %s", argv[0],
                           obstacle_or(argv[0], ""));
+    if (purpose == LAUNCH_TO_RECORD && launch->head_start)
+        head_start_store(launch->head_start, launch->traces);
     return true;
 }
 

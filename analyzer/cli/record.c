@@ -4,7 +4,7 @@
 static int run(struct invocation *invocation, GError **error) {
     struct launch launch;
     /* The tracer prints the trace's name at exit, which a killed program never reached. */
-    if (launch_init(&launch, invocation, false, NULL, error) && launch.signal) {
+    if (launch_init(&launch, invocation, LAUNCH_TO_RECORD, error) && launch.signal) {
         g_autofree char *trace = text_for_shell(launch.traces->pdata[0]);
         terminal_complain("the program was killed (%s). Read its trace with: alloctrace report %s",
                           g_strsignal(launch.signal), trace);

@@ -12,7 +12,7 @@ static int run(struct invocation *invocation, GError **error) {
     compiler_sample_if_unseen(invocation);
     struct launch launch;
     invocation->query.filter.children = true;
-    if (launch_init(&launch, invocation, true, &invocation->query, error)) {
+    if (launch_init(&launch, invocation, LAUNCH_TO_REPORT, error)) {
         g_ptr_array_add(launch.traces, NULL);
         if (command_report((char **)launch.traces->pdata, &invocation->query, launch.head_start,
                            error) != 0)

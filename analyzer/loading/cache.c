@@ -46,12 +46,14 @@ static void describe_segments(GByteArray *bytes, const GArray *segments) {
     }
 }
 
+bool cache_is_on(void) { return g_strcmp0(g_getenv("ALLOCTRACE_CACHE"), "0") != 0; }
+
 char *cache_entry_for(const struct replayed_trace *replayed, const struct query *query) {
     const struct trace *trace = replayed->trace;
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    if (g_strcmp0(g_getenv("ALLOCTRACE_CACHE"), "0") == 0 || trace->running ||
-        trace->damaged_parts || event_bytes(trace) < FEWEST_EVENT_BYTES ||
-        !describe_file(bytes, "/proc/self/exe") || !describe_file(bytes, trace->path))
+    if (!cache_is_on() || trace->running || trace->damaged_parts ||
+        event_bytes(trace) < FEWEST_EVENT_BYTES || !describe_file(bytes, "/proc/self/exe") ||
+        !describe_file(bytes, trace->path))
         return NULL;
     bytes_put_varint(bytes, trace->base);
     bytes_put_block(bytes, &trace->header, sizeof trace->header);

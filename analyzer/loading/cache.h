@@ -10,8 +10,11 @@
 
 #include "loading/merge.h"
 
+/* False if ALLOCTRACE_CACHE is 0. */
+bool cache_is_on(void);
+
 /* Returns the name of the entry for a replay that has no workers and no census; the caller frees
- * it. NULL if the trace is small, damaged or still growing, or if ALLOCTRACE_CACHE is 0. */
+ * it. NULL if the trace is small, damaged or still growing, or if the cache is off. */
 char *cache_entry_for(const struct replayed_trace *replayed, const struct query *query);
 
 /* Sets `replayed->result`, or returns false. */

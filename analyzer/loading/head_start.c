@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/cores.h"
+#include "loading/cache.h"
 #include "replay/follower.h"
 #include "symbols/prepared.h"
 #include "trace/family.h"
@@ -27,7 +28,7 @@ struct head_start {
     char *pattern;
     uint64_t run, most_bytes;
     const struct query *query;
-    struct prepared *prepared;
+    struct prepared *prepared; /* NULL if no site is looked up */
     struct followed all[MOST_FOLLOWERS];
     unsigned count;
     GThread *thread;
@@ -92,7 +93,8 @@ static void follow(struct head_start *head_start, struct followed *followed) {
         return;
     uint64_t safe = follower_read(followed->follower);
     const struct catalog *catalog = follower_status(followed->follower).catalog;
-    for (; followed->next_site < catalog->sites->len; followed->next_site++) {
+    for (; head_start->prepared && followed->next_site < catalog->sites->len;
+         followed->next_site++) {
         if (g_atomic_int_get(&head_start->is_stopped) ||
             (followed->next_site % SITES_PER_CHECK == 0 && !may_go_on(head_start)))
             return;
@@ -128,12 +130,14 @@ static gpointer work(gpointer argument) {
     return NULL;
 }
 
-struct head_start *head_start_new(const char *pattern, uint64_t run, const struct query *query) {
-    if (g_strcmp0(g_getenv("ALLOCTRACE_FOLLOW"), "0") == 0 || !cores_have_spare())
+struct head_start *head_start_new(const char *pattern, uint64_t run, const struct query *query,
+                                  bool reports) {
+    if (g_strcmp0(g_getenv("ALLOCTRACE_FOLLOW"), "0") == 0 || !cores_have_spare() ||
+        !(reports || cache_is_on()))
         return NULL;
     struct head_start *head_start = g_new(struct head_start, 1);
     *head_start = (struct head_start){g_strdup(pattern), run, spare_bytes(), query,
-                                      prepared_new(query->places.debug_dirs)};
+                                      reports ? prepared_new(query->places.debug_dirs) : NULL};
     g_mutex_init(&head_start->lock);
     g_cond_init(&head_start->stopped);
     /* The thread leaves all signals to the caller, but for the demangler's time limit. */
@@ -158,7 +162,7 @@ void head_start_stop(struct head_start *head_start) {
 void head_start_free(struct head_start *head_start) {
     for (unsigned i = 0; i < head_start->count; i++)
         g_clear_pointer(&head_start->all[i].follower, follower_free);
-    prepared_free(head_start->prepared);
+    g_clear_pointer(&head_start->prepared, prepared_free);
     g_mutex_clear(&head_start->lock);
     g_cond_clear(&head_start->stopped);
     g_free(head_start->pattern);
@@ -181,4 +185,46 @@ bool head_start_finish(struct head_start *head_start, struct replayed_trace *rep
         g_printerr("alloctrace: %s: %" G_GUINT64_FORMAT " events were played ahead, and %s.\n",
                    replayed->trace->path, events, is_exact ? "kept" : "dropped");
     return is_exact;
+}
+
+static bool is_near_end(const struct followed *followed, const struct trace *trace) {
+    static const double most_seconds = 0.3;
+    if (!followed || !followed->follower)
+        return false;
+    struct follower_status status = follower_status(followed->follower);
+    uint64_t last = status.latest_stamp;
+    for (guint i = 0; i < trace->event_segments->len; i++)
+        last = MAX(last, g_array_index(trace->event_segments, struct segment, i).chunk.last_stamp);
+    double behind =
+        catalog_seconds_at(status.catalog, last) - catalog_seconds_at(status.catalog, status.stamp);
+    return status.events && behind < most_seconds;
+}
+
+static void store(struct head_start *head_start, struct trace *trace) {
+    struct replayed_trace replayed = {trace};
+    g_autofree char *entry = is_near_end(find(head_start, &trace->header), trace)
+                                 ? cache_entry_for(&replayed, head_start->query)
+                                 : NULL;
+    if (!entry)
+        return;
+    catalog_init(&replayed.catalog, trace);
+    if (head_start_finish(head_start, &replayed, NULL)) {
+        cache_write(entry, &replayed);
+        replay_result_deinit(&replayed.result);
+    }
+    catalog_deinit(&replayed.catalog);
+}
+
+void head_start_store(struct head_start *head_start, const GPtrArray *paths) {
+    for (guint i = 0; i < paths->len; i++) {
+        struct trace_header header;
+        struct trace *trace =
+            trace_peek_header(paths->pdata[i], &header) && find(head_start, &header)
+                ? trace_open(paths->pdata[i], NULL)
+                : NULL;
+        if (trace) {
+            store(head_start, trace);
+            trace_close(trace);
+        }
+    }
 }

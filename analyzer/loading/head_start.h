@@ -9,9 +9,11 @@
 struct head_start;
 
 /* Begins to follow the traces that family_by_pattern finds. The query must outlive the head start.
+ * Without `reports`, it works only for the cache, which holds no names, and so looks no site up.
  * Returns NULL if there is no core or memory to spare, or if ALLOCTRACE_FOLLOW is 0. If that is
  * "verbose", head_start_finish says how far it had come. */
-struct head_start *head_start_new(const char *pattern, uint64_t run, const struct query *query);
+struct head_start *head_start_new(const char *pattern, uint64_t run, const struct query *query,
+                                  bool reports);
 
 /* Ends the thread. Call it once, before any of the functions below. */
 void head_start_stop(struct head_start *head_start);
@@ -24,5 +26,9 @@ struct prepared *head_start_prepared(struct head_start *head_start);
  * Several threads may call it at once, for different traces. */
 bool head_start_finish(struct head_start *head_start, struct replayed_trace *replayed,
                        progress_function *progress);
+
+/* Finishes the replays of these traces and stores them in the cache. One that is far from its end
+ * is dropped, since nobody has asked to wait for it. */
+void head_start_store(struct head_start *head_start, const GPtrArray *paths);
 
 #endif
