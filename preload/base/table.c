@@ -75,6 +75,13 @@ bool table_put(struct table *table, uint64_t key, uint64_t value) {
     return true;
 }
 
+void table_remove(struct table *table, uint64_t key) {
+    bool found;
+    struct table_entry *slot = table_probe(table->entries_and_shift, key, hash_word(key), &found);
+    if (found)
+        STORE(slot->value, 0);
+}
+
 void table_remove_range(struct table *table, uint64_t mask, uint64_t start, uint64_t size) {
     struct table_entry *entries = entries_of(table->entries_and_shift);
     for (size_t i = 0; i < capacity_of(table->entries_and_shift); i++)

@@ -56,6 +56,9 @@ INLINE void table_prefetch(const struct table *table, uint32_t hash) {
 /* Fails when memory has run out. The value 0 removes the key. */
 bool table_put(struct table *table, uint64_t key, uint64_t value);
 
+/* For a table whose `hash_of` is table_hash_of_key. Unlike table_put, it cannot fail. */
+void table_remove(struct table *table, uint64_t key);
+
 /* Removes the entries for which `(key & mask) - start < size`. */
 void table_remove_range(struct table *table, uint64_t mask, uint64_t start, uint64_t size);
 

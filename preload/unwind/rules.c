@@ -16,8 +16,17 @@ struct table rules_table = {.hash_of = table_hash_of_key};
 
 bool rules_reset(void) { return table_reset(&rules_table); }
 
+/* A JIT announces many short functions, and trying each of their addresses is quicker than reading
+ * the whole table. */
 void rules_forget(uintptr_t start, size_t size) {
-    table_remove_range(&rules_table, ~PC_INTERRUPTED, start, size + 1);
+    if (size < rules_table.count / 4) {
+        for (size_t offset = 0; offset <= size; offset++) {
+            table_remove(&rules_table, start + offset);
+            table_remove(&rules_table, (start + offset) | PC_INTERRUPTED);
+        }
+    } else {
+        table_remove_range(&rules_table, ~PC_INTERRUPTED, start, size + 1);
+    }
     tracer_new_epoch();
 }
 

@@ -24,8 +24,10 @@ static void test_table_holds_what_was_put_last(void **state) {
         assert_true(table_put(&table, key, model[key]));
     }
     table_remove_range(&table, UINT64_MAX, 100, 50);
+    for (uint64_t key = 150; key < 200; key++)
+        table_remove(&table, key);
     for (uint64_t key = 0; key < KEYS; key++)
-        assert_int_equal(table_get(&table, key), key >= 100 && key < 150 ? 0 : model[key]);
+        assert_int_equal(table_get(&table, key), key >= 100 && key < 200 ? 0 : model[key]);
 }
 
 static void test_table_that_cannot_grow_keeps_its_entries(void **state) {
