@@ -1,11 +1,17 @@
 #include "replay/collected.h"
 
+struct sum {
+    uint64_t bytes;
+    double blocks;
+};
+
 struct collected *collected_new(unsigned flags) {
     unsigned needed = HEAP_FREES_KNOWN | HEAP_COLLECTED | HEAP_FROM_MALLOC;
     if ((flags & (needed | HEAP_RANGES)) != needed)
         return NULL;
     struct collected *collected = g_new0(struct collected, 1);
     collected->finalized = g_array_new(false, false, sizeof(struct block));
+    collected->sums = g_array_new(false, true, sizeof(struct sum));
     return collected;
 }
 
@@ -17,6 +23,7 @@ void collected_free(struct collected *collected) {
     blocks_deinit(&collected->recent);
     blocks_deinit(&collected->undecided);
     g_array_unref(collected->finalized);
+    g_array_unref(collected->sums);
     g_free(collected);
 }
 
@@ -56,7 +63,8 @@ static void sweep(struct replayer *replayer, struct heap_state *heap) {
         else
             count_death(replayer, heap, &block, true);
     }
-    collected->count = collected->listed = 0;
+    collected->count = collected->listed = collected->summed = 0;
+    g_array_set_size(collected->sums, 0);
     blocks_clear(&collected->survivors);
     if (!collected->undecided.count) {
         blocks_deinit(&collected->undecided);
@@ -142,11 +150,28 @@ void collected_list_young(struct replayer *replayer) {
     replayer->event = outer;
 }
 
-static inline void count_unjudged(struct replayer *replayer, const struct heap_state *heap,
-                                  const struct block *block) {
-    struct cell *cell = cell_at(replayer, block->cell);
-    cell->uncollected_bytes = MIN(cell->uncollected_bytes + block->size, cell->tally.live_bytes);
-    cell->uncollected_blocks += heap->sample_bytes ? block->weight : 1;
+static inline struct sum sum_of(const struct heap_state *heap, const struct block *block) {
+    return (struct sum){block->size, heap->sample_bytes ? block->weight : 1};
+}
+
+static inline void count_unjudged(struct cell *cell, struct sum sum) {
+    cell->uncollected_bytes = MIN(cell->uncollected_bytes + sum.bytes, cell->tally.live_bytes);
+    cell->uncollected_blocks += sum.blocks;
+}
+
+/* A nursery may hold millions of blocks and is counted many times, so each block is read once. */
+static void count_nursery(struct replayer *replayer, const struct heap_state *heap) {
+    struct collected *collected = heap->collected;
+    struct sum *sums = (void *)g_array_set_size(collected->sums, replayer->cells->len)->data;
+    for (; collected->summed < collected->count; collected->summed++) {
+        const struct block *block = &collected->nursery[collected->summed];
+        struct sum more = block->address ? sum_of(heap, block) : (struct sum){0};
+        sums[block->cell].bytes += more.bytes;
+        sums[block->cell].blocks += more.blocks;
+    }
+    for (guint i = 0; i < replayer->cells->len; i++)
+        if (sums[i].blocks)
+            count_unjudged(cell_at(replayer, i), sums[i]);
 }
 
 void collected_count_unjudged(struct replayer *replayer) {
@@ -160,13 +185,11 @@ void collected_count_unjudged(struct replayer *replayer) {
         const struct collected *collected = heap->collected;
         if (!collected || !heap->wanted)
             continue;
-        for (size_t j = 0; j < collected->count; j++)
-            if (collected->nursery[j].address)
-                count_unjudged(replayer, heap, &collected->nursery[j]);
+        count_nursery(replayer, heap);
         struct block each;
         const struct blocks *tables[] = {&collected->recent, &collected->undecided};
         for (size_t j = 0; j < G_N_ELEMENTS(tables); j++)
             for (uint64_t place = 0; blocks_next(tables[j], &place, &each);)
-                count_unjudged(replayer, heap, &each);
+                count_unjudged(cell_at(replayer, each.cell), sum_of(heap, &each));
     }
 }
