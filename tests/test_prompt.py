@@ -74,7 +74,8 @@ def compare_at_the_prompt(space, julia, expressions):
     repl.type(f'include("{ROOT}/tests/julia/at_the_prompt.jl");')
     different = {}
     for text in expressions:
-        repl.paste(f"ours = @alloctrace {text};")
+        # A line that is sent ahead is read by another task, whose allocations would count.
+        repl.answer(f"ours = @alloctrace {text};")
         repl.paste(f'println("counts ", (@allocations {text}), " ", ours.allocations, " ", gaps())')
         repl.child.expect(r"counts (\d+) (\d+) (\d+)\s")
         theirs, ours, gaps = repl.child.match.groups()
