@@ -9,6 +9,9 @@ from test_julia import SCRIPTS, trace_julia
 
 REMEMBERED = 2048 * 8  # the data of one array in growing.jl
 ROUNDS = 1000
+# Each array also has two objects of 32 bytes, and the Dict has 4,096 slots of 17. malloc's rounding
+# comes on top, and varies from run to run by up to 32 bytes an array.
+KEPT = ROUNDS * (REMEMBERED + 64) + 4096 * 17
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +74,7 @@ def leader(space, *options):
 def test_what_stays_leads_live_and_the_spike_leads_peak(growing):
     row = leader(growing, "--metric", "live")
     assert functions(row)[0] == "remember"
-    assert row["leaked_bytes"] == pytest.approx(ROUNDS * REMEMBERED, rel=0.01)
+    assert row["leaked_bytes"] == pytest.approx(KEPT, rel=0.005)
     row = leader(growing, "--metric", "peak")
     assert functions(row)[0] == "spike" and row["leaked_bytes"] == 0
     assert row["peak_bytes"] == pytest.approx(160_000_000, rel=0.001)
@@ -108,7 +111,7 @@ def test_windows_and_exported_deaths(growing):
     )
     assert 0.4 * ROUNDS * REMEMBERED < early["leaked_bytes"] < 0.9 * ROUNDS * REMEMBERED
     together = early["leaked_bytes"] + early["uncollected_bytes"] + late["leaked_bytes"]
-    assert together == pytest.approx(ROUNDS * REMEMBERED, rel=0.01)
+    assert together == pytest.approx(KEPT, rel=0.005)
 
 
 KEEP = """
