@@ -20,6 +20,8 @@ JEMALLOC = str(LIBRARIES / "libjemalloc.so.2")
 JULIAS = [path for path in os.environ.get("JULIAS", "").split(":") if path]
 CONDA_PYTHONS = [path for path in os.environ.get("CONDA_PYTHONS", "").split(":") if path]
 ITT_PREFIX = os.environ.get("ITT_PREFIX")
+# As under `run`. A JIT's trace is then much quicker to write and to read.
+SAMPLED = {"ALLOCTRACE_SAMPLE_COMPILER": "1"}
 MIB = 1 << 20
 
 

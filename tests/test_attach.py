@@ -83,7 +83,9 @@ def test_program_that_began_under_the_preload(space):
         space.check_answers(finish(program))
 
 
-@pytest.mark.parametrize("mode", ["read", "registers", "sleep"])
+@pytest.mark.parametrize(
+    "mode", ["read", pytest.param("registers", marks=pytest.mark.slow), "sleep"]
+)
 def test_killed_attach_leaves_the_program_whole(space, mode):
     for call in range(3, 31, 3):
         with running(space, "./attached", mode) as program:

@@ -52,6 +52,7 @@ def test_a_callee_does_not_get_the_cause_of_its_caller(mixed):
     assert growth in what(mixed, "rehashed").split("; ")
 
 
+@pytest.mark.slow_on_older_julias
 def test_names_with_modules_and_methods(mixed):
     output = mixed.cli("hidden", "t.trace", "Main.Outer.Inner.both").stdout
     assert "every function named both" in output

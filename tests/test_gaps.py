@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
 from harness import BUILD, JEMALLOC, MIB, PRELOAD, Workspace, functions
 
 
@@ -255,6 +256,7 @@ end
 """
 
 
+@pytest.mark.slow_on_older_julias
 def test_julias_counter_exposes_what_the_hook_missed(space, julia):
     """The script switches the hook off for a while, as a Julia with a new allocator would."""
     (space.folder / "main.jl").write_text(BLINDED)

@@ -35,12 +35,32 @@ def check_installed(space, prefix):
     return env
 
 
+def check_help(space, share, env):
+    """The manual page and the shells' completions."""
+    manual = space.run("man", "--warnings", "-l", *share.glob("man/man1/alloctrace.1*"))
+    assert manual.stderr == ""
+    assert all(word in manual.stdout for word in ("compile-time", "--max-leaked", "--sample-bytes"))
+    for line, word in ("comp", "compile-time"), ("check --max-le", "--max-leaked"):
+        script = f"""source '{share}'/bash-completion/completions/alloctrace
+            COMP_WORDS=(alloctrace {line}); COMP_CWORD={len(line.split())}
+            _alloctrace alloctrace; echo "${{COMPREPLY[@]}}" """
+        assert space.run("bash", "-c", script, env=env).stdout == f"{word}\n"
+        zsh = pexpect.spawn(
+            "zsh", ["-f"], env=os.environ | env | {"TERM": "vt100"}, encoding="utf-8"
+        )
+        zsh.sendline(f"fpath+=('{share}'/zsh/*); autoload compinit; compinit -u -D")
+        zsh.send(f"alloctrace {line}\t")
+        zsh.expect(re.escape(word[-4:]))
+        zsh.close()
+
+
 def test_meson_install(space, clone):
     prefix = space.folder / "with space"
     space.run("meson", "setup", clone / "b", clone, f"--prefix={prefix}", "--buildtype=plain")
     space.run("meson", "install", "-C", clone / "b")
     shutil.rmtree(clone)
     env = check_installed(space, prefix)
+    check_help(space, prefix / "share", env)
     (folder,) = prefix.glob("**/pkgconfig")
     (space.folder / "uses.c").write_text(
         "#include <alloctrace.h>\nint main(void) { return !alloctrace_is_present(); }"
@@ -51,6 +71,7 @@ def test_meson_install(space, clone):
     space.run("sh", "-ec", script, env=env | {"PKG_CONFIG_PATH": str(folder)})
 
 
+@pytest.mark.slow
 def test_package(space, clone):
     tarball, package = space.run(clone / "scripts/package", "deb").stdout.split()
     assert "/meson.build\n" in space.run("tar", "-tf", tarball).stdout
@@ -59,19 +80,4 @@ def test_package(space, clone):
     shutil.rmtree(clone)
     share = space.folder / "root/usr/share"
     env = check_installed(space, share.parent)
-
-    manual = space.run("man", "--warnings", "-l", share / "man/man1/alloctrace.1.gz")
-    assert manual.stderr == ""
-    assert all(word in manual.stdout for word in ("compile-time", "--max-leaked", "--sample-bytes"))
-    for line, word in ("comp", "compile-time"), ("check --max-le", "--max-leaked"):
-        script = f"""source {share}/bash-completion/completions/alloctrace
-            COMP_WORDS=(alloctrace {line}); COMP_CWORD={len(line.split())}
-            _alloctrace alloctrace; echo "${{COMPREPLY[@]}}" """
-        assert space.run("bash", "-c", script, env=env).stdout == f"{word}\n"
-        zsh = pexpect.spawn(
-            "zsh", ["-f"], env=os.environ | env | {"TERM": "vt100"}, encoding="utf-8"
-        )
-        zsh.sendline(f"fpath+={share}/zsh/vendor-completions; autoload compinit; compinit -u -D")
-        zsh.send(f"alloctrace {line}\t")
-        zsh.expect(re.escape(word[-4:]))
-        zsh.close()
+    check_help(space, share, env)

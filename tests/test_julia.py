@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import BUILD, ROOT, Workspace, answers, functions, line_of
+from harness import BUILD, ROOT, SAMPLED, Workspace, answers, functions, line_of
 
 SCRIPTS = ROOT / "tests/julia"
 
@@ -34,7 +34,7 @@ def test_cases_equal_julias_own_count(space, julia):
 
 
 def test_more_cases_equal_julias_own_count(space, julia):
-    output = trace_julia(space, julia, "-t2", SCRIPTS / "more_cases.jl")
+    output = trace_julia(space, julia, "-t2", SCRIPTS / "more_cases.jl", env=SAMPLED)
     assert len(check_against_julia(space, output, "--heap", "julia")) == 30
 
 

@@ -2,14 +2,14 @@
 
 import json
 
-from harness import BUILD, ROOT, answers, line_of
+from harness import BUILD, ROOT, SAMPLED, answers, line_of
 
 CASES = ROOT / "tests/julia/ir_cases.jl"
 CALLS = 3  # of each function: to warm it up, for @allocations and for @allocated
 
 
 def test_captured_ir(space, julia):
-    expected = answers(space.trace(julia, "--startup-file=no", CASES).stdout)
+    expected = answers(space.trace(julia, "--startup-file=no", CASES, env=SAMPLED).stdout)
 
     def view(command, name):
         return space.json(command, "t.trace", name, "--phase", "program")["functions"]
@@ -55,18 +55,18 @@ def test_captured_ir(space, julia):
     )
 
 
-def test_pasted_from_the_repl(analyzed, julia):
+def test_pasted_from_the_repl(sanitized, julia):
     def output_of(code):
         setup = "using InteractiveUtils; @noinline f() = Ref(1); g() = f(); "
-        return analyzed.run(julia, "--startup-file=no", "--color=yes", "-e", setup + code).stdout
+        return sanitized.run(julia, "--startup-file=no", "--color=yes", "-e", setup + code).stdout
 
     pasted = "julia> @code_llvm g()\n" + output_of("@code_llvm g(); @code_llvm f()")
     assert "\033[" in pasted
-    functions = json.loads(analyzed.cli("ir", "--json", input=pasted).stdout)["functions"]
+    functions = json.loads(sanitized.cli("ir", "--json", input=pasted).stdout)["functions"]
     assert [
         (function["function"], item["class"], item["file"], item["line"])
         for function in functions
         for item in function["instructions"]
     ] == [("g", "may-allocate", "none", 1), ("f", "heap", "none", 1)]
     typed = output_of("display(@code_typed g())")
-    assert "invoke Main.f()" in analyzed.cli("ir", "-", input=typed).stdout
+    assert "invoke Main.f()" in sanitized.cli("ir", "-", input=typed).stdout

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import ROOT, Workspace
+from harness import ROOT, SAMPLED, Workspace
 
 CASES = ROOT / "tests/julia/typed_cases.jl"
 CALLS = 2  # of each case: to warm it up, and for @allocations
@@ -32,14 +32,14 @@ def run(julia, tmp_path_factory):
     """The trace, each case's allocations by Julia's own count, and what @code_typed printed."""
     folder = tmp_path_factory.mktemp("typed")
     space = Workspace(folder)
-    printed = space.trace(julia, "--startup-file=no", CASES).stdout
+    printed = space.trace(julia, "--startup-file=no", CASES, env=SAMPLED).stdout
     counts = {name: CALLS * int(count) for name, count in map(str.split, printed.splitlines())}
     shown = space.run(julia, "--startup-file=no", "--compile=min", "--color=yes", CASES, "show")
     return folder / "t.trace", counts, shown.stdout
 
 
-def test_typed_code(analyzed, run):
-    space = analyzed
+def test_typed_code(sanitized, run):
+    space = sanitized
     recorded, counts, shown = run
     space.cli("pack", recorded, "-o", "t.pack")
 

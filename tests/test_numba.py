@@ -28,24 +28,24 @@ def by_outermost_kernel(rows, script):
     return {name: (count,) for name, count in totals.items()}
 
 
-def test_the_shared_cases(analyzed):
+def test_the_shared_cases(sanitized):
     script = PYTHON / "numba_cases.py"
-    expected = answers(analyzed.python(script).stdout)
+    expected = answers(sanitized.python(script).stdout)
     assert len(expected) == 4
-    assert by_outermost_kernel(counted(analyzed), script) == expected
+    assert by_outermost_kernel(counted(sanitized), script) == expected
 
-    (row,) = analyzed.report("--heap", "nrt", "--focus", "make_row")["rows"]
+    (row,) = sanitized.report("--heap", "nrt", "--focus", "make_row")["rows"]
     assert (row["allocations"], row["bytes"]) == (20, 20 * 100 * 8)
     assert row["frames"][0]["function"] == "__main__.make_row(int64)"
     assert row["frames"][0]["line"] == line_of(script, "np.ones(length)")
 
-    (hidden,) = analyzed.json("hidden", "t.trace", "temporaries")["functions"]
+    (hidden,) = sanitized.json("hidden", "t.trace", "temporaries")["functions"]
     assert hidden["function"] == "__main__.temporaries(array(float64, 1d, C))"
     assert hidden["direct"]["allocations"] == 50 + 1
     (call,) = hidden["calls"]
     assert (call["line"], call["allocations"]) == (line_of(script, "np.sort"), 250)
 
-    kernel, wrapper = analyzed.json("ir", "t.trace", "temporaries")["functions"]
+    kernel, wrapper = sanitized.json("ir", "t.trace", "temporaries")["functions"]
     measured = [
         (i["class"], i["allocations"], i["line"], i["match"])
         for i in kernel["instructions"]
@@ -56,18 +56,18 @@ def test_the_shared_cases(analyzed):
         ("hidden", 250, line_of(script, "np.sort"), "exact"),
     ]
     assert wrapper["allocations"] == 1
-    assert "NRT_decref" in analyzed.cli("ir", "t.trace", "temporaries", "--full").stdout
+    assert "NRT_decref" in sanitized.cli("ir", "t.trace", "temporaries", "--full").stdout
     assert re.search(
-        r" 50 .* scaled = x \* 2\.0", analyzed.cli("source", "t.trace", "temporaries").stdout
+        r" 50 .* scaled = x \* 2\.0", sanitized.cli("source", "t.trace", "temporaries").stdout
     )
 
-    rows = analyzed.json("align", "t.trace", "--focus", "make_row")["rows"]
+    rows = sanitized.json("align", "t.trace", "--focus", "make_row")["rows"]
     assert [(r["requested"], r["received"] >= 32, r["padding_bytes"]) for r in rows] == [
         (32, True, 20 * 64)
     ]
 
 
-@pytest.mark.parametrize("layer", ["omp", "workqueue"])
+@pytest.mark.parametrize("layer", ["omp", pytest.param("workqueue", marks=pytest.mark.slow)])
 def test_more_cases(space, layer):
     result = space.python(MORE, env={"NUMBA_THREADING_LAYER": layer, "ALLOCTRACE_QUIET": "1"})
     assert result.stderr == ""

@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 
+import pytest
 from harness import PROGRAMS, ROOT, functions, line_of
 
 QUERIES = [
@@ -84,6 +85,7 @@ def test_source_map_and_debug_dir(analyzed):
     assert "OLD=NEW" in analyzed.cli(*command, "--source-map", "moved", status=2).stderr
 
 
+@pytest.mark.slow_on_older_julias
 def test_saxpy_example(space, julia):
     examples = shutil.copytree(ROOT / "examples", space.folder / "examples")
     # A copy of Julia, as hard links where it can be, so that it can be taken away.

@@ -128,6 +128,7 @@ def test_100000_stacks(space, visit):
     expect(page.locator("#pointed")).to_contain_text("100,000, 100.0%")
 
 
+@pytest.mark.slow_on_older_julias
 def test_julia(space, julia, visit):
     space.julia(julia, ROOT / "examples/demo.jl", env={"ALLOCTRACE_CPU": "1"})
     page = visit(page_of(space))
@@ -157,6 +158,7 @@ def leftmost_names(page):
     })""")
 
 
+@pytest.mark.slow_on_older_julias
 def test_own_code_types_dispatch_and_causes(space, julia, visit):
     (space.folder / "causes.jl").write_text(CAUSES)
     space.julia(julia, "causes.jl")
@@ -224,6 +226,7 @@ def test_a_dragged_range(analyzed, visit):
     expect(page.locator("#pointed")).to_have_text(f"{total:,}, 100.0%: all")
 
 
+@pytest.mark.slow_on_older_julias
 def test_collections_on_the_chart(space, julia, visit):
     script = "for _ in 1:3; zeros(10^6); GC.gc(); end; print(Base.gc_num().pause)"
     count = int(space.julia(julia, "-e", script).stdout)

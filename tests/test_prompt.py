@@ -17,6 +17,7 @@ def julia_variables(space, julia):
     return {"ALLOCTRACE_JULIA": julia, "JULIA_DEPOT_PATH": f"{space.folder}/depot:"}
 
 
+@pytest.mark.slow_on_older_julias
 def test_julias_repl(space, julia):
     repl = Terminal(space, "julia", "-o", "t.trace", env=julia_variables(space, julia))
     slow, fast = "f(x) = sum(x[2:end] .- x[1:end-1])", "f(x) = x[end] - x[1]"
@@ -113,6 +114,7 @@ def test_counts_equal_julias(space, julia):
     pytest.fail("The session's traces were not removed.")
 
 
+@pytest.mark.slow_on_older_julias
 def test_pkg_test(space, julia):
     package = space.folder / "Sums"
     for folder in "src", "test":

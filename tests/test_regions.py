@@ -66,6 +66,7 @@ def test_pause_and_resume_from_outside(analyzed):
     assert "is not running" in analyzed.cli("resume", "t.trace", status=2).stderr
 
 
+@pytest.mark.slow_on_older_julias
 def test_julia_regions_belong_to_tasks(space, julia):
     output = space.julia(julia, "-t2", ROOT / "tests/julia/regions.jl").stdout
     rows = space.report("--by", "region,type", "--focus", "^make$", "--phase", "program")["rows"]

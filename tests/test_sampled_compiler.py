@@ -4,10 +4,9 @@ import collections
 import sys
 
 import pytest
-from harness import ROOT, Workspace, line_of
+from harness import ROOT, SAMPLED, Workspace, line_of
 
 SCRIPT = ROOT / "tests/julia/sampled_compiler.jl"
-SAMPLED = {"ALLOCTRACE_SAMPLE_COMPILER": "1"}
 NUMBA = "import numba, numpy; numba.njit(lambda n: numpy.ones(n).sum())(5)"
 NOTE = "A JIT compiler's stacks were sampled"
 

@@ -17,8 +17,9 @@ def assert_verified(space):
     assert (report["verified"]["different"], totals["cut_stacks"]) == (0, 0)
 
 
-def test_sqlite(space):
-    script = (WORKLOADS / "orders.sql").read_text()
+@pytest.mark.parametrize("rows", ["30000", pytest.param("300000", marks=pytest.mark.slow)])
+def test_sqlite(space, rows):
+    script = (WORKLOADS / "orders.sql").read_text().replace("300000", rows)
     space.trace("sqlite3", ":memory:", input=script, env=VERIFY)
     assert_verified(space)
 

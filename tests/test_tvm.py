@@ -8,11 +8,11 @@ from harness import PYTHON, functions, line_of
 SCRIPT = PYTHON / "tvm_kernels.py"
 
 
-def test_kernels(analyzed):
-    output = analyzed.python(SCRIPT).stdout
+def test_kernels(sanitized):
+    output = sanitized.python(SCRIPT).stdout
     expected = json.loads(output)
     assert expected["staged"] and len(expected["spread"]) == 50
-    report = analyzed.report("--heap", "tvm", "--by", "line,size,type", "--phase", "program")
+    report = sanitized.report("--heap", "tvm", "--by", "line,size,type", "--phase", "program")
     rows = report["rows"]
     assert not any("hooked" in note for note in report["notes"])
     for name in ("staged", "spread"):
@@ -31,12 +31,12 @@ def test_kernels(analyzed):
         assert (row["type"], row["allocations"], row["bytes"]) == ("tensor", 1, 4096)
     assert report["totals"]["leaked_bytes"] == 0
     # The pool's own blocks would be here, and the tensors a second time.
-    in_malloc = analyzed.report("--heap", "malloc", "--by", "stack,size", "--focus", "^staged$")[
+    in_malloc = sanitized.report("--heap", "malloc", "--by", "stack,size", "--focus", "^staged$")[
         "rows"
     ]
     assert not in_malloc
 
-    for kernel in analyzed.json("ir", "t.trace", "staged")["functions"]:
+    for kernel in sanitized.json("ir", "t.trace", "staged")["functions"]:
         classes = collections.defaultdict(list)
         for instruction in kernel["instructions"]:
             classes[instruction["class"]].append(instruction)
@@ -47,16 +47,16 @@ def test_kernels(analyzed):
             ("A", 0, 32),
             ("C", 1, 16),
         ]
-    body = analyzed.json("ir", "t.trace", "spread")["functions"][0]
+    body = sanitized.json("ir", "t.trace", "spread")["functions"][0]
     assert body["function"] == "spread, a parallel loop"
     assert [i["allocations"] for i in body["instructions"] if i["class"] == "heap"] == [200]
 
     # Each of the twins has its own IR.
-    twins = analyzed.json("ir", "t.trace", "twin")["functions"]
+    twins = sanitized.json("ir", "t.trace", "twin")["functions"]
     found = {(t["bytes"], t["arguments"][0]["assumed"], t["warning"]) for t in twins}
     assert found == {(4 * (1000 + i), 1 << i, None) for i in range(1, 7)}
 
-    rows = analyzed.json("align", "t.trace", "--heap", "tvm")["rows"]
+    rows = sanitized.json("align", "t.trace", "--heap", "tvm")["rows"]
     (row,) = (row for row in rows if row["frames"][0]["line"] == line_of(SCRIPT, "the input"))
     assert (row["requested"], row["assumed"], row["received"] >= 64) == (64, 64, True)
 
