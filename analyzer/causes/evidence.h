@@ -30,7 +30,7 @@ struct evidence {
     const char *(*read_line)(void *reader, const char *file, const struct file_version *version,
                              uint32_t line);
     void *reader;
-    GHashTable *memo; /* see causes/memo.h; may be NULL */
+    struct memo *memo; /* see causes/memo.h; may be NULL */
 };
 
 /* Returns a line of a source file without its line break, or NULL. It lasts as long as the profile.

@@ -3,7 +3,6 @@
 #ifndef ANALYZER_CAUSES_MEMO_H
 #define ANALYZER_CAUSES_MEMO_H
 
-#include <glib.h>
 #include <stdint.h>
 
 struct evidence;
@@ -18,7 +17,8 @@ struct question {
 typedef const void *answer_function(const struct evidence *evidence,
                                     const struct question *question);
 
-GHashTable *memo_new(void);
+struct memo *memo_new(void);
+void memo_free(struct memo *memo);
 
 /* Calls `answer` unless the evidence's memo has this question. It fills in `asker` itself. */
 const void *memo_ask(const struct evidence *evidence, answer_function *answer,

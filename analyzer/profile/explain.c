@@ -8,7 +8,7 @@ struct explainer {
     const struct profile *profile;
     struct query query;
     GHashTable *files; /* by struct file_key: a GPtrArray of lines */
-    GHashTable *memo;
+    struct memo *memo;
 };
 
 struct file_key {
@@ -29,7 +29,7 @@ struct explainer *explainer_new(const struct profile *profile, const struct quer
 
 void explainer_free(struct explainer *explainer) {
     g_hash_table_unref(explainer->files);
-    g_hash_table_unref(explainer->memo);
+    memo_free(explainer->memo);
     g_free(explainer);
 }
 

@@ -102,11 +102,29 @@ static struct cause_share *share_for(GArray *shares, const char *cause) {
     return &g_array_index(shares, struct cause_share, index);
 }
 
+/* A large row's buckets and paths lie far apart in memory, so those of the next members are fetched
+ * while one is explained. This must be inlined, or gcc drops the call as having no effect. */
+__attribute__((always_inline)) static inline void prefetch_after(const GArray *paths,
+                                                                 const struct member *member) {
+    for (int steps = 3; steps >= 0 && (member = member->next); steps--) {
+        if (!steps) {
+            for (size_t at = 0; at < sizeof *member->bucket; at += 64)
+                __builtin_prefetch((const char *)member->bucket + at);
+            continue;
+        }
+        uint32_t path = member->bucket->path;
+        for (int i = 1; i < steps; i++)
+            path = path_at(paths, path)->parent;
+        __builtin_prefetch(path_at(paths, path));
+    }
+}
+
 GArray *row_shares(const struct profile *profile, const struct row *row) {
     GArray *shares = g_array_new(false, false, sizeof(struct cause_share));
     g_array_set_clear_func(shares, share_deinit);
     for (const struct member *member = row->members; member; member = member->next) {
         const struct bucket *bucket = member->bucket;
+        prefetch_after(profile->paths, member);
         if (row->counts.allocations ? !bucket->counts.allocations : !bucket->counts.nanoseconds)
             continue;
         const struct cause *cause = bucket_cause(profile, bucket);

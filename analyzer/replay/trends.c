@@ -27,17 +27,16 @@ void trends_init_between(struct trends *trends, uint64_t first, uint64_t last) {
 }
 
 void trends_pass(struct trends *trends, GArray *cells, uint64_t stamp) {
-    enum { AHEAD = 16 };
+    enum { AHEAD = 32 };
     unsigned first = trends->moments;
     while (trends_next(trends) <= stamp && trends_next(trends) != UINT64_MAX)
         trends->moments++;
     for (guint i = 0; first < trends->moments && i < cells->len; i++) {
         struct cell *cell = &g_array_index(cells, struct cell, i);
-        if (i + AHEAD < cells->len) {
+        if (i + AHEAD < cells->len)
             __builtin_prefetch(&cell[AHEAD].tally.live_bytes);
-            __builtin_prefetch(&cell[AHEAD].uncollected_bytes);
-        }
-        trends_set(trends, cell, first, cell->tally.live_bytes - cell->uncollected_bytes);
+        if (cell->tally.live_bytes)
+            trends_set(trends, cell, first, cell->tally.live_bytes - cell->uncollected_bytes);
     }
 }
 
