@@ -36,7 +36,9 @@ static bool word_matches(const char *at, const char *patterns) {
 static void add_line(struct statement *statement, const char *line) {
     const char *at = line;
     while (*at && *at != '\n' && *at != ';') {
-        statement->depth += (strchr("([{", *at) != NULL) - (strchr(")]}", *at) != NULL);
+        static const int8_t nesting[256] = {
+            ['('] = 1, ['['] = 1, ['{'] = 1, [')'] = -1, [']'] = -1, ['}'] = -1};
+        statement->depth += nesting[(uint8_t)*at];
         at = *at == '"' ? scan_name(at) : at + 1;
     }
     while (at > line && g_ascii_isspace(at[-1]))
@@ -53,11 +55,15 @@ static const char *skip_blank_lines(const char *at) {
     return at;
 }
 
+static bool is_assignment(const char *at) {
+    return (*at == '%' || *at == '!' || *at == '@') && *skip_blank_lines(scan_name(at + 1)) == '=';
+}
+
 static bool begins_statement(const struct statement *statement, const char *at) {
     if (!*at || (*at == '}' && statement->depth <= 0) || STARTS(at, "#dbg_"))
         return true;
     if (*at == '%' || *at == '!' || *at == '@')
-        return *skip_blank_lines(scan_name(at + 1)) == '=';
+        return is_assignment(at);
     if (statement->in_switch && (*at == ']' || (*at == 'i' && g_ascii_isdigit(at[1]))))
         return true;
     if (word_matches(at, "to"))
@@ -102,6 +108,9 @@ static bool goes_on(const struct statement *statement, const char *next, bool is
 static const char *join(struct ir_module *module, struct statement *statement, const char *start) {
     bool is_head = STARTS(start, "define");
     const char *end = scan_line_end(start);
+    /* Most lines are seen to be whole without being read. */
+    if (!statement->in_switch && !STARTS(start, "switch") && is_assignment(skip_blank_lines(end)))
+        return start;
     g_string_truncate(statement->text, 0);
     statement->depth = 0;
     add_line(statement, start);
