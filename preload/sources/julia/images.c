@@ -66,10 +66,14 @@ static size_t find_functions(void) {
     return count;
 }
 
-/* The compiler's own functions are on stacks only if those are asked for, and they are large. */
+/* The functions of Julia's own compiler and parser are large, and seldom asked about. The parser's
+ * would be three quarters of the typed code of a short run. */
 static bool is_in_compiler(uintptr_t method) {
-    const char *name = text_of_symbol(word_of(FIELD(method, METHOD, module), MODULE_SYMBOL));
-    return name && strcmp(name, "Compiler") == 0;
+    uintptr_t module = FIELD(method, METHOD, module);
+    const char *name = text_of_symbol(word_of(module, MODULE_SYMBOL));
+    return name && (strcmp(name, "Compiler") == 0 ||
+                    (strcmp(name, "JuliaSyntax") == 0 &&
+                     word_of(module, MODULE_PARENT) == code_objects.base_module));
 }
 
 /* Returns true if it is one of the functions that were on a stack. */
