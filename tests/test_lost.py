@@ -201,8 +201,10 @@ for _ in range(10):
     space.trace("/usr/bin/python3", "-c", script, env=SNAPSHOT | {"ALLOCTRACE_OBJECTS": objects})
     rows = space.report("--metric", "lost", "--by", "size")["rows"]
     (row,) = rows
-    # A stale word in Python's memory may keep the last ones.
-    assert row["size"] == 100_000 and 8 <= row["lost_blocks"] <= 10
+    # A stale word may keep the last one. This Python's heap lies at low addresses, so any small
+    # number may point inside another, which is then only possibly lost.
+    assert row["size"] == 100_000 and row["lost_blocks"] > 0
+    assert row["lost_bytes"] + row["possibly_lost_bytes"] in (900_000, 1_000_000)
 
 
 def test_julia(space, julia):
