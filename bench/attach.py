@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .measure import ALLOCTRACE, WORKLOADS, print_table
+from .measure import ALLOCTRACE, WORKLOADS, julias, print_table, version_of
 
 IN_PYTHON = """
 import ctypes, select, time, numpy
@@ -37,11 +37,16 @@ def measure_stops(name: str, command: list[str], rounds: int) -> list[str]:
 def run_attach(rounds: int) -> None:
     subprocess.run(["gcc", "-O2", WORKLOADS / "longest_gap.c", "-o", "longest_gap"], check=True)
     one_thread = ["env", "OPENBLAS_NUM_THREADS=1"]
+    in_julia = str(WORKLOADS / "longest_gap.jl")
     print_table(
-        "Attaching to a busy program with one thread",
+        "Attaching to a program with one busy thread",
         ["program", "stopped for, median", "at most"],
         [
             measure_stops("C", ["./longest_gap"], rounds),
             measure_stops("Python, NumPy", [*one_thread, sys.executable, "-c", IN_PYTHON], rounds),
+            *(
+                measure_stops(f"Julia {version_of(each)}", [each, in_julia], rounds)
+                for each in julias()
+            ),
         ],
     )
