@@ -2,10 +2,7 @@
 
 import json
 import os
-import subprocess
-from pathlib import Path
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
 PROGRAM = r"""
 #include <stdlib.h>
 void *volatile blocks[600000];
@@ -18,17 +15,13 @@ int main(void) {
 """
 
 
-def test_one_core_and_all_give_the_same_exact_figures(tmp_path):
-    def run(*command):
-        variables = {**os.environ, "ALLOCTRACE_CACHE": "0"}
-        return subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)
-
-    (tmp_path / "many.c").write_text(PROGRAM)
-    run("cc", "-g", "many.c", "-o", "many")
-    run(BUILD / "alloctrace", "record", "-o", "many.trace", "--", "./many")
-    report = [BUILD / "alloctrace", "report", "many.trace", "--json"]
-    on_all = run(*report)
-    assert on_all == run("taskset", "-c", str(min(os.sched_getaffinity(0))), *report)
+def test_one_core_and_all_give_the_same_exact_figures(space):
+    (space.folder / "many.c").write_text(PROGRAM)
+    space.trace(space.build(space.folder / "many.c"))
+    report = "report", "t.trace", "--json"
+    on_all = space.cli(*report).stdout
+    one_core = "taskset", "-c", min(os.sched_getaffinity(0))
+    assert on_all == space.run(*one_core, space.analyzer, *report).stdout
     totals = json.loads(on_all)["totals"]
     assert (totals["allocations"], totals["frees"]) == (600_000, 300_000)
     assert totals["peak_bytes"] == 600 * 70_000 + 599_400 * 24
