@@ -9,7 +9,7 @@
 struct head_start;
 
 /* Begins to follow the traces that family_by_pattern finds. The query must outlive the head start.
- * Without `reports`, it works only for the cache, which holds no names, and so looks no site up.
+ * If `reports` is false, the replays are only for the cache, and so no site is looked up.
  * Returns NULL if there is no core or memory to spare, or if ALLOCTRACE_FOLLOW is 0. If that is
  * "verbose", head_start_finish says how far it had come. */
 struct head_start *head_start_new(const char *pattern, uint64_t run, const struct query *query,

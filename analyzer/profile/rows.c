@@ -103,7 +103,9 @@ static struct cause_share *share_for(GArray *shares, const char *cause) {
 }
 
 /* A large row's buckets and paths lie far apart in memory, so those of the next members are fetched
- * while one is explained. This must be inlined, or gcc drops the call as having no effect. */
+ * while one is explained: the bucket of the fourth member ahead, the path of the third, and
+ * one parent further for each nearer member. This must be inlined, or gcc drops the call as having
+ * no effect. */
 __attribute__((always_inline)) static inline void prefetch_after(const GArray *paths,
                                                                  const struct member *member) {
     for (int steps = 3; steps >= 0 && (member = member->next); steps--) {

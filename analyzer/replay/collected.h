@@ -12,8 +12,8 @@ struct collected {
     struct block *nursery;
     size_t count, capacity;
     size_t listed;           /* how many of the nursery's first blocks are in the table too */
-    size_t summed;           /* and how many of them are in `sums` */
-    GArray *sums;            /* by cell: the bytes and the number of its blocks among those */
+    size_t summed;           /* how many of the nursery's first blocks are in `sums` */
+    GArray *sums;            /* by cell: the bytes and the number of its summed blocks */
     struct blocks survivors; /* the addresses that the next sweep spares */
     /* The live blocks from malloc that were made since the last sweep, and those that were made
      * before it, while its collection is not over yet. */

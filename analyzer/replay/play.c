@@ -108,7 +108,7 @@ static void show_block(const struct replayer *replayer, const struct block *bloc
                        bool is_free) {
     const struct heap_state *heap = heap_of(replayer, replayer->event->heap);
     double weight = heap->sample_bytes ? block->weight : 1;
-    /* A block from a checkpoint has its thread there, which is less than any date. */
+    /* In a block from a checkpoint, `birth` holds a thread's id, which is below every date. */
     uint32_t birth = dates_blocks(replayer, heap) && block->birth >= FIRST_DATE ? block->birth : 0;
     play_show(replayer,
               (struct occurrence){NULL, block->address, bytes, weight, is_free, .birth = birth},
