@@ -72,7 +72,7 @@ INCOMPARABLE = (ROOT / "tests/julia/incomparable.txt").read_text().splitlines()
 def compare_at_the_prompt(space, julia, expressions):
     """Each expression calls only Base and the standard library, and must count as @allocations."""
     repl = Terminal(space, "julia", env=julia_variables(space, julia))
-    repl.type(f'include("{ROOT}/tests/julia/at_the_prompt.jl");')
+    repl.answer(f'include("{ROOT}/tests/julia/at_the_prompt.jl");')
     different = {}
     for text in expressions:
         # A line that is sent ahead is read by another task, whose allocations would count.
@@ -93,11 +93,11 @@ def test_varied_expressions_at_the_prompt(space, julia):
         space, julia, [*EXPRESSIONS[::12], *INCOMPARABLE[::9], "delegate(2000)"]
     )
     for text in "rand(100)", "delegate(2000)":
-        assert "Test Failed" in repl.type(f"@test_allocations 0 {text}")
-    output = repl.type("@test_allocations 0 sum(x)")
+        assert "Test Failed" in repl.answer(f"@test_allocations 0 {text}")
+    output = repl.answer("@test_allocations 0 sum(x)")
     assert "Test Passed" in output, output
     paused = "(AllocTrace.pause(); rand(9); AllocTrace.resume())"
-    output = repl.type(f"@test_allocations 0 {paused}")
+    output = repl.answer(f"@test_allocations 0 {paused}")
     assert "Test Failed" in output and "Tracing was paused" in output
     repl.leave()
 
