@@ -247,7 +247,9 @@ function unseen(flag, n)
     return nothing
 end
 unseen(flag, 0)
-@test_allocations 500 unseen(flag, 500)
+"""
+
+OVER_BUDGET = """@test_allocations 500 unseen(flag, 500)
 try
     @test_allocations 499 unseen(flag, 500)
 catch
@@ -259,10 +261,38 @@ end
 @pytest.mark.slow_on_older_julias
 def test_julias_counter_exposes_what_the_hook_missed(space, julia):
     """The script switches the hook off for a while, as a Julia with a new allocator would."""
-    (space.folder / "main.jl").write_text(BLINDED)
+    (space.folder / "main.jl").write_text(BLINDED + OVER_BUDGET)
     output = space.julia(julia, "main.jl").stdout
     assert "has 500 allocations in the heap julia, and alloctrace has 0" in output
     assert output.endswith("refused\n")
     (gap,) = space.report("--phase", "program")["gaps"]
     theirs, ours = (int(n.replace(",", "")) for n in re.findall(r"has ([\d,]+)", gap["text"]))
     assert (gap["kind"], theirs - ours) == ("audit", 1000)
+
+
+BESIDE_A_THREAD = """const ASKED = Threads.Atomic{Int}(0)
+function serve()
+    while ASKED[] >= 0
+        ASKED[] == 1 && (SINK[] = Ref(1); ASKED[] = 0)
+        GC.safepoint()
+    end
+end
+function ask(has_company)
+    ASKED[] = has_company
+    while ASKED[] == 1; GC.safepoint(); end
+end
+work(flag, n, has_company) = (ask(has_company); unseen(flag, n))
+server = Threads.@spawn serve()
+ask(true)
+for (n, has_company) in ((1, false), (1, true), (99, true))
+    println(length(AllocTrace.gaps(AllocTrace.@measured work(flag, n, has_company))))
+end
+ASKED[] = -1
+"""
+
+
+@pytest.mark.slow_on_older_julias
+def test_audit_allows_one_allocation_only_to_a_thread_at_work(space, julia):
+    """To the audit, one unseen allocation is like one whose event comes just after the end."""
+    (space.folder / "main.jl").write_text(BLINDED + BESIDE_A_THREAD)
+    assert space.julia(julia, "-t2", "main.jl").stdout.split() == ["1", "0", "1"]

@@ -50,10 +50,12 @@ static void compare(struct profile *profile, const struct process *process,
         most -= MIN(aside, most);
         ours = answer;
     }
-    /* Each other thread may be between the runtime's count and our event, at either end. And other
-     * threads go on allocating after the reading at the end of the run. */
+    /* Each other thread may be between the runtime's count and our event, at either end. That is
+     * allowed for only if one was seen at work: by the counter, which moved during a reading, or by
+     * its events. And other threads go on allocating after the reading at the end of the run. */
     guint threads = replayed->catalog.threads->len;
-    uint64_t others = threads > 2 ? threads - 2 : 0, slack = least == most ? 0 : others;
+    bool had_company = least != most || replayed->result.regions.had_company;
+    uint64_t others = threads > 2 ? threads - 2 : 0, slack = had_company ? others : 0;
     if (ours + slack >= least && (ours <= most + slack || (!end->region && others)))
         return;
     struct gap *gap = profile_gap(

@@ -59,6 +59,7 @@ static uint64_t *others_on(const struct regions *regions, uint32_t thread) {
 static void begin(struct regions *regions, struct region_state *region, uint32_t thread) {
     region->entry_count++;
     region->open++;
+    regions->is_superseded |= regions->chosen_context && !regions->is_open;
     if (region->named && ++regions->seen == regions->chosen) {
         regions->is_open = true;
         regions->chosen_thread = thread;
@@ -106,6 +107,8 @@ bool regions_include_slowly(struct regions *regions, const struct event *event) 
             begin(regions, each, event->thread);
     if (!regions->chosen)
         return region->wanted;
+    regions->had_company |= regions->chosen_context && !regions->is_superseded &&
+                            event->thread != regions->chosen_thread;
     if (regions->takes_all_threads)
         return regions->is_open;
     if (!regions->is_open || !region->wanted)
