@@ -138,6 +138,24 @@ def test_random_damage_never_crashes(analyzed):
         assert "\033" not in analyzed.cli(chance.choice(["report", "tree"]), "t.trace").stdout
 
 
+def test_impossible_size_in_a_ring_is_damage(analyzed):
+    analyzed.trace(analyzed.build("processes.c"), "kill", status=-signal.SIGKILL)
+    path = analyzed.folder / "t.trace"
+    data = bytearray(path.read_bytes())
+    # An allocation with no change of address, a size of eight bytes, and a node of one.
+    event = struct.pack("<BQB", 0x8C, 1 << 60, 1)
+    for kind, offset, _ in chunks(data):
+        used, _, _, becomes = struct.unpack_from("<4I", data, offset)
+        if (kind, becomes) == (3, 1):
+            data[offset + 24 + used : offset + 24 + used + len(event)] = event
+            struct.pack_into("<I", data, offset, used + len(event))
+    before = analyzed.totals()
+    path.write_bytes(data)
+    report = analyzed.report()
+    assert report["totals"]["bytes"] == before["bytes"]
+    assert any("damaged" in gap["text"] for gap in report["gaps"])
+
+
 def test_trace_of_format_1_opens(analyzed):
     """Taken from programs/counts.c, whose answers these are, with one block for puts."""
     data = gzip.decompress((ROOT / "tests/traces/format-1.trace.gz").read_bytes())

@@ -45,7 +45,7 @@ static struct ring_survey survey_ring(const struct segment *segment) {
     struct ring_survey survey = {segment->chunk.first_stamp};
     struct decoder decoder;
     struct event events[BATCH];
-    decoder_init(&decoder, &segment->chunk, segment->ring);
+    decoder_init(&decoder, segment, segment->ring);
     for (size_t count, passed = 0; (count = decoder_read(&decoder, events, BATCH));
          passed += count) {
         for (size_t i = 0; i < count; i++)

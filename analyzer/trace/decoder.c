@@ -124,10 +124,14 @@ static struct cursor move_to_tail(struct decoder *decoder, struct cursor cursor)
                        cursor_left(&cursor));
 }
 
-void decoder_init(struct decoder *decoder, const struct trace_chunk *chunk, GBytes *bytes) {
+void decoder_init(struct decoder *decoder, const struct segment *segment, GBytes *bytes) {
+    const struct trace_chunk *chunk = &segment->chunk;
     *decoder =
         (struct decoder){cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)),
                          {.stamp = chunk->first_stamp, .thread = chunk->thread, .is_plain = true}};
+    /* A ring has no checksum, and one damaged tag can turn the next eight bytes into a size. */
+    const uint64_t address_space = UINT64_C(1) << 48;
+    decoder->greatest_size = segment->ring ? address_space : UINT64_MAX;
     uint64_t elapsed = advance(&decoder->cursor, &(struct event){0}, &decoder->blank);
     decoder->blank.stamp += elapsed;
 }
@@ -160,6 +164,10 @@ size_t decoder_read(struct decoder *decoder, struct event *events, size_t capaci
         event->node = (uint32_t)word_at(tag + shape->size_end) & shape->node_mask;
         event->is_free = *tag < TAG_ALLOCATION;
         stamp += advance(&cursor, event, &decoder->blank);
+        if (G_UNLIKELY(event->size > decoder->greatest_size)) {
+            cursor_fail(&cursor);
+            break;
+        }
         event += !event->superseded;
     }
     decoder->cursor = cursor;

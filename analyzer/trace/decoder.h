@@ -35,9 +35,10 @@ struct decoder {
     struct event blank;   /* the state that the next event inherits from those before it */
     uint8_t tail[2 * DECODER_MARGIN];
     bool is_in_tail;
+    uint64_t greatest_size; /* an event with a greater size is damage */
 };
 
-void decoder_init(struct decoder *decoder, const struct trace_chunk *chunk, GBytes *bytes);
+void decoder_init(struct decoder *decoder, const struct segment *segment, GBytes *bytes);
 
 /* Fills `events` with up to `capacity`, and returns how many; 0 at the end. */
 size_t decoder_read(struct decoder *decoder, struct event *events, size_t capacity);

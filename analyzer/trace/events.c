@@ -97,7 +97,7 @@ static void open_segment(struct event_reader *reader, const struct segment *segm
     struct turn turn = {.segment = segment, .feed = g_new(struct feed, 1)};
     turn.feed->bytes = bytes;
     reader->open_bytes += sizeof *turn.feed + g_bytes_get_size(bytes);
-    decoder_init(&turn.feed->decoder, &segment->chunk, bytes);
+    decoder_init(&turn.feed->decoder, segment, bytes);
     if (reader->bookmark)
         segment_pass_init(&turn.feed->pass, reader->bookmark, segment, &turn.feed->decoder);
     if (!refill(reader, &turn))
