@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/cores.h"
+#include "base/resources.h"
 #include "loading/cache.h"
 #include "replay/follower.h"
 #include "symbols/prepared.h"
@@ -37,30 +37,16 @@ struct head_start {
     gint is_stopped;
 };
 
-/* Reads a file of up to two numbers. A number that is missing, or is "max", becomes 0. */
-static void read_numbers(const char *path, uint64_t numbers[2]) {
-    g_autofree char *text = NULL;
-    char *rest = NULL;
-    numbers[0] =
-        g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoull(text, &rest, 10) : 0;
-    numbers[1] = rest ? g_ascii_strtoull(rest, NULL, 10) : 0;
-}
-
-/* How much this process may hold while the program runs. In a container, the root of the control
- * groups is the container's own. */
+/* How much this process may hold while the program runs. */
 static uint64_t spare_bytes(void) {
     enum { MOST = 1 << 30, SHARE = 16 };
-    uint64_t limit[2], all = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
-    read_numbers("/sys/fs/cgroup/memory.max", limit);
-    all = limit[0] ? MIN(all, limit[0]) : all;
-    return MIN(MOST, all / SHARE);
+    uint64_t share = resources_memory_bytes() / SHARE;
+    return MIN(MOST, share);
 }
 
 static bool may_go_on(struct head_start *head_start) {
-    uint64_t pages[2];
-    read_numbers("/proc/self/statm", pages);
     return !g_atomic_int_get(&head_start->is_stopped) &&
-           pages[1] * (uint64_t)getpagesize() < head_start->most_bytes;
+           resources_resident_bytes() < head_start->most_bytes;
 }
 
 static struct followed *find(struct head_start *head_start, const struct trace_header *header) {
@@ -132,7 +118,7 @@ static gpointer work(gpointer argument) {
 
 struct head_start *head_start_new(const char *pattern, uint64_t run, const struct query *query,
                                   bool reports) {
-    if (g_strcmp0(g_getenv("ALLOCTRACE_FOLLOW"), "0") == 0 || !cores_have_spare() ||
+    if (g_strcmp0(g_getenv("ALLOCTRACE_FOLLOW"), "0") == 0 || !resources_have_spare_core() ||
         !(reports || cache_is_on()))
         return NULL;
     struct head_start *head_start = g_new(struct head_start, 1);

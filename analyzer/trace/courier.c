@@ -1,6 +1,6 @@
 #include "trace/courier.h"
 
-#include "base/cores.h"
+#include "base/resources.h"
 
 enum { FEWEST_BYTES = 2 << 20, PARCELS = 3, PARCEL_BATCHES = 256 };
 
@@ -71,7 +71,7 @@ static gpointer pack_all(gpointer argument) {
 }
 
 struct courier *courier_new(struct event_reader *reader) {
-    if (event_reader_bytes(reader) < FEWEST_BYTES || !cores_have_spare())
+    if (event_reader_bytes(reader) < FEWEST_BYTES || !resources_have_spare_core())
         return NULL;
     struct courier *courier = g_new(struct courier, 1);
     *courier = (struct courier){reader, NULL, g_async_queue_new_full(g_free),
