@@ -15,28 +15,23 @@ void sort_by_counts(GArray *items, size_t offset, enum metric metric) {
     g_array_sort_with_data(items, compare_items, &(struct order){offset, metric});
 }
 
-/* The figures that counts_compare looks at, beside their item. Many items lie far apart in memory,
- * and a sort that followed the pointers would wait for each. */
+/* An item beside its sort key. Many items lie far apart in memory, and a sort that followed the
+ * pointers would wait for each. */
 struct ranked {
-    double figures[3];
+    struct sort_key key;
     gpointer item;
 };
 
 static int compare_ranked(gconstpointer left, gconstpointer right) {
     const struct ranked *a = left, *b = right;
-    for (size_t i = 0; i < G_N_ELEMENTS(a->figures); i++)
-        if (a->figures[i] != b->figures[i])
-            return a->figures[i] > b->figures[i] ? -1 : 1;
-    return 0;
+    return sort_key_compare(a->key, b->key);
 }
 
 void sort_pointers_by_counts(GPtrArray *items, size_t offset, enum metric metric) {
     g_autoptr(GArray) all = g_array_sized_new(false, false, sizeof(struct ranked), items->len);
     for (guint i = 0; i < items->len; i++) {
         const struct counts *counts = (const void *)((const char *)items->pdata[i] + offset);
-        struct ranked each = {{counts_get(counts, metric), counts_get(counts, METRIC_BYTES),
-                               counts_get(counts, METRIC_ALLOCATIONS)},
-                              items->pdata[i]};
+        struct ranked each = {counts_sort_key(counts, metric), items->pdata[i]};
         g_array_append_val(all, each);
     }
     g_array_sort(all, compare_ranked);

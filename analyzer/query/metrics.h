@@ -141,14 +141,27 @@ static inline bool counts_know(const struct counts *counts, enum metric metric) 
            !(metrics[metric].needs_snapshot && !counts->has_snapshot);
 }
 
-/* For sorting: the greater by `metric` comes first, then by bytes, then by count. */
+/* The figures by which counts are sorted: one metric, then bytes, then the count. */
+struct sort_key {
+    double figures[3];
+};
+
+static inline struct sort_key counts_sort_key(const struct counts *counts, enum metric metric) {
+    return (struct sort_key){{counts_get(counts, metric), counts_get(counts, METRIC_BYTES),
+                              counts_get(counts, METRIC_ALLOCATIONS)}};
+}
+
+/* For sorting: the greater comes first. */
+static inline int sort_key_compare(struct sort_key a, struct sort_key b) {
+    for (size_t i = 0; i < G_N_ELEMENTS(a.figures); i++)
+        if (a.figures[i] != b.figures[i])
+            return a.figures[i] > b.figures[i] ? -1 : 1;
+    return 0;
+}
+
 static inline int counts_compare(const struct counts *a, const struct counts *b,
                                  enum metric metric) {
-    const enum metric order[] = {metric, METRIC_BYTES, METRIC_ALLOCATIONS};
-    for (int i = 0; i < 3; i++)
-        if (counts_get(a, order[i]) != counts_get(b, order[i]))
-            return counts_get(a, order[i]) > counts_get(b, order[i]) ? -1 : 1;
-    return 0;
+    return sort_key_compare(counts_sort_key(a, metric), counts_sort_key(b, metric));
 }
 
 /* Sorts an array of structs in the order of counts_compare. `offset` is that of the struct counts
