@@ -335,8 +335,10 @@ static void play_argument(struct replayer *replayer, const struct event *event) 
     for (uint32_t i = 0; replayer->query->show.keys & BY_ALIGNMENT && i < replayer->heap_count;
          i++) {
         const struct heap_state *heap = &replayer->heaps[i];
+        if (!heap->wanted)
+            continue;
         struct block block = blocks_find(&heap->blocks, event->address);
-        if (heap->wanted && block.address)
+        if (block.address)
             g_hash_table_add(replayer->uses,
                              GSIZE_TO_POINTER((uint64_t)block.cell << 32 | event->argument));
     }
