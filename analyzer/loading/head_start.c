@@ -21,7 +21,7 @@ struct followed {
     struct trace_header header;
     struct follower *follower; /* NULL if it could not be opened, or has been finished */
     uint32_t next_site;
-    bool has_ended;
+    bool is_done; /* the program has ended, or there is nothing to gain from following it */
 };
 
 struct head_start {
@@ -75,7 +75,7 @@ static void find_traces(struct head_start *head_start) {
 /* Works in short steps, so that the end of the program never has to wait long for this thread. */
 static void follow(struct head_start *head_start, struct followed *followed) {
     enum { SITES_PER_CHECK = 64 };
-    if (!followed->follower || followed->has_ended)
+    if (!followed->follower || followed->is_done)
         return;
     uint64_t safe = follower_read(followed->follower);
     const struct catalog *catalog = follower_status(followed->follower).catalog;
@@ -88,7 +88,8 @@ static void follow(struct head_start *head_start, struct followed *followed) {
     }
     while (may_go_on(head_start) && follower_step_ahead(followed->follower, safe))
         continue;
-    followed->has_ended = safe == UINT64_MAX;
+    followed->is_done = safe == UINT64_MAX ||
+                        (!head_start->prepared && follower_status(followed->follower).has_given_up);
 }
 
 static bool nap(struct head_start *head_start) {

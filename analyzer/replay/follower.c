@@ -197,7 +197,8 @@ struct follower_status follower_status(struct follower *follower) {
                                     .live_bytes = playback->replayer.wanted.live,
                                     .peak_bytes = playback->replayer.wanted.peak,
                                     .restarts = follower->restarts,
-                                    .has_ended = follower->is_drained};
+                                    .has_ended = follower->is_drained,
+                                    .has_given_up = follower->has_given_up};
 }
 
 struct replay_result follower_result(struct follower *follower) {

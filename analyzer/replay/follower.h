@@ -44,7 +44,8 @@ struct follower_status {
     uint64_t events;                 /* how many have been played, those in a checkpoint included */
     uint64_t live_bytes, peak_bytes; /* of the query's heaps */
     uint64_t restarts;
-    bool has_ended; /* the program has ended, and all of its events have been played */
+    bool has_ended;    /* the program has ended, and all of its events have been played */
+    bool has_given_up; /* it was opened ahead of a report, and will play no more */
 };
 
 struct follower_status follower_status(struct follower *follower);
