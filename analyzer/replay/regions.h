@@ -27,8 +27,8 @@ struct regions {
     uint32_t chosen_thread, chosen_context;
     bool is_open, overlapped;
     bool takes_all_threads; /* the chosen entry holds all that happens while it is open */
-    /* Another thread allocated between the chosen entry's begin and the next begin after its end. */
-    bool had_company, is_superseded;
+    bool is_superseded;     /* the chosen entry has ended, and some region has begun since */
+    bool had_company;       /* another thread allocated, from that entry's begin until then */
     bool was_paused;        /* tracing was paused inside a wanted entry */
     bool misses_begins;     /* the trace may lack a region's begin, as after a pause or a fork */
 };
