@@ -41,7 +41,14 @@ CASE void *in_thread(void *unused) {
     return NULL;
 }
 
-CASE void allocating(void) { CHURN(2000000, 100); }
+CASE void allocating(void) { CHURN(10000000, 100); }
+
+/* Most samples in a loop of allocations hit the tracer, so the program needs time of its own too.
+ */
+static void allocate_and_spin(void) {
+    allocating();
+    tenth();
+}
 
 static volatile int profiled;
 static void count_signal(int number) { profiled++; }
@@ -116,7 +123,7 @@ static void be_unkind(void) {
 
 int main(int argc, char **argv) {
     if (argc > 1) {
-        argv[1][0] == 'a' ? allocating() : be_unkind();
+        argv[1][0] == 'a' ? allocate_and_spin() : be_unkind();
         return 0;
     }
     pthread_t thread;
