@@ -78,9 +78,9 @@ def terminal(space, tell):
 
 @contextlib.contextmanager
 def started(space, *command):
-    with subprocess.Popen(
-        [str(word) for word in command], cwd=space.folder, stdout=subprocess.PIPE, text=True
-    ) as process:
+    # A shell's background job ignores SIGINT, and all that it starts would inherit that.
+    words = ["env", "--default-signal=INT", *map(str, command)]
+    with subprocess.Popen(words, cwd=space.folder, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process
         finally:
