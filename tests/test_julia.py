@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
 from harness import BUILD, ROOT, SAMPLED, Workspace, answers, functions, line_of
 
 SCRIPTS = ROOT / "tests/julia"
@@ -144,6 +145,7 @@ def check_the_rest(tour):
     assert "only at collections" in text and "\nstart-up: " in text and "\ncompiler: " in text
 
 
+@pytest.mark.slow_on_older_julias
 def test_tour(tmp_path, julia):
     tour = Tour(tmp_path, julia)
     for check in check_names, check_top_level, check_threads, check_causes, check_the_rest:

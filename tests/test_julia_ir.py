@@ -2,12 +2,14 @@
 
 import json
 
+import pytest
 from harness import BUILD, ROOT, SAMPLED, answers, line_of
 
 CASES = ROOT / "tests/julia/ir_cases.jl"
 CALLS = 3  # of each function: to warm it up, for @allocations and for @allocated
 
 
+@pytest.mark.slow_on_older_julias
 def test_captured_ir(space, julia):
     expected = answers(space.trace(julia, "--startup-file=no", CASES, env=SAMPLED).stdout)
 
