@@ -128,6 +128,7 @@ static void print_table(const struct profile *profile, const struct query *query
         table_print_rest(&table, all + shown, rows->len - shown);
     if (has_hint)
         print_hint(&table, &all[0]);
+    table_deinit(&table);
 }
 
 void report_print_rows(const struct profile *profile, const struct query *query) {

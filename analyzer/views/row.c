@@ -148,11 +148,15 @@ char *row_what(const struct profile *profile, unsigned keys, const struct row *r
     return describe(profile, keys, row, false);
 }
 
+char *row_what_briefly(const struct profile *profile, unsigned keys, const struct row *row,
+                       size_t width) {
+    g_autofree char *brief = describe(profile, keys, row, true);
+    return text_first_words(brief, width);
+}
+
 char *row_what_within(const struct profile *profile, unsigned keys, const struct row *row,
                       size_t width) {
     g_autofree char *whole = describe(profile, keys, row, false);
-    if (text_width(whole) <= width)
-        return g_steal_pointer(&whole);
-    g_autofree char *brief = describe(profile, keys, row, true);
-    return text_first_words(brief, width);
+    return text_width(whole) <= width ? g_steal_pointer(&whole)
+                                      : row_what_briefly(profile, keys, row, width);
 }

@@ -12,8 +12,11 @@ char *row_where(const struct profile *profile, unsigned keys, const struct row *
 /* The row's types and causes. Where it has several causes, each comes with its own figure. */
 char *row_what(const struct profile *profile, unsigned keys, const struct row *row);
 
-/* As row_what, in at most `width` columns. It first drops types and outer calls, and then whole
- * words. */
+/* As row_what, but with no types and outer calls, and only the words that fit `width` columns. */
+char *row_what_briefly(const struct profile *profile, unsigned keys, const struct row *row,
+                       size_t width);
+
+/* The text of row_what if it fits `width` columns, and else that of row_what_briefly. */
 char *row_what_within(const struct profile *profile, unsigned keys, const struct row *row,
                       size_t width);
 

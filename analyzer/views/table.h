@@ -5,16 +5,19 @@
 #include "profile/rows.h"
 #include "views/columns.h"
 
-/* The widths start as 0, and table_fit sets them. */
+/* The members after `columns` start as 0, and table_fit sets them. */
 struct table {
     const struct profile *profile;
     unsigned keys;
     struct columns columns;
     size_t where_width, what_width;
+    /* The text of each row's last column, by the row's members. Finding it visits all of those. */
+    GHashTable *whats;
 };
 
-/* Sets the widths so that these rows fit the terminal. */
+/* Sets the widths so that these rows fit the terminal. Only these rows may then be printed. */
 void table_fit(struct table *table, const struct row *rows, size_t count);
+void table_deinit(struct table *table);
 
 void table_print_titles(const struct table *table);
 void table_print_row(const struct table *table, const struct row *row);

@@ -176,6 +176,7 @@ static void print_sections(const struct profile *profile, const GArray *sections
     table_fit(&table, (const void *)shown->data, shown->len);
     for (guint i = 0; i < sections->len; i++)
         print_section(&table, &all[i]);
+    table_deinit(&table);
 }
 
 /* Names the macros that counted nothing, on one line. */
