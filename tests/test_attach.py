@@ -83,6 +83,17 @@ def test_program_that_began_under_the_preload(space):
         space.check_answers(finish(program))
 
 
+def test_attach_adds_nothing_to_a_trace_that_is_being_recorded(space):
+    variables = {"LD_PRELOAD": PRELOAD, "ALLOCTRACE_OUTPUT": "t.trace", "ALLOCTRACE_QUIET": "1"}
+    found = []
+    for attaches in False, True:
+        with running(space, "./attached", "read", env=variables) as program:
+            assert not attaches or "Already recording" in attach(space, program).stdout
+            finish(program)
+        found.append((space.by_function(), space.report()["gaps"]))
+    assert found[0] == found[1]
+
+
 @pytest.mark.parametrize(
     "mode", ["read", pytest.param("registers", marks=pytest.mark.slow), "sleep"]
 )

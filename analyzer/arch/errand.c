@@ -12,7 +12,8 @@ enum { RESTART_SYS = 512, RESTART_NO_INTR = 513, RESTART_NO_HANDLER = 514, RESTA
 enum { RED_ZONE = 128, SYSCALL_BYTES = 2, RESTART_SYSCALL = 219, DIRECTION_FLAG = 0x400 };
 
 _Static_assert(offsetof(struct errand_frame, registers) == 64, "the code has this offset");
-_Static_assert(offsetof(struct errand_orders, bell_mask) == 144, "the code has this offset");
+_Static_assert(offsetof(struct errand_orders, function) == 152, "the code has this offset");
+_Static_assert(ERRAND_DONE == 4, "the code has this value");
 
 /* %rbp is the frame, and %rbx the mapped memory: the orders, then 64 KiB for XSAVE, and then the
  * stack. Signal 33 stays unblocked: with it, a thread in setuid waits for all the others while it
@@ -71,7 +72,10 @@ __asm__(".pushsection .rodata\n"
         "  call *8(%rbx)\n" /* lock(mutex, &deadline) */
         "  test %eax, %eax\n"
         "  jnz .Lrestore\n"
-        "1:incl 120(%rbx)\n"
+        "1:mov 152(%rbx), %rax\n" /* function */
+        "  test %rax, %rax\n"
+        "  jnz .Lcall\n"
+        "  incl 120(%rbx)\n"
         "  mov 56(%rbx), %rdi\n"
         "  mov 64(%rbx), %rsi\n"
         "  call *48(%rbx)\n" /* open(path, mode) */
@@ -83,7 +87,8 @@ __asm__(".pushsection .rodata\n"
         "  call *72(%rbx)\n" /* find(library, name) */
         "  test %rax, %rax\n"
         "  jz .Lexplain\n"
-        "  incl 120(%rbx)\n"
+        ".Lcall:\n"
+        "  movb $4, 120(%rbx)\n"
         "  mov 88(%rbx), %rdi\n"
         "  call *%rax\n"
         "  jmp .Lunlock\n"

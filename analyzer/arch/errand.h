@@ -76,6 +76,7 @@ struct errand_orders {
      * process must ignore it, so that it stops a thread that has a tracer and is nothing to one
      * without. */
     uint64_t bell, bell_mask;
+    uint64_t function; /* if it is not 0, this is called, and nothing is loaded or looked up */
 };
 
 enum { ERRAND_ORDERS_BYTES = 64 << 10 }; /* the room for the orders and for what they point to */

@@ -103,6 +103,10 @@ static bool attach_to(struct target *target, bool insists_on_output, struct atta
                                     .patience = patience,
                                     .trusts_seccomp = trusts_seccomp,
                                     .request.version = ATTACH_VERSION};
+    /* dlopen allocates even for a loaded library, and the trace would show that as a leak. */
+    const struct target_module *tracer = trace ? target_module_with(target, ATTACH_FUNCTION) : NULL;
+    if (tracer)
+        injection->entry_point = target_address_of(target, tracer, ATTACH_FUNCTION);
     const struct attach_request *request = &injection->request;
     if (!write_settings(&injection->request, output, error) ||
         !injection_run(injection, target, error))

@@ -60,6 +60,7 @@ static bool find_functions(struct injector *injector) {
         .find = target_address_of(target, libc, "dlsym"),
         .explain = target_address_of(target, libc, "dlerror"),
         .mode = RTLD_NOW,
+        .function = injector->injection->entry_point,
     };
     if (orders->mutex && orders->unlock)
         orders->lock = target_address_of(target, threads, "pthread_mutex_timedlock");

@@ -7,8 +7,9 @@
 #include "cli/attach/target.h"
 
 struct injection {
-    const char *library; /* its path, as the target sees it */
-    double patience;     /* the seconds to look for a safe point */
+    const char *library;  /* its path, as the target sees it */
+    uint64_t entry_point; /* of a tracer that is at work there already; or 0 */
+    double patience;      /* the seconds to look for a safe point */
     bool trusts_seccomp;
     struct attach_request request; /* filled in by the caller, and answered by the tracer */
     int64_t stopped_us;
