@@ -94,9 +94,7 @@ def test_attach_adds_nothing_to_a_trace_that_is_being_recorded(space):
     assert found[0] == found[1]
 
 
-@pytest.mark.parametrize(
-    "mode", ["read", pytest.param("registers", marks=pytest.mark.slow), "sleep"]
-)
+@pytest.mark.parametrize("mode", ["read", "registers", "sleep"])
 def test_killed_attach_leaves_the_program_whole(space, mode):
     for call in range(3, 31, 3):
         with running(space, "./attached", mode) as program:

@@ -4,7 +4,7 @@
 
 #include "arch/instructions.h"
 
-/* The most bytes that a patch overwrites. */
+/* The most bytes that a patch overwrites. `attach` relies on it: see its PATCHED_BYTES. */
 enum { LONGEST_PATCH = 8 };
 
 struct prologue {

@@ -8,7 +8,9 @@
 
 enum {
     MOST_FRAMES = 256,
-    PATCHED_BYTES = 32,      /* the tracer may rewrite this much of a function's start */
+    /* The tracer may rewrite this much of a function's start: the preload's LONGEST_PATCH, after an
+     * entry mark. No more is avoided, since a small function's hot loop may come right after. */
+    PATCHED_BYTES = 4 + 8,
     THREAD_START_FRAMES = 2, /* libc's clone and start_thread */
     REFRESH_US = 100000,
 };
