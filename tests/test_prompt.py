@@ -23,9 +23,12 @@ def test_julias_repl(space, julia):
     slow, fast = "f(x) = sum(x[2:end] .- x[1:end-1])", "f(x) = x[end] - x[1]"
     repl.type("const x = rand(100);")
     for text, name in (slow, "before"), (fast, "after"):
-        output = repl.type(text, f"{name} = @alloctrace f(x);", 'println("is ", @allocations f(x))')
-        (shown,), (known,) = re.findall(r"(\d+) alloc", output)[:1], re.findall(r"is (\d+)", output)
-        assert shown == known and (int(known) > 0) == (text == slow)
+        output = repl.type(text, f"{name} = @alloctrace f(x);")
+        shown = int(re.search(r"(\d+) alloc", output)[1])
+        # @allocations also counts the prompt's work on hints, which may still be going on.
+        counts = (repl.answer('println("is ", @allocations f(x))') for _ in range(5))
+        known = min(int(re.search(r"is (\d+)", count)[1]) for count in counts)
+        assert shown == known and (known > 0) == (text == slow)
         assert bool(re.search(r"REPL\[\d+\]:1 +f ", output)) == (text == slow)
     for name, text, other in ("before", slow, fast), ("after", fast, slow):
         output = repl.type(f"source({name}, f)")
