@@ -76,7 +76,8 @@ def test_node(space):
 
 def test_parallel_cxx_build(space):
     objects = " ".join(f"{source.stem}.o" for source in PROGRAMS.glob("*.cpp"))
-    same_output(space, f"make -s -B -j4 VPATH={PROGRAMS} CXXFLAGS=-O2 {objects}; cksum *.o")
+    flags = f"CXXFLAGS=-O2 CPPFLAGS=-I{ROOT}/preload/include"
+    same_output(space, f"make -s -B -j4 VPATH={PROGRAMS} {flags} {objects}; cksum *.o")
 
 
 def test_all_stacks_of_python_equal_libunwinds(space):
