@@ -40,6 +40,9 @@ VARYING = [
     ("", r"^(?:start-up|compiler|other heaps): .*"),
     (r"julia|grow\.trace", rf"^peak {SIZE}|temporary [\d,]+|\d+ ran"),
     (r"grow\.jl", r".* request .*"),
+    # How long a JIT's code is, and so how its values are numbered, depends on the processor.
+    ("compile-time", r"[\d,]+(?= radix_sort_pass!)"),
+    ("alloctrace ir gemm", r"ptr %\d+"),
     # The GEMM's own table of addresses and times; the alignment that blocks got by luck.
     ("gemm_alignment", r"(?<=\d)(?: [\d.]+){5}$"),
     ("alloctrace align", rf"\d+ \d+ {SIZE}(?= gemm)"),
