@@ -31,7 +31,8 @@ def test_with_allocations_the_tracers_time_is_apart(space):
     space.cli("record", "--cpu", "-o", "t.trace", "--", space.build("hotspots.c"), "allocating")
     assert space.under("allocating")["allocations"] == 10_000_000
     totals = space.totals("--metric", "cpu")
-    assert totals["tracer_seconds"] > 0 and "tenth" in seconds_by_function(space, "--metric", "cpu")
+    assert totals["tracer_seconds"] > 0 and totals["seconds"] > 0
+    assert "tenth" in seconds_by_function(space, "--metric", "cpu")
     stacks = space.report("--metric", "cpu", "--by", "stack")["rows"]
     modules = {frame["module"] or "" for row in stacks for frame in row["frames"]}
     assert not any("liballoctrace" in module for module in modules)
