@@ -50,9 +50,10 @@ static void compare(struct profile *profile, const struct process *process,
         most -= MIN(aside, most);
         ours = answer;
     }
-    /* Each other thread may be between the runtime's count and our event, at either end. That is
-     * allowed for only if one was seen at work: by the counter, which moved during a reading, or by
-     * its events. And other threads go on allocating after the reading at the end of the run. */
+    /* At either reading, each other thread may have one allocation that the runtime has counted and
+     * the tracer has not. The audit allows that difference only if another thread was seen at work:
+     * the counter moved during a reading, or the thread has events. Other threads also go on
+     * allocating after the reading at the end of the run. */
     guint threads = replayed->catalog.threads->len;
     bool had_company = least != most || replayed->result.regions.had_company;
     uint64_t others = threads > 2 ? threads - 2 : 0, slack = had_company ? others : 0;

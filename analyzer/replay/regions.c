@@ -59,7 +59,7 @@ static uint64_t *others_on(const struct regions *regions, uint32_t thread) {
 static void begin(struct regions *regions, struct region_state *region, uint32_t thread) {
     region->entry_count++;
     region->open++;
-    regions->is_superseded |= regions->chosen_context && !regions->is_open;
+    regions->has_later_region |= regions->chosen_context && !regions->is_open;
     if (region->named && ++regions->seen == regions->chosen) {
         regions->is_open = true;
         regions->chosen_thread = thread;
@@ -107,7 +107,7 @@ bool regions_include_slowly(struct regions *regions, const struct event *event) 
             begin(regions, each, event->thread);
     if (!regions->chosen)
         return region->wanted;
-    regions->had_company |= regions->chosen_context && !regions->is_superseded &&
+    regions->had_company |= regions->chosen_context && !regions->has_later_region &&
                             event->thread != regions->chosen_thread;
     if (regions->takes_all_threads)
         return regions->is_open;

@@ -27,10 +27,11 @@ struct regions {
     uint32_t chosen_thread, chosen_context;
     bool is_open, overlapped;
     bool takes_all_threads; /* the chosen entry holds all that happens while it is open */
-    bool is_superseded;     /* the chosen entry has ended, and some region has begun since */
-    bool had_company;       /* another thread allocated, from that entry's begin until then */
-    bool was_paused;        /* tracing was paused inside a wanted entry */
-    bool misses_begins;     /* the trace may lack a region's begin, as after a pause or a fork */
+    bool has_later_region;  /* the chosen entry has ended, and some region has begun since */
+    /* Another thread allocated during the chosen entry, or after it and before any later region. */
+    bool had_company;
+    bool was_paused;    /* tracing was paused inside a wanted entry */
+    bool misses_begins; /* the trace may lack a region's begin, as after a pause or a fork */
 };
 
 /* Makes the regions of the catalog as it is now, and takes over what `old` has counted. At first,

@@ -5,13 +5,14 @@
 #include "profile/rows.h"
 #include "views/columns.h"
 
-/* The members after `columns` start as 0, and table_fit sets them. */
+/* The fields after `columns` start as 0, and table_fit sets them. */
 struct table {
     const struct profile *profile;
     unsigned keys;
     struct columns columns;
     size_t where_width, what_width;
-    /* The text of each row's last column, by the row's members. Finding it visits all of those. */
+    /* Each row's row_what, keyed by the row's `members`. It is kept from measuring to printing,
+     * since making it visits all of the row's buckets. */
     GHashTable *whats;
 };
 
